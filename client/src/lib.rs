@@ -1,0 +1,1 @@
+//! Ballpit's window and headless clients.

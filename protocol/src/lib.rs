@@ -1,0 +1,1 @@
+//! Ballpit's commands, replies, scenes and snapshot codec.

@@ -1,0 +1,1 @@
+//! Ballpit's engine: colliding discs on pixel terrain.

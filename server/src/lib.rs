@@ -1,0 +1,1 @@
+//! Ballpit's authoritative server and relay.
