@@ -1,1 +1,9 @@
-//! Ballpit's window and headless clients.
+//! Ballpit's clients: the window, and the commands that run without one.
+//!
+//! A client never simulates. It sends commands, and shows what the server's stream says.
+//! Start at `headless` for the command line and at `window` for the picture.
+
+#[cfg(not(target_arch = "wasm32"))]
+pub mod address;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod socket;

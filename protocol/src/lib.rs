@@ -1,1 +1,27 @@
-//! Ballpit's commands, replies, scenes and snapshot codec.
+//! Everything that crosses Ballpit's wire: commands, replies, scenes and the snapshot stream.
+//!
+//! Input is checked here, once, as it is parsed. This crate does no I/O and reads no clock.
+//! Start at [`command`] for the JSON interface and at [`stream`] for the binary one.
+
+pub mod ball;
+pub mod color;
+pub mod command;
+pub mod identity;
+pub mod image;
+pub mod limits;
+pub mod paint;
+mod parse;
+pub mod quantity;
+pub mod refusal;
+pub mod reply;
+pub mod scene;
+pub mod scene_file;
+pub mod schema;
+pub mod stream;
+mod words;
+
+pub use color::Color;
+pub use command::{Command, Request, Verb};
+pub use identity::{BallId, PlayerId, Role, Tick};
+pub use refusal::{Code, Refusal};
+pub use scene::{Preset, Scene};

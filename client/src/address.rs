@@ -1,0 +1,117 @@
+//! Where a server is, from whatever the user typed or pasted.
+
+use std::{
+    fmt,
+    fs::{File, TryLockError},
+    io::BufReader,
+    str::FromStr,
+};
+
+use ballpit_protocol::{identity::CallingCard, limits::DEFAULT_PORT};
+use url::Url;
+
+pub const DEFAULT_URL: &str = "ws://127.0.0.1:7878/ws";
+
+/// Its `Display` leaves the token out, so it is safe to show and to log.
+#[derive(Clone)]
+pub struct Address {
+    /// `ws` or `wss`, ending in `/ws`, with no query.
+    url: Url,
+    pub token: Option<String>,
+    pub name: Option<String>,
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    /// Takes `host`, `host:port`, an `http(s)://` or `ws(s)://` URL, or an invite link.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let advice = "write host, host:port, a ws:// or http:// URL, or paste an invite link";
+        let text = text.trim();
+        let bare = !text.contains("://");
+        // A scheme with no default port, so that a typed `:80` is told from none.
+        let parsed = if bare { Url::parse(&format!("bare://{text}")) } else { Url::parse(text) };
+        let given = parsed.map_err(|error| format!("{error}: {advice}"))?;
+        let scheme = match given.scheme() {
+            "bare" | "http" | "ws" => "ws",
+            "https" | "wss" => "wss",
+            other => return Err(format!("cannot speak {other}: {advice}")),
+        };
+        let host = given.host_str().ok_or_else(|| format!("no host: {advice}"))?;
+        let port = given.port_or_known_default().unwrap_or(DEFAULT_PORT);
+        let path = given.path().trim_end_matches('/');
+        let folder = path.strip_suffix("/ws").unwrap_or(path);
+        let url = Url::parse(&format!("{scheme}://{host}:{port}{folder}/ws"))
+            .map_err(|error| format!("{error}: {advice}"))?;
+
+        let parameter = |key: &str| {
+            given.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned())
+        };
+        Ok(Self { url, token: parameter("token"), name: parameter("name") })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.url.fmt(f)
+    }
+}
+
+impl Address {
+    /// What to request, without the token.
+    pub(crate) fn request_url(&self) -> Url {
+        let mut url = self.url.clone();
+        if let Some(name) = &self.name {
+            url.query_pairs_mut().append_pair("name", name);
+        }
+        url
+    }
+
+    /// The `Origin` that a page served from this address would send.
+    pub(crate) fn origin(&self) -> String {
+        self.url.origin().ascii_serialization().replacen("ws", "http", 1)
+    }
+
+    /// The token that was given, or else that of this user's own host, if this is its address.
+    pub(crate) fn credential(&self) -> Option<String> {
+        self.token.clone().or_else(|| {
+            let path = CallingCard::path(self.url.port_or_known_default()?);
+            let file = File::open(dirs::config_dir()?.join(path)).ok()?;
+            // Unlocked, the card is a dead host's, and whoever has the port now must not see it.
+            if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+                return None;
+            }
+            let card: CallingCard = serde_json::from_reader(BufReader::new(file)).ok()?;
+            let host = self.url.host_str()?;
+            card.hosts.iter().any(|own| own == host).then_some(card.token)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_way_to_write_an_address_leads_to_its_socket() {
+        for (typed, socket) in [
+            ("pit.example", "ws://pit.example:7878/ws"),
+            (" Pit.Example:80 ", "ws://pit.example/ws"),
+            ("localhost:9000", "ws://localhost:9000/ws"),
+            ("[::1]:9000", "ws://[::1]:9000/ws"),
+            ("http://10.0.0.2:7878/", "ws://10.0.0.2:7878/ws"),
+            ("https://pit.example/pit/?token=abc", "wss://pit.example/pit/ws"),
+            ("wss://pit.example/pit/ws", "wss://pit.example/pit/ws"),
+            (DEFAULT_URL, DEFAULT_URL),
+        ] {
+            assert_eq!(typed.parse::<Address>().unwrap().to_string(), socket);
+        }
+    }
+
+    #[test]
+    fn an_invite_link_carries_its_token_and_the_origin_is_the_page() {
+        let address: Address = "https://pit.example/pit/?token=a%2Bb".parse().unwrap();
+        assert_eq!(address.token.as_deref(), Some("a+b"));
+        assert_eq!(address.origin(), "https://pit.example");
+    }
+}

@@ -1,0 +1,93 @@
+//! Opens a WebSocket to a server, and puts each way that can fail into words.
+
+use std::{fmt, time::Duration};
+
+use ballpit_protocol::{Refusal, stream::SUBPROTOCOL};
+use tokio::net::TcpStream;
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream, connect_async_with_config,
+    tungstenite::{
+        self, client::ClientRequestBuilder, http::StatusCode, protocol::WebSocketConfig,
+    },
+};
+
+use crate::address::Address;
+
+pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The reply to `save` or `get` in the largest world is smaller.
+const MAX_REPLY_BYTES: usize = 1 << 30;
+/// Enough for a few snapshots of a thousand balls; a load test holds thousands of these.
+const READ_BUFFER_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    /// Commands and replies only.
+    Json,
+    /// The binary stream, with commands and replies beside it as text.
+    Stream,
+}
+
+#[derive(Debug)]
+pub enum ConnectError {
+    /// Nothing answered, or not as a Ballpit server does.
+    Unreachable { address: String, reason: String },
+    /// The server said no, and why.
+    Refused { status: StatusCode, reason: String },
+}
+
+impl ConnectError {
+    /// A few words that are the same for every failure of this kind.
+    pub fn kind(&self) -> String {
+        match self {
+            Self::Unreachable { reason, .. } => reason.clone(),
+            Self::Refused { status, .. } => format!("HTTP {status}"),
+        }
+    }
+}
+
+impl fmt::Display for ConnectError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unreachable { address, reason } => {
+                write!(f, "cannot reach {address}: {reason}. Is `ballpit serve` running there?")
+            }
+            Self::Refused { status, reason } => write!(f, "the server said {status}: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for ConnectError {}
+
+pub async fn connect(address: &Address, dialect: Dialect) -> Result<Socket, ConnectError> {
+    let unreachable = |reason: &dyn fmt::Display| ConnectError::Unreachable {
+        address: address.to_string(),
+        reason: reason.to_string(),
+    };
+    let uri = address.request_url().as_str().parse().map_err(|error| unreachable(&error))?;
+    let mut request = ClientRequestBuilder::new(uri).with_header("Origin", address.origin());
+    if let Some(token) = address.credential() {
+        request = request.with_header("Authorization", format!("Bearer {token}"));
+    }
+    if dialect == Dialect::Stream {
+        request = request.with_sub_protocol(SUBPROTOCOL);
+    }
+    let config = WebSocketConfig::default()
+        .read_buffer_size(READ_BUFFER_BYTES)
+        .max_frame_size(Some(MAX_REPLY_BYTES))
+        .max_message_size(Some(MAX_REPLY_BYTES));
+
+    let connecting = connect_async_with_config(request, Some(config), true);
+    match tokio::time::timeout(CONNECT_TIMEOUT, connecting).await {
+        Ok(Ok((socket, _))) => Ok(socket),
+        Ok(Err(tungstenite::Error::Http(response))) => {
+            let body = String::from_utf8_lossy(response.body().as_deref().unwrap_or_default());
+            let reason = Refusal::invalid(body.trim()).to_string();
+            Err(ConnectError::Refused { status: response.status(), reason })
+        }
+        Ok(Err(tungstenite::Error::Io(error))) => Err(unreachable(&error)),
+        Ok(Err(error)) => Err(unreachable(&error)),
+        Err(_) => Err(unreachable(&"no answer in 10 s")),
+    }
+}

@@ -1,0 +1,183 @@
+//! Reads a command's fields, and checks the rules that hold between them.
+
+use std::collections::BTreeMap;
+
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, value::MapDeserializer},
+};
+use serde_json::value::RawValue;
+
+use super::{
+    Command, Edit, Energize, Explode, Get, Grab, Load, Pointer, Remove, Reset, Set, Spawn, Step,
+    Stroke, Subscribe, Verb,
+};
+use crate::{
+    BallId, Preset, Refusal, Role, Scene,
+    ball::{BallFields, sparse},
+    limits::MAX_STROKE_POINTS,
+    parse,
+    quantity::{Coordinate, Reach},
+    scene::Terrain,
+};
+
+/// The fields of a message that are yet to be read. Serde's own tagged enums would buffer them
+/// all, at many times their size, and lose the path to an error.
+pub(super) struct Object<'a>(pub BTreeMap<String, &'a RawValue>);
+
+impl Object<'_> {
+    pub(super) fn command(&mut self) -> Result<Command, Refusal> {
+        let verb = self.take("cmd")?.ok_or_else(|| {
+            Refusal::invalid(r#"cmd is missing: a command looks like {"cmd":"stats"}"#)
+        })?;
+        let command = Command::read(verb, self)?;
+        match self.0.keys().next() {
+            Some(key) => Err(Refusal::invalid(format!(
+                "unknown field {}: {verb} takes no more fields here",
+                parse::quote(key)
+            ))),
+            None => Ok(command),
+        }
+    }
+
+    fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Refusal> {
+        let Some(entry) = self.0.remove_entry(key) else { return Ok(None) };
+        let mut single: BTreeMap<String, T> = Object([entry].into()).rest()?;
+        Ok(single.remove(key))
+    }
+
+    fn rest<T: DeserializeOwned>(&mut self) -> Result<T, Refusal> {
+        let fields = MapDeserializer::new(std::mem::take(&mut self.0).into_iter());
+        parse::tracked(fields).map_err(|(path, error)| {
+            Refusal::invalid(parse::explain(&path, &parse::json_message(&error)))
+        })
+    }
+}
+
+pub(super) trait Read: Sized {
+    fn read(object: &mut Object) -> Result<Self, Refusal>;
+}
+
+macro_rules! independent_fields {
+    ($($type:ty),+) => {$(
+        impl Read for $type {
+            fn read(object: &mut Object) -> Result<Self, Refusal> {
+                object.rest()
+            }
+        }
+    )+};
+}
+
+independent_fields!(Reset, Grab, Explode, Step, Get, Subscribe);
+
+fn require(holds: bool, message: &str) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(Refusal::invalid(message)) }
+}
+
+impl Read for Spawn {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        match object.take("balls")? {
+            Some(balls) => Ok(Self::Exact { balls }),
+            None => object.rest().map(Self::Group),
+        }
+    }
+}
+
+impl Read for Energize {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        let energize: Self = object.rest()?;
+        require(energize.ids.is_none() || energize.all != Some(true), "give ids or all, not both")?;
+        Ok(energize)
+    }
+}
+
+impl Read for Remove {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        sparse! {
+            Given {
+                ids: Vec<BallId>,
+                all: bool,
+                x: Coordinate,
+                y: Coordinate,
+                radius: Reach,
+            }
+        }
+        let Given { ids, all, x, y, radius } = object.rest()?;
+        match (ids, all.unwrap_or(false), x, y, radius) {
+            (Some(ids), false, None, None, None) => Ok(Self::Ids { ids }),
+            (None, all @ true, None, None, None) => Ok(Self::All { all }),
+            (None, false, Some(x), Some(y), Some(radius)) => Ok(Self::Within { x, y, radius }),
+            _ => Err(Refusal::invalid("remove takes one of: ids; all: true; x, y and radius")),
+        }
+    }
+}
+
+impl Read for Edit {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        if let Some(balls) = object.take::<Vec<BallFields>>("balls")? {
+            return match balls.iter().position(|ball| ball.id.is_none()) {
+                Some(index) => Err(Refusal::invalid(format!("balls[{index}] must have an id"))),
+                None => Ok(Self::Each { balls }),
+            };
+        }
+        let (ids, change) = (object.take("ids")?, object.rest()?);
+        let missing = "edit takes ids and the fields to change, or balls: a list of {id, …}";
+        Ok(Self::Alike { ids: ids.ok_or_else(|| Refusal::invalid(missing))?, change })
+    }
+}
+
+impl Read for Stroke {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        let stroke: Self = object.rest()?;
+        let count = stroke.points.len();
+        require(count > 0, "points must hold at least one [x, y]")?;
+        if count > MAX_STROKE_POINTS {
+            let message = format!("one paint has at most {MAX_STROKE_POINTS} points, got {count}");
+            return Err(Refusal::limit(message));
+        }
+        Ok(stroke)
+    }
+}
+
+impl Read for Pointer {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        let pointer: Self = object.rest()?;
+        require(pointer.x.is_some() == pointer.y.is_some(), "give both x and y, or neither")?;
+        Ok(pointer)
+    }
+}
+
+impl Read for Set {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        let set: Self = object.rest()?;
+        match set.allow.iter().flatten().find(|verb| verb.least_role() == Role::Host) {
+            Some(verb) => {
+                let allowed: Vec<_> = Verb::switchable().into_iter().map(Verb::name).collect();
+                let allowed = allowed.join(", ");
+                Err(Refusal::invalid(format!("allow may list {allowed}; {verb} is for hosts")))
+            }
+            None => Ok(set),
+        }
+    }
+}
+
+impl Read for Load {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Given {
+            preset: Option<Preset>,
+            scene: Option<Box<Scene>>,
+        }
+        match object.rest()? {
+            Given { preset: Some(preset), scene: None } => Ok(Self::Preset { preset }),
+            Given { preset: None, scene: Some(scene) } => {
+                let message = "scene.terrain must be a data:image/png;base64, URL: a command \
+                               cannot name a file on the server; `ballpit load` embeds it for you";
+                require(!matches!(scene.terrain, Some(Terrain::Path(_))), message)?;
+                Ok(Self::Scene { scene })
+            }
+            _ => Err(Refusal::invalid("load takes either preset or scene")),
+        }
+    }
+}

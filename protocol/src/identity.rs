@@ -1,0 +1,83 @@
+//! What things and people are called.
+
+use std::fmt;
+
+use bytemuck::{Pod, Zeroable};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Color, Refusal, limits::MAX_NAME_CHARS, words::words};
+
+macro_rules! counter {
+    ($(#[$meta:meta])* $name:ident) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema, Pod, Zeroable)]
+        #[repr(transparent)]
+        pub struct $name(pub u64);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+counter! {
+    /// Never reused while a server runs.
+    BallId
+}
+counter! {
+    /// Steps of 1/60 s since the server started.
+    Tick
+}
+counter! {
+    /// One connection.
+    PlayerId
+}
+
+words! {
+    /// Each role may do all that the ones before it may.
+    Role {
+        Viewer = "viewer",
+        Player = "player",
+        Host = "host",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Player {
+    pub id: PlayerId,
+    pub name: String,
+    pub role: Role,
+    pub color: Color,
+}
+
+/// Checks a name, and replaces the characters that could steer a terminal or reverse a line.
+pub fn clean_name(name: &str) -> Result<String, Refusal> {
+    let length = name.chars().count();
+    if length > MAX_NAME_CHARS {
+        let message = format!("a name has at most {MAX_NAME_CHARS} characters, got {length}");
+        return Err(Refusal::limit(message));
+    }
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    Ok(name.trim().replace(steers, "\u{fffd}"))
+}
+
+/// What a running host leaves in its user's configuration folder, so that the same user's
+/// commands need no token. It counts only while the host holds a shared lock on the file.
+#[derive(Serialize, Deserialize)]
+pub struct CallingCard {
+    pub token: String,
+    /// The host names and addresses, as a URL writes them, that lead to this host.
+    pub hosts: Vec<String>,
+}
+
+impl CallingCard {
+    /// Where the card of the host on `port` lies, below the configuration folder.
+    pub fn path(port: u16) -> String {
+        format!("ballpit/host-{port}.json")
+    }
+}

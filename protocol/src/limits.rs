@@ -1,0 +1,37 @@
+//! Sizes that the interface promises. The ranges of single numbers are in [`crate::quantity`].
+
+use std::time::Duration;
+
+pub const TICKS_PER_SECOND: u32 = 60;
+pub const DEFAULT_PORT: u16 = 7878;
+
+/// In px/s. Faster balls are slowed to it.
+pub const MAX_SPEED: f64 = 10_000.0;
+/// In px/s².
+pub const MAX_GRAVITY: f64 = 100_000.0;
+/// In px, of the world, and of the sky above an open top.
+pub const MAX_WORLD_SIDE: f64 = 65_536.0;
+/// In px, of a terrain image and of the area that can be painted.
+pub const MAX_TERRAIN_SIDE: u32 = 8_192;
+/// The most that `--max-balls` may be, and so the most that a client will allocate for.
+pub const MAX_BALLS: usize = 2_000_000;
+
+pub const MAX_STROKE_POINTS: usize = 4_096;
+/// How many strokes each connection can take back.
+pub const UNDO_DEPTH: usize = 100;
+/// One mark is one colour on one tile. This is enough to cover the largest terrain six times.
+pub const MAX_PAINT_MARKS: usize = 400_000;
+
+pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// Large enough to load whatever `save` wrote.
+pub const MAX_HOST_MESSAGE_BYTES: usize = 256 << 20;
+/// A terrain file has to leave room in a saved scene for the balls and the paint.
+pub const MAX_TERRAIN_BYTES: usize = 80 << 20;
+pub const MAX_NAME_CHARS: usize = 32;
+/// How many pointers the stream carries at once.
+pub const MAX_CURSORS: usize = 32;
+
+/// A connection that makes no progress for this long is dropped.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// The longest that a healthy connection goes without a ping.
+pub const KEEPALIVE: Duration = Duration::from_secs(5);

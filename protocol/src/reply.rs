@@ -1,0 +1,158 @@
+//! What comes back as JSON: one reply for each command, and the events of a subscription.
+//!
+//! A client reads a [`Verdict`] from any reply, then the body it expects from the same text.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BallId, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref, identity::Player,
+    words::words,
+};
+
+/// The part that all replies share.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    pub ok: bool,
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Ref>,
+    /// When the command applied, if it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tick: Option<Tick>,
+    /// Why it did not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Refusal>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Reply {
+    #[serde(flatten)]
+    verdict: Verdict,
+    #[serde(flatten)]
+    body: Body,
+}
+
+impl Reply {
+    pub fn new(reference: Option<Ref>, outcome: Result<(Tick, Body), Refusal>) -> Self {
+        let (tick, body, error) = match outcome {
+            Ok((tick, body)) => (Some(tick), body, None),
+            Err(refusal) => (None, Body::Done {}, Some(refusal)),
+        };
+        Self { verdict: Verdict { ok: error.is_none(), reference, tick, error }, body }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a reply has only string keys")
+    }
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Body {
+    Ids(Ids),
+    Balls(Balls),
+    Stats(Box<Stats>),
+    Players(Players),
+    Saved(Saved),
+    Invites(Invites),
+    /// A `step` that was ended early, after this many of its ticks.
+    Cancelled {
+        cancelled_after: u64,
+    },
+    Done {},
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Ids {
+    pub ids: Vec<BallId>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Balls {
+    pub balls: Vec<BallFields>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Players {
+    pub players: Vec<Player>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Saved {
+    pub scene: Box<Scene>,
+}
+
+/// Empty on a server that admits only its own machine.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Invites {
+    pub invites: Vec<Invite>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Invite {
+    pub role: Role,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Stats {
+    /// Simulated seconds: the tick divided by 60.
+    pub time: f64,
+    pub balls: usize,
+    pub clients: usize,
+    pub paused: bool,
+    pub kinetic_energy: f64,
+    /// Zero at the walls that gravity points to.
+    pub potential_energy: f64,
+    pub momentum: [f64; 2],
+    pub wall_impulse: WallImpulse,
+    /// Of every ball's state, as 16 hex digits.
+    pub hash: String,
+    pub step_ms: StepTime,
+    pub speeds: Speeds,
+}
+
+/// Running totals since the scene was loaded.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct WallImpulse {
+    pub left: f64,
+    pub right: f64,
+    pub top: f64,
+    pub bottom: f64,
+}
+
+/// Over the last ten simulated seconds.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct StepTime {
+    pub mean: f64,
+    pub p99: f64,
+}
+
+/// A histogram of the balls' speeds, from zero up.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Speeds {
+    /// In px/s.
+    pub bin_width: f64,
+    pub counts: Vec<u32>,
+    /// What Maxwell-Boltzmann expects in each bin, for these masses at this temperature.
+    pub expected: Vec<f32>,
+}
+
+words! {
+    EventKind {
+        Snapshot = "snapshot",
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    pub event: EventKind,
+    pub tick: Tick,
+    pub balls: Vec<BallFields>,
+}
+
+impl Event {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("an event has only string keys")
+    }
+}

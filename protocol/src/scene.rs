@@ -1,0 +1,220 @@
+//! A scene: the same keys in TOML, in JSON and in `load`.
+
+use std::borrow::Cow;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::{
+    Color, Verb,
+    ball::{ExactBall, SpawnGroup},
+    paint::SavedMark,
+    quantity::{Gravity, Restitution, Seed, Side, TimeScale},
+    words::words,
+};
+
+/// In px, of a scene that has no terrain and gives no size.
+pub const DEFAULT_SIZE: [f64; 2] = [1280.0, 720.0];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a scene object")]
+pub struct Scene {
+    pub version: Version,
+    /// The terrain's by default, else 1280.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<Side>,
+    /// The terrain's by default, else 720.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub height: Option<Side>,
+    pub top: Top,
+    pub gravity: Gravity,
+    pub restitution: Restitution,
+    pub collision: Collision,
+    pub background: Color,
+    /// Overlays that start switched on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub view: Vec<Overlay>,
+    /// Random by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<Seed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terrain: Option<Terrain>,
+    /// Placed at the start and on each `reset`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub balls: Vec<ExactBall>,
+    /// Likewise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spawn: Vec<SpawnGroup>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+}
+
+impl Default for Scene {
+    fn default() -> Self {
+        Self {
+            version: Version::CURRENT,
+            width: None,
+            height: None,
+            top: Top::Closed,
+            gravity: Gravity([0.0, 500.0]),
+            restitution: Restitution(0.9),
+            collision: Collision::Momentum,
+            background: Color(0xeadab8),
+            view: Vec::new(),
+            seed: None,
+            terrain: None,
+            balls: Vec::new(),
+            spawn: Vec::new(),
+            state: None,
+        }
+    }
+}
+
+/// What `save` adds to a scene.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+pub struct State {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_scale: Option<TimeScale>,
+    /// Present if the host had restricted what players may do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow: Option<Vec<Verb>>,
+    /// Used at the start in place of the scene's `balls` and `spawn`.
+    pub balls: Vec<ExactBall>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub paint: Vec<SavedMark>,
+}
+
+/// Of the scene format.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+pub struct Version(u32);
+
+impl Version {
+    pub const CURRENT: Self = Self(1);
+}
+
+impl TryFrom<f64> for Version {
+    type Error = String;
+
+    fn try_from(version: f64) -> Result<Self, String> {
+        let known = f64::from(Self::CURRENT.0);
+        match version {
+            _ if version == known => Ok(Self::CURRENT),
+            _ if version > known => Err(format!(
+                "must be {known}, got {version}: a newer Ballpit wrote this, so upgrade to open it"
+            )),
+            _ => Err(format!("must be {known}, got {version}")),
+        }
+    }
+}
+
+words! {
+    Top {
+        Closed = "closed",
+        /// Balls may fly above the scene, between its side walls.
+        Open = "open",
+    }
+}
+
+words! {
+    Collision {
+        /// Mass-weighted, along the normal.
+        Momentum = "momentum",
+        /// The two exchange whole velocities.
+        Swap = "swap",
+    }
+}
+
+words! {
+    Overlay {
+        Outline = "outline",
+        Tint = "tint",
+        Tiles = "tiles",
+        Velocity = "velocity",
+        Histogram = "histogram",
+        Energy = "energy",
+    }
+}
+
+words! {
+    /// A scene that is built into the server.
+    Preset {
+        Playground = "playground",
+        Classic = "classic",
+        Hills = "hills",
+        Gas = "gas",
+        Pile = "pile",
+        Cradle = "cradle",
+        Galton = "galton",
+        Brownian = "brownian",
+    }
+}
+
+impl Preset {
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::Playground => "Ramps, bowls and a few hundred lively balls",
+            Self::Classic => "Jörg Kantel's 30 balls that never overlap",
+            Self::Hills => "The PySFML sample: pixel terrain and its rough map",
+            Self::Gas => "An ideal gas relaxes to Maxwell-Boltzmann",
+            Self::Pile => "Thousands of balls settle into a heap",
+            Self::Cradle => "Newton's cradle passes a blow along a row",
+            Self::Galton => "Pegs sort falling balls into a bell curve",
+            Self::Brownian => "Small balls jostle a large one about",
+        }
+    }
+}
+
+/// A path relative to the scene file, or a `data:image/png;base64,` URL.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Terrain {
+    Path(String),
+    Png(Bytes),
+}
+
+const DATA_URL: &str = "data:image/png;base64,";
+
+impl TryFrom<String> for Terrain {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.strip_prefix(DATA_URL) {
+            Some(data) => match BASE64_STANDARD.decode(data.trim()) {
+                Ok(png) => Ok(Self::Png(png.into())),
+                Err(error) => Err(format!("must hold valid base64: {error}")),
+            },
+            None if text.starts_with("data:") => Err(format!("must start with {DATA_URL}")),
+            None => Ok(Self::Path(text)),
+        }
+    }
+}
+
+impl Terrain {
+    /// As a scene file writes it.
+    pub fn to_text(&self) -> String {
+        match self {
+            Self::Path(path) => path.clone(),
+            Self::Png(png) => DATA_URL.to_owned() + &BASE64_STANDARD.encode(png),
+        }
+    }
+}
+
+impl Serialize for Terrain {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&self.to_text())
+    }
+}
+
+impl JsonSchema for Terrain {
+    fn schema_name() -> Cow<'static, str> {
+        "Terrain".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
+    }
+}

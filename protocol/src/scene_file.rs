@@ -1,0 +1,132 @@
+//! Scenes as files. The caller supplies the bytes, so that the server, `ballpit load` and a file
+//! dropped on the window all read them alike.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Color, Refusal, Scene,
+    ball::{Choice, SpawnGroup},
+    image, parse,
+    quantity::{Count, Radius, Speed},
+    scene::Terrain,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Format {
+    Toml,
+    Json,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        [("toml", Self::Toml), ("json", Self::Json)]
+            .into_iter()
+            .find_map(|(extension, format)| has_extension(path, extension).then_some(format))
+    }
+
+    /// An error gives the line.
+    pub fn parse(self, bytes: &[u8]) -> Result<Scene, Refusal> {
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let (line, path, message) = match self {
+            Self::Toml => match from_toml(&text) {
+                Ok(scene) => return Ok(scene),
+                Err((path, error)) => {
+                    let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+                    let line = before.split(|&byte| byte == b'\n').count();
+                    (line, path, error.message().to_owned())
+                }
+            },
+            Self::Json => match from_json(&text) {
+                Ok(scene) => return Ok(scene),
+                Err((path, error)) => (error.line(), path, parse::json_message(&error)),
+            },
+        };
+        Err(Refusal::invalid(format!("line {line}: {}", parse::explain(&path, &message))))
+    }
+
+    pub fn write(self, scene: &Scene) -> String {
+        match self {
+            Self::Toml => toml::to_string(scene).expect("a scene is a table of TOML's types"),
+            Self::Json => {
+                serde_json::to_string(scene).expect("a scene has only string keys") + "\n"
+            }
+        }
+    }
+}
+
+fn from_toml(text: &str) -> Result<Scene, (String, toml::de::Error)> {
+    parse::tracked(toml::Deserializer::parse(text).map_err(|error| (".".to_owned(), error))?)
+}
+
+fn from_json(text: &str) -> Result<Scene, (String, serde_json::Error)> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    let scene = parse::tracked(&mut json)?;
+    json.end().map_err(|error| (".".to_owned(), error))?;
+    Ok(scene)
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Whether a SCENE argument is a file's name rather than a preset's.
+pub fn names_a_file(argument: &Path) -> bool {
+    argument.extension().is_some() || argument.components().count() > 1
+}
+
+/// A scene with its terrain embedded.
+#[derive(Debug)]
+pub struct Opened {
+    pub scene: Scene,
+    /// The file that the terrain came from.
+    pub terrain_file: Option<PathBuf>,
+}
+
+/// Opens a `.toml` or `.json` scene, or a `.png` as terrain, fetching each file through `read`.
+pub fn open(path: &Path, read: impl Fn(&Path) -> io::Result<Vec<u8>>) -> Result<Opened, Refusal> {
+    let read = |path: &Path| {
+        read(path)
+            .map_err(|error| about(path, Refusal::invalid(format!("cannot read it: {error}"))))
+    };
+    let (mut scene, terrain_file) = if let Some(format) = Format::of(path) {
+        let scene = format.parse(&read(path)?).map_err(|refusal| about(path, refusal))?;
+        let file = match &scene.terrain {
+            Some(Terrain::Path(name)) => Some(path.parent().unwrap_or(path).join(name)),
+            _ => None,
+        };
+        (scene, file)
+    } else if has_extension(path, "png") {
+        let size = image::size(&read(path)?).map_err(|refusal| about(path, refusal))?;
+        (around_terrain(size), Some(path.to_owned()))
+    } else {
+        return Err(about(path, Refusal::invalid("a scene is a .toml, .json or .png file")));
+    };
+    if let Some(file) = &terrain_file {
+        let png = read(file)?;
+        image::size(&png).map_err(|refusal| about(file, refusal))?;
+        scene.terrain = Some(Terrain::Png(png.into()));
+    }
+    Ok(Opened { scene, terrain_file })
+}
+
+/// Says which file a refusal is about.
+pub fn about(path: &Path, refusal: Refusal) -> Refusal {
+    Refusal::new(refusal.code, format!("{}: {}", path.display(), refusal.message))
+}
+
+/// The scene for a bare image: balls that suit its size, and cover about 1% of it.
+fn around_terrain([width, height]: [u32; 2]) -> Scene {
+    let area = f64::from(width) * f64::from(height);
+    let radius = (f64::from(width.min(height)) / 90.0).max(1.0);
+    let group = SpawnGroup {
+        count: Some(Count((0.01 * area / (3.0 * radius * radius)).min(100.0) as u64)),
+        radius: Some(Choice::Range(Radius(0.6 * radius), Radius(1.4 * radius))),
+        speed: Some(Choice::Range(Speed(0.0), Speed(200.0))),
+        color: Some(Choice::OneOf { one_of: Color::PALETTE.into() }),
+        ..SpawnGroup::default()
+    };
+    Scene { spawn: vec![group], ..Scene::default() }
+}

@@ -1,0 +1,121 @@
+//! The newest picture, and the cheapest way to it from wherever a client has got to.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::{Arc, OnceLock},
+};
+
+use super::{
+    Packet, Picture,
+    message::{Key, Message, PackedTiles},
+    motion::MotionDump,
+    roster::PackedLooks,
+};
+use crate::paint::TileKey;
+
+/// About what a keyframe spends on one ball's motion, in bytes.
+const KEYFRAME_BYTES_PER_BALL: usize = 5;
+/// A backlog this small is always worth sending: it keeps playback smooth across a hiccup.
+const FREE_BACKLOG_BYTES: usize = 2_048;
+const MAX_BACKLOG: usize = 32;
+
+/// Shared by every connection, which holds nothing itself but the sequence it has reached.
+pub struct Edition {
+    picture: Picture,
+    /// The latest deltas, as many as are together smaller than a keyframe. The last leads here.
+    backlog: VecDeque<Packet>,
+    terrain: Arc<Part>,
+    paint_rows: Arc<BTreeMap<u8, Arc<Part>>>,
+    roster: Arc<Part>,
+    key: OnceLock<Packet>,
+}
+
+/// A piece of a keyframe, encoded when first wanted and kept until it changes.
+struct Part {
+    /// The sequence at which it last changed.
+    since: u64,
+    packet: OnceLock<Packet>,
+}
+
+impl Edition {
+    /// `delta` leads from the picture of `before` to `picture`.
+    pub fn new(before: Option<&Self>, picture: Picture, delta: Option<Packet>) -> Self {
+        let fresh = || Arc::new(Part { since: picture.head.sequence, packet: OnceLock::new() });
+        let old = before.map(|before| &before.picture);
+
+        let terrain_of = |picture: &Picture| picture.terrain.as_ref().map(Arc::as_ptr);
+        let terrain = before
+            .filter(|before| terrain_of(&before.picture) == terrain_of(&picture))
+            .map_or_else(fresh, |before| before.terrain.clone());
+        let roster = before
+            .filter(|before| Arc::ptr_eq(&before.picture.roster, &picture.roster))
+            .map_or_else(fresh, |before| before.roster.clone());
+        let mut paint_rows = before.map(|before| before.paint_rows.clone()).unwrap_or_default();
+        let old_paint = old.map(|old| old.paint.clone()).unwrap_or_default();
+        for key in picture.paint.changed_since(&old_paint) {
+            Arc::make_mut(&mut paint_rows).insert(key.y, fresh());
+        }
+
+        let mut backlog = VecDeque::new();
+        if let Some((before, delta)) = before.zip(delta) {
+            let budget = FREE_BACKLOG_BYTES + KEYFRAME_BYTES_PER_BALL * picture.roster.len();
+            let mut bytes = delta.bytes();
+            backlog.push_back(delta);
+            for earlier in before.backlog.iter().rev().take(MAX_BACKLOG - 1) {
+                bytes += earlier.bytes();
+                if bytes > budget {
+                    break;
+                }
+                backlog.push_front(earlier.clone());
+            }
+        }
+        Self { picture, backlog, terrain, paint_rows, roster, key: OnceLock::new() }
+    }
+
+    pub fn picture(&self) -> &Picture {
+        &self.picture
+    }
+
+    pub fn sequence(&self) -> u64 {
+        self.picture.head.sequence
+    }
+
+    /// The deltas for a client that has reached `sequence`, unless a keyframe is the better way.
+    pub fn deltas_since(&self, sequence: u64) -> Option<impl Iterator<Item = &Packet>> {
+        let behind = usize::try_from(self.sequence().checked_sub(sequence)?).ok()?;
+        Some(self.backlog.range(self.backlog.len().checked_sub(behind)?..))
+    }
+
+    /// A keyframe for a client that has reached `sequence`, or has only been greeted. The first
+    /// call does the encoding, which takes milliseconds for a large world.
+    pub fn keyframe(&self, sequence: Option<u64>) -> Vec<Packet> {
+        let picture = &self.picture;
+        let mut packets = Vec::new();
+        let mut offer = |part: &Part, message: &dyn Fn() -> Message| {
+            if sequence.is_none_or(|reached| reached < part.since) {
+                packets.push(part.packet.get_or_init(|| Packet::new(&message())).clone());
+            }
+        };
+        offer(&self.terrain, &|| Message::Terrain(picture.terrain.as_deref().cloned()));
+        for (&y, part) in self.paint_rows.iter() {
+            offer(part, &|| {
+                let row = picture.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
+                let tiles: Vec<_> = row.map(|(&x, marks)| (TileKey { y, x }, &**marks)).collect();
+                Message::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
+            });
+        }
+        offer(&self.roster, &|| Message::Roster(PackedLooks::pack(&picture.roster)));
+
+        let key = self.key.get_or_init(|| {
+            Packet::new(&Message::Key(Box::new(Key {
+                head: picture.head,
+                stage: picture.stage.clone(),
+                cursors: picture.cursors.clone(),
+                motion: MotionDump::pack(&picture.motion),
+                checksum: picture.digest(None).checksum(),
+            })))
+        });
+        packets.push(key.clone());
+        packets
+    }
+}

@@ -1,0 +1,184 @@
+//! The stream's messages, and how they become bytes. Nothing else knows about bincode.
+
+use std::{fmt, sync::Arc};
+
+use bincode::config;
+use bytes::Bytes;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{
+    Cursor, Head, RELEASE, Stage,
+    motion::{MotionDelta, MotionDump},
+    planes::Packed,
+    roster::{PackedLooks, RosterDelta},
+};
+use crate::{
+    identity::Player,
+    limits::{MAX_PAINT_MARKS, MAX_TERRAIN_BYTES},
+    paint::{Mark, TileKey},
+};
+
+/// No message is larger: a new terrain, its paint and its balls.
+pub(super) const MAX_BYTES: usize = MAX_TERRAIN_BYTES + (128 << 20);
+
+/// A WebSocket library keeps a buffer as large as the largest message, for each connection.
+const CHUNK_BYTES: usize = 32 << 10;
+/// The first byte of each chunk.
+pub(super) const LAST_CHUNK: u8 = 0;
+pub(super) const MORE_CHUNKS: u8 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    /// Stays first and unchanged in every release, so that a mismatch can be put into words.
+    Hello {
+        release: String,
+    },
+    Welcome(Player),
+    Terrain(Option<Bytes>),
+    PaintRow {
+        y: u8,
+        tiles: PackedTiles,
+    },
+    Roster(PackedLooks),
+    Key(Box<Key>),
+    Delta(Box<Delta>),
+}
+
+/// Completes a keyframe.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Key {
+    pub head: Head,
+    pub stage: Arc<Stage>,
+    pub cursors: Arc<Vec<Cursor>>,
+    pub motion: MotionDump,
+    pub checksum: [u8; 4],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Delta {
+    pub sequence: u64,
+    /// Since the snapshot before.
+    pub ticks: u64,
+    pub micros: u64,
+    pub changes: Vec<Change>,
+    /// Absent when the balls' part of the picture is as it was.
+    pub motion: Option<MotionDelta>,
+    pub checksum: [u8; 4],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Change {
+    Clients(u32),
+    Stage(Arc<Stage>),
+    Terrain(Option<Bytes>),
+    Paint(PackedTiles),
+    Roster(Box<RosterDelta>),
+    Cursors(Arc<Vec<Cursor>>),
+}
+
+/// Whole tiles of paint, compressed.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PackedTiles(Packed);
+
+impl PackedTiles {
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn pack(tiles: &[(TileKey, &[Mark])]) -> Self {
+        Self(Packed::pack(&to_bytes(&tiles)))
+    }
+
+    pub fn unpack(&self) -> Result<Vec<(TileKey, Vec<Mark>)>, DecodeError> {
+        // As a varint, a row of a mask takes up to five bytes.
+        from_bytes(&self.0.unpack_at_most(MAX_PAINT_MARKS * 200)?)
+    }
+}
+
+/// What a client may send in binary.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Signal {
+    /// The client has thrown messages away, and wants the stream from the start.
+    Restart,
+}
+
+impl Signal {
+    pub fn encode(self) -> Vec<u8> {
+        to_bytes(&self)
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
+        from_bytes(bytes)
+    }
+}
+
+/// One message, cut into the binary WebSocket messages that carry it. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Packet(Arc<[Bytes]>);
+
+impl Packet {
+    pub(super) fn new(message: &Message) -> Self {
+        let bytes = to_bytes(message);
+        let last = (bytes.len() - 1) / CHUNK_BYTES;
+        let chunk = |(index, piece): (usize, &[u8])| {
+            [&[if index == last { LAST_CHUNK } else { MORE_CHUNKS }], piece].concat().into()
+        };
+        Self(bytes.chunks(CHUNK_BYTES).enumerate().map(chunk).collect())
+    }
+
+    /// A packet that was received as these chunks, to be passed on as it is.
+    pub fn from_chunks(chunks: Vec<Bytes>) -> Self {
+        Self(chunks.into())
+    }
+
+    /// What opens the stream for `player`.
+    pub fn greeting(player: &Player) -> [Self; 2] {
+        let hello = Message::Hello { release: RELEASE.to_owned() };
+        [Self::new(&hello), Self::new(&Message::Welcome(player.clone()))]
+    }
+
+    pub fn chunks(&self) -> &[Bytes] {
+        &self.0
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(Bytes::len).sum()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum DecodeError {
+    /// The server's release.
+    OtherRelease(String),
+    /// A delta arrived without the snapshot that it builds on.
+    Gap,
+    /// The picture does not match the server's checksum.
+    Mismatch,
+    Malformed(&'static str),
+}
+
+impl fmt::Display for DecodeError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::OtherRelease(theirs) => write!(
+                f,
+                "the server runs Ballpit {} and this is {RELEASE}: use the same release on both",
+                crate::parse::plain(theirs, 40)
+            ),
+            Self::Gap => f.write_str("the stream skipped a snapshot"),
+            Self::Mismatch => f.write_str("a snapshot does not match the server's checksum"),
+            Self::Malformed(what) => write!(f, "the stream is malformed: {what}"),
+        }
+    }
+}
+
+impl std::error::Error for DecodeError {}
+
+fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, config::standard()).expect("every length is known")
+}
+
+pub(super) fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {
+    // Without a limit, a bogus length would abort the process.
+    match bincode::serde::decode_from_slice(bytes, config::standard().with_limit::<MAX_BYTES>()) {
+        Ok((value, used)) if used == bytes.len() => Ok(value),
+        _ => Err(DecodeError::Malformed("not a message")),
+    }
+}

@@ -1,0 +1,106 @@
+//! All that a client knows of the world at one moment.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{Look, Motion};
+use crate::{
+    BallId, Color, PlayerId, Tick, Verb,
+    paint::Paint,
+    scene::{Collision, Overlay, Top},
+};
+
+/// Cheap to clone. A part that did not change is the very same allocation in the next picture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Picture {
+    pub head: Head,
+    pub stage: Arc<Stage>,
+    /// A PNG file, for [`crate::image::TerrainImage::decode`].
+    pub terrain: Option<Arc<Bytes>>,
+    pub paint: Paint,
+    /// In id order. `motion` has one entry for each.
+    pub roster: Arc<Vec<Look>>,
+    pub motion: Arc<Motion>,
+    pub cursors: Arc<Vec<Cursor>>,
+}
+
+impl Picture {
+    /// Where a ball is in `roster` and `motion`.
+    pub fn index_of(&self, id: BallId) -> Option<usize> {
+        self.roster.binary_search_by_key(&id, |look| look.id).ok()
+    }
+
+    /// Of every ball. What is shared with `before` is not hashed again.
+    pub(super) fn digest(&self, before: Option<(&Self, Digest)>) -> Digest {
+        let hash = xxh3_64_with_seed;
+        let roster = match before {
+            Some((old, digest)) if Arc::ptr_eq(&old.roster, &self.roster) => digest.roster,
+            _ => hash(bytemuck::cast_slice(&self.roster), 0),
+        };
+        let motion = match before {
+            Some((old, digest)) if Arc::ptr_eq(&old.motion, &self.motion) => digest.motion,
+            _ => {
+                let flags = hash(bytemuck::cast_slice(&self.motion.flags), 0);
+                hash(bytemuck::cast_slice(&self.motion.positions), flags)
+            }
+        };
+        Digest { roster, motion }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Digest {
+    roster: u64,
+    motion: u64,
+}
+
+impl Digest {
+    pub(super) fn checksum(self) -> [u8; 4] {
+        ((self.roster ^ self.motion) as u32).to_le_bytes()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// Counts snapshots. Ticks can't: edits during a pause share one.
+    pub sequence: u64,
+    pub tick: Tick,
+    /// When the snapshot was due, in µs on the server's steady clock. Playback runs on this.
+    pub micros: u64,
+    pub clients: u32,
+}
+
+/// The scene's settings, as they stand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    /// Rises with each `load`.
+    pub scene: u64,
+    /// In px.
+    pub size: [f64; 2],
+    pub top: Top,
+    pub gravity: [f64; 2],
+    pub restitution: f64,
+    pub collision: Collision,
+    pub background: Color,
+    pub view: Vec<Overlay>,
+    pub time_scale: f64,
+    pub paused: bool,
+    /// For [`Verb::permit`].
+    pub allow: Vec<Verb>,
+    /// The usual time between snapshots, in µs. None are sent while a paused world is unchanged.
+    pub interval_micros: u32,
+}
+
+/// Somebody's pointer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub player: PlayerId,
+    pub name: String,
+    pub color: Color,
+    /// In px.
+    pub position: [f32; 2],
+    pub holding: Option<BallId>,
+}

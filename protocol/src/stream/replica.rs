@@ -1,0 +1,171 @@
+//! The client's end of the chain.
+
+use std::{mem, sync::Arc};
+
+use bytes::Bytes;
+
+use super::{
+    DecodeError, Head, Look, Picture, RELEASE, Stage,
+    message::{self, Change, Delta, Key, LAST_CHUNK, MAX_BYTES, Message, PackedTiles},
+    picture::Digest,
+    roster::carry_over,
+};
+use crate::{
+    Tick,
+    identity::Player,
+    limits::{MAX_CURSORS, MAX_PAINT_MARKS},
+    paint::{Paint, TileKey},
+    quantity::{Side, TimeScale},
+};
+
+#[derive(Debug)]
+pub enum Update {
+    /// Who this client is. The stream starts afresh from here.
+    Welcome(Player),
+    /// A picture that need not follow on from the last one.
+    Keyframe(Picture),
+    /// The very next picture.
+    Delta(Picture),
+}
+
+/// Rebuilds the server's pictures from the stream, and checks each against its checksum. No
+/// input makes it panic, and its memory is bounded by the limits of the interface.
+#[derive(Default)]
+pub struct Replica {
+    /// The chunks so far of a long message.
+    partial: Vec<u8>,
+    parts: Parts,
+    last: Option<(Picture, Digest)>,
+}
+
+/// What a keyframe sends only if the client lacks it.
+#[derive(Default)]
+struct Parts {
+    terrain: Option<Arc<Bytes>>,
+    paint: Paint,
+    marks: usize,
+    roster: Arc<Vec<Look>>,
+}
+
+impl Replica {
+    /// Takes one binary WebSocket message. After [`DecodeError::Gap`] nothing has changed; after
+    /// any other error, the stream must start again from its greeting.
+    pub fn receive(&mut self, chunk: &[u8]) -> Result<Option<Update>, DecodeError> {
+        let Some((&marker, piece)) = chunk.split_first() else {
+            return Err(DecodeError::Malformed("an empty message"));
+        };
+        if self.partial.len() + piece.len() > MAX_BYTES {
+            self.partial = Vec::new();
+            return Err(DecodeError::Malformed("a message is too long"));
+        }
+        self.partial.extend_from_slice(piece);
+        if marker != LAST_CHUNK {
+            return Ok(None);
+        }
+        match message::from_bytes(&mem::take(&mut self.partial))? {
+            Message::Hello { release } if release == RELEASE => *self = Self::default(),
+            Message::Hello { release } => return Err(DecodeError::OtherRelease(release)),
+            Message::Welcome(player) => return Ok(Some(Update::Welcome(player))),
+            Message::Terrain(png) => self.parts.terrain = png.map(Arc::new),
+            Message::PaintRow { y, tiles } => {
+                (0..=u8::MAX).for_each(|x| self.parts.clear(TileKey { y, x }));
+                self.parts.repaint(&tiles)?;
+            }
+            Message::Roster(looks) => self.parts.roster = Arc::new(looks.unpack()?),
+            Message::Key(key) => return self.key(*key).map(Update::Keyframe).map(Some),
+            Message::Delta(delta) => return self.delta(*delta).map(Update::Delta).map(Some),
+        }
+        Ok(None)
+    }
+
+    /// Whether `chunk` ends a message, for those who count messages without decoding them.
+    pub fn ends_message(chunk: &[u8]) -> bool {
+        chunk.first() == Some(&LAST_CHUNK)
+    }
+
+    pub fn picture(&self) -> Option<&Picture> {
+        self.last.as_ref().map(|(picture, _)| picture)
+    }
+
+    fn key(&mut self, key: Key) -> Result<Picture, DecodeError> {
+        let Key { head, stage, cursors, motion, checksum } = key;
+        let Parts { terrain, paint, roster, .. } = &self.parts;
+        let motion = Arc::new(motion.unpack(roster.len())?);
+        let (terrain, paint, roster) = (terrain.clone(), paint.clone(), roster.clone());
+        self.accept(Picture { head, stage, terrain, paint, roster, motion, cursors }, checksum)
+    }
+
+    fn delta(&mut self, delta: Delta) -> Result<Picture, DecodeError> {
+        let follows = |old: &&Picture| old.head.sequence.checked_add(1) == Some(delta.sequence);
+        let old = self.picture().filter(follows).ok_or(DecodeError::Gap)?.clone();
+        let mut new = old.clone();
+        new.head = Head {
+            sequence: delta.sequence,
+            tick: Tick(old.head.tick.0.wrapping_add(delta.ticks)),
+            micros: old.head.micros.wrapping_add(delta.micros),
+            clients: old.head.clients,
+        };
+        for change in delta.changes {
+            match change {
+                Change::Clients(clients) => new.head.clients = clients,
+                Change::Stage(stage) => new.stage = stage,
+                Change::Terrain(png) => self.parts.terrain = png.map(Arc::new),
+                Change::Paint(tiles) => self.parts.repaint(&tiles)?,
+                Change::Roster(delta) => new.roster = Arc::new(delta.apply(&old.roster)?),
+                Change::Cursors(cursors) => new.cursors = cursors,
+            }
+        }
+        self.parts.roster = new.roster.clone();
+        (new.terrain, new.paint) = (self.parts.terrain.clone(), self.parts.paint.clone());
+        if !Arc::ptr_eq(&new.roster, &old.roster) {
+            new.motion = Arc::new(carry_over(&old.motion, &old.roster, &new.roster));
+        }
+        if let Some(motion) = delta.motion {
+            new.motion = Arc::new(motion.apply(&new.motion)?);
+        }
+        self.accept(new, delta.checksum)
+    }
+
+    fn accept(&mut self, picture: Picture, checksum: [u8; 4]) -> Result<Picture, DecodeError> {
+        let before = self.last.take();
+        let digest = picture.digest(before.as_ref().map(|(picture, digest)| (picture, *digest)));
+        if digest.checksum() != checksum {
+            return Err(DecodeError::Mismatch);
+        }
+        let placed = picture.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
+        if !is_sane(&picture.stage) || picture.cursors.len() > MAX_CURSORS || !placed {
+            return Err(DecodeError::Malformed("a setting is out of range"));
+        }
+        self.last = Some((picture.clone(), digest));
+        Ok(picture)
+    }
+}
+
+fn is_sane(stage: &Stage) -> bool {
+    stage.size.iter().all(|side| Side::RANGE.contains(side))
+        && TimeScale::RANGE.contains(&stage.time_scale)
+        && stage.gravity.iter().chain([&stage.restitution]).all(|value| value.is_finite())
+        && stage.interval_micros > 0
+}
+
+impl Parts {
+    fn clear(&mut self, key: TileKey) {
+        let marks = self.paint.marks(key).len();
+        if marks > 0 {
+            self.marks -= marks;
+            self.paint.set(key, Vec::new());
+        }
+    }
+
+    fn repaint(&mut self, tiles: &PackedTiles) -> Result<(), DecodeError> {
+        for (key, marks) in tiles.unpack()? {
+            self.marks = self.marks + marks.len() - self.paint.marks(key).len();
+            self.paint.set(key, marks);
+        }
+        // While a keyframe arrives row by row, old and new paint stand side by side.
+        if self.marks > 2 * MAX_PAINT_MARKS {
+            return Err(DecodeError::Malformed("too much paint"));
+        }
+        Ok(())
+    }
+}
