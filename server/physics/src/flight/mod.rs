@@ -1,0 +1,200 @@
+//! Balls in flight: exact parabolas, and each impact at its exact time.
+//!
+//! Nothing overlaps or tunnels, and elastic impacts keep energy to rounding. Bands of the grid's
+//! main level are played in parallel, each blind to the others. One last pass then plays what they
+//! missed, at the seams and with the other levels, and undoes whatever that contradicts.
+//!
+//! A ball that starts a lasting contact is *grounded*: the crowd solver redoes its span.
+
+mod timeline;
+mod track;
+
+use fearless_simd::dispatch;
+use glam::DVec2;
+
+use crate::{
+    ball::{Body, Phase},
+    discs::{Columns, Discs},
+    enclosure::PerWall,
+    span::Span,
+    workers::band_len,
+};
+use timeline::{Agenda, Timeline};
+use track::{Leg, Obstacle, Turn};
+
+/// The paths of the balls through one span, in cell order.
+#[derive(Default)]
+pub struct Flight {
+    legs: Vec<Leg>,
+    /// Balls that can't finish the span in flight, among them all that didn't start it so.
+    pub grounded: Vec<bool>,
+    logs: Vec<Vec<Turn>>,
+    agendas: Vec<Agenda>,
+    last_agenda: Agenda,
+}
+
+impl Flight {
+    /// Works out the path of every flying ball, and moves none.
+    pub fn plan(&mut self, span: &Span, bodies: &[Body], discs: &mut Discs) {
+        self.legs.resize(bodies.len(), Leg::default());
+        self.grounded.resize(bodies.len(), false);
+        self.logs.iter_mut().for_each(Vec::clear);
+        let Some(main) = span.grid.levels.last() else { return };
+        if span.grid.census.of(Phase::Flying) == 0 {
+            return self.grounded.fill(true);
+        }
+        let mut discs = discs.resize(bodies.len());
+        let others = ..main.balls.start;
+        launch(span, 0, &bodies[others], &mut self.legs, &mut self.grounded, &mut discs);
+        self.play_bands(span, bodies, &mut discs);
+        self.play_seams(span, bodies, &mut discs);
+    }
+
+    fn play_bands(&mut self, span: &Span, bodies: &[Body], discs: &mut Columns<&mut [f32]>) {
+        let levels = &span.grid.levels[span.grid.levels.len() - 1..];
+        let main = levels[0].balls.clone();
+        let len = band_len(main.len());
+        self.logs.resize_with(main.len().div_ceil(len), Vec::new);
+        self.agendas.resize_with(self.logs.len(), Agenda::default);
+        let all_fly = span.grid.census.of(Phase::Flying) == bodies.len();
+
+        let jobs = (main.clone().step_by(len).zip(discs.bands(main.clone(), len)))
+            .zip(self.legs[main.clone()].chunks_mut(len))
+            .zip(self.grounded[main].chunks_mut(len))
+            .zip(self.logs.chunks_mut(1).zip(&mut self.agendas));
+        span.workers.each(jobs, |((((first, mut discs), legs), grounded), (logs, agenda))| {
+            let (balls, discs) = (first..first + legs.len(), &mut discs);
+            launch(span, first, &bodies[balls.clone()], legs, grounded, discs);
+            agenda.at_seam.clear();
+            agenda.roaming.clear();
+            agenda.roaming.push(roaming(span, levels[0].speed));
+            let band_len = len;
+            let mut timeline = Timeline {
+                span,
+                bodies,
+                balls,
+                levels,
+                legs,
+                grounded,
+                discs,
+                logs,
+                band_len,
+                agenda,
+            };
+            dispatch!(span.workers.simd, simd => {
+                for ball in timeline.balls.clone() {
+                    // Each pair needs one look, unless its first ball isn't flying and so won't.
+                    timeline.predict(simd, ball, 0.0, if all_fly { ball + 1 } else { first });
+                }
+                timeline.play(simd);
+            });
+            timeline.cover_earlier_legs();
+        });
+    }
+
+    fn play_seams(&mut self, span: &Span, bodies: &[Body], discs: &mut Columns<&mut [f32]>) {
+        let levels = &span.grid.levels[..];
+        let main = &levels[levels.len() - 1].balls;
+        let mut unseen: Vec<_> = (0..main.start as u32).collect();
+        unseen.extend(self.agendas.iter().flat_map(|agenda| &agenda.at_seam));
+        // A flying ball must find the other levels itself if their balls aren't all looking.
+        for ball in (0..main.start).filter(|&ball| self.grounded[ball]) {
+            let reach = bodies[ball].ball.radius as f32 + self.main_roaming();
+            let near = span.grid.near(bodies[ball].ball.position.as_vec2(), reach);
+            unseen.extend(near.filter(|&other| !self.grounded[other]).map(|other| other as u32));
+        }
+        unseen.sort_unstable();
+        unseen.dedup();
+
+        let mut reaches: Vec<_> = levels.iter().map(|level| roaming(span, level.speed)).collect();
+        reaches[levels.len() - 1] = self.main_roaming();
+        self.last_agenda.roaming = reaches;
+        let mut timeline = Timeline {
+            span,
+            bodies,
+            balls: 0..bodies.len(),
+            levels,
+            legs: &mut self.legs,
+            grounded: &mut self.grounded,
+            discs,
+            logs: &mut self.logs,
+            band_len: band_len(main.len()),
+            agenda: &mut self.last_agenda,
+        };
+        dispatch!(span.workers.simd, simd => {
+            for &ball in &unseen {
+                timeline.predict(simd, ball as usize, 0.0, 0);
+            }
+            timeline.play(simd);
+        });
+    }
+
+    fn main_roaming(&self) -> f32 {
+        self.agendas.iter().map(|agenda| agenda.roaming[0]).fold(0.0, f32::max)
+    }
+
+    /// How many times balls changed course.
+    pub fn turns(&self) -> usize {
+        self.logs.iter().map(Vec::len).sum()
+    }
+
+    /// Each impact between two balls: one ball, the other, and the first one's velocity afterwards.
+    pub fn collisions(&self) -> impl Iterator<Item = (usize, usize, DVec2)> {
+        self.logs.iter().flatten().filter_map(|turn| match turn.obstacle? {
+            Obstacle::Ball(other) => {
+                Some((turn.ball as usize, other as usize, turn.before.velocity + turn.kick))
+            }
+            Obstacle::Wall(_) | Obstacle::Terrain => None,
+        })
+    }
+
+    /// Moves each ball that isn't grounded to the end of its path, and adds what the walls took to
+    /// `impulse`. Returns the farthest that a ball moved along an axis, or `None` if all are still.
+    pub fn finish(&self, span: &Span, bodies: &mut [Body], impulse: &mut PerWall) -> Option<f64> {
+        for turn in self.logs.iter().flatten() {
+            if let Some(Obstacle::Wall(wall)) = turn.obstacle
+                && !self.grounded[turn.ball as usize]
+            {
+                impulse[wall as usize] += bodies[turn.ball as usize].ball.mass * turn.kick.length();
+            }
+        }
+        let len = band_len(bodies.len());
+        let mut farthest = vec![None; bodies.len().div_ceil(len)];
+        let paths = self.legs.chunks(len).zip(self.grounded.chunks(len));
+        let jobs = bodies.chunks_mut(len).zip(paths).zip(&mut farthest);
+        span.workers.each(jobs, |((bodies, (legs, grounded)), farthest)| {
+            let (mut shift, mut moving) = (DVec2::ZERO, false);
+            for ((body, leg), _) in bodies.iter_mut().zip(legs).zip(grounded).filter(|x| !x.1) {
+                let start = body.ball;
+                leg.finish(&mut body.ball, span);
+                body.calm = 0;
+                shift = shift.max((body.ball.position - start.position).abs());
+                moving |= start.velocity != DVec2::ZERO || body.ball.velocity != DVec2::ZERO;
+            }
+            *farthest = moving.then_some(shift.max_element());
+        });
+        farthest.into_iter().flatten().reduce(f64::max)
+    }
+}
+
+/// How far a first leg can go, for a ball no faster than `speed`.
+fn roaming(span: &Span, speed: f32) -> f32 {
+    let fall = span.settings.gravity.length() * span.duration * 0.5;
+    (speed + fall as f32) * span.duration as f32
+}
+
+/// Starts the paths of `bodies`, which begin at index `first`.
+fn launch(
+    span: &Span,
+    first: usize,
+    bodies: &[Body],
+    legs: &mut [Leg],
+    grounded: &mut [bool],
+    discs: &mut Columns<&mut [f32]>,
+) {
+    for (index, ((body, leg), grounded)) in bodies.iter().zip(legs).zip(grounded).enumerate() {
+        *leg = Leg::first(body, span);
+        *grounded = body.phase != Phase::Flying;
+        discs.set(first + index, leg.disc(body.ball.radius));
+    }
+}

@@ -1,0 +1,159 @@
+//! Pixel terrain: a bit mask in tiles, the rough map of tiles in use, and each tile's contour.
+
+mod contour;
+
+use std::{ops::RangeInclusive, sync::OnceLock};
+
+use glam::{DVec2, IVec2};
+
+pub use contour::Segment;
+
+/// A tile's side, in px.
+const TILE: i32 = 32;
+/// The most tiles along a side.
+const MAX_TILES: usize = 256;
+/// A contour strays less than this from its tile, in px.
+const OVERHANG: f64 = 1.0;
+
+/// A square of 32 × 32 pixels of terrain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tile {
+    /// Its column among the tiles, below 256.
+    pub x: u32,
+    /// Its row among the tiles, below 256.
+    pub y: u32,
+    /// Bit `i` of `rows[j]` is set if the pixel (32x + i, 32y + j) is solid.
+    pub rows: [u32; 32],
+}
+
+impl Tile {
+    /// The centre and radius of a disc that holds all the surface which these pixels can shape.
+    pub(crate) fn influence(&self) -> (DVec2, f64) {
+        let centre = (DVec2::new(self.x.into(), self.y.into()) + 0.5) * f64::from(TILE);
+        (centre, f64::from(TILE) * 0.71 + contour::INFLUENCE as f64)
+    }
+}
+
+/// Marks each tile that holds a solid pixel. It is empty until one does.
+#[derive(Clone, Default)]
+pub struct RoughMap(Vec<[u64; MAX_TILES / 64]>);
+
+impl RoughMap {
+    fn set(&mut self, x: usize, y: usize, marked: bool) {
+        if self.0.len() <= y {
+            self.0.resize(y + 1, Default::default());
+        }
+        let word = &mut self.0[y][x / 64];
+        *word = *word & !(1 << (x % 64)) | u64::from(marked) << (x % 64);
+    }
+
+    /// The marked tiles that a box touches.
+    #[inline]
+    fn marked(&self, min: DVec2, max: DVec2) -> impl Iterator<Item = (usize, usize)> {
+        let (columns, rows) = (tiles(min.x, max.x, MAX_TILES), tiles(min.y, max.y, self.0.len()));
+        rows.flat_map(move |y| columns.clone().map(move |x| (x as usize, y as usize)))
+            .filter(|&(x, y)| self.0[y][x / 64] >> (x % 64) & 1 == 1)
+    }
+
+    /// Whether the bounding box of a ball touches a marked tile.
+    #[inline]
+    pub fn is_near(&self, centre: DVec2, radius: f64) -> bool {
+        !self.0.is_empty() && self.marked(centre - radius, centre + radius).next().is_some()
+    }
+}
+
+/// Those of the first `count` tiles along an axis that the interval touches.
+#[inline]
+fn tiles(min: f64, max: f64, count: usize) -> RangeInclusive<i32> {
+    // Shifted to be positive, a cast rounds down.
+    let tile = |at: f64| (at / f64::from(TILE) + 4096.0) as i32 - 4096;
+    tile(min).max(0)..=tile(max).min(count as i32 - 1)
+}
+
+/// A tile with a solid pixel.
+struct Patch {
+    rows: [u32; 32],
+    /// Traced when a ball first comes near, so that painting costs little and memory follows use.
+    contour: OnceLock<Box<[Segment]>>,
+}
+
+/// All the solid pixels of a world.
+#[derive(Default)]
+pub struct Terrain {
+    /// By row, then column. Each is only as long as it needs to be.
+    patches: Vec<Vec<Option<Box<Patch>>>>,
+    pub rough: RoughMap,
+    pub solid_pixels: u64,
+}
+
+impl Terrain {
+    /// Replaces a tile, and returns what it was.
+    pub fn replace(&mut self, tile: &Tile) -> Tile {
+        let (x, y) = (tile.x as usize, tile.y as usize);
+        let old = Tile { rows: self.patch(x, y).map_or([0; 32], |patch| patch.rows), ..*tile };
+        if old == *tile {
+            return old;
+        }
+        let count = |tile: &Tile| tile.rows.iter().map(|row| u64::from(row.count_ones())).sum();
+        let (before, after): (u64, u64) = (count(&old), count(tile));
+        self.solid_pixels = self.solid_pixels - before + after;
+        self.rough.set(x, y, after > 0);
+
+        self.patches.resize_with(self.patches.len().max(y + 1), Vec::new);
+        let row = &mut self.patches[y];
+        row.resize_with(row.len().max(x + 1), || None);
+        row[x] = (after > 0).then(|| Box::new(Patch { rows: tile.rows, contour: OnceLock::new() }));
+
+        let ring = contour::INFLUENCE.div_ceil(TILE as usize);
+        for row in self.patches.iter_mut().take(y + ring + 1).skip(y.saturating_sub(ring)) {
+            for patch in row.iter_mut().take(x + ring + 1).skip(x.saturating_sub(ring)).flatten() {
+                patch.contour.take();
+            }
+        }
+        old
+    }
+
+    fn patch(&self, x: usize, y: usize) -> Option<&Patch> {
+        self.patches.get(y)?.get(x)?.as_deref()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.solid_pixels == 0
+    }
+
+    fn is_solid(&self, pixel: IVec2) -> bool {
+        let (tile, within) = (pixel >> TILE.ilog2(), pixel & (TILE - 1));
+        self.patch(tile.x as usize, tile.y as usize)
+            .is_some_and(|patch| patch.rows[within.y as usize] >> within.x & 1 == 1)
+    }
+
+    /// Whether `point` is behind the surface.
+    pub fn contains(&self, point: DVec2) -> bool {
+        let solid = |point: DVec2| self.is_solid(point.floor().as_ivec2());
+        if self.is_empty() || !solid(point) {
+            return false;
+        }
+        // Smoothing shaves the corners off solid pixels, so near air the contour decides.
+        let distance = |segment: &&Segment| segment.offset(point).length_squared();
+        [DVec2::X, DVec2::Y, -DVec2::X, -DVec2::Y].into_iter().all(|step| solid(point + step))
+            || self
+                .segments(point - 1.0, point + 1.0)
+                .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+                .is_none_or(|nearest| nearest.offset(point).dot(nearest.normal()) <= 0.0)
+    }
+
+    /// The pieces of surface whose bounding boxes touch the box.
+    #[inline]
+    pub fn segments(&self, min: DVec2, max: DVec2) -> impl Iterator<Item = &Segment> {
+        self.rough
+            .marked(min - OVERHANG, max + OVERHANG)
+            .filter_map(|(x, y)| Some((IVec2::new(x as i32, y as i32), self.patch(x, y)?)))
+            .flat_map(|(tile, patch)| {
+                patch.contour.get_or_init(|| contour::trace(self, tile, &patch.rows)).iter()
+            })
+            .filter(move |segment| {
+                let (start, end) = (segment.start, segment.start + segment.along * segment.length);
+                start.min(end).cmple(max).all() && start.max(end).cmpge(min).all()
+            })
+    }
+}

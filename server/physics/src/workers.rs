@@ -1,0 +1,55 @@
+//! The threads and vector instructions that a world may use, and how work is cut up for them.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+
+/// A pool of threads, to be shared by successive worlds. It never changes a result.
+#[derive(Clone)]
+pub struct Workers {
+    pool: Option<Arc<ThreadPool>>,
+    pub(crate) simd: Level,
+}
+
+impl Workers {
+    /// Starts `threads` threads. With fewer than two, or if the system refuses, the caller's own
+    /// thread does the work.
+    pub fn new(threads: usize) -> Self {
+        let builder = ThreadPoolBuilder::new().thread_name(|index| format!("physics-{index}"));
+        let pool = (threads > 1).then(|| builder.num_threads(threads).build().ok());
+        Self { pool: pool.flatten().map(Arc::new), simd: Level::new() }
+    }
+
+    /// The same threads, using only the vector instructions that every such processor has.
+    #[must_use]
+    pub fn with_baseline_simd(self) -> Self {
+        Self { simd: Level::baseline(), ..self }
+    }
+
+    /// Runs `work` on the pool if `balls` are enough to share, so that its many short parallel
+    /// stages find the threads awake.
+    pub(crate) fn enter(&self, balls: usize, work: impl FnOnce() + Send) {
+        match &self.pool {
+            Some(pool) if band_len(balls) < balls => pool.install(work),
+            _ => work(),
+        }
+    }
+
+    /// Does every job: in parallel inside [`Self::enter`], and otherwise in order.
+    pub(crate) fn each<T: Send>(&self, jobs: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
+        match &self.pool {
+            Some(pool) if pool.current_thread_index().is_some() => {
+                jobs.collect::<Vec<_>>().into_par_iter().with_max_len(1).for_each(&work);
+            }
+            _ => jobs.for_each(work),
+        }
+    }
+}
+
+/// How many consecutive balls make one job. Bands never depend on the thread count, so neither do
+/// results. Their number grows with the square root, which holds the seams to a fixed share.
+pub fn band_len(balls: usize) -> usize {
+    let bands = (balls / 800).max(1).isqrt();
+    balls.div_ceil(1 << bands.ilog2()).max(1)
+}

@@ -1,0 +1,236 @@
+//! Changes between ticks. Each finds room first, and touches the world only if there is some.
+
+use glam::DVec2;
+
+use super::World;
+use crate::{
+    ball::{Ball, Body, Phase},
+    crowd::Crowd,
+    placement::{Bystanders, NoRoom, Placement, check_fill, place},
+    settings::Collision,
+    span::Typical,
+    terrain::Tile,
+    tolerances::{CORE, MAX_SPEED, SKIN, TOUCHING},
+};
+
+/// Past this many strays, sorting the grid again is cheaper than looking through them.
+const MAX_STRAYS: usize = 64;
+
+/// A world's balls, but for those about to move.
+struct Others<'a> {
+    world: &'a World,
+    /// Indices, ascending.
+    except: &'a [usize],
+}
+
+impl Bystanders for Others<'_> {
+    fn any_near(&self, centre: DVec2, radius: f64, mut visit: impl FnMut(&Ball) -> bool) {
+        self.world.near(centre, radius).any(|index| {
+            self.except.binary_search(&index).is_err() && visit(&self.world.bodies[index].ball)
+        });
+    }
+}
+
+impl World {
+    /// Changes the laws, and wakes every ball if they differ.
+    pub fn set_laws(&mut self, gravity: DVec2, restitution: f64, collision: Collision) {
+        let settings = crate::Settings { gravity, restitution, collision, ..self.settings };
+        if std::mem::replace(&mut self.settings, settings) != settings {
+            self.bodies.iter_mut().for_each(Body::wake);
+            self.rest = None;
+        }
+    }
+
+    /// Appends all of `balls` in order, or none. `seed` picks the random spots.
+    pub fn add(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
+        check_fill(self.area + area(balls), &self.enclosure)?;
+        let others = Others { world: self, except: &[] };
+        let positions = place(&self.enclosure, &others, balls, TOUCHING, seed)?;
+        self.append(balls, positions);
+        Ok(())
+    }
+
+    /// Drops every ball and adds `balls`, or changes nothing.
+    pub fn replace(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
+        self.start_over(balls, TOUCHING, seed)
+    }
+
+    /// Like [`Self::replace`] for a saved state, whose balls keep the overlaps that a pile has.
+    pub fn restore(&mut self, balls: &[Ball]) -> Result<(), NoRoom> {
+        let exact: Vec<_> = balls.iter().map(|&ball| Placement { ball, region: None }).collect();
+        self.start_over(&exact, 1.0 - CORE + TOUCHING, 0)?;
+        for index in 0..self.len() {
+            let Ball { position, radius, .. } = self.bodies[index].ball;
+            let inner = radius * (1.0 - TOUCHING);
+            if self.enclosure.clamp(position, inner) != position
+                || self.enclosure.terrain_overlap(position, inner) != DVec2::ZERO
+                || self.touching(position, inner).any(|other| other != index)
+            {
+                self.bodies[index].phase = Phase::Pressed;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_over(&mut self, balls: &[Placement], give: f64, seed: u64) -> Result<(), NoRoom> {
+        check_fill(area(balls), &self.enclosure)?;
+        let positions = place(&self.enclosure, &(), balls, give, seed)?;
+        self.bodies.clear();
+        self.index_of.clear();
+        (self.area, self.turn_rate, self.ticks, self.crowd) = (0.0, 0.0, 0, Crowd::default());
+        self.resort();
+        self.append(balls, positions);
+        Ok(())
+    }
+
+    fn append(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
+        let first = self.len() as u32;
+        for ((placement, position), slot) in balls.iter().zip(positions).zip(first..) {
+            let velocity = placement.ball.velocity.clamp_length_max(MAX_SPEED);
+            let ball = Ball { position, velocity, ..placement.ball };
+            self.bodies.push(Body { ball, slot, ..Body::default() });
+            self.index_of.push(slot);
+        }
+        self.area += area(balls);
+        self.mark_strays(first..self.len() as u32);
+    }
+
+    /// Overwrites the balls in distinct slots, all or none. One whose position or radius changes is
+    /// moved clear of the rest.
+    pub fn edit(&mut self, edits: &[(usize, Ball)]) -> Result<(), NoRoom> {
+        let (mut moves, mut area) = (Vec::new(), self.area);
+        for &(slot, ball) in edits {
+            let old = self.ball(slot);
+            if (ball.position, ball.radius) != (old.position, old.radius) {
+                area += ball.area() - old.area();
+                moves.push((self.index_of[slot] as usize, ball));
+            }
+        }
+        if area > self.area {
+            check_fill(area, &self.enclosure)?;
+        }
+        self.relocate(moves)?;
+        self.area = area;
+        for &(slot, ball) in edits {
+            let body = &mut self.bodies[self.index_of[slot] as usize];
+            let velocity = ball.velocity.clamp_length_max(MAX_SPEED);
+            body.ball = Ball { position: body.ball.position, velocity, ..ball };
+            body.wake();
+            self.rest = None;
+        }
+        Ok(())
+    }
+
+    /// Puts the ball at each index as near as there is room to where `moves` wants it.
+    fn relocate(&mut self, mut moves: Vec<(usize, Ball)>) -> Result<(), NoRoom> {
+        if moves.is_empty() {
+            return Ok(());
+        }
+        moves.sort_unstable_by_key(|&(index, _)| index);
+        let except: Vec<_> = moves.iter().map(|&(index, _)| index).collect();
+        let wanted: Vec<_> =
+            moves.iter().map(|&(_, ball)| Placement { ball, region: None }).collect();
+        let others = Others { world: self, except: &except };
+        let positions = place(&self.enclosure, &others, &wanted, TOUCHING, 0)?;
+
+        except.iter().for_each(|&index| self.wake_neighbours(index));
+        for ((index, ball), position) in moves.into_iter().zip(positions) {
+            let body = &mut self.bodies[index];
+            (body.ball, body.phase) = (Ball { position, ..ball }, Phase::Flying);
+        }
+        self.mark_strays(except.into_iter().map(|index| index as u32));
+        Ok(())
+    }
+
+    /// Removes the balls in `slots`, which are ascending and distinct.
+    pub fn remove(&mut self, slots: &[usize]) {
+        if slots.is_empty() {
+            return;
+        }
+        let mut new_slots = vec![Some(0); self.len()];
+        for &slot in slots {
+            new_slots[slot] = None;
+            if slots.len() < self.len() {
+                self.wake_neighbours(self.index_of[slot] as usize);
+            }
+        }
+        new_slots.iter_mut().flatten().zip(0..).for_each(|(slot, new)| *slot = new);
+        self.bodies
+            .retain_mut(|body| new_slots[body.slot as usize].map(|new| body.slot = new).is_some());
+        self.crowd.renumber(&new_slots);
+        self.index_of.truncate(self.len());
+        self.area = self.bodies.iter().map(|body| body.ball.area()).sum();
+        self.rest = None;
+        self.resort();
+    }
+
+    /// Replaces tiles of terrain and moves the balls that they bury clear, or changes nothing.
+    pub fn set_tiles(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
+        let (mut replaced, air) = (Vec::new(), self.enclosure.air());
+        for tile in tiles {
+            replaced.extend(Some(self.enclosure.terrain.replace(tile)).filter(|old| old != tile));
+        }
+        let outcome = self.make_way(&replaced, air);
+        if outcome.is_err() {
+            for tile in replaced.iter().rev() {
+                self.enclosure.terrain.replace(tile);
+            }
+        }
+        outcome
+    }
+
+    /// Frees and wakes the balls around `tiles`, which have changed since there was this much `air`.
+    fn make_way(&mut self, tiles: &[Tile], air: f64) -> Result<(), NoRoom> {
+        if self.enclosure.air() < air {
+            check_fill(self.area, &self.enclosure)?;
+        }
+        let mut is_near = vec![false; self.len()];
+        let mut near = Vec::new();
+        for (centre, radius) in tiles.iter().map(Tile::influence) {
+            let fresh = |&index: &usize| !std::mem::replace(&mut is_near[index], true);
+            near.extend(self.touching(centre, radius).filter(fresh));
+        }
+        let is_buried = |&(index, ball): &(usize, Ball)| {
+            // A ball in a pile is always a little way into what holds it up.
+            let give = if self.bodies[index].phase == Phase::Flying { TOUCHING } else { 0.1 };
+            let inner = ball.radius * (1.0 - give);
+            self.enclosure.terrain.contains(ball.position)
+                || self.enclosure.terrain_overlap(ball.position, inner) != DVec2::ZERO
+        };
+        let buried = near.iter().map(|&index| (index, self.bodies[index].ball)).filter(is_buried);
+        let slots: Vec<_> = near.iter().map(|&index| self.bodies[index].slot).collect();
+        self.relocate(buried.collect())?;
+        for slot in slots {
+            self.bodies[self.index_of[slot as usize] as usize].wake();
+            self.rest = None;
+        }
+        Ok(())
+    }
+
+    /// Wakes the balls that may lean on the one at `index`.
+    fn wake_neighbours(&mut self, index: usize) {
+        let Body { ball, phase, .. } = self.bodies[index];
+        if phase == Phase::Asleep || self.grid.census.of(Phase::Asleep) > 0 {
+            let reach = ball.radius * f64::from(1.0 + SKIN);
+            for other in self.touching(ball.position, reach).collect::<Vec<_>>() {
+                self.bodies[other].wake();
+            }
+        }
+    }
+
+    fn mark_strays(&mut self, indices: impl Iterator<Item = u32>) {
+        self.rest = None;
+        self.strays.extend(indices);
+        if self.strays.len() > MAX_STRAYS {
+            self.resort();
+        }
+    }
+
+    fn resort(&mut self) {
+        self.sort(Typical::of(&self.bodies), 0.0);
+    }
+}
+
+fn area(balls: &[Placement]) -> f64 {
+    balls.iter().map(|placement| placement.ball.area()).sum()
+}
