@@ -290,6 +290,10 @@ pub struct Malformed {
 }
 
 impl Request {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a request has only string keys")
+    }
+
     pub fn parse(text: &str) -> Result<Self, Malformed> {
         let mut object = serde_json::from_str(text).map(Object).map_err(|error| {
             let reason = parse::plain(&error.to_string(), 200);

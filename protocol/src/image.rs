@@ -47,6 +47,17 @@ impl TerrainImage {
         }
         Ok(Self { width, height, pixels })
     }
+
+    /// How many pixels are air. Refuses an image that has none.
+    pub fn air(&self) -> Result<usize, Refusal> {
+        match self.pixels.iter().filter(|pixel| pixel[3] == 0).count() {
+            0 => Err(Refusal::invalid(
+                "the terrain has no air, so there is no room for a ball: make its background \
+                 transparent, or white in an image with no transparency",
+            )),
+            air => Ok(air),
+        }
+    }
 }
 
 /// `[width, height]`, from the header alone. Refuses what is not a PNG or is too large.

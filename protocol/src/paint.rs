@@ -49,6 +49,10 @@ impl Paint {
         self.rows.get(&key.y).and_then(|row| row.get(&key.x)).map_or(&[], |marks| marks)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn set(&mut self, key: TileKey, marks: Vec<Mark>) {
         let rows = Arc::make_mut(&mut self.rows);
         let row = Arc::make_mut(rows.entry(key.y).or_default());

@@ -7,9 +7,10 @@ use std::{
 };
 
 use crate::{
-    Color, Refusal, Scene,
+    Color, Preset, Refusal, Scene,
     ball::{Choice, SpawnGroup},
-    image, parse,
+    image::{self, TerrainImage},
+    parse,
     quantity::{Count, Radius, Speed},
     scene::Terrain,
 };
@@ -72,9 +73,14 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// Whether a SCENE argument is a file's name rather than a preset's.
-pub fn names_a_file(argument: &Path) -> bool {
-    argument.extension().is_some() || argument.components().count() > 1
+/// The preset that a SCENE argument names, or none if it names a file.
+pub fn preset(argument: &Path) -> Result<Option<Preset>, Refusal> {
+    if argument.extension().is_some() || argument.components().count() > 1 {
+        return Ok(None);
+    }
+    argument.to_string_lossy().parse().map(Some).map_err(|must| {
+        Refusal::invalid(format!("a scene that is not a .toml, .json or .png file {must}"))
+    })
 }
 
 /// A scene with its terrain embedded.
@@ -99,8 +105,8 @@ pub fn open(path: &Path, read: impl Fn(&Path) -> io::Result<Vec<u8>>) -> Result<
         };
         (scene, file)
     } else if has_extension(path, "png") {
-        let size = image::size(&read(path)?).map_err(|refusal| about(path, refusal))?;
-        (around_terrain(size), Some(path.to_owned()))
+        let scene = around_terrain(&read(path)?).map_err(|refusal| about(path, refusal))?;
+        (scene, Some(path.to_owned()))
     } else {
         return Err(about(path, Refusal::invalid("a scene is a .toml, .json or .png file")));
     };
@@ -117,16 +123,17 @@ pub fn about(path: &Path, refusal: Refusal) -> Refusal {
     Refusal::new(refusal.code, format!("{}: {}", path.display(), refusal.message))
 }
 
-/// The scene for a bare image: balls that suit its size, and cover about 1% of it.
-fn around_terrain([width, height]: [u32; 2]) -> Scene {
-    let area = f64::from(width) * f64::from(height);
-    let radius = (f64::from(width.min(height)) / 90.0).max(1.0);
+/// The scene for a bare image: balls that suit its size, and cover about 2% of its air.
+fn around_terrain(png: &[u8]) -> Result<Scene, Refusal> {
+    let image = TerrainImage::decode(png)?;
+    let air = image.air()? as f64;
+    let radius = (f64::from(image.width.min(image.height)).min(air.sqrt()) / 90.0).max(1.0);
     let group = SpawnGroup {
-        count: Some(Count((0.01 * area / (3.0 * radius * radius)).min(100.0) as u64)),
+        count: Some(Count(((0.006 * air / (radius * radius)) as u64).min(100))),
         radius: Some(Choice::Range(Radius(0.6 * radius), Radius(1.4 * radius))),
         speed: Some(Choice::Range(Speed(0.0), Speed(200.0))),
         color: Some(Choice::OneOf { one_of: Color::PALETTE.into() }),
         ..SpawnGroup::default()
     };
-    Scene { spawn: vec![group], ..Scene::default() }
+    Ok(Scene { spawn: vec![group], ..Scene::default() })
 }

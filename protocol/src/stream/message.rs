@@ -24,8 +24,9 @@ pub(super) const MAX_BYTES: usize = MAX_TERRAIN_BYTES + (128 << 20);
 /// A WebSocket library keeps a buffer as large as the largest message, for each connection.
 const CHUNK_BYTES: usize = 32 << 10;
 /// The first byte of each chunk.
-pub(super) const LAST_CHUNK: u8 = 0;
-pub(super) const MORE_CHUNKS: u8 = 1;
+const ENDS_MESSAGE: u8 = 0;
+pub(super) const CONTINUES: u8 = 1;
+pub(super) const ENDS_SNAPSHOT: u8 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
@@ -117,8 +118,10 @@ impl Packet {
     pub(super) fn new(message: &Message) -> Self {
         let bytes = to_bytes(message);
         let last = (bytes.len() - 1) / CHUNK_BYTES;
+        let is_snapshot = matches!(message, Message::Key(_) | Message::Delta(_));
+        let end = if is_snapshot { ENDS_SNAPSHOT } else { ENDS_MESSAGE };
         let chunk = |(index, piece): (usize, &[u8])| {
-            [&[if index == last { LAST_CHUNK } else { MORE_CHUNKS }], piece].concat().into()
+            [&[if index == last { end } else { CONTINUES }], piece].concat().into()
         };
         Self(bytes.chunks(CHUNK_BYTES).enumerate().map(chunk).collect())
     }

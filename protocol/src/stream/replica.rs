@@ -6,7 +6,9 @@ use bytes::Bytes;
 
 use super::{
     DecodeError, Head, Look, Picture, RELEASE, Stage,
-    message::{self, Change, Delta, Key, LAST_CHUNK, MAX_BYTES, Message, PackedTiles},
+    message::{
+        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Key, MAX_BYTES, Message, PackedTiles,
+    },
     picture::Digest,
     roster::carry_over,
 };
@@ -59,7 +61,7 @@ impl Replica {
             return Err(DecodeError::Malformed("a message is too long"));
         }
         self.partial.extend_from_slice(piece);
-        if marker != LAST_CHUNK {
+        if marker == CONTINUES {
             return Ok(None);
         }
         match message::from_bytes(&mem::take(&mut self.partial))? {
@@ -78,9 +80,9 @@ impl Replica {
         Ok(None)
     }
 
-    /// Whether `chunk` ends a message, for those who count messages without decoding them.
-    pub fn ends_message(chunk: &[u8]) -> bool {
-        chunk.first() == Some(&LAST_CHUNK)
+    /// Whether `chunk` ends a snapshot, for those who count them without decoding them.
+    pub fn ends_snapshot(chunk: &[u8]) -> bool {
+        chunk.first() == Some(&ENDS_SNAPSHOT)
     }
 
     pub fn picture(&self) -> Option<&Picture> {

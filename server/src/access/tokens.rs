@@ -1,0 +1,97 @@
+//! Where tokens come from, and the private files that keep them.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use ballpit_protocol::{Role, identity::CallingCard};
+use rand::distr::{Alphanumeric, SampleString};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use crate::options::AccessOptions;
+
+/// About 143 bits.
+const TOKEN_CHARS: usize = 24;
+
+/// The tokens from flags and the environment.
+pub fn given_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
+    let flags = [
+        (Role::Host, &options.host_token),
+        (Role::Player, &options.player_token),
+        (Role::Viewer, &options.viewer_token),
+    ];
+    let given: Vec<_> = flags.into_iter().filter_map(|(r, t)| Some((r, t.clone()?))).collect();
+    for (index, (role, token)) in given.iter().enumerate() {
+        let printable = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(printable, "the {role} token must be printable ASCII, without spaces");
+        let distinct = given[..index].iter().all(|(_, other)| other != token);
+        ensure!(distinct, "the {role} token is the same as another role's: give each its own");
+    }
+    Ok(given)
+}
+
+/// A token for every role: the one that was given, or else one that is generated and kept.
+pub fn host_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
+    let given = given_tokens(options)?;
+    if given.len() == Role::ALL.len() && !options.new_tokens {
+        return Ok(given);
+    }
+    let path = config_path("ballpit/tokens.json")?;
+    let advice =
+        || format!("cannot keep tokens in {}: try --new-tokens, or give all three", path.display());
+    let mut kept: BTreeMap<Role, String> = match fs::read(&path) {
+        _ if options.new_tokens => BTreeMap::new(),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => BTreeMap::new(),
+        read => serde_json::from_slice(&read.with_context(advice)?).with_context(advice)?,
+    };
+    kept.retain(|_, token| !token.is_empty());
+    if kept.len() < Role::ALL.len() {
+        for &role in Role::ALL {
+            let generate = || Alphanumeric.sample_string(&mut rand::rng(), TOKEN_CHARS);
+            kept.entry(role).or_insert_with(generate);
+        }
+        write_private(&path, &kept).with_context(advice)?;
+    }
+    kept.extend(given);
+    Ok(kept.into_iter().rev().collect())
+}
+
+/// A [`CallingCard`] on disk, for as long as this lives.
+pub struct Card {
+    path: PathBuf,
+    _locked: File,
+}
+
+impl Card {
+    pub fn leave(port: u16, card: &CallingCard) -> Result<Self> {
+        let path = config_path(&CallingCard::path(port))?;
+        let file = write_private(&path, card)?;
+        file.lock_shared()?;
+        Ok(Self { path, _locked: file })
+    }
+}
+
+impl Drop for Card {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+fn config_path(name: &str) -> Result<PathBuf> {
+    Ok(dirs::config_dir().context("this user has no configuration folder")?.join(name))
+}
+
+/// Atomically. A temporary file is readable by its owner alone from its first moment.
+fn write_private(path: &Path, contents: &impl Serialize) -> Result<File> {
+    let folder = path.parent().context("it has no folder")?;
+    fs::create_dir_all(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec_pretty(contents)?)?;
+    file.as_file().sync_all()?;
+    Ok(file.persist(path)?)
+}

@@ -1,0 +1,166 @@
+//! Runs a connection's commands one at a time, in order, and serves its subscription.
+
+use std::{future, num::NonZeroU32, time::Duration};
+
+use ballpit_protocol::{
+    Code, Command, Refusal, Request, Role,
+    command::{Get, Malformed, Subscribe},
+    reply::Verdict,
+};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tokio::{
+    sync::mpsc,
+    time::{self, Instant},
+};
+use tokio_tungstenite::tungstenite::Utf8Bytes;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{message_limit, too_large, wire::Wire};
+use crate::{
+    authority::Question,
+    feed::Editions,
+    venue::{QUICK_MESSAGE, Seat, Written, parse, refuse},
+};
+
+/// What a player waits for each [`QUICK_MESSAGE`] of a long one: ten times its cost.
+const LONG_MESSAGE_DELAY: Duration = Duration::from_millis(10);
+
+pub struct Executor<'a> {
+    seat: &'a Seat,
+    wire: &'a Wire,
+    rate_limit: NonZeroU32,
+    limiter: Option<DefaultDirectRateLimiter>,
+    subscription: Option<Box<Subscription>>,
+}
+
+struct Subscription {
+    selection: Get,
+    /// Changes whenever the world has.
+    editions: Editions,
+    interval: Duration,
+    next: Instant,
+    /// Of the last event, which is not repeated while a paused world stays as it is.
+    last_hash: u64,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(seat: &'a Seat, wire: &'a Wire, rate_limit: NonZeroU32) -> Self {
+        let limited = seat.player.role < Role::Host;
+        let limiter = limited.then(|| RateLimiter::direct(Quota::per_second(rate_limit)));
+        Self { seat, wire, rate_limit, limiter, subscription: None }
+    }
+
+    /// Ends when `queue` does. A reply that cannot be sent is the reader's to notice.
+    pub async fn run(mut self, mut queue: mpsc::Receiver<Utf8Bytes>) {
+        loop {
+            let text = tokio::select! {
+                text = queue.recv() => match text {
+                    Some(text) => Some(text),
+                    None => return,
+                },
+                () = due(&mut self.subscription) => None,
+            };
+            // Boxed, or an idle connection would carry the state of a whole exchange.
+            Box::pin(self.respond(text)).await;
+        }
+    }
+
+    async fn respond(&mut self, text: Option<Utf8Bytes>) {
+        let wire = self.wire;
+        let written = match text {
+            Some(text) => Some(wire.excusing(self.execute(text)).await),
+            None => self.sample().await,
+        };
+        if let Some(Written { text, share: _share }) = written {
+            let _ = wire.send_text(text).await;
+        }
+    }
+
+    async fn execute(&mut self, text: Utf8Bytes) -> Written {
+        let role = self.seat.player.role;
+        let over_rate = self.pay_for(text.len()).await;
+        if text.len() > message_limit(role) {
+            return refuse(None, too_large(role));
+        }
+        let parsed = parse(&text);
+        drop(text);
+        let request = match (parsed, over_rate) {
+            (Ok(request), None) => request,
+            (Ok(Request { reference, .. }) | Err(Malformed { reference, .. }), Some(refusal))
+            | (Err(Malformed { reference, refusal }), None) => return refuse(reference, refusal),
+        };
+
+        let subscribe = match &request.command {
+            // Before asking, so that the asking is what starts an idle feed.
+            Command::Subscribe(subscribe) => Some(self.subscription(subscribe)),
+            _ => None,
+        };
+        let written = self.seat.ask(Question::Command(request)).await;
+        if let Some(subscription) = subscribe
+            && serde_json::from_str(&written.text).is_ok_and(|verdict: Verdict| verdict.ok)
+        {
+            self.subscription = subscription;
+        }
+        written
+    }
+
+    /// Charges a message to the rate limit, and gives the refusal if it is over.
+    async fn pay_for(&self, bytes: usize) -> Option<Refusal> {
+        let limiter = self.limiter.as_ref()?;
+        let within = limiter.check().is_ok();
+        // Long messages are slowed rather than refused: even a refusal means parsing for `ref`.
+        for _ in 0..bytes / QUICK_MESSAGE {
+            time::sleep(LONG_MESSAGE_DELAY).await;
+        }
+        if within {
+            return None;
+        }
+        // Refusing takes time too, so that a flood of commands cannot occupy a core.
+        time::sleep(Duration::from_millis(1)).await;
+        let message = format!("the limit is {} commands a second: slow down", self.rate_limit);
+        Some(Refusal::new(Code::RateLimited, message))
+    }
+
+    fn subscription(&self, subscribe: &Subscribe) -> Option<Box<Subscription>> {
+        /// Slower rates are all "once an hour", which keeps the interval finite.
+        const SLOWEST_HZ: f64 = 1.0 / 3_600.0;
+        let interval = match subscribe.hz.map(|hz| hz.0) {
+            Some(0.0) => return None,
+            Some(hz) => Duration::from_secs_f64(hz.max(SLOWEST_HZ).recip()),
+            None => Duration::ZERO,
+        };
+        let mut editions = self.seat.venue.feed.subscribe();
+        editions.mark_changed();
+        Some(Box::new(Subscription {
+            selection: Get { ids: subscribe.ids.clone(), fields: subscribe.fields.clone() },
+            editions,
+            interval,
+            next: Instant::now(),
+            last_hash: 0,
+        }))
+    }
+
+    /// The next event, unless it would repeat the last, or was refused for lack of room.
+    async fn sample(&mut self) -> Option<Written> {
+        let subscription = self.subscription.as_mut()?;
+        let Subscription { interval, next, .. } = **subscription;
+        subscription.next = (next + interval).max(Instant::now() + interval / 2);
+        let written = self.seat.ask(Question::Sample(subscription.selection.clone())).await;
+        if !written.text.starts_with(r#"{"event""#) {
+            subscription.editions.mark_changed();
+            subscription.next = Instant::now() + Duration::from_secs(1);
+            return None;
+        }
+        let hash = xxh3_64(written.text.as_bytes());
+        (std::mem::replace(&mut subscription.last_hash, hash) != hash).then_some(written)
+    }
+}
+
+/// Ends when the subscription's interval has passed and the world has changed.
+async fn due(subscription: &mut Option<Box<Subscription>>) {
+    let Some(subscription) = subscription else { return future::pending().await };
+    if subscription.next > Instant::now() {
+        time::sleep_until(subscription.next).await;
+    }
+    let _ = subscription.editions.changed().await;
+}

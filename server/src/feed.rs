@@ -1,0 +1,63 @@
+//! The feed: the newest edition of the stream, which every connection reads from.
+
+use std::sync::{Arc, Condvar, Mutex};
+
+use ballpit_protocol::stream::{Edition, Encoder, Packet, View};
+use tokio::{sync::watch, task};
+
+use crate::vital;
+
+/// Empty until the first snapshot. While nobody subscribes, none are made, and what is here ages.
+pub type Feed = watch::Sender<Option<Arc<Edition>>>;
+pub type Editions = watch::Receiver<Option<Arc<Edition>>>;
+
+/// Encodes views into the feed, on a thread of its own. If that falls behind, it skips views.
+pub struct Press {
+    feed: Feed,
+    tray: Arc<(Mutex<Option<View>>, Condvar)>,
+}
+
+impl Press {
+    pub fn start(feed: Feed) -> Self {
+        let press = Self { feed: feed.clone(), tray: Arc::default() };
+        let tray = press.tray.clone();
+        vital::spawn("encoder", move || {
+            let (mut encoder, (slot, filled)) = (Encoder::default(), &*tray);
+            loop {
+                let waiting = filled.wait_while(slot.lock().expect(UNPOISONED), |v| v.is_none());
+                let view = waiting.expect(UNPOISONED).take().expect("it was waited for");
+                let (picture, delta) = encoder.encode(view);
+                let edition = Edition::new(feed.borrow().as_deref(), picture, delta);
+                feed.send_replace(Some(Arc::new(edition)));
+            }
+        });
+        press
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.feed.receiver_count() > 0
+    }
+
+    pub fn submit(&self, view: View) {
+        let (slot, filled) = &*self.tray;
+        *slot.lock().expect(UNPOISONED) = Some(view);
+        filled.notify_one();
+    }
+}
+
+pub const UNPOISONED: &str = "nothing panics while holding this lock";
+
+/// What takes a reader from the sequence it has `reached` to `edition`. A large keyframe is
+/// encoded where it holds up nobody else.
+pub async fn catch_up(edition: Arc<Edition>, reached: Option<u64>) -> Vec<Packet> {
+    /// Up to this many balls take well under a millisecond.
+    const QUICK: usize = 2_000;
+    if let Some(deltas) = reached.and_then(|reached| edition.deltas_since(reached)) {
+        return deltas.cloned().collect();
+    }
+    let picture = edition.picture();
+    if picture.roster.len() <= QUICK && picture.terrain.is_none() && picture.paint.is_empty() {
+        return edition.keyframe(reached);
+    }
+    task::spawn_blocking(move || edition.keyframe(reached)).await.unwrap_or_default()
+}

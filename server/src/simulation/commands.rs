@@ -1,0 +1,226 @@
+//! What each command does, and what it costs.
+
+use std::time::Instant;
+
+use ballpit_protocol::{
+    BallId, Command, PlayerId, Refusal, Role, Verb,
+    command::{Edit, Energize, Get, Ref, Remove, Spawn},
+    limits::TICKS_PER_SECOND,
+    reply::{Balls, Body, Event, EventKind, Ids, Invites, Players, Reply, Saved, Stats},
+};
+use glam::DVec2;
+use tokio::sync::oneshot;
+
+use super::{Simulation, Stepping};
+use crate::{
+    authority::Answer,
+    sandbox::{Blueprint, Brushwork, Later},
+};
+
+/// A command that handles more balls than this waits its turn in the backlog. So many take
+/// about a quarter of a millisecond.
+const LIGHT_WORK: u64 = 1_000;
+/// Passing over a ball costs about this many times less than handling it.
+const PASS: u64 = 10;
+/// Rebuilding a tile of terrain costs about as much as handling this many balls.
+const TILE_WORK: u64 = 20;
+
+pub struct Job {
+    pub player: PlayerId,
+    pub order: Order,
+    pub reference: Option<Ref>,
+    pub reply: oneshot::Sender<Answer>,
+}
+
+/// A question, with whatever could be worked out off the tick.
+pub enum Order {
+    Command(Command),
+    Paint(Brushwork),
+    Load(Box<Blueprint>),
+    Sample(Get),
+}
+
+impl Order {
+    fn verb(&self) -> Verb {
+        match self {
+            Self::Command(command) => command.verb(),
+            Self::Paint(_) => Verb::Paint,
+            Self::Load(_) => Verb::Load,
+            Self::Sample(_) => Verb::Subscribe,
+        }
+    }
+}
+
+fn now(body: Body) -> Later<Body> {
+    Box::new(|| body)
+}
+
+fn done<T>(_: T) -> Later<Body> {
+    now(Body::Done {})
+}
+
+fn ids(ids: Vec<BallId>) -> Later<Body> {
+    now(Body::Ids(Ids { ids }))
+}
+
+impl Simulation {
+    pub(super) fn is_heavy(&self, job: &Job) -> bool {
+        let role = self.crowd.role(job.player);
+        let permitted = job.order.verb().permit(role, &self.allow).is_ok();
+        role < Role::Host && permitted && self.work(job) > LIGHT_WORK
+    }
+
+    /// Roughly how many balls the job would handle.
+    fn work(&self, job: &Job) -> u64 {
+        let all = self.sandbox.len() as u64;
+        let listed = |ids: &Option<Vec<BallId>>| ids.as_ref().map(|ids| ids.len() as u64);
+        let command = match &job.order {
+            Order::Command(command) => command,
+            Order::Paint(work) => return work.tiles() as u64 * TILE_WORK + all / PASS,
+            Order::Load(_) => return u64::MAX,
+            Order::Sample(get) => return listed(&get.ids).unwrap_or(all / PASS),
+        };
+        let handled = match command {
+            Command::Spawn(Spawn::Exact { balls }) => balls.len() as u64,
+            Command::Spawn(Spawn::Group(group)) => group.count(),
+            Command::Reset(_) => self.sandbox.scene_balls(),
+            Command::Energize(Energize { all: Some(true), .. }) => all,
+            Command::Energize(Energize { ids, .. }) => return listed(ids).unwrap_or(1),
+            Command::Remove(Remove::Ids { ids }) | Command::Edit(Edit::Alike { ids, .. }) => {
+                ids.len() as u64
+            }
+            Command::Edit(Edit::Each { balls }) => balls.len() as u64,
+            Command::Explode(_) | Command::Remove(_) => all,
+            Command::Undo => self.sandbox.undo_tiles(job.player) as u64 * TILE_WORK,
+            Command::Get(Get { ids: Some(ids), .. }) => return ids.len() as u64,
+            Command::Get(_) | Command::Save | Command::Stats => 0,
+            Command::Players => return self.crowd.len() as u64,
+            _ => return 0,
+        };
+        handled.saturating_add(all / PASS)
+    }
+
+    pub(super) fn run_job(&mut self, job: Job) {
+        let Job { player, order, reference, reply } = job;
+        let verb = order.verb();
+        let outcome = match (verb.permit(self.crowd.role(player), &self.allow), order) {
+            (Err(refusal), _) => Err(refusal),
+            (_, Order::Sample(get)) => return drop(reply.send(self.sample(get))),
+            (_, Order::Command(Command::Step(step))) => {
+                let ticks = step.ticks.map_or(1, |ticks| ticks.0);
+                self.clock.pause();
+                return self.steps.push_back(Stepping { player, ticks, done: 0, reference, reply });
+            }
+            (_, Order::Command(command)) => self.apply(player, command),
+            (_, Order::Paint(work)) => self.sandbox.add_stroke(player, work).map(done),
+            (_, Order::Load(blueprint)) => self.load(*blueprint).map(ids),
+        };
+        self.unpublished |= outcome.is_ok() && verb.least_role() > Role::Viewer;
+        if matches!(verb, Verb::Remove | Verb::Reset | Verb::Load) {
+            self.crowd.release_unless(|_, ball| self.sandbox.slot(ball).is_ok());
+        }
+        self.metrics.report(self.sandbox.len(), self.sandbox.scenery_bytes());
+        let _ = reply.send(match outcome {
+            Ok(body) => self.accepted(reference, body),
+            Err(refusal) => Answer::refusal(reference, refusal),
+        });
+    }
+
+    pub(super) fn accepted(&self, reference: Option<Ref>, body: Later<Body>) -> Answer {
+        let tick = self.tick;
+        Answer::new(move || Reply::new(reference, Ok((tick, body()))).to_json())
+    }
+
+    fn apply(&mut self, player: PlayerId, command: Command) -> Result<Later<Body>, Refusal> {
+        Ok(match command {
+            Command::Spawn(spawn) => ids(self.sandbox.spawn(&spawn)?),
+            Command::Energize(energize) => ids(self.sandbox.energize(&energize)?),
+            Command::Reset(reset) => ids(self.sandbox.reset(reset.seed)?),
+            Command::Remove(remove) => ids(self.sandbox.remove(&remove)?),
+            Command::Explode(explode) => ids(self.sandbox.explode(&explode)?),
+            Command::Edit(edit) => self.sandbox.edit(&edit).map(done)?,
+            Command::Grab(grab) => {
+                self.sandbox.slot(grab.id)?;
+                self.crowd.grab(player, grab.id, DVec2::new(grab.x.0, grab.y.0)).map(done)?
+            }
+            Command::Release => {
+                self.crowd.release(player);
+                done(())
+            }
+            Command::Cursor(at) => {
+                self.crowd.point(player, at.x.zip(at.y).map(|(x, y)| [x.0 as f32, y.0 as f32]));
+                done(())
+            }
+            Command::Undo => self.sandbox.undo(player).map(done)?,
+            Command::ClearPaint => self.sandbox.clear_paint().map(done)?,
+            Command::Set(set) => {
+                self.sandbox.set_laws(&set);
+                self.configure(set.time_scale, set.allow);
+                done(())
+            }
+            Command::Pause => {
+                self.end_steps(|_| true);
+                self.clock.pause();
+                done(())
+            }
+            Command::Resume => {
+                self.end_steps(|_| true);
+                self.clock.resume(Instant::now());
+                done(())
+            }
+            Command::Invite => now(Body::Invites(Invites { invites: self.invites.clone() })),
+            Command::Players => now(Body::Players(Players { players: self.crowd.players() })),
+            Command::Stats => self.stats(),
+            Command::Save => {
+                let scene = self.save();
+                Box::new(|| Body::Saved(Saved { scene: Box::new(scene()) }))
+            }
+            Command::Get(get) => {
+                let balls = self.sandbox.get(&get)?;
+                Box::new(|| Body::Balls(Balls { balls: balls() }))
+            }
+            // The connection keeps the subscription; only its ids are checked here.
+            Command::Subscribe(subscribe) => {
+                subscribe
+                    .ids
+                    .iter()
+                    .flatten()
+                    .try_for_each(|&id| self.sandbox.slot(id).map(drop))?;
+                done(())
+            }
+            Command::Paint(_) | Command::Load(_) | Command::Step(_) => {
+                unreachable!("these arrive as orders of their own, or are taken before")
+            }
+        })
+    }
+
+    fn load(&mut self, blueprint: Blueprint) -> Result<Vec<BallId>, Refusal> {
+        let state = blueprint.settings();
+        let ids = self.sandbox.load(blueprint)?;
+        self.scene += 1;
+        self.configure(state.time_scale, state.allow);
+        Ok(ids)
+    }
+
+    fn stats(&mut self) -> Later<Body> {
+        let physical = self.sandbox.stats();
+        let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND);
+        let (clients, paused) = (self.crowd.len(), self.clock.is_paused());
+        let step_ms = self.step_times.summary();
+        Box::new(move || {
+            Body::Stats(Box::new(Stats { time, clients, paused, step_ms, ..physical() }))
+        })
+    }
+
+    /// Balls that have gone are left out.
+    fn sample(&mut self, mut get: Get) -> Answer {
+        get.ids = get.ids.map(|ids| self.sandbox.surviving(&ids));
+        let tick = self.tick;
+        match self.sandbox.get(&get) {
+            Ok(balls) => Answer::new(move || {
+                Event { event: EventKind::Snapshot, tick, balls: balls() }.to_json()
+            }),
+            Err(refusal) => Answer::refusal(None, refusal),
+        }
+    }
+}
