@@ -1,1 +1,83 @@
-fn main() {}
+//! Parses the command line and dispatches.
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use ballpit_client::headless::{Remote, Task};
+use ballpit_protocol::Preset;
+use ballpit_server::{HostOptions, RelayOptions, Server, presets};
+use clap::{Parser, Subcommand};
+
+/// A shared bouncing-balls sandbox. With no command: hosts a scene and opens a window on it
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    host: HostOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Host a sandbox, without a window
+    Serve(HostOptions),
+    /// Open a window on a running sandbox
+    Join {
+        #[command(flatten)]
+        server: Remote,
+        /// Simulate a link that adds this much to each round trip
+        #[arg(long, value_name = "MS", default_value_t = 0)]
+        lag: u16,
+        /// Simulate a link whose delay varies by this much
+        #[arg(long, value_name = "MS", default_value_t = 0)]
+        jitter: u16,
+    },
+    #[command(flatten)]
+    Headless(Task),
+    /// Serve more clients of a host that was started with --nats
+    Relay(RelayOptions),
+    /// List the presets, or print one as a scene file to start from
+    Scenes {
+        /// The preset to print
+        name: Option<Preset>,
+    },
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    // Each client is an open file. If the limit cannot rise, the server says so on reaching it.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
+
+    run(arguments).unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("ballpit: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(arguments: Arguments) -> Result<ExitCode> {
+    match arguments.command {
+        None => Server::host(&arguments.host, &[])?.wait()?,
+        Some(Command::Serve(options)) => Server::host(&options, &[])?.wait()?,
+        Some(Command::Relay(options)) => Server::relay(&options, &[])?.wait()?,
+        Some(Command::Join { .. }) => anyhow::bail!("this build has no window"),
+        Some(Command::Headless(task)) => return task.run(),
+        Some(Command::Scenes { name: Some(name) }) => {
+            write!(io::stdout(), "{}", presets::text(name))?
+        }
+        Some(Command::Scenes { name: None }) => {
+            for preset in Preset::ALL {
+                writeln!(io::stdout(), "{preset:12}{}", preset.summary())?;
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

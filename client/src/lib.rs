@@ -6,4 +6,6 @@
 #[cfg(not(target_arch = "wasm32"))]
 pub mod address;
 #[cfg(not(target_arch = "wasm32"))]
+pub mod headless;
+#[cfg(not(target_arch = "wasm32"))]
 pub mod socket;

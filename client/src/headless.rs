@@ -1,0 +1,77 @@
+//! The clients that need no window: `send`, `watch`, `save`, `load` and `loadtest`.
+
+mod conversation;
+mod files;
+mod loadtest;
+mod send;
+mod shorthand;
+mod watch;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use crate::address::{Address, DEFAULT_URL};
+
+#[derive(Subcommand)]
+pub enum Task {
+    /// Send commands to a sandbox, and print its replies
+    #[command(after_help = send::EXAMPLES)]
+    Send(send::Options),
+    /// Print a sandbox's balls or totals as they change
+    #[command(after_help = watch::EXAMPLES)]
+    Watch(watch::Options),
+    /// Write a running sandbox to a scene file
+    Save(files::SaveOptions),
+    /// Replace a running sandbox with a scene
+    Load(files::LoadOptions),
+    /// Connect many clients to a sandbox of yours, and measure how it copes
+    Loadtest(loadtest::Options),
+}
+
+impl Task {
+    pub fn run(self) -> Result<ExitCode> {
+        let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
+        match self {
+            Self::Send(options) => runtime()?.block_on(send::run(options)),
+            Self::Watch(options) => runtime()?.block_on(watch::run(options)),
+            Self::Save(options) => runtime()?.block_on(files::save(options)),
+            Self::Load(options) => runtime()?.block_on(files::load(options)),
+            Self::Loadtest(options) => loadtest::run(options),
+        }
+    }
+}
+
+/// Which server, and as whom.
+#[derive(Args)]
+pub struct Remote {
+    /// The server: host, host:port, a ws:// or http:// URL, or an invite link
+    #[arg(value_name = "URL", default_value = DEFAULT_URL)]
+    url: Address,
+    /// A token, unless the link has one or the server is your own
+    #[arg(long, env = "BALLPIT_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// What the other players call you
+    #[arg(long)]
+    name: Option<String>,
+}
+
+impl Remote {
+    /// A link's token is meant for that very server, so it wins over the environment's.
+    pub fn address(self) -> Address {
+        let Self { url: mut address, token, name } = self;
+        let inherited = token.is_some() && token == std::env::var("BALLPIT_TOKEN").ok();
+        address.token = if inherited { address.token.or(token) } else { token.or(address.token) };
+        address.name = name.or(address.name);
+        address
+    }
+}
+
+/// The same with `--url`, for commands that have an argument of their own.
+#[derive(Args)]
+#[command(mut_arg("url", |url| url.long("url")))]
+struct RemoteByFlag {
+    #[command(flatten)]
+    remote: Remote,
+}

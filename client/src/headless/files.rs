@@ -1,0 +1,95 @@
+//! `ballpit save` and `ballpit load`. Files are read and written here, never by the server.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use ballpit_protocol::{
+    Command, Refusal,
+    command::Load,
+    reply::Ids,
+    scene_file::{self, Format},
+};
+use clap::Args;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{
+    RemoteByFlag,
+    conversation::{Conversation, parse},
+};
+use crate::socket::Dialect;
+
+#[derive(Args)]
+pub struct SaveOptions {
+    /// A .json or .toml file. It holds every ball, the terrain, the paint and the settings
+    file: PathBuf,
+    #[command(flatten)]
+    server: RemoteByFlag,
+}
+
+#[derive(Args)]
+pub struct LoadOptions {
+    /// A preset (see `ballpit scenes`), a .toml or .json scene, or a .png to use as terrain
+    scene: PathBuf,
+    #[command(flatten)]
+    server: RemoteByFlag,
+}
+
+pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode> {
+    #[derive(Deserialize)]
+    struct Saved<'a> {
+        #[serde(borrow)]
+        scene: Option<&'a RawValue>,
+        error: Option<Refusal>,
+    }
+    let format = Format::of(&file).context("the file's name must end in .json or .toml")?;
+    let mut server = Conversation::open(&server.remote.address(), Dialect::Json).await?;
+    server.say(Command::Save.to_json()).await?;
+    let reply = server.hear().await?;
+    server.close().await;
+
+    let Saved { scene, error } = parse(&reply)?;
+    error.map_or(Ok(()), Err)?;
+    let json = scene.context("the server sent no scene")?.get();
+    match format {
+        Format::Json => replace(&file, json),
+        Format::Toml => replace(&file, format.write(&parse(json)?).trim_end()),
+    }
+    .with_context(|| format!("cannot write {}", file.display()))?;
+    eprintln!("saved {}", file.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Atomically, so that a failure leaves an earlier save whole.
+fn replace(path: &Path, text: &str) -> Result<()> {
+    // Replacing a symbolic link would cut it from its target.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().context("it has no folder")?;
+    let mut draft =
+        tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
+    if let Ok(old) = fs::metadata(&path) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    writeln!(draft, "{text}")?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<ExitCode> {
+    let load = match scene_file::preset(&path)? {
+        Some(preset) => Load::Preset { preset },
+        None => Load::Scene { scene: scene_file::open(&path, |file| fs::read(file))?.scene.into() },
+    };
+    let mut server = Conversation::open(&server.remote.address(), Dialect::Json).await?;
+    let loading = server.ask(&Command::Load(load)).await;
+    let Ids { ids } = loading.with_context(|| format!("cannot load {}", path.display()))?;
+    server.close().await;
+    eprintln!("loaded {}: {} balls", path.display(), ids.len());
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,173 @@
+//! `ballpit loadtest`: many real clients at once.
+
+mod bot;
+mod commander;
+mod report;
+
+use std::{
+    io::{self, Write},
+    num::NonZeroUsize,
+    process::ExitCode,
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use anyhow::Result;
+use ballpit_protocol::{
+    BallId, Command,
+    ball::Field,
+    command::{Get, Remove},
+    reply::{Balls, Stats},
+};
+use clap::{Args, value_parser};
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::{
+    runtime,
+    sync::watch,
+    task::JoinSet,
+    time::{self, Instant},
+};
+
+use self::{
+    bot::{Brief, Phase},
+    report::{Report, Strain},
+};
+use super::{Remote, conversation::Conversation};
+use crate::{address::Address, socket::Dialect};
+
+/// Balls to decode for each snapshot, over all clients. More would measure the load test.
+const DECODING_BUDGET: usize = 100_000;
+/// Clients a second, when no ramp is given.
+const RAMP_RATE: f64 = 1_000.0;
+/// After the ramp, for the last clients to get their first snapshot.
+const SETTLE: Duration = Duration::from_millis(300);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    server: Remote,
+    /// How many to connect
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
+    clients: u32,
+    /// How long to measure, after the ramp
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    duration: Duration,
+    /// How long to take over connecting them [default: 1 s for each 1,000]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    ramp: Option<Duration>,
+    /// In total. Each adds a small ball, or removes one that was added
+    #[arg(long, value_name = "N", default_value_t = 10.0, value_parser = rate)]
+    commands_per_second: f64,
+    /// Print one JSON object instead of a summary
+    #[arg(long)]
+    json: bool,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give 0 to 86400 seconds")
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    let is_sane = |rate: &f64| *rate == 0.0 || (0.001..=100_000.0).contains(rate);
+    text.parse().ok().filter(is_sane).ok_or("give 0, or 0.001 to 100000")
+}
+
+pub fn run(options: Options) -> Result<ExitCode> {
+    // The server is often on the same machine, and needs the other half.
+    let workers = thread::available_parallelism().map_or(1, NonZeroUsize::get).div_ceil(2);
+    let runtime =
+        runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    let json = options.json;
+    let report = runtime.block_on(measure(options));
+    let text = if json { serde_json::to_string(&report)? } else { report.to_string() };
+    writeln!(io::stdout(), "{text}")?;
+    Ok(if report.has_failures() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+async fn measure(options: Options) -> Report {
+    let Options { server, clients, duration, ramp, commands_per_second, .. } = options;
+    let address = Arc::new(server.address());
+    let ramp = ramp.unwrap_or(Duration::from_secs_f64(f64::from(clients) / RAMP_RATE));
+    // If this fails then so will the clients, and they are the ones to report it.
+    let balls = count_balls(&address).await.unwrap_or(0);
+    let decoders = (DECODING_BUDGET / balls.max(100)).clamp(1, clients as usize) as u32;
+
+    let (phase, start) = (watch::Sender::new(Phase::Ramping), Instant::now());
+    let mut bots = JoinSet::new();
+    for index in 0..clients {
+        // Spread over the ramp, since a server may favour those who came first.
+        let (stride, turns) = (clients / decoders, f64::from(decoders) / commands_per_second);
+        let place = (index % stride == 0).then_some(index / stride).filter(|&n| n < decoders);
+        let commands = place.filter(|_| commands_per_second > 0.0).map(|place| {
+            [f64::from(place) / commands_per_second, turns].map(Duration::from_secs_f64)
+        });
+        let connect_at = start + ramp.mul_f64(f64::from(index) / f64::from(clients));
+        let brief = Brief { connect_at, decodes: place.is_some(), commands };
+        bots.spawn(bot::run(address.clone(), brief, phase.subscribe()));
+    }
+
+    let bar = ProgressBar::new((ramp + SETTLE + duration).as_millis() as u64);
+    if let Ok(style) = ProgressStyle::with_template("{msg:10} {wide_bar} {elapsed}") {
+        bar.set_style(style);
+    }
+    let mut strain = Strain::default();
+    let conducting = async {
+        bar.set_message("connecting");
+        wait(start + ramp + SETTLE, start, &bar, |_| {}).await;
+        bar.set_message("measuring");
+        let begun = Instant::now();
+        phase.send_replace(Phase::Measuring(begun));
+        strain.begin();
+        wait(begun + duration, start, &bar, |lag| strain.record_lag(lag)).await;
+    };
+    tokio::select! {
+        () = conducting => {}
+        _ = tokio::signal::ctrl_c() => {}
+    }
+    strain.end();
+    phase.send_replace(Phase::Ending);
+    bar.finish_and_clear();
+
+    let outcomes = bots.join_all().await;
+    let added: Vec<BallId> = outcomes.iter().flat_map(|outcome| outcome.balls.clone()).collect();
+    if let Err(error) = remove(&address, &added).await {
+        eprintln!("could not remove the {} balls that were added: {error:#}", added.len());
+    }
+    Report::new(&outcomes, &strain)
+}
+
+/// Moves the bar along until `end`, and reports how long each time a new task waits to be run.
+async fn wait(end: Instant, start: Instant, bar: &ProgressBar, mut lag: impl FnMut(Duration)) {
+    while Instant::now() < end {
+        time::sleep_until(end.min(Instant::now() + PROGRESS_INTERVAL)).await;
+        let spawned = Instant::now();
+        lag(tokio::spawn(async move { spawned.elapsed() }).await.unwrap_or_default());
+        bar.set_position(start.elapsed().as_millis() as u64);
+    }
+}
+
+async fn count_balls(address: &Address) -> Result<usize> {
+    let mut server = Conversation::open(address, Dialect::Json).await?;
+    let stats: Stats = server.ask(&Command::Stats).await?;
+    server.close().await;
+    Ok(stats.balls)
+}
+
+async fn remove(address: &Address, balls: &[BallId]) -> Result<()> {
+    if balls.is_empty() {
+        return Ok(());
+    }
+    let mut server = Conversation::open(address, Dialect::Json).await?;
+    // Somebody else may have removed some, and one missing id refuses the whole command.
+    let get = Get { ids: None, fields: Some(vec![Field::Id]) };
+    let Balls { balls: all } = server.ask(&Command::Get(get)).await?;
+    let exists = |id: &BallId| all.binary_search_by_key(&Some(*id), |ball| ball.id).is_ok();
+    let ids = balls.iter().copied().filter(exists).collect();
+    server.ask_text(&Command::Remove(Remove::Ids { ids })).await?;
+    server.close().await;
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! A load test's commands, and how long each takes to show in a snapshot.
+
+use std::{collections::VecDeque, time::Duration};
+
+use ballpit_protocol::{
+    BallId, Command,
+    ball::{Choice, SpawnGroup},
+    command::{Remove, Spawn},
+    quantity::Radius,
+    stream::Picture,
+};
+use serde::Deserialize;
+use tokio::time::Instant;
+
+use super::bot::Outcome;
+
+/// Adds a ball, or removes one that it has seen added.
+#[derive(Default)]
+pub struct Commander {
+    /// When each command that is yet to be answered was sent, and the ball if it is a removal.
+    unanswered: VecDeque<(Instant, Option<BallId>)>,
+    /// Those that are yet to show.
+    additions: Vec<(Instant, BallId)>,
+    removals: Vec<(Instant, BallId)>,
+    /// While a command is unanswered, each snapshot's arrival and highest id: a snapshot may
+    /// overtake the reply that says which id to look for.
+    sightings: Vec<(Instant, BallId)>,
+    shown: Vec<BallId>,
+    latencies: Vec<Duration>,
+    commands: u64,
+    refused: u64,
+    /// Balls that it failed to remove.
+    left: Vec<BallId>,
+}
+
+impl Commander {
+    pub fn command(&mut self, now: Instant) -> Command {
+        let ball = self.shown.pop();
+        self.commands += 1;
+        self.unanswered.push_back((now, ball));
+        self.removals.extend(ball.map(|ball| (now, ball)));
+        match ball {
+            Some(ball) => Command::Remove(Remove::Ids { ids: vec![ball] }),
+            None => {
+                let radius = Some(Choice::Value(Radius(1.0)));
+                Command::Spawn(Spawn::Group(Box::new(SpawnGroup {
+                    radius,
+                    ..SpawnGroup::default()
+                })))
+            }
+        }
+    }
+
+    pub fn awaits_reply(&self) -> bool {
+        !self.unanswered.is_empty()
+    }
+
+    pub fn hear(&mut self, reply: &str) -> serde_json::Result<()> {
+        #[derive(Deserialize)]
+        struct Reply {
+            ids: Option<[BallId; 1]>,
+        }
+        let Reply { ids } = serde_json::from_str(reply)?;
+        match (self.unanswered.pop_front(), ids) {
+            (Some((sent, None)), Some([ball])) => {
+                self.additions.push((sent, ball));
+                self.match_additions();
+            }
+            (Some((_, removing)), None) => {
+                self.refused += 1;
+                self.removals.retain(|&(_, ball)| Some(ball) != removing);
+                self.left.extend(removing);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub fn see(&mut self, picture: &Picture, now: Instant) {
+        self.sightings.extend(picture.roster.last().map(|highest| (now, highest.id)));
+        self.match_additions();
+        let gone = self.removals.extract_if(.., |(_, ball)| picture.index_of(*ball).is_none());
+        self.latencies.extend(gone.map(|(sent, _)| now - sent));
+    }
+
+    /// Ids only rise, so a snapshot whose highest is a ball's or more was made after it.
+    fn match_additions(&mut self) {
+        self.additions.retain(|&(sent, ball)| {
+            let first = self.sightings.iter().find(|&&(_, highest)| highest >= ball);
+            self.latencies.extend(first.map(|&(seen, _)| seen - sent));
+            self.shown.extend(first.map(|_| ball));
+            first.is_none()
+        });
+        let oldest = self.unanswered.front().map(|&(sent, _)| sent);
+        self.sightings.retain(|&(seen, _)| oldest.is_some_and(|sent| seen >= sent));
+    }
+
+    pub fn finish(self, outcome: &mut Outcome) {
+        let unshown = self.additions.iter().chain(&self.removals).map(|&(_, ball)| ball);
+        outcome.balls = unshown.chain(self.shown).chain(self.left).collect();
+        outcome.latencies = self.latencies;
+        (outcome.commands, outcome.refused) = (self.commands, self.refused);
+    }
+}

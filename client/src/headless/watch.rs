@@ -1,0 +1,145 @@
+//! `ballpit watch`.
+
+mod table;
+
+use std::{process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use ballpit_protocol::{
+    Command,
+    ball::{BallFields, Field},
+    command::Subscribe,
+    quantity::{Coordinate, Hertz, Radius},
+    reply::{Event, EventKind},
+    stream::{Look, Picture, Replica},
+};
+use clap::Args;
+use tokio::time::{self, Instant};
+use tokio_tungstenite::tungstenite::Message;
+
+use self::table::Output;
+use super::{
+    Remote,
+    conversation::{Conversation, parse},
+};
+use crate::socket::Dialect;
+
+pub const EXAMPLES: &str = "Examples:
+  ballpit watch --count 1
+  ballpit watch --fields id,vx,vy --hz 10
+  ballpit watch --stats --csv --count 600 > energy.csv";
+
+/// What the binary stream knows of a ball.
+const STREAMED: [Field; 5] = [Field::Id, Field::X, Field::Y, Field::Radius, Field::Color];
+const DEFAULT_STATS_HZ: f64 = 10.0;
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    server: Remote,
+    /// Print these exact values instead: id, x, y, vx, vy, radius, mass, drag, color, near_terrain
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    fields: Vec<Field>,
+    /// Print the totals instead: energy, momentum, wall impulse and more
+    #[arg(long, conflicts_with = "fields")]
+    stats: bool,
+    /// Print at most this often [default: every snapshot; 10 with --stats]
+    #[arg(long, value_name = "N", value_parser = rate)]
+    hz: Option<f64>,
+    /// Stop after this many
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+    /// Write CSV for a spreadsheet, with tick and time columns
+    #[arg(long)]
+    csv: bool,
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|hz| (0.001..=1_000.0).contains(hz)).ok_or("give 0.001 to 1000")
+}
+
+pub async fn run(options: Options) -> Result<ExitCode> {
+    let Options { server, fields, stats, hz, count, csv } = options;
+    let (count, mut output) = (count.unwrap_or(u64::MAX), Output::new(csv));
+    let dialect = if stats || !fields.is_empty() { Dialect::Json } else { Dialect::Stream };
+    let mut server = Conversation::open(&server.address(), dialect).await?;
+    if stats {
+        let mut pace = Pace::new(Some(hz.unwrap_or(DEFAULT_STATS_HZ)));
+        for _ in 0..count {
+            while time::timeout_at(pace.next, server.receive()).await.ok().transpose()?.is_some() {}
+            pace.advance();
+            output.stats(&server.ask_text(&Command::Stats).await?)?;
+        }
+    } else if dialect == Dialect::Json {
+        let subscribe = Subscribe { hz: hz.map(Hertz), ids: None, fields: Some(fields.clone()) };
+        server.ask_text(&Command::Subscribe(subscribe)).await?;
+        for _ in 0..count {
+            output.balls(&parse(&server.hear().await?)?, &fields)?;
+        }
+    } else {
+        let mut pictures =
+            Pictures { replica: Replica::default(), shown: None, pace: Pace::new(hz) };
+        for _ in 0..count {
+            output.balls(&event(&pictures.next(&mut server).await?), &STREAMED)?;
+        }
+    }
+    server.close().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+struct Pace {
+    interval: Duration,
+    next: Instant,
+}
+
+impl Pace {
+    fn new(hz: Option<f64>) -> Self {
+        let interval = hz.map_or(Duration::ZERO, |hz| Duration::from_secs_f64(hz.recip()));
+        Self { interval, next: Instant::now() }
+    }
+
+    fn advance(&mut self) {
+        self.next = (self.next + self.interval).max(Instant::now() + self.interval / 2);
+    }
+}
+
+struct Pictures {
+    replica: Replica,
+    shown: Option<Picture>,
+    pace: Pace,
+}
+
+impl Pictures {
+    /// The newest picture once one is due. Those that only bring news of players are passed over.
+    async fn next(&mut self, server: &mut Conversation) -> Result<Picture> {
+        loop {
+            let is_news = |picture: &&Picture| {
+                self.shown.as_ref().is_none_or(|shown| {
+                    shown.head.tick != picture.head.tick
+                        || !Arc::ptr_eq(&shown.motion, &picture.motion)
+                })
+            };
+            let news = self.replica.picture().filter(is_news);
+            if let Some(picture) = news.filter(|_| self.pace.next <= Instant::now()) {
+                self.pace.advance();
+                return Ok(self.shown.insert(picture.clone()).clone());
+            }
+            tokio::select! {
+                message = server.receive() => if let Message::Binary(chunk) = message? {
+                    self.replica.receive(&chunk)?;
+                },
+                () = time::sleep_until(self.pace.next), if news.is_some() => {}
+            }
+        }
+    }
+}
+
+fn event(picture: &Picture) -> Event {
+    let ball = |(index, look): (usize, &Look)| {
+        let [x, y] = picture.motion.position(index).map(Coordinate).map(Some);
+        let (id, radius, color) = (Some(look.id), Some(Radius(look.radius())), Some(look.color));
+        BallFields { id, x, y, radius, color, ..BallFields::default() }
+    };
+    let balls = picture.roster.iter().enumerate().map(ball).collect();
+    Event { event: EventKind::Snapshot, tick: picture.head.tick, balls }
+}

@@ -1,0 +1,117 @@
+//! What `ballpit watch` prints: a line of JSON for each event, or CSV.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use ballpit_protocol::{
+    Tick,
+    ball::{BallFields, Field},
+    limits::TICKS_PER_SECOND,
+    reply::{Event, Stats},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::headless::conversation::parse;
+
+pub struct Output {
+    csv: bool,
+    has_header: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Totals {
+    #[serde(skip_deserializing)]
+    event: &'static str,
+    tick: Tick,
+    #[serde(flatten)]
+    stats: Stats,
+}
+
+/// Only numbers, colours and truth values go into a cell, so none can be taken for a formula.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Cell {
+    Whole(u64),
+    Number(f64),
+    Truth(bool),
+    Text(String),
+    Empty,
+}
+
+impl Output {
+    pub fn new(csv: bool) -> Self {
+        Self { csv, has_header: false }
+    }
+
+    pub fn balls(&mut self, event: &Event, fields: &[Field]) -> Result<()> {
+        if !self.csv {
+            return Ok(writeln!(io::stdout(), "{}", event.to_json())?);
+        }
+        let time = event.tick.0 as f64 / f64::from(TICKS_PER_SECOND);
+        let row = |ball| {
+            let cells = fields.iter().map(|&field| cell(ball, field).unwrap_or(Cell::Empty));
+            [Cell::Whole(event.tick.0), Cell::Number(time)].into_iter().chain(cells).collect()
+        };
+        let header = ["tick", "time"].into_iter().chain(fields.iter().map(|field| field.name()));
+        self.table(header, event.balls.iter().map(row))
+    }
+
+    /// `reply` is the server's to `stats`.
+    pub fn stats(&mut self, reply: &str) -> Result<()> {
+        let totals = Totals { event: "stats", ..parse(reply)? };
+        if !self.csv {
+            return Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&totals)?)?);
+        }
+        let Totals { tick, stats, .. } = totals;
+        let (walls, hash) = (stats.wall_impulse, u64::from_str_radix(&stats.hash, 16)?);
+        let columns = [
+            ("tick", Cell::Whole(tick.0)),
+            ("time", Cell::Number(stats.time)),
+            ("balls", Cell::Whole(stats.balls as u64)),
+            ("clients", Cell::Whole(stats.clients as u64)),
+            ("paused", Cell::Truth(stats.paused)),
+            ("kinetic_energy", Cell::Number(stats.kinetic_energy)),
+            ("potential_energy", Cell::Number(stats.potential_energy)),
+            ("momentum_x", Cell::Number(stats.momentum[0])),
+            ("momentum_y", Cell::Number(stats.momentum[1])),
+            ("wall_impulse_left", Cell::Number(walls.left)),
+            ("wall_impulse_right", Cell::Number(walls.right)),
+            ("wall_impulse_top", Cell::Number(walls.top)),
+            ("wall_impulse_bottom", Cell::Number(walls.bottom)),
+            ("step_ms_mean", Cell::Number(stats.step_ms.mean)),
+            ("step_ms_p99", Cell::Number(stats.step_ms.p99)),
+            // Without the prefix, a spreadsheet would round some hashes as numbers.
+            ("hash", Cell::Text(format!("{hash:#018x}"))),
+        ];
+        let (header, row): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
+        self.table(header.into_iter(), [row].into_iter())
+    }
+
+    fn table(
+        &mut self,
+        header: impl Iterator<Item = &'static str>,
+        mut rows: impl Iterator<Item = Vec<Cell>>,
+    ) -> Result<()> {
+        let mut table = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+        if !std::mem::replace(&mut self.has_header, true) {
+            table.write_record(header)?;
+        }
+        rows.try_for_each(|row| table.serialize(row))?;
+        Ok(io::stdout().write_all(&table.into_inner()?)?)
+    }
+}
+
+fn cell(ball: &BallFields, field: Field) -> Option<Cell> {
+    Some(match field {
+        Field::Id => Cell::Whole(ball.id?.0),
+        Field::X => Cell::Number(ball.x?.0),
+        Field::Y => Cell::Number(ball.y?.0),
+        Field::Vx => Cell::Number(ball.vx?.0),
+        Field::Vy => Cell::Number(ball.vy?.0),
+        Field::Radius => Cell::Number(ball.radius?.0),
+        Field::Mass => Cell::Number(ball.mass?.0),
+        Field::Drag => Cell::Number(ball.drag?.0),
+        Field::Color => Cell::Text(ball.color?.to_string()),
+        Field::NearTerrain => Cell::Truth(ball.near_terrain?),
+    })
+}

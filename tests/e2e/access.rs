@@ -1,0 +1,112 @@
+//! Who gets in, and what they may do.
+
+use std::io::BufRead;
+
+use serde_json::json;
+
+use crate::harness::{Home, Server};
+
+pub const TOKENS: [&str; 6] =
+    ["--host-token", "h-secret", "--player-token", "p-secret", "--viewer-token", "v-secret"];
+
+/// The printed invite links, for the host, a player and a viewer.
+fn invites(server: &mut Server) -> Vec<String> {
+    let lines = (&mut server.stdout).lines().take(3);
+    lines.map(|line| line.unwrap().split(' ').next_back().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn on_loopback_only_this_machine_and_its_own_pages_get_in() {
+    let server = Home::new().serve(&["classic"]);
+    assert_eq!(server.client().cmd("players")["players"][0]["role"], "host");
+    let own = format!("http://{}", server.address);
+    assert!(server.connect("", &[("Origin", &own)]).is_ok());
+    for origin in ["https://other.example", "http://127.0.0.1:1", "null"] {
+        assert_eq!(server.connect("", &[("Origin", origin)]).err(), Some(403));
+    }
+    for header in [("Host", "rebound.example"), ("X-Forwarded-For", "::1"), ("Forwarded", "for=x")]
+    {
+        let (status, words) = server.get("/ws", &[header]);
+        assert!(status == 403 && words.contains("--public-url"), "{header:?}: {words}");
+    }
+}
+
+#[test]
+fn a_token_gives_its_role_and_is_never_logged() {
+    let server = Home::new().serve(&[&["classic"], &TOKENS[..]].concat());
+    assert_eq!(server.connect("", &[]).err(), Some(401));
+    assert_eq!(server.connect("?token=h-secre", &[]).err(), Some(401));
+    assert_eq!(server.get("/metrics", &[]).0, 401);
+    assert_eq!(server.get("/metrics", &[("Authorization", "Bearer v-secret")]).0, 200);
+    assert_eq!(server.get("/healthz", &[]).0, 200);
+
+    let [mut host, mut player, mut viewer] =
+        ["h-secret", "p-secret", "v-secret"].map(|token| server.client_with(token));
+    viewer.cmd("save");
+    viewer.refused(json!({"cmd": "spawn"}), "forbidden", "player role");
+    player.cmd("spawn");
+    for verb in ["pause", "step", "clear_paint", "invite", "set"] {
+        player.refused(json!({"cmd": verb}), "forbidden", "host role");
+    }
+    host.ok(json!({"cmd": "set", "allow": ["energize"]}));
+    player.refused(json!({"cmd": "spawn"}), "forbidden", "switched off");
+    player.cmd("energize");
+    player.cmd("stats");
+    host.cmd("spawn");
+    assert!(!server.log().contains("secre"));
+}
+
+#[test]
+fn public_admits_everyone_else_but_no_wrong_token_or_foreign_page() {
+    let flags = ["classic", "--public", "viewer", "--allow-origin", "https://friend.example"];
+    let server = Home::new().serve(&flags);
+    assert_eq!(server.client().cmd("players")["players"][0]["role"], "viewer");
+    assert_eq!(server.connect("?token=guess", &[]).err(), Some(401));
+    assert!(server.connect("", &[("Origin", "https://friend.example")]).is_ok());
+    assert_eq!(server.connect("", &[("Origin", "https://other.example")]).err(), Some(403));
+}
+
+#[test]
+fn generated_invites_survive_a_restart_and_the_owner_needs_none() {
+    let home = Home::new();
+    let flags = ["classic", "--public-url", "https://pit.example/pit"];
+    let mut server = home.serve(&flags);
+    let links = invites(&mut server);
+    assert!(links.iter().all(|link| link.starts_with("https://pit.example/pit/?token=")));
+    assert_eq!(server.get("/pit/healthz", &[]).0, 200);
+
+    let pause = ["send", "--url", &server.url, "pause"];
+    assert_eq!(home.run(&pause).code, Some(0));
+    let stranger = Home::new();
+    stranger.run(&pause).assert_failed(1, "401");
+    let link = links[1].replace("https://pit.example/pit", &format!("http://{}", server.address));
+    assert_eq!(stranger.run(&["send", "--url", &link, "spawn"]).code, Some(0));
+
+    assert_eq!(invites(&mut home.serve(&flags)), links);
+    assert_ne!(invites(&mut home.serve(&[&flags[..], &["--new-tokens"]].concat())), links);
+    #[cfg(target_os = "linux")]
+    for file in std::fs::read_dir(home.path("config/ballpit")).unwrap() {
+        use std::os::unix::fs::PermissionsExt;
+        assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
+    }
+}
+
+#[test]
+fn a_dead_hosts_token_is_not_offered_to_whoever_has_its_port_now() {
+    let home = Home::new();
+    let address = home.serve(&[&["classic"], &TOKENS[..]].concat()).address.clone();
+    let _successor = Home::new().serve(&[&["classic", "--bind", &address], &TOKENS[..]].concat());
+    home.run(&["send", "--url", &address, "stats"]).assert_failed(1, "a token is needed");
+}
+
+#[test]
+fn players_are_rate_limited_and_hosts_are_not() {
+    let server = Home::new().serve(&[&["classic", "--rate-limit", "2"], &TOKENS[..]].concat());
+    let refusals = |token| {
+        let mut client = server.client_with(token);
+        (0..30).for_each(|_| client.say(json!({"cmd": "players"})));
+        (0..30).filter(|_| client.hear()["error"]["code"] == "rate_limited").count()
+    };
+    assert!((20..=28).contains(&refusals("p-secret")));
+    assert_eq!(refusals("h-secret"), 0);
+}

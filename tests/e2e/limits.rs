@@ -1,0 +1,132 @@
+//! Past a limit there is a refusal that names it, and one client's excess is its own problem.
+
+use std::{io::Read, net::TcpStream};
+
+use serde_json::json;
+
+use crate::{
+    access::TOKENS,
+    harness::{Home, Server, TIMEOUT, eventually, number},
+};
+
+#[test]
+fn each_limit_is_named_and_nothing_changes() {
+    let scene = json!({"width": 400, "height": 400, "spawn": [{"count": 50, "radius": 10}]});
+    let server = Home::new().serve_scene(scene, &[]);
+    let mut client = server.client();
+    let before = client.cmd("save");
+    let deep =
+        format!(r#"{{"cmd":"spawn","radius":{}{}}}"#, "[".repeat(100_000), "]".repeat(100_000));
+    client.refused(deep, "invalid", "radius");
+    client.refused(r#"{"cmd":"spawn","vx":1e999}"#, "invalid", "vx");
+    for (command, code, words) in [
+        (json!({"cmd": "spawn", "count": 1e12}), "limit", "250000"),
+        (json!({"cmd": "spawn", "count": 600, "radius": 10}), "limit", "90%"),
+        (json!({"cmd": "spawn", "count": 249_000, "x": 9, "y": 9, "radius": 0.5}), "limit", ""),
+        (json!({"cmd": "paint", "points": [[200, 200]], "radius": 512}), "limit", ""),
+        (json!({"cmd": "paint", "points": vec![[1, 1]; 4_097]}), "limit", "4096"),
+        (json!({"cmd": "paint", "points": [[1, 1]], "radius": 513}), "invalid", "512"),
+        (json!({"cmd": "spawn", "speed": 10_001}), "invalid", "10000"),
+        (json!({"cmd": "spawn", "drag": 1_001}), "invalid", "1000"),
+        (json!({"cmd": "set", "time_scale": 17}), "invalid", "16"),
+        (json!({"cmd": "load", "scene": {"width": 65_537}}), "invalid", "65536"),
+    ] {
+        client.refused(command, code, words);
+    }
+    assert_eq!(client.cmd("save"), before);
+    assert_eq!(server.connect(&format!("?name={}", "n".repeat(33)), &[]).err(), Some(400));
+
+    client.ok(json!({"cmd": "load", "scene": {"width": 65_536, "height": 65_536}}));
+    client.refused(json!({"cmd": "paint", "points": [[9_000, 5]]}), "limit", "8192");
+    client.ok(json!({"cmd": "spawn", "vx": 30_000}));
+    assert_eq!(number(&client.balls()[0]["vx"]).round(), 10_000.0);
+}
+
+#[test]
+fn an_oversized_message_is_refused_in_words() {
+    let server = Home::new().serve(&[&["classic"], &TOKENS[..]].concat());
+    let padded = |bytes| format!(r#"{{"cmd":"stats"{}}}"#, " ".repeat(bytes));
+    let mut player = server.client_with("p-secret");
+    player.refused(padded(1 << 20), "limit", "1 MiB");
+    player.cmd("stats");
+    player.refused(padded(3 << 20), "limit", "1 MiB");
+    assert_eq!(player.farewell().0, 1009);
+    assert_eq!(server.client_with("h-secret").ask(padded(3 << 20))["ok"], true);
+}
+
+#[test]
+fn past_max_clients_the_answer_is_503_until_one_leaves() {
+    let server = Home::new().serve(&["classic", "--max-clients", "2"]);
+    let (first, _second) = (server.client(), server.client());
+    assert_eq!(server.connect("", &[]).err(), Some(503));
+    drop(first);
+    eventually("there is room", || server.connect("", &[]).ok());
+}
+
+#[test]
+fn a_long_step_serves_others_and_can_be_cancelled() {
+    let gas = json!({"count": 20_000, "radius": 2, "speed": 300});
+    let scene = json!({"gravity": [0, 0], "restitution": 1, "spawn": [gas]});
+    let server = Home::new().serve_scene(scene, &["--threads", "1"]);
+    let (mut stepper, mut other) = (server.client(), server.client());
+    let mut tick = || number(&other.cmd("players")["tick"]);
+    stepper.say(json!({"cmd": "step", "ticks": 3600}));
+    eventually("it is under way", || (tick() > 0.0).then_some(()));
+    let stopped = server.client().cmd("pause")["tick"].take();
+    assert_eq!(stepper.hear()["cancelled_after"], stopped);
+
+    stepper.say(json!({"cmd": "step", "ticks": 3600}));
+    drop(stepper);
+    eventually("the stepper has left", || (server.metric("clients") == 1.0).then_some(()));
+    assert!(tick() < number(&stopped) + 3600.0);
+}
+
+#[test]
+fn a_client_that_never_reads_its_replies_is_not_served_without_end() {
+    let server = Home::new().serve_scene(json!({"spawn": [{"count": 5_000, "radius": 1}]}), &[]);
+    let (mut deaf, mut other) = (server.client(), server.client());
+    for _ in 0..200 {
+        deaf.say(json!({"cmd": "get"}));
+        deaf.say(json!({"cmd": "step"}));
+    }
+    (0..100).for_each(|_| drop(other.ask(json!({"cmd": "get", "fields": ["x"]}))));
+    assert!(number(&other.cmd("stats")["tick"]) < 50.0, "it got further than its socket holds");
+}
+
+#[test]
+fn a_handshake_that_never_ends_is_cut_off() {
+    let server = Home::new().serve(&["classic"]);
+    let mut socket = TcpStream::connect(&server.address).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
+    server.client().cmd("stats");
+    socket.read_to_end(&mut Vec::new()).expect("the server hangs up");
+}
+
+#[cfg(unix)]
+fn serve_with_open_files(limit: &str) -> Server {
+    let script = format!(r#"ulimit {limit}; exec "$0" serve classic --paused --bind 127.0.0.1:0"#);
+    Server::start(Home::new().program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ballpit")]))
+}
+
+#[cfg(unix)]
+#[test]
+fn a_soft_limit_on_open_files_is_raised() {
+    rlimit::increase_nofile_limit(4_096).unwrap();
+    let server = serve_with_open_files("-Sn 1024");
+    let mut clients: Vec<_> = (0..2_000).map(|_| server.client()).collect();
+    eventually("all have joined", || {
+        (clients[1_999].cmd("stats")["clients"] == 2_000).then_some(())
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn at_a_hard_limit_on_open_files_it_says_so_and_serves_the_rest() {
+    let server = serve_with_open_files("-n 40");
+    let mut first = server.client();
+    let crowd: Vec<_> = (0..60).map(|_| TcpStream::connect(&server.address).unwrap()).collect();
+    eventually("it says so", || server.log().contains("ulimit -n").then_some(()));
+    first.cmd("spawn");
+    drop(crowd);
+    server.client().cmd("spawn");
+}
