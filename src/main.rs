@@ -7,8 +7,10 @@ use std::{
 
 use anyhow::Result;
 use ballpit_client::headless::{Remote, Task};
-use ballpit_protocol::Preset;
-use ballpit_server::{HostOptions, RelayOptions, Server, presets};
+use ballpit_server::{
+    HostOptions, RelayOptions, Server,
+    presets::{self, Preset},
+};
 use clap::{Parser, Subcommand};
 
 /// A shared bouncing-balls sandbox. With no command: hosts a scene and opens a window on it

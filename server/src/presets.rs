@@ -1,6 +1,7 @@
 //! The scenes that are built into the binary.
 
-use ballpit_protocol::{Preset, Scene, scene::Terrain, scene_file::Format};
+pub use ballpit_protocol::Preset;
+use ballpit_protocol::{Scene, scene::Terrain, scene_file::Format};
 use bytes::Bytes;
 
 /// A preset's scene file, and the image that it names.

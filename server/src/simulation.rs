@@ -103,6 +103,7 @@ struct Stepping {
     player: PlayerId,
     ticks: u64,
     done: u64,
+    begun: Instant,
     reference: Option<Ref>,
     reply: oneshot::Sender<Answer>,
 }
@@ -194,8 +195,10 @@ impl Simulation {
             .fold(since + HEARTBEAT, Instant::min)
     }
 
+    /// A short `step` shows as one snapshot, at its end.
     fn wants_view(&self) -> bool {
-        self.unpublished && self.press.is_watched()
+        let mid_step = |step: &Stepping| step.begun.elapsed() < self.clock.view_interval();
+        self.unpublished && self.press.is_watched() && !self.steps.front().is_some_and(mid_step)
     }
 
     fn handle(&mut self, message: Message) {

@@ -5,6 +5,8 @@ mod cli;
 mod commands;
 mod harness;
 mod limits;
+mod nats;
+mod relay;
 mod saving;
 mod stream;
 mod terrain;

@@ -109,7 +109,14 @@ impl Simulation {
             (_, Order::Command(Command::Step(step))) => {
                 let ticks = step.ticks.map_or(1, |ticks| ticks.0);
                 self.clock.pause();
-                return self.steps.push_back(Stepping { player, ticks, done: 0, reference, reply });
+                return self.steps.push_back(Stepping {
+                    player,
+                    ticks,
+                    done: 0,
+                    begun: Instant::now(),
+                    reference,
+                    reply,
+                });
             }
             (_, Order::Command(command)) => self.apply(player, command),
             (_, Order::Paint(work)) => self.sandbox.add_stroke(player, work).map(done),

@@ -1,0 +1,79 @@
+//! The size of the stream at 30 Hz, and the time to encode and decode it.
+
+use std::sync::Arc;
+
+use ballpit_protocol::stream::{Edition, Encoder, Packet, Picture, Replica, Sighting, View};
+use serde_json::Value;
+
+use crate::{
+    gauges::{median, timed},
+    harness::Home,
+    scenes,
+};
+
+const SNAPSHOTS: usize = 30;
+
+pub fn run() {
+    println!("scene            bits a ball   join, bytes a ball   encode ms   decode ms");
+    for (name, scene, warm_up) in [
+        ("gas 1,000", scenes::gas(1_000), 60),
+        ("gas 10,000", scenes::gas(10_000), 60),
+        ("gas 100,000", scenes::gas(100_000), 30),
+        ("bounce 10,000", scenes::bounce(10_000), 120),
+        ("flight 10,000", scenes::flight(10_000), 30),
+        ("pile 1,000", scenes::pile(1_000), 900),
+        ("pile 10,000", scenes::pile(10_000), 900),
+    ] {
+        report(name, &record(scene, warm_up));
+    }
+}
+
+/// Pictures two ticks apart, from a real server.
+fn record(scene: Value, warm_up: u32) -> Vec<Picture> {
+    let server = Home::new().serve_scene(scene, &[]);
+    server.client().step(warm_up);
+    let mut viewer = server.viewer();
+    let mut next = || {
+        let tick = viewer.ok(serde_json::json!({"cmd": "step", "ticks": 2}))["tick"].take();
+        viewer.picture(|picture| tick == picture.head.tick.0)
+    };
+    (0..SNAPSHOTS + 2).map(|_| next()).collect()
+}
+
+fn report(name: &str, pictures: &[Picture]) {
+    let (mut encoder, mut replica) = (Encoder::default(), Replica::default());
+    let (mut bytes, mut encoding, mut decoding, mut join) = (0, Vec::new(), Vec::new(), 0);
+    for (index, picture) in pictures.iter().enumerate() {
+        let view = view_of(picture);
+        let ((picture, delta), encode_ms) = timed(|| encoder.encode(view));
+        let keyframe = Edition::new(None, picture, None).keyframe(None);
+        join = keyframe.iter().map(Packet::bytes).sum();
+        let packets = delta.map_or(keyframe, |delta| vec![delta]);
+        let mut chunks = packets.iter().flat_map(Packet::chunks);
+        let (decoded, decode_ms) = timed(|| chunks.try_for_each(|c| replica.receive(c).map(drop)));
+        decoded.unwrap();
+        // The first two only give the predictor its history.
+        if index >= 2 {
+            // With each WebSocket frame's header.
+            let framed = |length: usize| length + if length < 126 { 2 } else { 4 };
+            bytes += packets[0].chunks().iter().map(|chunk| framed(chunk.len())).sum::<usize>();
+            encoding.push(encode_ms);
+            decoding.push(decode_ms);
+        }
+    }
+    let balls = pictures[0].roster.len() as f64;
+    println!(
+        "{name:16} {:11.3} {:20.2} {:11.3} {:11.3}",
+        8.0 * bytes as f64 / SNAPSHOTS as f64 / balls,
+        join as f64 / balls,
+        median(encoding.into_iter()),
+        median(decoding.into_iter()),
+    );
+}
+
+fn view_of(picture: &Picture) -> View {
+    let Picture { head, stage, terrain, paint, roster, motion, cursors } = picture.clone();
+    let sighting = Sighting { positions: motion.positions.clone(), flags: motion.flags.clone() };
+    let (tick, micros, clients, sighting) = (head.tick, head.micros, 1, Arc::new(sighting));
+    View { tick, micros, clients, stage, terrain, paint, roster, sighting, cursors }
+}

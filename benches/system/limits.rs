@@ -1,0 +1,140 @@
+//! Time and memory on both sides of each limit, and under the costliest commands of players.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::stream::SUBPROTOCOL;
+use serde_json::{Value, json};
+
+use crate::{
+    commands::hills,
+    gauges::{cpu_shares, peak_mib, quantile, resident_mib, round_trips_during, timed},
+    harness::{Home, number},
+    scenes,
+};
+
+fn zigzag(side: u32, radius: u32) -> Value {
+    let points: Vec<_> = (0..4_096).map(|i| [i * side / 4_096, i % 2 * side]).collect();
+    json!({"cmd": "paint", "points": points, "radius": radius})
+}
+
+pub fn run() {
+    let square = |side: u32| json!({"width": side, "height": side});
+    let one_point = json!({"cmd": "spawn", "count": 250_000, "x": 2_000, "y": 2_000, "radius": 1});
+    let flood = json!({"cmd": "paint", "points": [[0, 300], [1_280, 300]], "radius": 512});
+    let deep = format!(r#"{{"cmd":"spawn","x":{}{}}}"#, "[".repeat(400_000), "]".repeat(400_000));
+    println!("request                            ms  peak MiB  outcome");
+    for (name, scene, command) in [
+        ("a count of 10¹²", square(1_000), json!({"cmd": "spawn", "count": 1e12}).to_string()),
+        (
+            "an overfull box",
+            square(1_000),
+            json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string(),
+        ),
+        (
+            "a box 80% full",
+            square(1_980),
+            json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string(),
+        ),
+        (
+            "a box 45% full",
+            square(2_642),
+            json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string(),
+        ),
+        ("250,000 at one point", square(4_000), one_point.to_string()),
+        (
+            "paint that leaves no room",
+            json!({"spawn": [{"count": 20_000, "radius": 2}]}),
+            flood.to_string(),
+        ),
+        ("the largest paint", square(8_192), zigzag(8_192, 512).to_string()),
+        ("400,000 levels of nesting", square(1_000), deep),
+    ] {
+        let server = Home::new().serve_scene(scene, &[]);
+        let mut client = server.client();
+        let (reply, ms) = timed(|| client.ask(command));
+        let outcome = reply["error"]["message"].as_str().unwrap_or("accepted");
+        println!("{name:28} {ms:8.1} {:9.0}  {outcome:.90}", peak_mib(&server.process));
+    }
+
+    let home = Home::new();
+    home.write("large.png", hills(8_192));
+    let (server, ms) = timed(|| home.serve(&["large.png", "--paused"]));
+    let (peak, resident) = (peak_mib(&server.process), resident_mib(&server.process));
+    println!("8,192 px terrain: listening after {ms:.0} ms, {resident:.0} MiB, peak {peak:.0}");
+
+    let (server, ms) = timed(|| home.serve_scene(scenes::gas(250_000), &[]));
+    let _viewer = server.viewer();
+    server.client().step(60);
+    let (tick, peak) =
+        (server.client().cmd("stats")["step_ms"]["mean"].take(), peak_mib(&server.process));
+    println!(
+        "250,000 balls: listening after {ms:.0} ms, {:.1} ms a tick, peak {peak:.0} MiB",
+        number(&tick)
+    );
+
+    let server = home.serve(&["--paused"]);
+    let (_clients, ms) = timed(|| (0..10_000).map(|_| server.client()).collect::<Vec<_>>());
+    let ([share], resident) = (cpu_shares([&server.process], 5.0), resident_mib(&server.process));
+    println!(
+        "10,000 idle clients: connected in {ms:.0} ms, {resident:.0} MiB, {:.1}% of a core",
+        100.0 * share
+    );
+}
+
+pub fn fairness() {
+    let side = number(&scenes::gas(20_000)["width"]) as u32;
+    let mut erase = zigzag(side, 512);
+    erase["solid"] = json!(false);
+    println!(
+        "20,000 balls, 8 players sending   ticks/s   longest gap ms   another's command, p99 ms"
+    );
+    for (name, commands) in [
+        ("nothing", vec![]),
+        ("reset", vec![json!({"cmd": "reset"})]),
+        ("get and save", vec![json!({"cmd": "get"}), json!({"cmd": "save"})]),
+        ("the largest erasure", vec![erase, json!({"cmd": "undo"})]),
+        ("a spawn that cannot fit", vec![json!({"cmd": "spawn", "count": 30_000, "radius": 3})]),
+        ("one ball that cannot fit", vec![json!({"cmd": "spawn", "radius": 100})]),
+        (
+            "a giant put among them",
+            vec![
+                json!({"cmd": "spawn", "balls": [{"x": 700, "y": 700, "radius": 200}]}),
+                json!({"cmd": "remove", "x": 700, "y": 700, "radius": 1}),
+            ],
+        ),
+    ] {
+        let server = Home::new()
+            .serve_scene(scenes::gas(20_000), &["--public", "player", "--host-token", "h"]);
+        server.client_with("h").cmd("resume");
+        let done = AtomicBool::new(false);
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    let mut player = server.client();
+                    for command in commands.iter().cycle().take_while(|_| !done.load(Relaxed)) {
+                        player.say(command);
+                        player.hear_text();
+                    }
+                });
+            }
+            let mut viewer =
+                server.connect("", &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]).unwrap();
+            let (first, start) = (viewer.picture(|_| true).head, Instant::now());
+            let (mut last, mut gap) = (first, 0.0_f64);
+            let trips = round_trips_during(&mut server.client_with("h"), || {
+                while start.elapsed() < Duration::from_secs(3) {
+                    let (next, ms) =
+                        timed(|| viewer.picture(|picture| picture.head.tick > last.tick));
+                    (last, gap) = (next.head, gap.max(ms));
+                }
+            });
+            let rate = (last.tick.0 - first.tick.0) as f64 / start.elapsed().as_secs_f64();
+            done.store(true, Relaxed);
+            println!("{name:33} {rate:7.1} {gap:16.0} {:27.1}", quantile(trips, 0.99));
+        });
+    }
+}

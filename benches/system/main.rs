@@ -1,0 +1,52 @@
+//! Measures the real executable over loopback: `cargo bench --bench system -- NAME…`.
+//!
+//! CPU time and memory are read from `/proc`, so this runs on Linux only.
+
+#[allow(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/e2e/harness.rs"]
+mod harness;
+#[allow(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/e2e/nats.rs"]
+mod nats;
+
+mod codec;
+mod commands;
+mod fanout;
+mod gauges;
+mod limits;
+mod relays;
+mod scenes;
+mod soak;
+
+const BENCHMARKS: [(&str, fn(), &str); 11] = [
+    ("codec", codec::run, "bits a ball, and time to encode and decode"),
+    ("realtime", fanout::realtime, "50,000 balls with a client attached"),
+    (
+        "colyseus",
+        fanout::beside_colyseus,
+        "CPU and memory a client; needs Node 22 and `npm install`",
+    ),
+    ("crowd", fanout::crowd, "3,000 clients, and the latency of a command with 100"),
+    ("script", commands::script, "a script's loop, and the largest commands"),
+    ("sweep", commands::sweep, "every command at 30, 3,000 and 250,000 balls"),
+    ("idle", commands::idle, "start-up, and the cost of a world at rest"),
+    ("limits", limits::run, "time and memory on both sides of each limit"),
+    ("fairness", limits::fairness, "the tick while players send their costliest commands"),
+    ("relays", relays::run, "the host's cost as viewers grow; needs nats-server"),
+    ("soak", soak::run, "20 minutes of 500 unruly clients; BALLPIT_SOAK_MINUTES changes that"),
+];
+
+fn main() {
+    rlimit::increase_nofile_limit(u64::MAX).expect("the limit on open files can be raised");
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|a| !a.starts_with('-')).collect();
+    let chosen: Option<Vec<_>> =
+        wanted.iter().map(|name| BENCHMARKS.iter().find(|(known, ..)| known == name)).collect();
+    let Some(chosen) = chosen.filter(|chosen| !chosen.is_empty()) else {
+        println!("Name one or more: cargo bench --bench system -- NAME…");
+        return BENCHMARKS.iter().for_each(|(name, _, what)| println!("  {name:10}{what}"));
+    };
+    for (name, run, _) in chosen {
+        println!("\n== {name}");
+        run();
+    }
+}

@@ -1,0 +1,137 @@
+//! 500 clients join, leave, stall and send random commands. Fails on a crash, a decoding error,
+//! or memory that keeps growing.
+
+use std::{
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::stream::{Replica, SUBPROTOCOL};
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand_pcg::Pcg64Mcg;
+use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::Message;
+
+use crate::{
+    gauges::{median, resident_mib},
+    harness::{Client, Home, Server, number},
+};
+
+const CLIENTS: u64 = 500;
+/// The share of the run, at its start, in which memory may still grow.
+const WARM_UP: f64 = 0.25;
+
+#[derive(Default)]
+struct Tally {
+    visits: AtomicU64,
+    snapshots: AtomicU64,
+    commands: AtomicU64,
+    stalls: AtomicU64,
+}
+
+pub fn run() {
+    let minutes: f64 = std::env::var("BALLPIT_SOAK_MINUTES").map_or(20.0, |m| m.parse().unwrap());
+    let flags =
+        ["--public", "player", "--host-token", "h", "--snapshot-hz", "20", "--max-balls", "1000"];
+    let home = Home::new();
+    let server = home.serve(&[&flags[..], &["--state", "soak.json"]].concat());
+    let end = Instant::now() + Duration::from_secs_f64(60.0 * minutes);
+    let (tally, mut memory) = (Tally::default(), Vec::new());
+    thread::scope(|scope| {
+        for seed in 0..CLIENTS {
+            let (server, tally) = (&server, &tally);
+            scope.spawn(move || {
+                let mut random = Pcg64Mcg::seed_from_u64(seed);
+                thread::sleep(Duration::from_millis(seed * 10));
+                while Instant::now() < end {
+                    visit(server, &mut random, end, tally);
+                }
+            });
+        }
+        while Instant::now() < end {
+            thread::sleep(Duration::from_secs(1));
+            memory.push(resident_mib(&server.process));
+        }
+    });
+
+    let steady = &memory[(memory.len() as f64 * WARM_UP) as usize..];
+    let thirds: Vec<f64> =
+        steady.chunks(steady.len().div_ceil(3)).map(|c| median(c.iter().copied())).collect();
+    let Tally { visits, snapshots, commands, stalls } = tally;
+    let ticks = number(&server.client().cmd("stats")["tick"]) / (60.0 * minutes);
+    println!(
+        "{visits:?} visits, {snapshots:?} snapshots decoded, {commands:?} commands, {stalls:?} stalls"
+    );
+    println!("{ticks:.1} ticks a second; MiB in each third after warm-up: {thirds:.1?}");
+    assert!(
+        thirds.iter().all(|third| (third / thirds[0] - 1.0).abs() <= 0.1),
+        "memory is not flat"
+    );
+    assert!(!server.log().contains("panicked"), "{}", server.log());
+}
+
+/// Ends by closing, by vanishing, or by being dropped for a long stall.
+fn visit(server: &Server, random: &mut Pcg64Mcg, end: Instant, tally: &Tally) {
+    let query = if random.random_bool(0.02) { "?token=h" } else { "" };
+    let Client { mut socket, mut replica } =
+        server.connect(query, &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]).unwrap();
+    tally.visits.fetch_add(1, Relaxed);
+    let leave = end.min(Instant::now() + Duration::from_secs(random.random_range(1..60)));
+    let mut overstayed = false;
+    while Instant::now() < leave {
+        match socket.read() {
+            Ok(Message::Binary(chunk)) => {
+                replica.receive(&chunk).expect("the stream decodes");
+                tally.snapshots.fetch_add(Replica::ends_snapshot(&chunk).into(), Relaxed);
+            }
+            Ok(_) => continue,
+            Err(error) => return assert!(overstayed, "dropped for no reason: {error}"),
+        }
+        if random.random_bool(0.01) {
+            let ball = replica.picture().and_then(|picture| picture.roster.choose(random));
+            let command = random_command(ball.map_or(1, |look| look.id.0), random);
+            let _ = socket.send(Message::text(command.to_string()));
+            tally.commands.fetch_add(1, Relaxed);
+        }
+        if random.random_bool(0.001) {
+            let seconds = *[1, 2, 5, 10, 40].choose(random).unwrap();
+            overstayed |= seconds > 30;
+            tally.stalls.fetch_add(1, Relaxed);
+            thread::sleep(Duration::from_secs(seconds).min(end - Instant::now()));
+        }
+    }
+    if random.random_bool(0.5) {
+        let _ = socket.close(None);
+    }
+}
+
+fn random_command(id: u64, random: &mut Pcg64Mcg) -> Value {
+    let mut point = || [random.random_range(0..1_280), random.random_range(0..720)];
+    let ([x, y], far) = (point(), point());
+    let preset = *["playground", "hills", "classic", "galton"].choose(random).unwrap();
+    let (stroke, solid) =
+        (json!([[x, y], [(3 * x + far[0]) / 4, (3 * y + far[1]) / 4]]), x % 3 == 0);
+    let choices = [
+        (20, json!({"cmd": "spawn", "count": x % 5, "radius": [2, 8], "speed": 200})),
+        (8, json!({"cmd": "remove", "x": x, "y": y, "radius": 60})),
+        (10, json!({"cmd": "energize"})),
+        (10, json!({"cmd": "edit", "ids": [id], "x": x, "y": y})),
+        (10, json!({"cmd": "grab", "id": id, "x": x, "y": y})),
+        (10, json!({"cmd": "release"})),
+        (10, json!({"cmd": "cursor", "x": x, "y": y})),
+        (5, json!({"cmd": "explode", "x": x, "y": y})),
+        (10, json!({"cmd": "paint", "points": stroke, "solid": solid})),
+        (5, json!({"cmd": "undo"})),
+        (1, json!({"cmd": "reset"})),
+        (2, json!({"cmd": "get"})),
+        (2, json!({"cmd": "stats"})),
+        (1, json!({"cmd": "save"})),
+        (1, json!({"cmd": "players"})),
+        (1, json!({"cmd": "subscribe", "hz": 1, "fields": ["id"]})),
+        (5, json!({"cmd": "load", "preset": preset})),
+        (3, json!({"cmd": "set", "gravity": [x - 640, y], "restitution": f64::from(y) / 720.0})),
+        (3, json!({"cmd": "spawn", "radius": -x})),
+    ];
+    choices.choose_weighted(random, |(weight, _)| *weight).unwrap().1.clone()
+}

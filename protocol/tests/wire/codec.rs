@@ -1,0 +1,90 @@
+//! What the encoder sends, a replica rebuilds.
+
+use std::sync::Arc;
+
+use ballpit_protocol::{
+    paint::{Ink, Mark, TileKey},
+    stream::{DecodeError, Edition, Packet, Replica},
+};
+use rand::{RngExt, seq::IndexedRandom};
+
+use crate::world::{World, packets, size};
+
+/// Gives the bytes that it took.
+fn catch_up(replica: &mut Replica, edition: &Edition) -> usize {
+    let packets = packets(edition, replica.picture().map(|picture| picture.head.sequence));
+    for chunk in packets.iter().flat_map(Packet::chunks) {
+        replica.receive(chunk).unwrap();
+    }
+    assert_eq!(replica.picture(), Some(edition.picture()));
+    size(&packets)
+}
+
+#[test]
+fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
+    for seed in 0..20 {
+        let mut world = World::new(seed, 40);
+        let mut replicas: [Replica; 4] = Default::default();
+        for _ in 0..150 {
+            (0..3).for_each(|_| world.disturb());
+            let ticks = *[0, 1, 1, 1, 2, 2, 7, 600].choose(&mut world.random).unwrap();
+            world.fly(ticks);
+            if world.random.random_bool(0.05) {
+                replicas[3] = Replica::default();
+            }
+            let attentive = [1.0, 0.5, 0.05, 0.8].map(|share| world.random.random_bool(share));
+            let edition = world.publish();
+            for (replica, _) in replicas.iter_mut().zip(attentive).filter(|(_, reads)| *reads) {
+                catch_up(replica, edition);
+            }
+            let picture = replicas[0].picture().unwrap();
+            assert_eq!((&picture.roster, &picture.paint), (&world.roster, &world.paint));
+            for (index, ball) in world.balls.iter().enumerate() {
+                let errors = picture.motion.position(index).into_iter().zip(ball.position);
+                assert!(
+                    errors.into_iter().all(|(shown, truth)| (shown - truth).abs() <= 1.0 / 16.0)
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn joining_flying_resting_and_small_changes_each_cost_little() {
+    const BALLS: usize = 5_000;
+    let (mut world, mut replica) = (World::new(1, BALLS), Replica::default());
+    let mut bytes_after = |change: fn(&mut World)| {
+        change(&mut world);
+        catch_up(&mut replica, world.publish())
+    };
+    assert!(bytes_after(|_| {}) <= 10 * BALLS);
+    bytes_after(|world| world.fly(2));
+    assert!(bytes_after(|world| world.fly(2)) * 8 <= 4 * BALLS);
+    bytes_after(|world| world.tick += 2);
+    assert!(bytes_after(|world| world.tick += 2) <= 20);
+    assert!(bytes_after(World::spawn) <= 200);
+    let paint = |world: &mut World| {
+        let mark = Mark { ink: Ink::Erase, mask: [0xff; 32] };
+        world.paint.set(TileKey { y: 0, x: 0 }, vec![mark]);
+    };
+    assert!(bytes_after(paint) <= 100);
+}
+
+#[test]
+fn catching_up_does_not_resend_unchanged_terrain() {
+    let (mut world, mut replica) = (World::new(1, 100), Replica::default());
+    world.terrain = Some(Arc::new(vec![7; 100_000].into()));
+    catch_up(&mut replica, world.publish());
+    for _ in 0..100 {
+        world.fly(1);
+        world.publish();
+    }
+    assert!(catch_up(&mut replica, world.publish()) < 1_000);
+}
+
+#[test]
+fn another_release_is_put_into_words() {
+    let error = Replica::default().receive(b"\0\0\x059.9.9").unwrap_err();
+    assert_eq!(error, DecodeError::OtherRelease("9.9.9".to_owned()));
+    assert!(error.to_string().contains("runs Ballpit 9.9.9"));
+}

@@ -1,0 +1,102 @@
+//! Everything that is parsed, with damage done to it.
+
+use ballpit_protocol::{
+    Request,
+    scene_file::Format,
+    stream::{Packet, Picture, Replica, Signal},
+};
+use bytes::Bytes;
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand_pcg::Pcg64Mcg;
+
+use crate::world::{World, packets};
+
+/// Calls `parse` with damaged copies of `samples`. `BALLPIT_FUZZ` multiplies the rounds.
+fn fuzz(samples: &[impl AsRef<[u8]>], rounds: u64, mut parse: impl FnMut(usize, &[u8])) {
+    let times = std::env::var("BALLPIT_FUZZ").map_or(1, |times| times.parse().unwrap());
+    let mut random = Pcg64Mcg::seed_from_u64(times);
+    for _ in 0..rounds * times {
+        let which = random.random_range(0..samples.len());
+        let mut bytes = samples[which].as_ref().to_vec();
+        for _ in 0..random.random_range(1..4) {
+            let at = random.random_range(0..bytes.len().max(1)).min(bytes.len());
+            let other = samples.choose(&mut random).unwrap().as_ref();
+            let from = random.random_range(0..other.len());
+            let patch = match random.random_range(0..4) {
+                0 => vec![random.random()],
+                1 => [
+                    &b"\xfd\xff\xff\xff\xff\xff\xff\xff\x7f"[..],
+                    b"\xfc\0\0\0\x08",
+                    b"1e308",
+                    b"-",
+                ]
+                .choose(&mut random)
+                .unwrap()
+                .to_vec(),
+                2 => other[from..other.len().min(from + 12)].to_vec(),
+                _ => Vec::new(),
+            };
+            let end = bytes.len().min(at + random.random_range(0..3));
+            bytes.splice(at..end, patch);
+        }
+        parse(which, &bytes);
+    }
+}
+
+#[test]
+fn fuzzed_snapshots_are_refused_or_leave_a_consistent_picture() {
+    let mut world = World::new(3, 300);
+    let mut chunks: Vec<Bytes> = Vec::new();
+    for sequence in 0..6_u64 {
+        (0..4).for_each(|_| world.disturb());
+        world.terrain = None;
+        world.fly(1);
+        let packets = packets(world.publish(), sequence.checked_sub(1));
+        chunks.extend(packets.iter().flat_map(Packet::chunks).cloned());
+    }
+    let is_consistent = |picture: &Picture| {
+        picture.motion.len() == picture.roster.len() && picture.roster.is_sorted_by_key(|l| l.id)
+    };
+    fuzz(&chunks, 2_000, |which, damaged| {
+        let mut replica = Replica::default();
+        for (index, chunk) in chunks.iter().enumerate() {
+            let _ = replica.receive(if index == which { damaged } else { chunk });
+            assert!(replica.picture().is_none_or(is_consistent));
+        }
+        assert!(Signal::decode(damaged).is_err() || damaged.len() <= 9);
+    });
+}
+
+#[test]
+fn fuzzed_commands_are_refused_or_mean_the_same_when_sent_on() {
+    let commands = [
+        r##"{"cmd":"spawn","count":2,"radius":[4,7],"color":{"one_of":["#aabbcc"]},"ref":[1]}"##,
+        r#"{"cmd":"edit","balls":[{"id":1,"x":5.5,"vy":-3}]}"#,
+        r#"{"cmd":"edit","ids":[1,2],"mass":4}"#,
+        r#"{"cmd":"remove","x":1,"y":2,"radius":3}"#,
+        r#"{"cmd":"paint","points":[[1,2],[3,4]],"radius":5,"solid":false}"#,
+        r#"{"cmd":"set","gravity":[0,9],"collision":"swap","allow":["grab"]}"#,
+        r#"{"cmd":"load","scene":{"top":"open","state":{"balls":[{"x":1,"y":2}]}}}"#,
+        r#"{"cmd":"subscribe","hz":5,"fields":["id","x"]}"#,
+    ];
+    fuzz(&commands, 20_000, |_, damaged| match Request::parse(&String::from_utf8_lossy(damaged)) {
+        Ok(request) => {
+            assert_eq!(Request::parse(&request.to_json()).unwrap().command, request.command)
+        }
+        Err(malformed) => assert!(!malformed.refusal.message.contains(char::is_control)),
+    });
+}
+
+#[test]
+fn fuzzed_scenes_are_refused_with_a_line_or_can_be_saved_again() {
+    let toml = "width = 356\ntop = 'open'\nseed = 5\nterrain = 'data:image/png;base64,AAAA'\n\
+                balls = [{x = 1, y = 2.5}]\n[[spawn]]\nradius = {one_of = [4, 5]}\nx = [0, 9]\n";
+    let json = Format::Json.write(&Format::Toml.parse(toml.as_bytes()).unwrap());
+    fuzz(&[toml, &json], 10_000, |which, damaged| {
+        let format = [Format::Toml, Format::Json][which];
+        match format.parse(damaged) {
+            Ok(scene) => assert_eq!(format.parse(format.write(&scene).as_bytes()), Ok(scene)),
+            Err(refusal) => assert!(refusal.message.starts_with("line ")),
+        }
+    });
+}

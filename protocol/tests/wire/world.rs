@@ -1,0 +1,163 @@
+//! A stand-in for the server's world, with an encoder attached.
+
+use std::sync::Arc;
+
+use ballpit_protocol::{
+    BallId, Color, Tick,
+    paint::{Ink, Mark, Paint, TileKey},
+    scene::{Collision, Top},
+    stream::{Edition, Encoder, Flags, Look, Packet, Sighting, Stage, View, quantise},
+};
+use bytes::Bytes;
+use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+use rand_pcg::Pcg64Mcg;
+
+const GRAVITY: f64 = 500.0;
+
+pub struct Ball {
+    pub position: [f64; 2],
+    velocity: [f64; 2],
+    jumps: u8,
+}
+
+/// Balls in free flight, which the tests disturb.
+pub struct World {
+    pub random: Pcg64Mcg,
+    pub tick: u64,
+    next_id: u64,
+    pub balls: Vec<Ball>,
+    pub roster: Arc<Vec<Look>>,
+    pub terrain: Option<Arc<Bytes>>,
+    pub paint: Paint,
+    encoder: Encoder,
+    pub edition: Option<Edition>,
+}
+
+impl World {
+    pub fn new(seed: u64, count: usize) -> Self {
+        let mut world = Self {
+            random: Pcg64Mcg::seed_from_u64(seed),
+            tick: 0,
+            next_id: 1,
+            balls: Vec::new(),
+            roster: Arc::default(),
+            terrain: None,
+            paint: Paint::default(),
+            encoder: Encoder::default(),
+            edition: None,
+        };
+        (0..count).for_each(|_| world.spawn());
+        world
+    }
+
+    fn pair(&mut self, reach: f64) -> [f64; 2] {
+        [(); 2].map(|()| self.random.random_range(-reach..reach))
+    }
+
+    fn look(&mut self, id: u64) -> Look {
+        let color = *Color::PALETTE.choose(&mut self.random).unwrap();
+        Look::new(BallId(id), self.random.random_range(2.0..4.0), color)
+    }
+
+    pub fn spawn(&mut self) {
+        let (position, velocity) = (self.pair(1_000.0), self.pair(200.0));
+        self.balls.push(Ball { position, velocity, jumps: 0 });
+        let look = self.look(self.next_id);
+        Arc::make_mut(&mut self.roster).push(look);
+        self.next_id += 1;
+    }
+
+    pub fn fly(&mut self, ticks: u64) {
+        let seconds = ticks as f64 / 60.0;
+        self.tick += ticks;
+        for Ball { position, velocity, .. } in &mut self.balls {
+            position[0] += velocity[0] * seconds;
+            position[1] += (velocity[1] + GRAVITY * seconds / 2.0) * seconds;
+            velocity[1] += GRAVITY * seconds;
+        }
+    }
+
+    pub fn collide_all(&mut self) {
+        (0..self.balls.len()).for_each(|index| self.balls[index].velocity = self.pair(200.0));
+    }
+
+    pub fn disturb(&mut self) {
+        let index = self.random.random_range(0..self.balls.len().max(1));
+        match self.random.random_range(0..12) {
+            0 => (0..self.random.random_range(1..30)).for_each(|_| self.spawn()),
+            1 => self.collide_all(),
+            2 => {
+                self.terrain =
+                    self.random.random_bool(0.7).then(|| Arc::new(vec![7; 40_000].into()))
+            }
+            3 | 4 => {
+                let key = TileKey {
+                    y: self.random.random_range(0..3),
+                    x: self.random.random_range(0..3),
+                };
+                let mark = Mark { ink: Ink::Erase, mask: self.random.random() };
+                self.paint.set(key, vec![mark; self.random.random_range(0..2)]);
+            }
+            5 if self.random.random_bool(0.2) => {
+                (self.balls, self.roster, self.paint) = Default::default();
+            }
+            _ if self.balls.is_empty() => {}
+            6 | 7 => {
+                self.balls.remove(index);
+                Arc::make_mut(&mut self.roster).remove(index);
+            }
+            8 => Arc::make_mut(&mut self.roster)[index] = self.look(self.roster[index].id.0),
+            9 => {
+                self.balls[index].position = self.pair(65_536.0);
+                self.balls[index].jumps += 1;
+            }
+            _ => {}
+        }
+    }
+
+    pub fn publish(&mut self) -> &Edition {
+        let flags = |ball: &Ball| Flags::new(ball.position[0] > 0.0, ball.jumps);
+        let sighting = Sighting {
+            positions: self.balls.iter().map(|ball| quantise(ball.position)).collect(),
+            flags: self.balls.iter().map(flags).collect(),
+        };
+        let stage = Stage {
+            scene: 0,
+            size: [1280.0, 720.0],
+            top: Top::Closed,
+            gravity: [0.0, GRAVITY],
+            restitution: 1.0,
+            collision: Collision::Momentum,
+            background: Color(0),
+            view: Vec::new(),
+            time_scale: 1.0,
+            paused: self.tick % 70 > 60,
+            allow: Vec::new(),
+            interval_micros: 16_667,
+        };
+        let (picture, delta) = self.encoder.encode(View {
+            tick: Tick(self.tick),
+            micros: self.tick * 16_667,
+            clients: 1,
+            stage: Arc::new(stage),
+            terrain: self.terrain.clone(),
+            paint: self.paint.clone(),
+            roster: self.roster.clone(),
+            sighting: Arc::new(sighting),
+            cursors: Arc::default(),
+        });
+        let edition = Edition::new(self.edition.as_ref(), picture, delta);
+        self.edition.insert(edition)
+    }
+}
+
+pub fn packets(edition: &Edition, reached: Option<u64>) -> Vec<Packet> {
+    match reached.and_then(|reached| edition.deltas_since(reached)) {
+        Some(deltas) => deltas.cloned().collect(),
+        None => edition.keyframe(reached),
+    }
+}
+
+pub fn size(packets: &[Packet]) -> usize {
+    packets.iter().map(Packet::bytes).sum()
+}
