@@ -6,6 +6,7 @@ mod commands;
 mod harness;
 mod limits;
 mod nats;
+mod presets;
 mod relay;
 mod saving;
 mod stream;

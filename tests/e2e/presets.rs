@@ -1,0 +1,225 @@
+//! Each preset shows its point. The motion is chaotic, so most checks are statistical, with
+//! margins that any seed should meet.
+
+use std::{collections::BTreeSet, f64::consts::PI};
+
+use serde_json::{Value, json};
+
+use crate::harness::{Client, Home, Server, number};
+
+struct Run {
+    client: Client,
+    _server: Server,
+}
+
+impl Run {
+    fn of(preset: &str) -> Self {
+        let server = Home::new().serve(&[preset, "--paused", "--seed", "1", "--threads", "1"]);
+        Self { client: server.client(), _server: server }
+    }
+
+    fn scene(&mut self) -> Value {
+        self.client.cmd("save")["scene"].take()
+    }
+
+    /// The balls, `seconds` later.
+    fn after(&mut self, seconds: u32) -> Vec<Value> {
+        for _ in 0..seconds {
+            self.client.step(60);
+        }
+        self.client.balls()
+    }
+
+    fn energy(&mut self) -> f64 {
+        let stats = self.client.cmd("stats");
+        number(&stats["kinetic_energy"]) + number(&stats["potential_energy"])
+    }
+}
+
+fn column(balls: &[Value], field: &str) -> Vec<f64> {
+    balls.iter().map(|ball| number(&ball[field])).collect()
+}
+
+fn distinct(balls: &[Value], field: &str) -> BTreeSet<String> {
+    balls.iter().map(|ball| ball[field].to_string()).collect()
+}
+
+fn speed(ball: &Value) -> f64 {
+    number(&ball["vx"]).hypot(number(&ball["vy"]))
+}
+
+fn share<T>(items: &[T], test: impl Fn(&T) -> bool) -> f64 {
+    items.iter().filter(|item| test(item)).count() as f64 / items.len() as f64
+}
+
+fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.sum::<f64>() / count
+}
+
+/// The deepest overlap of any two balls, as a share of the smaller radius.
+fn worst_overlap(balls: &[Value]) -> f64 {
+    let [x, y, radius] = ["x", "y", "radius"].map(|field| column(balls, field));
+    let overlap = |(a, b): (usize, usize)| {
+        (radius[a] + radius[b] - (x[a] - x[b]).hypot(y[a] - y[b])) / radius[a].min(radius[b])
+    };
+    (0..balls.len()).flat_map(|a| (0..a).map(move |b| (a, b))).map(overlap).fold(0.0, f64::max)
+}
+
+#[test]
+fn classic_starts_as_the_sketch_does() {
+    let mut run = Run::of("classic");
+    let scene = run.scene();
+    let laws = json!({
+        "width": 356.0, "height": 200.0, "top": "open", "gravity": [0.0, 36.0],
+        "restitution": 1.0, "collision": "swap", "background": "#eadab8", "view": ["outline"],
+    });
+    laws.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&scene[key], value));
+
+    // Enough restarts to draw every value of every list.
+    let mut balls = Vec::new();
+    for _ in 0..20 {
+        assert_eq!(run.client.cmd("reset")["ids"].as_array().unwrap().len(), 30);
+        balls.extend(run.client.balls());
+    }
+    let set = |values: Value| values.as_array().unwrap().iter().map(Value::to_string).collect();
+    let colors = "#e66037 #112a6a #b77440 #d4fb45 #fc4bc8 #9f35e9 #39da38 #43fd85 #4e942a #43fed3 \
+                  #4a8fba #3463ea";
+    assert_eq!(distinct(&balls, "color"), set(colors.split(' ').collect()));
+    assert_eq!(distinct(&balls, "radius"), set(json!([4.0, 5.0, 6.0, 7.0])));
+    assert_eq!(distinct(&balls, "vx"), set((-3..=3).map(|n| f64::from(60 * n)).collect()));
+    assert_eq!(distinct(&balls, "mass").len(), 1);
+    assert!(balls.iter().all(|b| b["vy"] == 0.0 && b["drag"] == 0.0 && number(&b["y"]) <= 50.0));
+}
+
+#[test]
+fn classic_never_overlaps_and_never_slows() {
+    let mut run = Run::of("classic");
+    let energy = run.energy();
+    for tick in 0..7_200 {
+        let overlap = worst_overlap(&run.client.balls());
+        assert!(overlap <= 0.01, "an overlap of {overlap} radii at tick {tick}");
+        run.client.step(1);
+    }
+    assert!((run.energy() / energy - 1.0).abs() < 0.01);
+}
+
+#[test]
+fn hills_tints_its_varied_balls_as_they_land() {
+    let mut run = Run::of("hills");
+    assert_eq!(run.scene()["view"], json!(["tint"]));
+    let near = |ball: &Value| ball["near_terrain"] == true;
+    let balls = run.after(0);
+    for field in ["radius", "mass", "drag"] {
+        assert_eq!(distinct(&balls, field).len(), balls.len(), "{field}");
+    }
+    assert!(share(&balls, near) < 0.25);
+
+    let balls = run.after(90);
+    assert!(share(&balls, near) > 0.5 && share(&balls, |ball| speed(ball) < 50.0) > 0.9);
+    let kicked = run.client.cmd("energize")["ids"].take();
+    let ball = &run.client.ok(json!({"cmd": "get", "ids": kicked}))["balls"][0];
+    assert!(number(&ball["vy"]) < -300.0);
+}
+
+#[test]
+fn playground_is_still_lively_and_in_view_after_three_minutes() {
+    let mut run = Run::of("playground");
+    let balls = run.after(180);
+    assert!((200..500).contains(&balls.len()));
+    assert!(share(&balls, |ball| speed(ball) > 60.0) > 0.75);
+    assert!(share(&balls, |ball| number(&ball["y"]) > 0.0) > 0.95);
+    for third in [0.0, 1.0, 2.0] {
+        assert!(share(&balls, |ball| (number(&ball["x"]) * 3.0 / 1280.0).floor() == third) > 0.1);
+    }
+}
+
+#[test]
+fn gas_starts_at_one_speed_and_relaxes_to_maxwell_boltzmann() {
+    let mut run = Run::of("gas");
+    assert_eq!(run.scene()["view"], json!(["histogram"]));
+    let balls = run.after(0);
+    let start = speed(&balls[0]);
+    assert!(balls.iter().all(|ball| (speed(ball) - start).abs() < 1e-3));
+
+    // In two dimensions e^(−v²/⟨v²⟩) of the balls outrun v. Chance alone strays further from
+    // that than 2.5/√n once in 100,000 runs (Kolmogorov-Smirnov).
+    let speeds: Vec<f64> = run.after(15).iter().map(speed).collect();
+    for v in (1..30).map(|tenths| f64::from(tenths) * start / 10.0) {
+        let error = share(&speeds, |&speed| speed > v) - (-(v / start).powi(2)).exp();
+        assert!(error.abs() < 2.5 / (speeds.len() as f64).sqrt(), "off by {error} at {v} px/s");
+    }
+}
+
+#[test]
+fn pile_comes_to_rest_closely_packed() {
+    let balls = Run::of("pile").after(10);
+    assert!(balls.len() >= 2_000 && balls.iter().all(|ball| speed(ball) < 5.0));
+    assert!(worst_overlap(&balls) < 0.1);
+    // Discs poured at random cover about 84%, and their mean height is half the pile's.
+    let area: f64 = column(&balls, "radius").iter().map(|radius| PI * radius * radius).sum();
+    let height = 2.0 * mean(column(&balls, "y").iter().map(|y| 720.0 - y));
+    let covered = area / (1280.0 * height);
+    assert!((0.78..0.9).contains(&covered), "{covered}");
+}
+
+#[test]
+fn cradle_passes_the_blow_from_end_to_end_and_back() {
+    let mut run = Run::of("cradle");
+    let start = run.after(0);
+    let mut movers = Vec::new();
+    for _ in 0..600 {
+        run.client.step(7);
+        let balls = run.client.balls();
+        let moving: Vec<_> = (0..balls.len()).filter(|&i| speed(&balls[i]) > 0.1).collect();
+        let [mover] = moving[..] else { panic!("{moving:?} are moving") };
+        assert!((speed(&balls[mover]) - speed(&start[0])).abs() < 0.1);
+        movers.push(mover);
+    }
+    movers.dedup();
+    assert!(movers.len() > 30);
+    assert!(movers.chunks_exact(2).all(|pair| pair == [0, start.len() - 1]), "{movers:?}");
+}
+
+#[test]
+fn galton_piles_up_a_bell() {
+    let (middle, top_of_bins) = (348.0, 530.0);
+    let balls = Run::of("galton").after(60);
+    assert!(share(&balls, |ball| number(&ball["y"]) > top_of_bins) > 0.98);
+    let offsets: Vec<f64> = column(&balls, "x").iter().map(|x| x - middle).collect();
+    let sigma = mean(offsets.iter().map(|offset| offset * offset)).sqrt();
+    assert!((45.0..100.0).contains(&sigma), "{sigma}");
+    assert!(mean(offsets.iter().copied()).abs() < 0.2 * sigma);
+    // A normal distribution's shares. A flat one has 0.29, 0.58 and 1.
+    for (sigmas, expected, margin) in [(0.5, 0.383, 0.08), (1.0, 0.683, 0.08), (2.0, 0.954, 0.035)]
+    {
+        let within = share(&offsets, |offset| offset.abs() < sigmas * sigma);
+        assert!((within - expected).abs() < margin, "{within} within {sigmas} σ");
+    }
+}
+
+#[test]
+fn the_large_ball_wanders_in_brownian() {
+    let mut run = Run::of("brownian");
+    let balls = run.after(0);
+    let (large, small) = balls.split_first().unwrap();
+    assert_eq!(speed(large), 0.0);
+    assert!(small.iter().all(|ball| 5.0 * number(&ball["radius"]) < number(&large["radius"])));
+
+    let mut path = Vec::new();
+    for _ in 0..240 {
+        run.client.step(15);
+        path.push(run.client.ok(json!({"cmd": "get", "ids": [large["id"]]}))["balls"][0].take());
+    }
+    let from_start = |ball: &Value| {
+        let [dx, dy] = ["x", "y"].map(|axis| number(&ball[axis]) - number(&large[axis]));
+        dx.hypot(dy)
+    };
+    assert!(path.iter().any(|ball| from_start(ball) > 2.0 * number(&large["radius"])));
+    let vx = column(&path, "vx");
+    assert!(vx.windows(2).filter(|pair| pair[0] * pair[1] < 0.0).count() > 30);
+    // Equipartition: on average it carries as much energy as a small ball.
+    let energy = |ball: &Value| number(&ball["mass"]) * speed(ball).powi(2);
+    let ratio = mean(path.iter().map(energy)) / mean(small.iter().map(energy));
+    assert!((0.65..1.45).contains(&ratio), "{ratio}");
+}
