@@ -1,12 +1,20 @@
 //! Parses the command line and dispatches.
 
+mod page;
+
 use std::{
     io::{self, Write},
     process::ExitCode,
+    sync::atomic::Ordering,
+    thread,
+    time::Duration,
 };
 
-use anyhow::Result;
-use ballpit_client::headless::{Remote, Task};
+use anyhow::{Error, Result};
+use ballpit_client::{
+    headless::{Remote, Task},
+    window,
+};
 use ballpit_server::{
     HostOptions, RelayOptions, Server,
     presets::{self, Preset},
@@ -67,10 +75,13 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
     match arguments.command {
-        None => Server::host(&arguments.host, &[])?.wait()?,
-        Some(Command::Serve(options)) => Server::host(&options, &[])?.wait()?,
-        Some(Command::Relay(options)) => Server::relay(&options, &[])?.wait()?,
-        Some(Command::Join { .. }) => anyhow::bail!("this build has no window"),
+        None => show(Server::host(&arguments.host, page::FILES)?)?,
+        Some(Command::Serve(options)) => Server::host(&options, page::FILES)?.wait()?,
+        Some(Command::Relay(options)) => Server::relay(&options, page::FILES)?.wait()?,
+        Some(Command::Join { server, lag, jitter }) => {
+            let [lag, jitter] = [lag, jitter].map(|millis| Duration::from_millis(millis.into()));
+            window::open(window::Options { lag, jitter, ..window::Options::new(server.address()) })?
+        }
         Some(Command::Headless(task)) => return task.run(),
         Some(Command::Scenes { name: Some(name) }) => {
             write!(io::stdout(), "{}", presets::text(name))?
@@ -82,4 +93,20 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Opens a window on `server`. Whichever of the two ends first ends the other.
+fn show(server: Server) -> Result<()> {
+    let options = window::Options::new(server.own_url().parse().map_err(Error::msg)?);
+    let (stopper, closing) = (server.stopper(), options.closing.clone());
+    let serving = thread::spawn(move || {
+        let outcome = server.wait();
+        closing.store(true, Ordering::Relaxed);
+        outcome
+    });
+    match window::open(options) {
+        Ok(()) => stopper.stop(),
+        Err(no_display) => eprintln!("ballpit: {no_display}. Still serving; Ctrl-C stops it."),
+    }
+    serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

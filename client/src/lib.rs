@@ -5,7 +5,12 @@
 
 #[cfg(not(target_arch = "wasm32"))]
 pub mod address;
+#[cfg(test)]
+mod fixture;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod headless;
+pub mod playback;
+pub mod session;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod socket;
+pub mod window;

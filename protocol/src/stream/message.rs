@@ -133,8 +133,11 @@ impl Packet {
 
     /// What opens the stream for `player`.
     pub fn greeting(player: &Player) -> [Self; 2] {
-        let hello = Message::Hello { release: RELEASE.to_owned() };
-        [Self::new(&hello), Self::new(&Message::Welcome(player.clone()))]
+        [Self::hello(), Self::new(&Message::Welcome(player.clone()))]
+    }
+
+    pub(super) fn hello() -> Self {
+        Self::new(&Message::Hello { release: RELEASE.to_owned() })
     }
 
     pub fn chunks(&self) -> &[Bytes] {

@@ -5,7 +5,7 @@ use std::{mem, sync::Arc};
 use bytes::Bytes;
 
 use super::{
-    DecodeError, Head, Look, Picture, RELEASE, Stage,
+    DecodeError, Head, Look, Packet, Picture, RELEASE, Stage,
     message::{
         self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Key, MAX_BYTES, Message, PackedTiles,
     },
@@ -83,6 +83,11 @@ impl Replica {
     /// Whether `chunk` ends a snapshot, for those who count them without decoding them.
     pub fn ends_snapshot(chunk: &[u8]) -> bool {
         chunk.first() == Some(&ENDS_SNAPSHOT)
+    }
+
+    /// Whether `chunk` is the first of a greeting, for those who have thrown messages away.
+    pub fn starts_stream(chunk: &[u8]) -> bool {
+        Packet::hello().chunks() == [chunk]
     }
 
     pub fn picture(&self) -> Option<&Picture> {

@@ -1,0 +1,69 @@
+//! Pictures and events for tests, made without a server.
+
+use std::{sync::Arc, time::Duration};
+
+use ballpit_protocol::{
+    BallId, Color, PlayerId, Role, Tick, Verb,
+    identity::Player,
+    paint::Paint,
+    scene::{Collision, Top},
+    stream::{Flags, Head, Look, Motion, Picture, Stage, quantise},
+};
+
+use crate::session::{Arrival, Event, Session};
+
+pub const RADIUS: f64 = 10.0;
+
+/// A 1280 × 720 world at `tick`, on time, with balls 0, 1, … at `positions`.
+pub fn picture(tick: u64, positions: &[[f64; 2]]) -> Picture {
+    let look = |id| Look::new(BallId(id as u64), RADIUS, Color::PALETTE[0]);
+    let motion = Motion {
+        positions: positions.iter().copied().map(quantise).collect(),
+        strides: vec![[0; 2]; positions.len()],
+        flags: vec![Flags::default(); positions.len()],
+        ticks: 1,
+    };
+    let stage = Stage {
+        scene: 0,
+        size: [1280.0, 720.0],
+        top: Top::Closed,
+        gravity: [0.0; 2],
+        restitution: 1.0,
+        collision: Collision::Momentum,
+        background: Color(0xeadab8),
+        view: Vec::new(),
+        time_scale: 1.0,
+        paused: false,
+        allow: Verb::switchable(),
+        interval_micros: 16_667,
+    };
+    Picture {
+        head: Head { sequence: tick, tick: Tick(tick), micros: tick * 1_000_000 / 60, clients: 1 },
+        stage: Arc::new(stage),
+        terrain: None,
+        paint: Paint::default(),
+        roster: Arc::new((0..positions.len()).map(look).collect()),
+        motion: Arc::new(motion),
+        cursors: Arc::default(),
+    }
+}
+
+pub fn player(role: Role) -> Player {
+    Player { id: PlayerId(1), name: "Ada".into(), role, color: Color::PALETTE[1] }
+}
+
+pub fn arrival(picture: Picture, at: Duration) -> Event {
+    Event::Picture(Arrival { picture, image: None, at, bytes: 0 })
+}
+
+/// Has `session` join, see `picture` and time the round trip.
+pub fn join(session: &mut Session, role: Role, picture: Picture, round_trip: Duration) {
+    session.handle(Event::Welcome(player(role)));
+    session.handle(arrival(picture, Duration::ZERO));
+    session.take_outbox();
+    session.handle(reply(r#"{"ok":true,"tick":0,"players":[]}"#, round_trip));
+}
+
+pub fn reply(text: &str, at: Duration) -> Event {
+    Event::Reply { text: text.into(), at }
+}

@@ -1,0 +1,89 @@
+//! Where the playhead should be on the server's clock. All times are in seconds.
+
+/// The weight of each new sample in the running means: they span half a second at 60 Hz.
+const GAIN: f64 = 1.0 / 32.0;
+/// The delay is one interval between snapshots, plus this for a snapshot that is sent late.
+const SLACK: f64 = 0.012;
+/// On top of that come this many mean deviations, which covers nearly every late arrival.
+const DEVIATIONS: f64 = 4.0;
+const MAX_JITTER_MARGIN: f64 = 0.25;
+/// The playhead closes the gap to its target over about this long.
+const SETTLING: f64 = 0.5;
+/// The most that it speeds up or slows down by. With a clock that is 1% off, still under 5%.
+const MAX_DRIFT: f64 = 0.035;
+/// Further behind than this, it jumps to the present.
+const MAX_BEHIND: f64 = 0.2;
+/// A snapshot this much later than usual is the backlog of a stall, and says nothing of the link.
+const STALE: f64 = 0.3;
+/// Unless they have all been so for this long: then the link has changed.
+const STALE_FOR: f64 = 1.0;
+/// A longer gap between snapshots is an outage, not a rate.
+const MAX_GAP: f64 = 1.0;
+
+#[derive(Default)]
+pub(super) struct Clock {
+    /// Arrival minus the server's time: the link's latency plus the offset between the clocks.
+    transit: Option<f64>,
+    /// The mean deviation of `transit`.
+    jitter: f64,
+    stale_since: Option<f64>,
+    /// Between snapshots, as the server means it and as it turns out for a slow client.
+    interval: f64,
+    gap: f64,
+    playhead: f64,
+    /// When the playhead was last moved.
+    moved: Option<f64>,
+}
+
+impl Clock {
+    /// Takes in a snapshot that was due at `time` on the server's clock.
+    pub fn observe(&mut self, time: f64, arrived: f64, interval: f64) {
+        if self.interval != interval {
+            (self.interval, self.gap) = (interval, interval);
+        }
+        // A backlog is stale to its very end.
+        let tolerance = if self.stale_since.is_some() { self.delay() } else { STALE };
+        let transit = self.transit.get_or_insert(arrived - time);
+        let lateness = arrived - time - *transit;
+        if (-STALE..=tolerance).contains(&lateness) {
+            *transit += GAIN * lateness;
+            self.jitter += GAIN * (lateness.abs() - self.jitter);
+            self.stale_since = None;
+        } else if lateness < 0.0 || arrived - *self.stale_since.get_or_insert(arrived) > STALE_FOR {
+            *transit += lateness;
+        }
+    }
+
+    pub fn observe_gap(&mut self, gap: f64) {
+        self.gap += GAIN * (gap.clamp(0.0, MAX_GAP) - self.gap);
+    }
+
+    /// Moves the playhead, but not past `limit`.
+    pub fn advance(&mut self, now: f64, limit: f64) {
+        let Some(transit) = self.transit else { return };
+        let target = now - transit - self.delay();
+        let Some(elapsed) = self.moved.replace(now).map(|moved| now - moved) else {
+            self.playhead = target.min(limit);
+            return;
+        };
+        let behind = target - (self.playhead + elapsed);
+        let next = if behind > MAX_BEHIND {
+            target
+        } else {
+            self.playhead + elapsed * (1.0 + (behind / SETTLING).clamp(-MAX_DRIFT, MAX_DRIFT))
+        };
+        self.playhead = next.min(limit).max(self.playhead);
+    }
+
+    pub fn playhead(&self) -> f64 {
+        self.playhead
+    }
+
+    pub fn delay(&self) -> f64 {
+        self.interval.max(self.gap) + SLACK + (DEVIATIONS * self.jitter).min(MAX_JITTER_MARGIN)
+    }
+
+    pub fn jitter(&self) -> f64 {
+        self.jitter
+    }
+}

@@ -1,0 +1,207 @@
+//! Playback on a fake link, in virtual time. One ball flies at a steady speed, so its position
+//! on the screen tells which moment is being shown.
+
+use std::{ops::Range, sync::Arc};
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
+
+use super::*;
+use crate::fixture::picture;
+
+/// In px/s: one px a tick, which the stream carries exactly.
+const SPEED: f64 = 60.0;
+/// A display that is out of step with the snapshots.
+const FRAME: f64 = 1.0 / 75.0;
+
+/// Times are in seconds on the server's clock.
+struct Link {
+    lag: f64,
+    /// Each snapshot is up to this much earlier or later, but never overtakes another.
+    jitter: f64,
+    /// The client's clock, relative to the server's.
+    clock_rate: f64,
+    /// Nothing is delivered meanwhile.
+    stall: Range<f64>,
+    /// Nothing is drawn meanwhile.
+    hidden: Range<f64>,
+}
+
+const CLEAN: Link =
+    Link { lag: 0.001, jitter: 0.0, clock_rate: 1.0, stall: 0.0..0.0, hidden: 0.0..0.0 };
+
+/// One frame on the screen.
+#[derive(Debug)]
+struct Shown {
+    at: f64,
+    x: f64,
+    frames_held: usize,
+}
+
+impl Shown {
+    fn age(&self) -> f64 {
+        self.at - self.x / SPEED
+    }
+}
+
+fn flight(tick: u64) -> Picture {
+    picture(tick, &[[tick as f64, 0.0]])
+}
+
+impl Link {
+    fn play(&self, seconds: f64, pictures: impl Iterator<Item = Picture>) -> Vec<Shown> {
+        let local = |time: f64| Duration::from_secs_f64(1_000.0 + time * self.clock_rate);
+        let mut random = Pcg32::seed_from_u64(7);
+        let mut latest = 0.0_f64;
+        let mut arrivals = pictures
+            .map(|picture| {
+                let jitter = self.jitter * random.random_range(-1.0..=1.0);
+                latest = latest.max(picture.head.micros as f64 / 1e6 + self.lag + jitter);
+                (if self.stall.contains(&latest) { self.stall.end } else { latest }, picture)
+            })
+            .peekable();
+
+        let mut playback = Playback::default();
+        let mut shown = Vec::new();
+        for at in (0..(seconds / FRAME) as u32).map(|frame| f64::from(frame) * FRAME) {
+            while let Some((arrived, picture)) = arrivals.next_if(|(arrived, _)| *arrived <= at) {
+                playback.push(picture, local(arrived));
+            }
+            if !self.hidden.contains(&at) {
+                playback.advance(local(at));
+                shown.extend(playback.moment().map(|moment| Shown {
+                    at,
+                    x: moment.balls().next().unwrap().position[0].into(),
+                    frames_held: playback.frames.len(),
+                }));
+            }
+        }
+        shown
+    }
+}
+
+fn after(shown: &[Shown], time: f64) -> &[Shown] {
+    &shown[shown.partition_point(|frame| frame.at < time)..]
+}
+
+#[track_caller]
+fn assert_steady(shown: &[Shown], speed: f64) {
+    assert!(shown.len() > 10);
+    for [before, frame] in shown.array_windows() {
+        let rate = (frame.x - before.x) / (frame.at - before.at) / speed;
+        assert!((0.95..=1.05).contains(&rate), "{rate} of real time at {frame:?}");
+    }
+}
+
+#[track_caller]
+fn assert_age(shown: &[Shown], expected: Range<f64>) {
+    assert!(shown.len() > 10);
+    for frame in shown {
+        assert!(expected.contains(&frame.age()), "{} s old: {frame:?}", frame.age());
+    }
+}
+
+#[test]
+fn a_clean_link_is_shown_within_40_ms() {
+    let shown = CLEAN.play(10.0, (0..).map(flight));
+    assert_steady(after(&shown, 0.1), SPEED);
+    assert_age(after(&shown, 0.1), 1.0 / 60.0..0.040);
+}
+
+#[test]
+fn a_clock_that_is_one_percent_off_gives_smooth_motion_at_a_steady_delay() {
+    for clock_rate in [0.99, 1.01] {
+        let shown = Link { clock_rate, ..CLEAN }.play(120.0, (0..).map(flight));
+        assert_steady(after(&shown, 0.1), SPEED);
+        let settled = after(&shown, 10.0);
+        let age = settled[0].age();
+        assert!((1.0 / 60.0..0.070).contains(&age), "{age} s old");
+        assert_age(settled, age - 0.001..age + 0.001);
+    }
+}
+
+#[test]
+fn jitter_neither_stalls_playback_nor_makes_it_race() {
+    let shown = Link { lag: 0.1, jitter: 0.03, ..CLEAN }.play(60.0, (0..).map(flight));
+    assert_steady(after(&shown, 0.2), SPEED);
+    // Once settled, it is behind even the latest arrival, so nothing is guessed.
+    assert_age(after(&shown, 5.0), 0.1 + 0.03 + 1.0 / 60.0..0.25);
+}
+
+#[test]
+fn a_slow_client_sees_steady_motion_at_its_lower_rate() {
+    let shown = CLEAN.play(20.0, (0..).step_by(6).map(flight));
+    assert_steady(after(&shown, 0.2), SPEED);
+    assert_age(after(&shown, 15.0), 0.1..0.15);
+}
+
+#[test]
+fn a_hidden_window_holds_little_and_returns_to_the_present() {
+    let shown = Link { hidden: 2.0..62.0, ..CLEAN }.play(64.0, (0..).map(flight));
+    assert_age(after(&shown, 62.0), 0.0..0.040);
+    assert!(shown.iter().all(|frame| frame.frames_held <= 4));
+
+    let mut playback = Playback::default();
+    (0..3_600).for_each(|tick| playback.push(flight(tick), Duration::from_micros(tick * 16_667)));
+    assert_eq!(playback.frames.len(), MAX_FRAMES);
+}
+
+#[test]
+fn after_a_stall_it_shows_the_present_within_a_second_and_never_runs_backward() {
+    let shown = Link { stall: 2.0..12.0, ..CLEAN }.play(20.0, (0..).map(flight));
+    assert!(shown.is_sorted_by_key(|frame| frame.x));
+    let flown_on = after(&shown, 11.0)[0].x / SPEED - 2.0;
+    assert!(flown_on <= 0.25, "extrapolated for {flown_on} s");
+    assert_age(after(&shown, 13.0), 0.0..0.040);
+}
+
+#[test]
+fn no_frame_shows_a_jump_half_way() {
+    let teleport = |tick| {
+        let jumps = u8::from(tick >= 60);
+        let mut picture = picture(tick, &[[f64::from(jumps) * 500.0, 0.0]]);
+        Arc::make_mut(&mut picture.motion).flags[0] = Flags::new(false, jumps);
+        picture
+    };
+    // A slow client may never get the snapshot of the jump itself.
+    for skip in [1, 7] {
+        let mut shown = CLEAN.play(2.0, (0..).step_by(skip).map(teleport));
+        shown.dedup_by_key(|frame| frame.x);
+        assert_eq!(shown.iter().map(|frame| frame.x).collect::<Vec<_>>(), [0.0, 500.0]);
+    }
+}
+
+#[test]
+fn a_ball_does_not_glide_from_where_a_removed_one_was() {
+    let mut later = picture(1, &[[30.0, 0.0], [900.0, 0.0]]);
+    later.roster = Arc::new(picture(0, &[[0.0; 2]; 3]).roster[1..].to_vec());
+    let earlier = picture(0, &[[500.0, 0.0], [10.0, 0.0]]);
+    let halfway = Moment { from: &earlier, to: &later, blend: 0.5 };
+    assert_eq!(halfway.balls().map(|ball| ball.position[0]).collect::<Vec<_>>(), [20.0, 900.0]);
+}
+
+#[test]
+fn a_pause_stops_exactly_where_the_server_did_and_resumes_at_the_usual_delay() {
+    let mut pause = flight(60);
+    Arc::make_mut(&mut pause.stage).paused = true;
+    let ten_seconds_later = |mut picture: Picture| {
+        picture.head.micros += 10_000_000;
+        picture
+    };
+    let resumed = (60..).map(flight).map(ten_seconds_later);
+    let shown = CLEAN.play(13.0, (0..=60).map(flight).chain([pause]).chain(resumed));
+    assert!(shown.is_sorted_by_key(|frame| frame.x));
+    assert!(shown.iter().filter(|frame| (1.1..11.0).contains(&frame.at)).all(|f| f.x == 60.0));
+    assert_age(after(&shown, 11.1), 10.0..10.040);
+}
+
+#[test]
+fn slow_motion_is_smooth_though_most_snapshots_repeat_a_tick() {
+    let tenth_speed = |sequence| {
+        let mut picture = flight(sequence / 10);
+        picture.head.micros = flight(sequence).head.micros;
+        Arc::make_mut(&mut picture.stage).interval_micros = 166_667;
+        picture
+    };
+    assert_steady(after(&CLEAN.play(5.0, (0..).map(tenth_speed)), 0.5), SPEED / 10.0);
+}

@@ -1,0 +1,109 @@
+use ballpit_protocol::{
+    Role,
+    command::{Energize, Reset},
+    stream::{Edition, Packet},
+};
+
+use super::*;
+use crate::fixture::{arrival, join, picture, player, reply};
+
+const MOMENT: Duration = Duration::from_millis(20);
+const ACCEPTED: &str = r#"{"ok":true,"tick":1}"#;
+
+fn joined(role: Role) -> Session {
+    let mut session = Session::default();
+    join(&mut session, role, picture(600, &[[1.0, 1.0], [2.0, 2.0]]), MOMENT);
+    session
+}
+
+fn notices(session: &Session) -> Vec<&str> {
+    session.notices.showing(session.now()).map(|notice| notice.text.as_str()).collect()
+}
+
+fn shown(session: &Session) -> Vec<[f32; 2]> {
+    session.playback().moment().unwrap().balls().map(|ball| ball.position).collect()
+}
+
+#[test]
+fn replies_settle_commands_in_order_and_a_refusal_shows_for_a_while() {
+    let mut session = joined(Role::Player);
+    let tickets = [(); 3].map(|()| session.send(&Command::Undo).unwrap());
+    session.handle(reply(ACCEPTED, MOMENT));
+    session.handle(reply(r#"{"ok":false,"error":{"code":"limit","message":"no\u001b"}}"#, MOMENT));
+
+    let fates = tickets.map(|ticket| session.fate(ticket));
+    assert_eq!(fates, [Fate::Accepted(MOMENT), Fate::Refused, Fate::Awaited]);
+    let [notice] = notices(&session)[..] else { panic!("{:?}", notices(&session)) };
+    assert!(notice.starts_with("no") && !notice.contains('\u{1b}'), "{notice:?}");
+    session.advance(Duration::from_secs(15));
+    assert!(notices(&session).is_empty());
+}
+
+#[test]
+fn what_the_role_may_not_do_is_explained_and_not_sent() {
+    let mut session = joined(Role::Viewer);
+    assert_eq!(session.send(&Command::Reset(Reset::default())), None);
+    assert!(session.take_outbox().is_empty());
+    assert_eq!(notices(&session), ["reset needs the player role, and you are a viewer"]);
+}
+
+#[test]
+fn a_poll_waits_for_its_period_and_for_the_last_answer() {
+    let mut session = joined(Role::Viewer);
+    let asks_at = |session: &mut Session, seconds| {
+        session.advance(Duration::from_secs(seconds));
+        session.poll(&Command::Players, Duration::from_secs(2));
+        !session.take_outbox().is_empty()
+    };
+    assert_eq!([1, 2, 9].map(|seconds| asks_at(&mut session, seconds)), [false, true, false]);
+    session.handle(reply(r#"{"ok":true,"tick":1,"players":[]}"#, Duration::from_secs(9)));
+    assert!(asks_at(&mut session, 10));
+}
+
+#[test]
+fn a_server_that_never_answers_is_sent_only_so_much() {
+    let mut session = joined(Role::Host);
+    for _ in 0..10 * MAX_AWAITED {
+        session.send(&Command::Energize(Energize::default()));
+    }
+    assert_eq!(session.take_outbox().len(), MAX_AWAITED);
+    assert_eq!(notices(&session), ["the server is not answering"]);
+}
+
+#[test]
+fn after_a_restart_only_the_new_world_shows() {
+    let mut session = joined(Role::Host);
+    session.advance(MOMENT);
+    let unanswered = session.send(&Command::Undo).unwrap();
+    session.handle(Event::Lost(Loss::closed("")));
+    assert_eq!(*session.status(), Status::Offline(Loss::passing("the server went away")));
+    assert_eq!(session.fate(unanswered), Fate::Refused);
+    assert!(session.take_outbox().is_empty());
+
+    // The new server's ids, ticks and clock all start again from zero.
+    session.advance(Duration::from_secs(5));
+    session.handle(Event::Welcome(player(Role::Host)));
+    for tick in 0..10 {
+        let at = Duration::from_secs(5) + Duration::from_secs(tick) / 60;
+        session.handle(arrival(picture(tick, &[[500.0, tick as f64]]), at));
+        session.advance(at);
+        assert!(matches!(shown(&session)[..], [[500.0, _]]));
+    }
+    assert!(shown(&session)[0][1] > 6.0, "it plays on the new server's clock");
+    assert_eq!(notices(&session), ["Connected again"]);
+}
+
+#[test]
+fn a_decoder_that_missed_messages_waits_for_the_next_greeting() {
+    let keyframe = Edition::new(None, picture(0, &[[1.0, 1.0]]), None).keyframe(None);
+    let greeting = Packet::greeting(&player(Role::Player));
+    let mut decoder = Decoder::default();
+    decoder.skip_to_greeting();
+    let mut pictures_in = |packets: &[Packet]| {
+        let chunks = packets.iter().flat_map(Packet::chunks);
+        let events = chunks.map(|chunk| decoder.receive(chunk, MOMENT).unwrap());
+        events.filter(|event| matches!(event, Some(Event::Picture(_)))).count()
+    };
+    assert_eq!(pictures_in(&keyframe), 0);
+    assert_eq!(pictures_in(&[&greeting[..], &keyframe].concat()), 1);
+}

@@ -1,0 +1,142 @@
+//! The window in a page. `web/ballpit.js` is the other half of this file.
+
+use std::{convert::Infallible, time::Duration};
+
+use ballpit_protocol::stream::Signal;
+
+use crate::session::{Decoder, Event, Loss, Session};
+
+/// A slow device decodes for this long, then draws. If it falls far behind, the page drops the rest.
+const DECODING_PER_FRAME: Duration = Duration::from_millis(40);
+
+/// What `ballpit_next` says is at the head of the page's queue.
+const BINARY: u32 = 1;
+const TEXT: u32 = 2;
+/// The socket closed, with this reason.
+const CLOSED: u32 = 3;
+/// No socket could be opened: an HTTP status or 0, a space, and the reason.
+const FAILED: u32 = 4;
+/// Binary messages were thrown away here, because no frame was there to take them.
+const DROPPED: u32 = 5;
+
+#[allow(unsafe_code, reason = "calls into JavaScript")]
+mod page {
+    // SAFETY: `web/ballpit.js` defines these, with these signatures.
+    #[link(wasm_import_module = "env")]
+    unsafe extern "C" {
+        /// In ms.
+        pub safe fn ballpit_now() -> f64;
+        pub safe fn ballpit_dial();
+        pub safe fn ballpit_hang_up();
+        /// The kind of the next message, or 0 if there is none.
+        pub safe fn ballpit_next() -> u32;
+        safe fn ballpit_next_length() -> usize;
+        /// Removes the next message, writes it to `into`, and gives its time of arrival in ms.
+        fn ballpit_take(into: *mut u8) -> f64;
+        // These only read, and any part of wasm's memory may be read.
+        pub safe fn ballpit_send(bytes: *const u8, length: usize, is_text: bool);
+        pub safe fn ballpit_copy(text: *const u8, length: usize);
+        pub safe fn ballpit_download(text: *const u8, length: usize);
+    }
+
+    pub fn take() -> (Vec<u8>, f64) {
+        let mut bytes = vec![0; ballpit_next_length()];
+        // SAFETY: the page writes exactly the length that it has just given.
+        let at = unsafe { ballpit_take(bytes.as_mut_ptr()) };
+        (bytes, at)
+    }
+}
+
+/// Shows the world of the server that this page came from.
+pub fn open() {
+    super::launch(|| Platform { redial: Some(Duration::ZERO), ..Platform::default() });
+}
+
+#[derive(Default)]
+pub(super) struct Platform {
+    decoder: Decoder,
+    /// When to dial, while there is no socket.
+    redial: Option<Duration>,
+    failures: u32,
+}
+
+impl Platform {
+    /// In points, what one unit of the wheel's events scrolls by.
+    pub const WHEEL_STEP: f32 = 0.5;
+    pub const TAKES_DROPPED_FILES: bool = false;
+
+    pub fn is_open(&self) -> bool {
+        true
+    }
+
+    pub fn now(&self) -> Duration {
+        from_millis(page::ballpit_now())
+    }
+
+    /// Hands over what has come in since the last frame.
+    pub fn receive(&mut self, session: &mut Session) {
+        let started = self.now();
+        if self.redial.take_if(|due| *due <= started).is_some() {
+            page::ballpit_dial();
+        }
+        while let kind @ 1.. = page::ballpit_next()
+            && self.now() < started + DECODING_PER_FRAME
+        {
+            let (bytes, at) = page::take();
+            match self.interpret(kind, &bytes, from_millis(at)) {
+                Ok(event) => event.into_iter().for_each(|event| session.handle(event)),
+                Err(loss) => {
+                    page::ballpit_hang_up();
+                    self.decoder = Decoder::default();
+                    self.redial = Some(started + loss.backoff(self.failures));
+                    self.failures = self.failures.saturating_add(1);
+                    session.handle(Event::Lost(loss));
+                }
+            }
+        }
+    }
+
+    fn interpret(&mut self, kind: u32, bytes: &[u8], at: Duration) -> Result<Option<Event>, Loss> {
+        let text = || String::from_utf8_lossy(bytes).into_owned();
+        match kind {
+            BINARY => self.decoder.receive(bytes, at),
+            TEXT => {
+                self.failures = 0;
+                Ok(Some(Event::Reply { text: text(), at }))
+            }
+            CLOSED => Err(Loss::closed(&text())),
+            FAILED => {
+                let text = text();
+                let (status, reason) = text.split_once(' ').unwrap_or_default();
+                Err(Loss::refused(status.parse().unwrap_or_default(), reason))
+            }
+            DROPPED => {
+                self.decoder.skip_to_greeting();
+                let restart = Signal::Restart.encode();
+                page::ballpit_send(restart.as_ptr(), restart.len(), false);
+                Ok(None)
+            }
+            _ => Err(Loss::passing("the page is from another release: reload it")),
+        }
+    }
+
+    pub fn send(&mut self, message: String) {
+        page::ballpit_send(message.as_ptr(), message.len(), true);
+    }
+
+    pub fn copy(&self, text: &str) {
+        page::ballpit_copy(text.as_ptr(), text.len());
+    }
+
+    pub fn save(&self, scene: &str) -> Result<String, Infallible> {
+        page::ballpit_download(scene.as_ptr(), scene.len());
+        Ok("your downloads".into())
+    }
+
+    /// The browser sets the pace.
+    pub fn pace(&mut self, _still: bool) {}
+}
+
+fn from_millis(millis: f64) -> Duration {
+    Duration::from_secs_f64(millis / 1e3)
+}

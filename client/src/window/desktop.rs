@@ -1,0 +1,157 @@
+//! The window on the desktop: its display, its files and its pace.
+
+#[path = "desktop/link.rs"]
+mod link;
+
+use std::{
+    fmt,
+    fs::{self, File},
+    io::{self, Write},
+    panic,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::{Command, command::Load, scene_file};
+use macroquad::{input::get_dropped_files, miniquad};
+
+use self::link::{Impairment, Link};
+use crate::{
+    address::Address,
+    session::{Session, Tone},
+};
+
+/// Without a display that sets the pace, frames come no faster than this.
+const SHORTEST_FRAME: Duration = Duration::from_millis(4);
+/// While nothing moves. The first sign of life waits this long at most.
+const STILL_FRAME: Duration = Duration::from_millis(80);
+
+pub struct Options {
+    pub address: Address,
+    /// Added to the round trip, half each way.
+    pub lag: Duration,
+    /// Each message is up to this much later again.
+    pub jitter: Duration,
+    /// Set this to close the window.
+    pub closing: Arc<AtomicBool>,
+}
+
+impl Options {
+    pub fn new(address: Address) -> Self {
+        Self { address, lag: Duration::ZERO, jitter: Duration::ZERO, closing: Arc::default() }
+    }
+}
+
+#[derive(Debug)]
+pub struct NoDisplay;
+
+impl fmt::Display for NoDisplay {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("cannot open a window: there is no display, or it has no OpenGL")
+    }
+}
+
+impl std::error::Error for NoDisplay {}
+
+/// Shows the server's world until the window closes. Call it once, on the main thread.
+pub fn open(options: Options) -> Result<(), NoDisplay> {
+    // A panic is the only way in which miniquad says that it could not make a window.
+    static OPENED: AtomicBool = AtomicBool::new(false);
+    let (report, opener) = (panic::take_hook(), thread::current().id());
+    panic::set_hook(Box::new(move |panic| {
+        if OPENED.load(Ordering::Relaxed) || thread::current().id() != opener {
+            report(panic);
+        }
+    }));
+    let outcome = panic::catch_unwind(move || {
+        super::launch(move || {
+            OPENED.store(true, Ordering::Relaxed);
+            Platform::new(options)
+        });
+    });
+    match (outcome, OPENED.swap(true, Ordering::Relaxed)) {
+        (Ok(()), _) => Ok(()),
+        (Err(panic), true) => panic::resume_unwind(panic),
+        (Err(_), false) => Err(NoDisplay),
+    }
+}
+
+pub(super) struct Platform {
+    link: Link,
+    closing: Arc<AtomicBool>,
+    started: Instant,
+    frame_started: Instant,
+}
+
+impl Platform {
+    /// In points, what one unit of the wheel's events scrolls by.
+    pub const WHEEL_STEP: f32 = cfg_select! {
+        target_os = "windows" => 50.0 / 120.0,
+        target_os = "macos" => 1.0,
+        _ => 50.0,
+    };
+    pub const TAKES_DROPPED_FILES: bool = true;
+
+    fn new(Options { address, lag, jitter, closing }: Options) -> Self {
+        let started = Instant::now();
+        let link = Link::dial(address, Impairment { lag, jitter }, started);
+        Self { link, closing, started, frame_started: started }
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.closing.load(Ordering::Relaxed)
+    }
+
+    pub fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// Hands over all that has come in since the last frame, from the server and the desktop.
+    pub fn receive(&mut self, session: &mut Session) {
+        self.link.take_events().into_iter().for_each(|event| session.handle(event));
+        if let Some(path) = get_dropped_files().into_iter().find_map(|file| file.path) {
+            match scene_file::open(&path, |path| fs::read(path)) {
+                Ok(opened) => {
+                    session.send(&Command::Load(Load::Scene { scene: Box::new(opened.scene) }));
+                }
+                Err(refusal) => session.notify(Tone::Trouble, refusal),
+            }
+        }
+    }
+
+    pub fn send(&mut self, message: String) {
+        self.link.send(message);
+    }
+
+    pub fn copy(&self, text: &str) {
+        miniquad::window::clipboard_set(text);
+    }
+
+    /// Writes a new file in the downloads folder, or else the current one, and says where.
+    pub fn save(&self, scene: &str) -> io::Result<String> {
+        let downloads = dirs::download_dir().filter(|folder| folder.is_dir());
+        let folder = downloads.map_or_else(std::env::current_dir, Ok)?;
+        let mut number = 1;
+        loop {
+            let path = folder.join(format!("ballpit-{number}.json"));
+            match File::create_new(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                file => {
+                    file?.write_all(scene.as_bytes())?;
+                    return Ok(path.display().to_string());
+                }
+            }
+        }
+    }
+
+    /// Waits out the rest of a frame.
+    pub fn pace(&mut self, still: bool) {
+        let frame = if still { STILL_FRAME } else { SHORTEST_FRAME };
+        thread::sleep(frame.saturating_sub(self.frame_started.elapsed()));
+        self.frame_started = Instant::now();
+    }
+}

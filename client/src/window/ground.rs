@@ -1,0 +1,237 @@
+//! The terrain with the paint on top, as textures, and its rough map. Only what changed is redone.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
+
+use ballpit_protocol::{
+    image::TerrainImage,
+    limits::MAX_TERRAIN_SIDE,
+    paint::{Ink, Paint, TILE as TILE_PX, TileKey},
+};
+use egui::{
+    Color32, ColorImage, Context, Painter, Rect, Stroke, TextureHandle, TextureOptions,
+    emath::TSTransform, pos2,
+};
+
+use super::paint::{Batch, color32};
+
+const TILE: i32 = TILE_PX as i32;
+/// In px, of the square that one texture shows. Empty ones have no texture.
+const PIECE: i32 = 256;
+/// Each texture also holds this many px of its neighbours, so that smoothing leaves no seams.
+const APRON: i32 = 2;
+
+const ROUGH: Color32 = Color32::from_rgba_unmultiplied_const(230, 50, 40, 90);
+const FREE: Color32 = Color32::from_rgba_unmultiplied_const(40, 190, 80, 56);
+
+/// Columns and rows of px.
+type Area = [Range<i32>; 2];
+
+#[derive(Default)]
+pub struct Ground {
+    image: Option<Arc<TerrainImage>>,
+    paint: Paint,
+    /// By column and row.
+    pieces: BTreeMap<[i32; 2], TextureHandle>,
+    /// The tiles that hold a solid pixel.
+    rough: BTreeSet<TileKey>,
+}
+
+impl Ground {
+    pub fn update(&mut self, context: &Context, image: Option<&Arc<TerrainImage>>, paint: &Paint) {
+        let mut changed = Vec::new();
+        if self.image.as_ref().map(Arc::as_ptr) != image.map(Arc::as_ptr) {
+            *self = Self { image: image.cloned(), ..Self::default() };
+            changed.extend(image.map(|image| extent(image)));
+        }
+        changed.extend(paint.changed_since(&self.paint).into_iter().map(tile_area));
+        self.paint = paint.clone();
+
+        let mut stale = BTreeMap::<[i32; 2], Area>::new();
+        for area in changed {
+            for piece in cells(&area.clone().map(widened), PIECE) {
+                let part = stale.entry(piece).or_insert_with(|| area.clone());
+                *part = [0, 1].map(|axis| {
+                    part[axis].start.min(area[axis].start)..part[axis].end.max(area[axis].end)
+                });
+            }
+        }
+        for (piece, area) in stale {
+            self.redo(context, piece, &area);
+        }
+    }
+
+    /// Brings the part of one piece that lies in `stale` up to date.
+    fn redo(&mut self, context: &Context, piece: [i32; 2], stale: &Area) {
+        let own = piece.map(|index| index * PIECE..(index + 1) * PIECE);
+        let whole = own.clone().map(widened);
+        let area =
+            if self.pieces.contains_key(&piece) { overlap(&whole, stale) } else { whole.clone() };
+        let pixels = self.compose(&area);
+
+        for key in cells(&overlap(&own, &area), TILE).map(tile_key) {
+            let [columns, rows] = overlap(&tile_area(key), &area);
+            let pixel = |x, y| pixels[((x - area[0].start) as usize, (y - area[1].start) as usize)];
+            if rows.into_iter().any(|y| columns.clone().any(|x| pixel(x, y).is_opaque())) {
+                self.rough.insert(key);
+            } else {
+                self.rough.remove(&key);
+            }
+        }
+        if let Some(texture) = self.pieces.get_mut(&piece) {
+            let corner = [0, 1].map(|axis| (area[axis].start - whole[axis].start) as usize);
+            texture.set_partial(corner, pixels, TextureOptions::LINEAR);
+        } else if pixels.pixels.iter().any(Color32::is_opaque) {
+            self.pieces
+                .insert(piece, context.load_texture("ground", pixels, TextureOptions::LINEAR));
+        }
+    }
+
+    fn compose(&self, area: &Area) -> ColorImage {
+        let mut pixels =
+            ColorImage::filled(area.clone().map(|span| span.len()), Color32::TRANSPARENT);
+        let index = |x: i32, y: i32| {
+            (y - area[1].start) as usize * area[0].len() + (x - area[0].start) as usize
+        };
+        if let Some(image) = &self.image {
+            let [columns, rows] = overlap(area, &extent(image));
+            for y in rows.filter(|_| !columns.is_empty()) {
+                let start = (y * image.width as i32 + columns.start) as usize;
+                let row = &image.pixels[start..][..columns.len()];
+                let into = &mut pixels.as_raw_mut()[4 * index(columns.start, y)..];
+                into[..4 * row.len()].copy_from_slice(row.as_flattened());
+            }
+        }
+        for key in cells(area, TILE).map(tile_key) {
+            let [columns, rows] = overlap(&tile_area(key), area);
+            for mark in self.paint.marks(key) {
+                let color = match mark.ink {
+                    Ink::Erase => Color32::TRANSPARENT,
+                    Ink::Solid(color) => color32(color),
+                };
+                for y in rows.clone() {
+                    let bits = mark.mask[(y % TILE) as usize];
+                    for x in columns.clone().filter(|x| bits >> (x % TILE) & 1 == 1) {
+                        pixels.pixels[index(x, y)] = color;
+                    }
+                }
+            }
+        }
+        pixels
+    }
+
+    pub fn draw(&self, painter: &Painter, to_screen: TSTransform) {
+        for (&piece, texture) in &self.pieces {
+            let area = square(piece, PIECE);
+            if painter.clip_rect().intersects(to_screen * area) {
+                Batch::Terrain { texture: texture.id(), area, apron: APRON as f32 }
+                    .paint(painter, to_screen);
+            }
+        }
+    }
+
+    /// Red where a tile holds a solid pixel, and green where none does.
+    pub fn draw_rough_map(&self, painter: &Painter, to_screen: TSTransform) {
+        let visible = to_screen.inverse() * painter.clip_rect();
+        let area = [visible.x_range(), visible.y_range()]
+            .map(|span| span.min as i32..span.max.ceil() as i32);
+        let [columns, rows] = area.map(|span| span_of_cells(&span, TILE));
+        let mut mesh = egui::Mesh::default();
+        for y in rows.clone() {
+            let row: Vec<_> =
+                columns.clone().map(|x| (x, self.rough.contains(&tile_key([x, y])))).collect();
+            for run in row.chunk_by(|a, b| a.1 == b.1) {
+                let ((first, rough), (last, _)) = (run[0], run[run.len() - 1]);
+                let rect = square([first, y], TILE) | square([last, y], TILE);
+                mesh.add_colored_rect(to_screen * rect, if rough { ROUGH } else { FREE });
+            }
+        }
+        painter.add(mesh);
+
+        // Lines that are only a few points apart would hide the map.
+        if to_screen.scaling * TILE as f32 >= 6.0 {
+            let (stroke, clip) =
+                (Stroke::new(1.0, Color32::from_black_alpha(36)), painter.clip_rect());
+            let corner = |cell| to_screen * square([cell; 2], TILE).min;
+            painter
+                .extend(columns.map(|x| egui::Shape::vline(corner(x).x, clip.y_range(), stroke)));
+            painter.extend(rows.map(|y| egui::Shape::hline(clip.x_range(), corner(y).y, stroke)));
+        }
+    }
+}
+
+fn extent(image: &TerrainImage) -> Area {
+    [0..image.width as i32, 0..image.height as i32]
+}
+
+fn widened(span: Range<i32>) -> Range<i32> {
+    span.start - APRON..span.end + APRON
+}
+
+fn overlap(a: &Area, b: &Area) -> Area {
+    [0, 1].map(|axis| a[axis].start.max(b[axis].start)..a[axis].end.min(b[axis].end))
+}
+
+/// The cells of `side` px that `span` reaches, among those that can hold terrain.
+fn span_of_cells(span: &Range<i32>, side: i32) -> Range<i32> {
+    let [start, end] = [span.start, span.end].map(|px| px.clamp(0, MAX_TERRAIN_SIDE as i32));
+    if start < end { start / side..(end + side - 1) / side } else { 0..0 }
+}
+
+fn cells(area: &Area, side: i32) -> impl Iterator<Item = [i32; 2]> + use<> {
+    let [columns, rows] = area.each_ref().map(|span| span_of_cells(span, side));
+    rows.flat_map(move |y| columns.clone().map(move |x| [x, y]))
+}
+
+fn tile_key([x, y]: [i32; 2]) -> TileKey {
+    TileKey { x: x as u8, y: y as u8 }
+}
+
+fn tile_area(key: TileKey) -> Area {
+    [key.x, key.y].map(|index| i32::from(index) * TILE..(i32::from(index) + 1) * TILE)
+}
+
+fn square([x, y]: [i32; 2], side: i32) -> Rect {
+    Rect::from_min_size(pos2((x * side) as f32, (y * side) as f32), egui::Vec2::splat(side as f32))
+}
+
+#[cfg(test)]
+mod tests {
+    use ballpit_protocol::{Color, paint::Mark};
+
+    use super::*;
+
+    fn mark(ink: Ink, row: usize, bits: u32) -> Vec<Mark> {
+        let mut mask = [0; 32];
+        mask[row] = bits;
+        vec![Mark { ink, mask }]
+    }
+
+    #[test]
+    fn paint_lies_over_the_image_and_the_rough_map_follows_both() {
+        let (context, mut ground, mut paint) =
+            (Context::default(), Ground::default(), Paint::default());
+        let mut pixels = vec![[0; 4]; 300 * 40];
+        pixels[35 * 300 + 290] = [9, 9, 9, 255];
+        let image = Arc::new(TerrainImage { width: 300, height: 40, pixels });
+        let (stone, far) = (TileKey { x: 9, y: 1 }, TileKey { x: 255, y: 8 });
+        ground.update(&context, Some(&image), &paint);
+        assert_eq!(ground.rough, [stone].into());
+
+        paint.set(stone, mark(Ink::Erase, 3, 1 << 2));
+        paint.set(far, mark(Ink::Solid(Color(0xff0000)), 0, 1 << 31));
+        ground.update(&context, Some(&image), &paint);
+        assert_eq!(ground.rough, [far].into());
+        assert_eq!(
+            ground.compose(&[8_190..8_192, 256..257]).pixels,
+            [Color32::TRANSPARENT, Color32::RED]
+        );
+        assert!(ground.pieces.contains_key(&[31, 0]), "the piece above holds it in its apron");
+
+        ground.update(&context, Some(&image), &Paint::default());
+        assert_eq!(ground.rough, [stone].into());
+    }
+}

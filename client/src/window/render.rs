@@ -1,0 +1,250 @@
+//! Hands a frame to the GPU. Nothing else knows about OpenGL, and this needs only WebGL 1.
+
+use std::collections::HashMap;
+
+use egui::{
+    ImageData, Mesh, Rect, TextureId,
+    emath::TSTransform,
+    epaint::{ImageDelta, Primitive},
+};
+use macroquad::miniquad::{
+    self, BlendFactor, BlendState, BlendValue, BufferId, BufferLayout, BufferSource, BufferType,
+    BufferUsage, Equation, PassAction, Pipeline, PipelineParams, RenderingBackend, ShaderMeta,
+    ShaderSource, UniformBlockLayout, UniformDesc, UniformType, UniformsSource,
+    VertexAttribute as Attribute,
+    VertexFormat::{Byte4, Float1, Float2},
+    VertexStep,
+};
+
+use super::{
+    Frame,
+    paint::{Batch, Placed},
+    ui::theme::BACKDROP,
+};
+
+type Gl<'a> = &'a mut dyn RenderingBackend;
+
+pub struct Renderer {
+    meshes: Pipeline,
+    capsules: Pipeline,
+    terrain: Pipeline,
+    /// The corners of the unit square, and its two triangles.
+    corners: BufferId,
+    triangles: BufferId,
+    vertices: Stream,
+    indices: Stream,
+    instances: Stream,
+    textures: HashMap<TextureId, miniquad::TextureId>,
+}
+
+/// Every shader takes these three, in this order.
+const UNIFORMS: [&str; 3] = ["view", "detail", "area"];
+type Uniforms = [[f32; 4]; 3];
+
+impl Renderer {
+    pub fn new() -> Self {
+        with_gl(|gl| {
+            let corner = Attribute::new("corner", Float2);
+            let each = |name, format| Attribute::with_buffer(name, format, 1);
+            let mesh = [("position", Float2), ("uv", Float2), ("color", Byte4)]
+                .map(|(name, format)| Attribute::new(name, format));
+            let capsule = [
+                corner.clone(),
+                each("from", Float2),
+                each("to", Float2),
+                each("radius", Float1),
+                each("color", Byte4),
+            ];
+            let square: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
+            let mut fixed = |kind, data| gl.new_buffer(kind, BufferUsage::Immutable, data);
+            Self {
+                corners: fixed(BufferType::VertexBuffer, BufferSource::slice(&square)),
+                triangles: fixed(
+                    BufferType::IndexBuffer,
+                    BufferSource::slice(&[0_u16, 1, 2, 0, 2, 3]),
+                ),
+                meshes: pipeline(gl, include_str!("render/mesh.glsl"), &mesh),
+                capsules: pipeline(gl, include_str!("render/capsule.glsl"), &capsule),
+                terrain: pipeline(gl, include_str!("render/terrain.glsl"), &[corner]),
+                vertices: Stream::new(BufferType::VertexBuffer),
+                indices: Stream::new(BufferType::IndexBuffer),
+                instances: Stream::new(BufferType::VertexBuffer),
+                textures: HashMap::new(),
+            }
+        })
+    }
+
+    pub fn draw(&mut self, frame: &Frame) {
+        with_gl(|gl| {
+            for (id, delta) in &frame.textures.set {
+                self.upload(gl, *id, delta);
+            }
+            let [r, g, b, a] = BACKDROP.to_normalized_gamma_f32();
+            gl.begin_default_pass(PassAction::clear_color(r, g, b, a));
+            let screen = Screen::new(frame.pixels_per_point);
+            for clipped in &frame.primitives {
+                let canvas = Canvas { screen, clip: clipped.clip_rect };
+                match &clipped.primitive {
+                    Primitive::Mesh(mesh) => self.draw_mesh(gl, canvas, mesh),
+                    Primitive::Callback(callback) => {
+                        if let Some(placed) = callback.callback.downcast_ref() {
+                            self.draw_batch(gl, canvas, placed);
+                        }
+                    }
+                }
+            }
+            // Left narrow, the scissor would also cut the next frame's clearing.
+            Canvas { screen, clip: Rect::EVERYTHING }.scissor(gl);
+            gl.end_render_pass();
+            let freed = frame.textures.free.iter().filter_map(|id| self.textures.remove(id));
+            freed.for_each(|texture| gl.delete_texture(texture));
+        });
+    }
+
+    fn upload(&mut self, gl: Gl, id: TextureId, delta: &ImageDelta) {
+        let ImageData::Color(image) = &delta.image;
+        let ([width, height], bytes) = (image.size, image.as_raw());
+        if let Some(([x, y], &texture)) = delta.pos.zip(self.textures.get(&id)) {
+            gl.texture_update_part(texture, x as i32, y as i32, width as i32, height as i32, bytes);
+        } else {
+            let texture = gl.new_texture_from_rgba8(width as u16, height as u16, bytes);
+            self.textures.insert(id, texture).into_iter().for_each(|old| gl.delete_texture(old));
+        }
+    }
+
+    fn draw_mesh(&mut self, gl: Gl, canvas: Canvas, mesh: &Mesh) {
+        let Some(&texture) = self.textures.get(&mesh.texture_id) else { return };
+        for part in mesh.clone().split_to_u16() {
+            let vertices = self.vertices.fill(gl, &part.vertices);
+            let indices = self.indices.fill(gl, &part.indices);
+            gl.apply_pipeline(&self.meshes);
+            gl.apply_bindings_from_slice(&[vertices], indices, &[texture]);
+            canvas.draw(gl, TSTransform::IDENTITY, Default::default(), part.indices.len(), 1);
+        }
+    }
+
+    fn draw_batch(&mut self, gl: Gl, canvas: Canvas, Placed { batch, to_screen }: &Placed) {
+        // A physical pixel, in the world's px.
+        let pixel = 1.0 / (to_screen.scaling * canvas.screen.pixels_per_point);
+        match batch {
+            Batch::Capsules { capsules, .. } if capsules.is_empty() => {}
+            Batch::Capsules { capsules, finish } => {
+                let instances = self.instances.fill(gl, capsules);
+                gl.apply_pipeline(&self.capsules);
+                gl.apply_bindings_from_slice(&[self.corners, instances], self.triangles, &[]);
+                let detail = [pixel, f32::from(*finish as u8), 0.0, 0.0];
+                canvas.draw(gl, *to_screen, [detail, [0.0; 4]], 6, capsules.len());
+            }
+            Batch::Terrain { texture, area, apron } => {
+                let Some(&texture) = self.textures.get(texture) else { return };
+                gl.apply_pipeline(&self.terrain);
+                gl.apply_bindings_from_slice(&[self.corners], self.triangles, &[texture]);
+                let detail = [pixel, 1.0 / (area.width() + 2.0 * apron), *apron, 0.0];
+                canvas.draw(gl, *to_screen, [detail, bytemuck::cast(*area)], 6, 1);
+            }
+        }
+    }
+}
+
+#[allow(unsafe_code, reason = "macroquad has no instanced drawing of its own")]
+fn with_gl<T>(draw: impl FnOnce(Gl) -> T) -> T {
+    // SAFETY: nothing else borrows macroquad's context during this call, since the closures
+    // in this module use only the backend that they are given.
+    draw(unsafe { macroquad::window::get_internal_gl() }.quad_context)
+}
+
+/// `source` holds both shaders, and tells them apart by `VERTEX`. Colours are premultiplied.
+fn pipeline(gl: Gl, source: &str, attributes: &[Attribute]) -> Pipeline {
+    let [vertex, fragment] = ["#define VERTEX", ""]
+        .map(|stage| format!("#version 100\nprecision highp float;\n{stage}\n{source}"));
+    let uniforms = UNIFORMS.map(|name| UniformDesc::new(name, UniformType::Float4)).into();
+    let images = source.contains("sampler2D").then(|| "image".into()).into_iter().collect();
+    let meta = ShaderMeta { images, uniforms: UniformBlockLayout { uniforms } };
+    let shader = gl
+        .new_shader(ShaderSource::Glsl { vertex: &vertex, fragment: &fragment }, meta)
+        .expect("the shaders are valid GLSL ES 1.00");
+
+    let layouts = [VertexStep::PerVertex, VertexStep::PerInstance]
+        .map(|step_func| BufferLayout { step_func, ..BufferLayout::default() });
+    let buffers = 1 + attributes.iter().map(|each| each.buffer_index).max().unwrap_or(0);
+    let behind = BlendFactor::OneMinusValue(BlendValue::SourceAlpha);
+    let color_blend = Some(BlendState::new(Equation::Add, BlendFactor::One, behind));
+    let params = PipelineParams { color_blend, ..PipelineParams::default() };
+    gl.new_pipeline(&layouts[..buffers], attributes, shader, params)
+}
+
+#[derive(Clone, Copy)]
+struct Screen {
+    /// In physical pixels.
+    size: egui::Vec2,
+    pixels_per_point: f32,
+}
+
+impl Screen {
+    fn new(pixels_per_point: f32) -> Self {
+        Self { size: miniquad::window::screen_size().into(), pixels_per_point }
+    }
+}
+
+/// The part of the screen that a primitive may draw on.
+#[derive(Clone, Copy)]
+struct Canvas {
+    screen: Screen,
+    /// In points.
+    clip: Rect,
+}
+
+impl Canvas {
+    fn scissor(self, gl: Gl) {
+        let Screen { size, pixels_per_point } = self.screen;
+        let [min, max] = [self.clip.min, self.clip.max].map(|corner| {
+            (corner.to_vec2() * pixels_per_point).round().clamp(egui::Vec2::ZERO, size)
+        });
+        let extent = (max - min).max(egui::Vec2::ZERO);
+        gl.apply_scissor_rect(
+            min.x as i32,
+            (size.y - max.y) as i32,
+            extent.x as i32,
+            extent.y as i32,
+        );
+    }
+
+    fn draw(
+        self,
+        gl: Gl,
+        to_screen: TSTransform,
+        [detail, area]: [[f32; 4]; 2],
+        indices: usize,
+        instances: usize,
+    ) {
+        let to_clip = egui::vec2(2.0, -2.0) * self.screen.pixels_per_point / self.screen.size;
+        let (scale, offset) = (to_clip * to_screen.scaling, to_clip * to_screen.translation);
+        let uniforms: Uniforms = [[scale.x, scale.y, offset.x - 1.0, offset.y + 1.0], detail, area];
+        self.scissor(gl);
+        gl.apply_uniforms(UniformsSource::table(&uniforms));
+        gl.draw(0, indices as i32, instances as i32);
+    }
+}
+
+/// A buffer that is filled anew for each draw call, and grows to fit.
+struct Stream {
+    kind: BufferType,
+    buffer: Option<BufferId>,
+}
+
+impl Stream {
+    fn new(kind: BufferType) -> Self {
+        Self { kind, buffer: None }
+    }
+
+    fn fill<T>(&mut self, gl: Gl, data: &[T]) -> BufferId {
+        if let Some(small) = self.buffer.take_if(|old| gl.buffer_size(*old) < size_of_val(data)) {
+            gl.delete_buffer(small);
+        }
+        let room = BufferSource::empty::<T>(data.len().next_power_of_two());
+        let buffer =
+            *self.buffer.get_or_insert_with(|| gl.new_buffer(self.kind, BufferUsage::Stream, room));
+        gl.buffer_update(buffer, BufferSource::slice(data));
+        buffer
+    }
+}

@@ -1,0 +1,95 @@
+//! The host's panel: the scene, time, physics, and what players may do.
+
+use ballpit_protocol::{
+    Command, Preset, Verb,
+    command::{Load, Set},
+    quantity::{Gravity, Restitution, TimeScale},
+    scene::Collision,
+    stream::Stage,
+};
+use egui::{RichText, Ui};
+use egui_phosphor::regular as icon;
+
+use super::{
+    theme::ACCENT,
+    widgets::{Chip, chips, note, section, sentence, setting},
+};
+use crate::window::{App, Platform, action::Action};
+
+const SPEEDS: [f64; 5] = [0.1, 0.25, 0.5, 1.0, 2.0];
+
+pub fn show(ui: &mut Ui, app: &mut App) {
+    let Some(stage) = app.session.stage().cloned() else { return };
+    let obstacle = app.session.obstacle(Verb::Set);
+    if let Some(obstacle) = &obstacle {
+        let text = app.session.me().map_or(sentence(obstacle), |me| {
+            format!("Only a host can change these, and you are a {}.", me.role)
+        });
+        ui.label(RichText::new(format!("{}  {text}", icon::LOCK_SIMPLE)).small().color(ACCENT));
+    }
+    ui.add_enabled_ui(obstacle.is_none(), |ui| {
+        section(ui, "Presets");
+        let describe = |preset: Preset| Chip::new(preset.name()).hint(preset.summary());
+        if let Some(preset) = chips(ui, 3, Preset::ALL, describe) {
+            app.session.send(&Command::Load(Load::Preset { preset }));
+        }
+
+        section(ui, "Time");
+        let describe = |action: Action| Chip::with_icon(action.label().icon, action.label().title);
+        if let Some(action) =
+            chips(ui, 2, &[Action::pause_or_resume(stage.paused), Action::Step], describe)
+        {
+            app.perform(action);
+        }
+        let set = settings(ui, &stage);
+        if set != Set::default() {
+            app.session.send(&Command::Set(set));
+        }
+    });
+
+    section(ui, "This sandbox");
+    let describe = |command: &Command| match command {
+        Command::Save => Chip::with_icon(icon::DOWNLOAD_SIMPLE, "Save scene"),
+        _ => Chip::with_icon(icon::BROOM, "Clear paint"),
+    };
+    let commands = [&Command::Save, &Command::ClearPaint];
+    if let Some(command) = chips(ui, 2, &commands[..1 + usize::from(obstacle.is_none())], describe)
+    {
+        app.session.send(command);
+    }
+    if Platform::TAKES_DROPPED_FILES && obstacle.is_none() {
+        note(ui, "Drop a PNG or a scene file here to load it.");
+    }
+}
+
+/// What the user has just changed.
+fn settings(ui: &mut Ui, stage: &Stage) -> Set {
+    let describe = |speed: f64| Chip::new(&format!("{speed}×")).on(speed == stage.time_scale);
+    let time_scale = chips(ui, SPEEDS.len(), &SPEEDS, describe).map(TimeScale);
+
+    section(ui, "Physics");
+    let [x, y] = stage.gravity;
+    let pull = |value: f64| format!("{value:.0} px/s²");
+    let down = setting(ui, "Gravity", y, (-500.0..=2_000.0, 50.0), pull).map(|y| [x, y]);
+    let across = setting(ui, "Sideways", x, (-1_000.0..=1_000.0, 50.0), pull).map(|x| [x, y]);
+    let restitution =
+        setting(ui, "Restitution", stage.restitution, (0.0..=1.0, 0.01), |e| format!("{e:.2}"));
+    let collision = chips(ui, 2, Collision::ALL, |collision| {
+        let hint = match collision {
+            Collision::Momentum => "Balls bounce by their masses, along the line between them",
+            Collision::Swap => "Balls that meet exchange their whole velocities",
+        };
+        Chip::new(collision.name()).hint(hint).on(collision == stage.collision)
+    });
+
+    section(ui, "Players may");
+    let verbs = Verb::switchable();
+    let flipped =
+        chips(ui, 3, &verbs, |verb| Chip::new(verb.name()).on(stage.allow.contains(&verb)));
+    let allow = flipped.map(|flipped| {
+        verbs.into_iter().filter(|verb| stage.allow.contains(verb) != (*verb == flipped)).collect()
+    });
+
+    let (gravity, restitution) = (down.or(across).map(Gravity), restitution.map(Restitution));
+    Set { gravity, restitution, collision, time_scale, allow }
+}

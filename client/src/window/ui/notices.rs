@@ -1,0 +1,69 @@
+//! What the user is told in passing: the state of the connection and of time, and notices.
+
+use egui::{Align2, Color32, Context, LayerId, Order, Painter, Pos2, Rect, vec2};
+use egui_phosphor::regular as icon;
+
+use super::{
+    Layout,
+    layout::GAP,
+    theme::{self, ACCENT, BLUE, GREEN, RED, SURFACE, TEXT},
+    widgets::sentence,
+};
+use crate::session::{Session, Status, Tone};
+
+/// In seconds, at the end of a notice's time.
+const FADE: f32 = 0.25;
+/// In points.
+const MAX_TEXT_WIDTH: f32 = 440.0;
+
+/// None of it takes clicks, so the world below stays within reach.
+pub fn show(context: &Context, session: &Session, layout: &Layout) {
+    let painter = context.layer_painter(LayerId::new(Order::Foreground, "notices".into()));
+    let width = MAX_TEXT_WIDTH.min(context.content_rect().width() - 90.0);
+    let mut stack = Stack { painter, next: layout.notices, width };
+    if session.picture().is_none() {
+        stack.next = layout.world.center() - vec2(0.0, 40.0);
+    }
+    match (session.status(), session.stage()) {
+        (Status::Offline(loss), _) => {
+            let reason = sentence(&loss.reason);
+            let next = if loss.lasting { "" } else { "\nTrying again…" };
+            stack.add(icon::PLUGS, RED, &format!("{reason}{next}"), 1.0);
+        }
+        (_, None) => stack.add(icon::PLUGS_CONNECTED, ACCENT, "Connecting…", 1.0),
+        (_, Some(stage)) if stage.paused => stack.add(icon::PAUSE, BLUE, "Paused", 1.0),
+        (_, Some(stage)) if stage.time_scale != 1.0 => {
+            stack.add(icon::TIMER, BLUE, &format!("Speed {}×", stage.time_scale), 1.0);
+        }
+        _ => {}
+    }
+    for notice in session.notices.showing(session.now()) {
+        let (icon, color) = match notice.tone {
+            Tone::News => (icon::CHECK_CIRCLE, GREEN),
+            Tone::Trouble => (icon::WARNING_CIRCLE, ACCENT),
+        };
+        let opacity = ((notice.until - session.now()).as_secs_f32() / FADE).min(1.0);
+        stack.add(icon, color, &sentence(&notice.text), opacity);
+    }
+}
+
+struct Stack {
+    painter: Painter,
+    /// The middle of the next one's top edge.
+    next: Pos2,
+    width: f32,
+}
+
+impl Stack {
+    fn add(&mut self, icon: &str, color: Color32, text: &str, opacity: f32) {
+        let Self { painter, next, width } = self;
+        painter.set_opacity(opacity);
+        let text = painter.layout(text.to_owned(), theme::BODY, TEXT, *width);
+        let rect: Rect = Align2::CENTER_TOP.anchor_size(*next, text.size() + vec2(54.0, 18.0));
+        painter.add(theme::card().fill(SURFACE).inner_margin(0).paint(rect));
+        let middle = rect.left_center() + vec2(21.0, 0.0);
+        painter.text(middle, Align2::CENTER_CENTER, icon, theme::icon_font(18.0), color);
+        painter.galley(rect.min + vec2(39.0, 9.0), text, TEXT);
+        next.y = rect.bottom() + GAP;
+    }
+}

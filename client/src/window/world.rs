@@ -1,0 +1,208 @@
+//! Draws the world, back to front: background, ground, balls, and what points at them.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
+
+use ballpit_protocol::{
+    BallId, PlayerId,
+    scene::{Overlay, Top},
+    stream::{Cursor, Picture},
+};
+use egui::{
+    Color32, Context, FontId, LayerId, Mesh, Painter, Pos2, Rect, Shape, Stroke, Vec2, emath::Rot2,
+    pos2, vec2,
+};
+
+use super::{
+    camera::Camera,
+    ground::Ground,
+    paint::{Batch, Capsule, Finish, color32, ink_on},
+    tools::Toolbox,
+    ui::theme::{ACCENT, BACKDROP},
+};
+use crate::session::Session;
+
+/// In seconds of flight, the length of a velocity arrow.
+const ARROW_TIME: f32 = 0.1;
+/// With more balls than this, arrowheads would only be clutter.
+const MAX_ARROWHEADS: usize = 3_000;
+/// In seconds: another player's pointer covers all but 1/e of the way to its place in this time.
+const CURSOR_GLIDE: f32 = 0.05;
+
+/// What there is to show.
+pub struct View<'a> {
+    pub session: &'a Session,
+    pub camera: &'a Camera,
+    pub tools: &'a Toolbox,
+    pub overlays: &'a BTreeSet<Overlay>,
+    pub inspected: Option<BallId>,
+}
+
+/// What is kept from one frame to the next.
+#[derive(Default)]
+pub struct World {
+    ground: Ground,
+    /// Where each of the others' pointers was drawn, in px.
+    cursors: HashMap<PlayerId, Pos2>,
+}
+
+/// The balls at the playhead, in the order of the roster.
+pub fn balls(session: &Session, overlays: &BTreeSet<Overlay>) -> Vec<Capsule> {
+    let Some(moment) = session.playback().moment() else { return Vec::new() };
+    let tint = overlays.contains(&Overlay::Tint);
+    let capsules = moment.balls().map(|ball| Capsule {
+        from: ball.position.into(),
+        to: ball.position.into(),
+        radius: ball.look.radius() as f32,
+        color: if tint && ball.flags.near_terrain() {
+            Color32::WHITE
+        } else {
+            color32(ball.look.color)
+        },
+    });
+    capsules.collect()
+}
+
+impl World {
+    pub fn draw(&mut self, context: &Context, view: &View, balls: Vec<Capsule>) {
+        let View { session, camera, tools, overlays, inspected } = *view;
+        let Some((moment, newest)) = session.playback().moment().zip(session.picture()) else {
+            return;
+        };
+        let (picture, to_screen) = (moment.picture(), camera.to_screen());
+        let background = color32(newest.stage.background);
+        let ink = ink_on(background);
+        let painter = context.layer_painter(LayerId::background());
+        let bounds = to_screen * camera.world();
+        let inside = painter.with_clip_rect(bounds);
+
+        if newest.stage.top == Top::Open {
+            painter.add(sky(bounds, background));
+        }
+        inside.rect_filled(bounds.expand(1.0), 0.0, background);
+        self.ground.update(context, session.image(), &newest.paint);
+        self.ground.draw(&inside, to_screen);
+        Batch::Capsules { capsules: tools.strokes(background), finish: Finish::Flat }
+            .paint(&inside, to_screen);
+        if overlays.contains(&Overlay::Tiles) {
+            self.ground.draw_rough_map(&inside, to_screen);
+        }
+
+        // Markers go on top of the balls, but are drawn first, while these are still at hand.
+        let above = context.layer_painter(LayerId::new(egui::Order::Background, "markers".into()));
+        let own = session.me().map_or(ACCENT, |me| color32(me.color));
+        let markers = Markers { camera, picture, balls: &balls, ink, own, now: session.now() };
+        inspected.and_then(|ball| markers.ring(&above, ball, ink));
+        self.draw_cursors(&above, &markers, session, &newest.cursors);
+        tools.draw(&above, &markers);
+        let arrows = overlays.contains(&Overlay::Velocity).then(|| arrows(&markers));
+
+        let finish =
+            if overlays.contains(&Overlay::Outline) { Finish::Outlined } else { Finish::Shaded };
+        Batch::Capsules { capsules: balls, finish }.paint(&painter, to_screen);
+        if let Some(capsules) = arrows {
+            Batch::Capsules { capsules, finish: Finish::Flat }.paint(&painter, to_screen);
+        }
+        if session.me().is_none() {
+            above.rect_filled(context.content_rect(), 0.0, BACKDROP.gamma_multiply(0.6));
+        }
+    }
+
+    fn draw_cursors(
+        &mut self,
+        painter: &Painter,
+        markers: &Markers,
+        session: &Session,
+        cursors: &[Cursor],
+    ) {
+        let step = 1.0 - (-painter.ctx().input(|input| input.unstable_dt) / CURSOR_GLIDE).exp();
+        let before = std::mem::take(&mut self.cursors);
+        for cursor in cursors.iter().filter(|c| session.me().is_some_and(|me| me.id != c.player)) {
+            let target = Pos2::from(cursor.position);
+            let at = before.get(&cursor.player).map_or(target, |at| at.lerp(target, step));
+            self.cursors.insert(cursor.player, at);
+
+            let (tip, color) = (markers.camera.to_screen() * at, color32(cursor.color));
+            cursor.holding.and_then(|ball| markers.ring(painter, ball, color));
+            let outline =
+                [vec2(0.0, 0.0), vec2(13.0, 11.0), vec2(1.5, 17.0)].map(|corner| tip + corner);
+            painter.add(Shape::convex_polygon(
+                outline.into(),
+                color,
+                Stroke::new(1.5, Color32::WHITE),
+            ));
+            let name = painter.layout_no_wrap(
+                cursor.name.clone(),
+                FontId::proportional(12.0),
+                ink_on(color),
+            );
+            let text = Rect::from_min_size(tip + vec2(19.0, 19.0), name.size());
+            painter.rect_filled(text.expand2(vec2(7.0, 3.0)), 9.0, color);
+            painter.galley(text.min, name, color);
+        }
+    }
+}
+
+/// What it takes to point at things in the world.
+#[derive(Clone, Copy)]
+pub struct Markers<'a> {
+    pub camera: &'a Camera,
+    picture: &'a Picture,
+    balls: &'a [Capsule],
+    /// Shows on the background.
+    pub ink: Color32,
+    /// This player's colour.
+    pub own: Color32,
+    pub now: Duration,
+}
+
+impl Markers<'_> {
+    /// Draws a ring round a ball, if it is still there, and gives its centre on the screen.
+    pub fn ring(&self, painter: &Painter, ball: BallId, color: Color32) -> Option<Pos2> {
+        let ball = self.balls[self.picture.index_of(ball)?];
+        let centre = self.camera.to_screen() * ball.from;
+        painter.circle_stroke(
+            centre,
+            ball.radius * self.camera.scale() + 3.0,
+            Stroke::new(2.0, color),
+        );
+        Some(centre)
+    }
+}
+
+/// Above an open top, the background fades away.
+fn sky(bounds: Rect, background: Color32) -> Mesh {
+    let top = bounds.top() - 0.25 * bounds.height();
+    let mut mesh = Mesh::default();
+    mesh.add_colored_rect(
+        Rect::from_min_max(pos2(bounds.left(), top), bounds.right_top()),
+        background.gamma_multiply(0.3),
+    );
+    mesh.vertices[..2].iter_mut().for_each(|vertex| vertex.color = Color32::TRANSPARENT);
+    mesh
+}
+
+fn arrows(Markers { camera, picture, balls, ink, .. }: &Markers) -> Vec<Capsule> {
+    let (point, color) = (1.0 / camera.scale(), ink.gamma_multiply(0.8));
+    let line = |from, to| Capsule { from, to, radius: 0.65 * point, color };
+    let mut arrows = Vec::with_capacity(balls.len());
+    for (index, ball) in balls.iter().enumerate() {
+        let flight = Vec2::from(picture.motion.velocity(index).map(|v| v as f32)) * ARROW_TIME;
+        if flight.length_sq() > 4.0 * point * point {
+            let tip = ball.from + flight;
+            arrows.push(line(ball.from, tip));
+            if balls.len() <= MAX_ARROWHEADS {
+                arrows.extend(arrowhead(ball.from, tip, 5.0 * point).map(|barb| line(barb, tip)));
+            }
+        }
+    }
+    arrows
+}
+
+/// The ends of an arrow's two barbs, which are `size` long unless the arrow is too short.
+pub fn arrowhead(tail: Pos2, tip: Pos2, size: f32) -> [Pos2; 2] {
+    let back = (tail - tip).normalized() * size.min(tail.distance(tip) / 2.0);
+    [-0.5, 0.5].map(|angle| tip + Rot2::from_angle(angle) * back)
+}

@@ -1,0 +1,187 @@
+// Starts the wasm client, and lends it a WebSocket, a clock, the clipboard and downloads.
+// `src/window/browser.rs` is the other half of this file.
+
+/** The kinds of message in the queue. */
+const [BINARY, TEXT, CLOSED, FAILED, DROPPED] = [1, 2, 3, 4, 5];
+/** A hidden tab draws no frames. Once the queue is this far behind, the stream in it is dropped. */
+const MAX_WAIT_MS = 2000;
+/** A server pings an idle socket, but a page cannot see that: only a missing reply tells. */
+const PATIENCE_MS = 15000;
+
+/** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Message */
+
+/** What has arrived and is not yet taken, oldest first. @type {Message[]} */
+let queue = [];
+/** @type {WebSocket | undefined} */
+let socket;
+/** From dropping the stream until the client has been told. */
+let dropping = false;
+/** Runs from the first thing that was sent since the last that was heard. @type {number | undefined} */
+let watchdog;
+
+/**
+ * @param {number} kind
+ * @param {string | ArrayBuffer} data
+ */
+function enqueue(kind, data) {
+  const at = performance.now();
+  const bytes = typeof data === "string" ? new TextEncoder().encode(data) : new Uint8Array(data);
+  if (kind === BINARY && !dropping && at - (queue[0]?.at ?? at) > MAX_WAIT_MS) {
+    queue = queue.filter((message) => message.kind !== BINARY);
+    queue.push({ kind: DROPPED, bytes: new Uint8Array(), at });
+    dropping = true;
+  }
+  if (kind !== BINARY || !dropping) {
+    queue.push({ kind, bytes, at });
+  }
+}
+
+/** Relative to the page, so that it works under a proxy's sub-path. */
+function socketUrl() {
+  const url = new URL("ws", location.href);
+  for (const [key, value] of new URLSearchParams(location.search)) {
+    if (key === "token" || key === "name") {
+      url.searchParams.set(key, value);
+    }
+  }
+  return url;
+}
+
+/**
+ * A page is not told why a handshake failed, so this asks again over plain HTTP.
+ * @returns {Promise<string>} the status or 0, a space, and the reason
+ */
+async function explainFailure() {
+  try {
+    const response = await fetch(socketUrl(), { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const isOurs = response.headers.get("content-type")?.startsWith("text/plain");
+    if (isOurs && response.status !== 400) {
+      return `${response.status} ${(await response.text()).trim().slice(0, 300)}`;
+    }
+    return "0 the server is full or starting, or a proxy does not pass WebSockets on";
+  } catch {
+    return `0 cannot reach ${location.host}`;
+  }
+}
+
+function dial() {
+  const own = new WebSocket(socketUrl().href.replace("http", "ws"), "ballpit.v1");
+  let opened = false;
+  own.binaryType = "arraybuffer";
+  own.onopen = () => (opened = true);
+  own.onmessage = ({ data }) => {
+    stopWaiting();
+    enqueue(typeof data === "string" ? TEXT : BINARY, data);
+  };
+  own.onclose = async ({ reason }) => {
+    const text = opened ? reason : await explainFailure();
+    if (socket === own) {
+      enqueue(opened ? CLOSED : FAILED, text);
+    }
+  };
+  socket = own;
+  expectAnswer();
+}
+
+function expectAnswer() {
+  watchdog ??= setTimeout(() => enqueue(CLOSED, "the server does not answer"), PATIENCE_MS);
+}
+
+function stopWaiting() {
+  clearTimeout(watchdog);
+  watchdog = undefined;
+}
+
+function hangUp() {
+  if (socket) {
+    socket.onmessage = socket.onclose = null;
+    socket.close();
+  }
+  [socket, queue, dropping] = [undefined, [], false];
+  stopWaiting();
+}
+
+/**
+ * A view of wasm's memory, which is good until wasm next runs.
+ * @param {number} pointer
+ * @param {number} length
+ */
+const bytesAt = (pointer, length) => new Uint8Array(wasm_memory.buffer, pointer >>> 0, length);
+/** @type {(pointer: number, length: number) => string} */
+const textAt = (pointer, length) => new TextDecoder().decode(bytesAt(pointer, length));
+
+const imports = {
+  ballpit_now: () => performance.now(),
+  ballpit_dial: dial,
+  ballpit_hang_up: hangUp,
+  ballpit_next: () => queue[0]?.kind ?? 0,
+  ballpit_next_length: () => queue[0]?.bytes.length ?? 0,
+
+  /** @type {(into: number) => number} */
+  ballpit_take(into) {
+    const message = queue.shift();
+    dropping &&= message?.kind !== DROPPED;
+    bytesAt(into, message?.bytes.length ?? 0).set(message?.bytes ?? []);
+    return message?.at ?? 0;
+  },
+
+  /** @type {(pointer: number, length: number, isText: number) => void} */
+  ballpit_send(pointer, length, isText) {
+    if (socket?.readyState === WebSocket.OPEN) {
+      socket.send(isText ? textAt(pointer, length) : bytesAt(pointer, length));
+      expectAnswer();
+    }
+  },
+
+  /** @type {(pointer: number, length: number) => void} */
+  ballpit_copy(pointer, length) {
+    // `navigator.clipboard` is missing on plain HTTP, which is how a local network is served.
+    const field = document.createElement("textarea");
+    Object.assign(field, { value: textAt(pointer, length), readOnly: true });
+    document.body.append(field);
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+    canvas.focus();
+  },
+
+  /** @type {(pointer: number, length: number) => void} */
+  ballpit_download(pointer, length) {
+    const href = URL.createObjectURL(new Blob([textAt(pointer, length)]));
+    Object.assign(document.createElement("a"), { href, download: "ballpit.json" }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  },
+};
+
+const status = /** @type {HTMLElement} */ (document.getElementById("status"));
+
+/** @param {unknown} reason */
+function fail(reason) {
+  status.textContent = `Ballpit has stopped (${reason}). It needs WebGL; reload to try again.`;
+  [canvas.hidden, status.hidden] = [true, false];
+  hangUp();
+}
+
+// A drag goes on outside the window, and the right button belongs to the sandbox.
+canvas.addEventListener("pointerdown", ({ pointerId }) => canvas.setPointerCapture(pointerId));
+canvas.addEventListener("contextmenu", (event) => event.preventDefault());
+// A phone takes the GPU away from a tab that has been hidden for long.
+canvas.addEventListener("webglcontextlost", () => {
+  const reload = () => document.hidden || location.reload();
+  document.addEventListener("visibilitychange", reload);
+  reload();
+});
+addEventListener("error", ({ message }) => fail(message));
+
+try {
+  const env = { ...importObject.env, ...imports };
+  const { instance } = await WebAssembly.instantiateStreaming(fetch("ballpit.wasm"), { env });
+  wasm_memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
+  wasm_exports = /** @type {typeof wasm_exports} */ (instance.exports);
+  wasm_exports.main();
+  status.hidden = true;
+} catch (error) {
+  fail(error);
+}
+
+export {};

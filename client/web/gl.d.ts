@@ -1,0 +1,7 @@
+// What `ballpit.js` uses of miniquad's `gl.js`, which the build takes from that crate.
+
+declare const canvas: HTMLCanvasElement;
+/** OpenGL and the window's events, as wasm imports. */
+declare const importObject: { env: WebAssembly.ModuleImports };
+declare var wasm_memory: WebAssembly.Memory;
+declare var wasm_exports: { main(): void };
