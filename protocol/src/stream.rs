@@ -10,10 +10,9 @@
 //! rebuilds the same `Picture`, bit for bit. An [`Edition`] brings any client up to one, and a
 //! [`Pacer`] says when a client is ready for more. The format is private to one release.
 
-#[cfg(not(target_arch = "wasm32"))]
 mod edition;
-#[cfg(not(target_arch = "wasm32"))]
 mod encoder;
+mod entropy;
 mod message;
 mod motion;
 mod pacer;
@@ -22,12 +21,9 @@ mod planes;
 mod replica;
 mod roster;
 
-#[cfg(not(target_arch = "wasm32"))]
 pub use self::{
     edition::Edition,
     encoder::{Encoder, Sighting, View},
-};
-pub use self::{
     message::{DecodeError, Packet, Signal},
     motion::{Flags, Motion, STEPS_PER_PIXEL, quantise},
     pacer::Pacer,

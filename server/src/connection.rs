@@ -1,8 +1,9 @@
 //! One WebSocket connection, from its first message to its close.
 //!
-//! A reader and an executor share a task, so that pongs and a disconnect are noticed while a
-//! command is under way. The binary stream has a task of its own, which does nothing else.
+//! A reader, an executor and a pump share a task, so that pongs and a disconnect are noticed while
+//! a command is under way. All three send through the [`Wire`], and so does the [`Audience`].
 
+mod audience;
 mod executor;
 mod pump;
 mod wire;
@@ -14,10 +15,10 @@ use ballpit_protocol::{
     limits::{MAX_HOST_MESSAGE_BYTES, MAX_MESSAGE_BYTES},
     stream::Signal,
 };
-use futures_util::{SinkExt, StreamExt, stream::SplitStream};
+use futures_util::StreamExt;
 use tokio::{
-    io::{self, AsyncWriteExt},
-    net::TcpStream,
+    io,
+    net::{TcpStream, tcp::OwnedReadHalf},
     sync::{mpsc, watch},
     time,
 };
@@ -25,14 +26,20 @@ use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
         Error, Message, Utf8Bytes,
-        protocol::{self, CloseFrame, WebSocketConfig, frame::coding::CloseCode},
+        protocol::{self, WebSocketConfig, frame::coding::CloseCode},
     },
 };
 
+pub use self::audience::Audience;
 use self::{executor::Executor, wire::Wire};
-use crate::venue::{Seat, Venue, refuse};
+use crate::{
+    feed::Editions,
+    venue::{Seat, Venue, refuse},
+};
 
-type Socket = WebSocketStream<TcpStream>;
+/// The library only reads. The pongs and closing frames that it would write go nowhere, and the
+/// wire sends its own, in turn with everything else.
+type Messages = WebSocketStream<io::Join<OwnedReadHalf, io::Sink>>;
 
 /// The library's default of 128 KiB would be most of what a connection costs.
 const READ_BUFFER_BYTES: usize = 2 << 10;
@@ -69,42 +76,34 @@ pub async fn run(venue: Arc<Venue>, tcp: TcpStream, unread: Vec<u8>, mut ticket:
     let limit = message_limit(ticket.role) + OVERSIZE_ALLOWANCE;
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER_BYTES)
-        .write_buffer_size(wire::BATCH_BYTES)
-        .max_write_buffer_size(1 << 20)
         .max_frame_size(Some(limit))
         .max_message_size(Some(limit));
-    let socket = Socket::from_partially_read(tcp, unread, protocol::Role::Server, Some(config));
-    let (sink, mut messages) = socket.await.split();
-    let wire = Arc::new(Wire::new(sink, venue.metrics.clone()));
+    let (incoming, outgoing) = tcp.into_split();
+    let (incoming, role) = (io::join(incoming, io::sink()), protocol::Role::Server);
+    let mut messages = Messages::from_partially_read(incoming, unread, role, Some(config)).await;
+    let wire = Arc::new(Wire::new(outgoing, venue.metrics.clone()));
 
     // Before joining, so that the joining is what starts an idle feed.
-    let editions = ticket.streams.then(|| venue.feed.subscribe());
+    let editions = ticket.streams.then(|| {
+        // Ahead of any data, this measures the link's own round trip.
+        wire.ping();
+        venue.audience.admit(&wire);
+        venue.feed.subscribe()
+    });
     let ending = match venue.seat(ticket.name.take(), ticket.role).await {
         None => Ending::Farewell("the relay lost its host"),
-        Some(seat) => {
-            let pump = editions.map(|editions| {
-                let (player, not_before) = (seat.player.clone(), seat.not_before);
-                tokio::spawn(pump::run(wire.clone(), editions, player, not_before))
-            });
-            let ending = converse(&seat, &wire, &mut messages, &mut ticket).await;
-            if let Some(pump) = pump {
-                pump.abort();
-                let _ = pump.await;
-            }
-            ending
-        }
+        Some(seat) => converse(&seat, &wire, &mut messages, editions, &mut ticket).await,
     };
-    let socket = Arc::into_inner(wire).and_then(|wire| wire.into_sink().reunite(messages).ok());
-    if let Some(socket) = socket {
-        // Boxed, or its buffers would be part of every connection from the start.
-        let _ = Box::pin(time::timeout(CLOSE_TIMEOUT, close(socket, ending, ticket.role))).await;
-    }
+    // Boxed, or its buffers would be part of every connection from the start.
+    let _ =
+        Box::pin(time::timeout(CLOSE_TIMEOUT, close(wire, messages, ending, ticket.role))).await;
 }
 
 async fn converse(
     seat: &Seat,
     wire: &Wire,
-    messages: &mut SplitStream<Socket>,
+    messages: &mut Messages,
+    editions: Option<Editions>,
     ticket: &mut Ticket,
 ) -> Ending {
     let (queue, queued) = mpsc::channel(1);
@@ -112,6 +111,7 @@ async fn converse(
     let talking = async {
         let ending = tokio::select! {
             ending = read(messages, wire, queue) => ending,
+            () = pump::run(wire, seat, editions) => Ending::HungUp,
             () = wire.keep_alive() => Ending::HungUp,
             () = &mut executing => return Ending::HungUp,
         };
@@ -140,11 +140,7 @@ async fn converse(
     }
 }
 
-async fn read(
-    messages: &mut SplitStream<Socket>,
-    wire: &Wire,
-    queue: mpsc::Sender<Utf8Bytes>,
-) -> Ending {
+async fn read(messages: &mut Messages, wire: &Wire, queue: mpsc::Sender<Utf8Bytes>) -> Ending {
     loop {
         let message = match messages.next().await {
             Some(Ok(message)) => message,
@@ -152,15 +148,19 @@ async fn read(
             Some(Err(Error::Utf8(_))) => return Ending::Garbled,
             Some(Err(_)) | None => return Ending::HungUp,
         };
-        wire.heard(&message);
+        wire.heard(if let Message::Pong(number) = &message { Some(number) } else { None });
         let text = match message {
             Message::Text(text) => text,
             Message::Binary(bytes) if Signal::decode(&bytes) == Ok(Signal::Restart) => {
-                wire.request_restart();
+                wire.restart();
                 continue;
             }
             // Some tools send their text in binary messages.
             Message::Binary(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+            Message::Ping(payload) => {
+                wire.pong(&payload);
+                continue;
+            }
             Message::Close(_) => return Ending::HungUp,
             _ => continue,
         };
@@ -170,24 +170,21 @@ async fn read(
     }
 }
 
-async fn close(mut socket: Socket, ending: Ending, role: Role) -> Result<(), Error> {
+async fn close(wire: Arc<Wire>, mut messages: Messages, ending: Ending, role: Role) {
     let (code, reason) = match ending {
-        // Answers the client's closing message, if it sent one.
-        Ending::HungUp => return socket.flush().await,
+        Ending::HungUp => (CloseCode::Normal, ""),
         Ending::Silent => (CloseCode::Policy, "no progress for 30 s"),
         Ending::Garbled => (CloseCode::Invalid, "text must be UTF-8"),
         Ending::Farewell(reason) => (CloseCode::Away, reason),
         Ending::Oversized => {
-            socket.send(Message::text(refuse(None, too_large(role)).text)).await?;
+            wire.send_text(refuse(None, too_large(role)).text).await;
             (CloseCode::Size, "the message is too large")
         }
     };
-    socket.close(Some(CloseFrame { code, reason: reason.into() })).await?;
+    wire.close(code, reason).await;
+    drop(wire);
     // Closing with bytes unread would reset the connection, and could destroy those last words.
-    let tcp = socket.get_mut();
-    tcp.shutdown().await?;
-    io::copy(tcp, &mut io::sink()).await?;
-    Ok(())
+    let _ = io::copy(messages.get_mut(), &mut io::sink()).await;
 }
 
 fn message_limit(role: Role) -> usize {

@@ -47,14 +47,10 @@ impl Press {
 
 pub const UNPOISONED: &str = "nothing panics while holding this lock";
 
-/// What takes a reader from the sequence it has `reached` to `edition`. A large keyframe is
-/// encoded where it holds up nobody else.
-pub async fn catch_up(edition: Arc<Edition>, reached: Option<u64>) -> Vec<Packet> {
+/// A keyframe for a reader that has `reached` a sequence, encoded where it holds up nobody else.
+pub async fn keyframe(edition: Arc<Edition>, reached: Option<u64>) -> Vec<Packet> {
     /// Up to this many balls take well under a millisecond.
     const QUICK: usize = 2_000;
-    if let Some(deltas) = reached.and_then(|reached| edition.deltas_since(reached)) {
-        return deltas.cloned().collect();
-    }
     let picture = edition.picture();
     if picture.roster.len() <= QUICK && picture.terrain.is_none() && picture.paint.is_empty() {
         return edition.keyframe(reached);

@@ -15,6 +15,7 @@ use tokio::{
 use crate::{
     access::{Denial, Visitor},
     authority::{Answer, Authority, Input, Joined, Question},
+    connection::Audience,
     feed::Feed,
     metrics::Metrics,
 };
@@ -33,6 +34,7 @@ const BUDGET_WAIT: Duration = Duration::from_secs(5);
 pub struct Venue {
     pub authority: Arc<dyn Authority>,
     pub feed: Feed,
+    pub audience: Audience,
     pub metrics: Arc<Metrics>,
     /// Each change closes the connections that are open, for this reason.
     pub farewell: watch::Sender<&'static str>,
@@ -45,6 +47,7 @@ impl Venue {
     pub fn new(authority: Arc<dyn Authority>, feed: Feed, metrics: Arc<Metrics>) -> Arc<Self> {
         Arc::new(Self {
             authority,
+            audience: Audience::start(&feed),
             feed,
             metrics,
             farewell: watch::Sender::new(""),

@@ -47,8 +47,10 @@ impl Object<'_> {
     }
 
     fn rest<T: DeserializeOwned>(&mut self) -> Result<T, Refusal> {
-        let fields = MapDeserializer::new(std::mem::take(&mut self.0).into_iter());
-        parse::tracked(fields).map_err(|(path, error)| {
+        let fields = std::mem::take(&mut self.0);
+        let source = || MapDeserializer::new(fields.iter().map(|(key, &value)| (&**key, value)));
+        // Tracking the path doubles the time, so it is left to a second reading.
+        T::deserialize(source()).or_else(|_| parse::tracked(source())).map_err(|(path, error)| {
             Refusal::invalid(parse::explain(&path, &parse::json_message(&error)))
         })
     }

@@ -4,12 +4,12 @@ use std::{fmt, sync::Arc};
 
 use bincode::config;
 use bytes::Bytes;
+use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Cursor, Head, RELEASE, Stage,
     motion::{MotionDelta, MotionDump},
-    planes::Packed,
     roster::{PackedLooks, RosterDelta},
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 /// No message is larger: a new terrain, its paint and its balls.
 pub(super) const MAX_BYTES: usize = MAX_TERRAIN_BYTES + (128 << 20);
 
-/// A WebSocket library keeps a buffer as large as the largest message, for each connection.
+/// Clients' WebSocket libraries limit a message, and keep a buffer as large as the largest.
 const CHUNK_BYTES: usize = 32 << 10;
 /// The first byte of each chunk.
 const ENDS_MESSAGE: u8 = 0;
@@ -79,17 +79,17 @@ pub(super) enum Change {
 
 /// Whole tiles of paint, compressed.
 #[derive(Serialize, Deserialize)]
-pub(super) struct PackedTiles(Packed);
+pub(super) struct PackedTiles(Bytes);
 
 impl PackedTiles {
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn pack(tiles: &[(TileKey, &[Mark])]) -> Self {
-        Self(Packed::pack(&to_bytes(&tiles)))
+        Self(compress_to_vec(&to_bytes(&tiles), 1).into())
     }
 
     pub fn unpack(&self) -> Result<Vec<(TileKey, Vec<Mark>)>, DecodeError> {
         // As a varint, a row of a mask takes up to five bytes.
-        from_bytes(&self.0.unpack_at_most(MAX_PAINT_MARKS * 200)?)
+        let bytes = decompress_to_vec_with_limit(&self.0, MAX_PAINT_MARKS * 200);
+        from_bytes(&bytes.map_err(|_| DecodeError::Malformed("paint does not decompress"))?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where the balls are, and the codec that says so in few bits.
 //!
-//! Each ball's stride since the last snapshot is one of 16 kinds, two to a byte:
+//! Each ball's stride since the last snapshot is one of 16 kinds:
 //!
 //! | Kind | Stride | Extra |
 //! |---|---|---|
@@ -18,7 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     DecodeError,
-    planes::{Packed, Pairs},
+    entropy::Packed,
+    planes::{Pairs, unzigzag, zigzag},
 };
 use crate::limits::TICKS_PER_SECOND;
 
@@ -165,7 +166,6 @@ pub(super) struct MotionDelta {
     forecast: Forecast,
     kinds: Packed,
     turns: Packed,
-    far_count: usize,
     far: Pairs,
     /// Each ball's flags, XOR what they were.
     flips: Packed,
@@ -173,7 +173,6 @@ pub(super) struct MotionDelta {
 
 impl MotionDelta {
     /// `old` and `new` hold the same balls. `gravity` is in px/s².
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn between(old: &Motion, new: &Motion, gravity: [f64; 2]) -> Self {
         let [last, next] =
             [old, new].map(|motion| f64::from(motion.ticks) / f64::from(TICKS_PER_SECOND));
@@ -183,14 +182,14 @@ impl MotionDelta {
         };
 
         // In a gas the kind is a coin toss, so it is chosen without branches.
-        let mut kinds = vec![0; new.len().next_multiple_of(2)];
+        let mut kinds = vec![0; new.len()];
         let mut misses = vec![[0_u8; 2]; new.len()];
         let balls = new.positions.iter().zip(&old.positions).zip(&old.strides);
         for (((&to, &from), &last), (kind, miss)) in balls.zip(kinds.iter_mut().zip(&mut misses)) {
             let (stride, flight) = (subtract(to, from), forecast.flight(last));
             let [x, y] = add(subtract(stride, flight), [1, 1]).map(|off| off as u32);
             let turn = subtract(stride, Forecast::turn(flight));
-            let [tx, ty] = add(turn, [128, 128]).map(|off| off as u32);
+            let [tx, ty] = turn.map(zigzag);
             let [sx, sy] = stride.map(i32::unsigned_abs);
 
             let mut choice = if (tx | ty) < 256 { TURNED } else { FAR };
@@ -198,11 +197,11 @@ impl MotionDelta {
             choice = if (x < 3) & (y < 3) { flying } else { choice };
             let creeping = (sx & 1) + 3 * (sy & 1) + u32::from((stride[0] > 0) | (stride[1] > 0));
             *kind = if ((sx | sy) < 2) & (sx & sy == 0) { creeping as u8 } else { choice };
-            *miss = [turn[0] as u8, turn[1] as u8];
+            *miss = [tx as u8, ty as u8];
         }
 
         let (mut turned, mut far) = (0, Vec::new());
-        for (index, &kind) in kinds[..new.len()].iter().enumerate() {
+        for (index, &kind) in kinds.iter().enumerate() {
             misses[turned] = misses[index];
             turned += usize::from(kind == TURNED);
             if kind == FAR {
@@ -211,14 +210,12 @@ impl MotionDelta {
             }
         }
 
-        let kinds: Vec<u8> = kinds.as_chunks().0.iter().map(|[a, b]| a | b << 4).collect();
         let flips: Vec<u8> = new.flags.iter().zip(&old.flags).map(|(a, b)| a.0 ^ b.0).collect();
         Self {
             ticks: new.ticks,
             forecast,
             kinds: Packed::pack(&kinds),
             turns: Packed::pack(misses[..turned].as_flattened()),
-            far_count: far.len(),
             far: Pairs::pack(&far),
             flips: Packed::pack(&flips),
         }
@@ -226,21 +223,20 @@ impl MotionDelta {
 
     pub fn apply(&self, old: &Motion) -> Result<Motion, DecodeError> {
         let count = old.len();
-        let kinds = self.kinds.unpack(count.div_ceil(2))?;
-        let turns = self.turns.unpack_at_most(2 * count)?;
+        let kinds = self.kinds.unpack(count)?;
+        let total = |wanted| kinds.iter().filter(|&&kind| kind == wanted).count();
+        let turns = self.turns.unpack(2 * total(TURNED))?;
         let turns: &[[u8; 2]] = turns.as_chunks().0;
-        let mut far = self.far.unpack(self.far_count.min(count))?.into_iter();
+        let mut far = self.far.unpack(total(FAR))?.into_iter();
 
-        // Missing extras count as zero here, and then fail the checksum.
         let mut turned = 0;
         let mut positions = old.positions.clone();
-        for (index, (position, &last)) in positions.iter_mut().zip(&old.strides).enumerate() {
-            let kind = kinds[index / 2] >> (index % 2 * 4) & 15;
+        for ((position, &last), &kind) in positions.iter_mut().zip(&old.strides).zip(&kinds) {
             let flight = self.forecast.flight(last);
-            let miss = turns.get(turned).map_or([0; 2], |miss| miss.map(|m| i32::from(m as i8)));
+            let miss = turns.get(turned).map_or([0; 2], |miss| miss.map(|m| unzigzag(m.into())));
             turned += usize::from(kind == TURNED);
             let guess = select_unpredictable(kind < FLYING, [0; 2], flight);
-            let near = add(guess, OFFSETS[usize::from(kind)]);
+            let near = add(guess, OFFSETS[usize::from(kind) % OFFSETS.len()]);
             let turn = add(Forecast::turn(flight), miss);
             *position = add(*position, select_unpredictable(kind == TURNED, turn, near));
             if kind == FAR {
@@ -264,7 +260,6 @@ pub(super) struct MotionDump {
 }
 
 impl MotionDump {
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn pack(motion: &Motion) -> Self {
         Self {
             positions: Pairs::pack(&motion.positions),

@@ -39,7 +39,6 @@ pub(super) struct PackedLooks {
 }
 
 impl PackedLooks {
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn pack(looks: &[Look]) -> Self {
         Self {
             ids: Rising::pack(&looks.iter().map(|look| look.id.0).collect::<Vec<_>>()),
@@ -69,7 +68,6 @@ pub(super) struct RosterDelta {
 }
 
 impl RosterDelta {
-    #[cfg(not(target_arch = "wasm32"))]
     pub fn between(old: &[Look], new: &[Look]) -> Self {
         let (mut removed, mut looks) = (Vec::new(), Vec::new());
         let mut new = new.iter().peekable();

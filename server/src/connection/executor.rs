@@ -72,7 +72,7 @@ impl<'a> Executor<'a> {
             None => self.sample().await,
         };
         if let Some(Written { text, share: _share }) = written {
-            let _ = wire.send_text(text).await;
+            wire.send_text(text).await;
         }
     }
 

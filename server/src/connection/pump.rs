@@ -1,50 +1,36 @@
-//! Sends one client the binary stream. It queues nothing: whenever the client is ready, it gets
-//! whatever takes it to the newest edition.
-
-use std::sync::Arc;
+//! Whatever a connection has to wait for in order to send: a full socket, a pong, or a keyframe.
+//! A client that keeps up gets its deltas from the [`super::Audience`], and never wakes this.
 
 use ballpit_protocol::{identity::Player, stream::Packet};
-use tokio_tungstenite::tungstenite::Error;
+use tokio::time::Instant;
 
-use super::wire::Wire;
-use crate::feed::{self, Editions};
+use super::wire::{Offer, Wire};
+use crate::{
+    feed::{self, Editions},
+    venue::Seat,
+};
 
-pub async fn run(
-    wire: Arc<Wire>,
-    mut editions: Editions,
-    player: Player,
-    not_before: u64,
-) -> Result<(), Error> {
-    // Ahead of any data, this measures the link's own round trip.
-    wire.send_ping().await?;
-    let mut reached = None;
+/// Never ends. Without `editions` there is no stream, and it only drains the queue.
+pub async fn run(wire: &Wire, seat: &Seat, editions: Option<Editions>) {
     loop {
-        let newest = editions.borrow_and_update().clone();
-        if wire.take_restart() {
-            reached = None;
-        }
-        let wanted = newest.filter(|edition| {
-            edition.picture().head.micros >= not_before && Some(edition.sequence()) != reached
-        });
-        if let Some(edition) = wanted.filter(|_| wire.is_ready_for_snapshot()) {
+        wire.drain().await;
+        let newest = editions.as_ref().and_then(|editions| editions.borrow().clone());
+        if let Some(edition) = newest.filter(|e| e.picture().head.micros >= seat.not_before)
+            && let Offer::NeedsKeyframe(reached) = wire.offer(&edition, Instant::now())
+        {
             let sequence = edition.sequence();
-            let mut packets = Vec::new();
-            match reached {
-                None => packets.extend(Packet::greeting(&player)),
-                Some(reached) if edition.deltas_since(reached).is_none() => {
-                    wire.metrics.skipped.inc_by(sequence.saturating_sub(reached + 1));
-                }
-                Some(_) => {}
-            }
-            // The edition is let go before sending, so that a client which stalls holds no picture.
-            packets.extend(feed::catch_up(edition, reached).await);
-            wire.send_packets(&packets).await?;
-            reached = Some(sequence);
+            let mut packets = opening(wire, &seat.player, reached, sequence);
+            packets.extend(Box::pin(feed::keyframe(edition, reached)).await);
+            wire.send_keyframe(&packets, reached, sequence);
+            continue;
         }
-        tokio::select! {
-            biased;
-            _ = editions.changed() => {}
-            () = wire.nudge.notified() => {}
-        }
+        wire.nudge.notified().await;
     }
+}
+
+/// What goes before a keyframe: the greeting for a newcomer, and nothing for one who fell behind.
+fn opening(wire: &Wire, player: &Player, reached: Option<u64>, sequence: u64) -> Vec<Packet> {
+    let Some(reached) = reached else { return Packet::greeting(player).into() };
+    wire.metrics.skipped.inc_by(sequence - reached - 1);
+    Vec::new()
 }

@@ -118,7 +118,7 @@ async fn publish(stream: &mut Writer, venue: &Venue, keyframe_wanted: &Notify) {
             sent += stream.send(&Broadcast::Delta(lengths), &body).await;
         }
         if wanted || deltas.is_none() {
-            let keyframe = feed::catch_up(edition, None).await;
+            let keyframe = feed::keyframe(edition, None).await;
             let (chunks, body) = chunks(&keyframe);
             sent += stream.send(&Broadcast::Keyframe { sequence, chunks }, &body).await;
         }

@@ -1,0 +1,182 @@
+//! An entropy coder for planes of bytes (rANS).
+//!
+//! A snapshot's planes are noise with a skewed histogram. A general compressor finds no repeats
+//! in them, spends a bit on even the likeliest byte, and sends a table that costs a world of a
+//! thousand balls a tenth of its bytes. Here the table is one byte for each bucket of values.
+
+use std::hint::select_unpredictable;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::DecodeError;
+
+/// Probabilities are in units of 2^−PRECISION.
+const PRECISION: u32 = 12;
+const TOTAL: u32 = 1 << PRECISION;
+/// A coder's state stays at or above this, and moves to and from the stream 16 bits at a time.
+const FLOOR: u32 = 1 << 16;
+/// Bytes alternate between two states, so that the processor can work on both at once.
+const STATE_BYTES: usize = 8;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Packed {
+    /// The commonest plane, and the cheapest on both ends.
+    Zeros,
+    Raw(Bytes),
+    /// The stream holds the two final states, then words in the order that decoding wants them.
+    Coded(Model, Bytes),
+}
+
+/// How likely each byte is. Neighbouring values share a bucket where the histogram is smooth.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Model {
+    bucket_bits: u8,
+    /// The square root of each bucket's share, with 255 for the largest.
+    weights: Bytes,
+}
+
+/// A byte's stretch of `0..TOTAL`.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u32,
+    length: u32,
+}
+
+impl Model {
+    /// The model, and about how many bytes it and the plane would take.
+    fn fit(counts: &[u32; 256], bucket_bits: u8) -> (Self, f32) {
+        let mut buckets: Vec<f32> = counts
+            .chunks(1 << bucket_bits)
+            .map(|bucket| bucket.iter().sum::<u32>() as f32)
+            .collect();
+        buckets.truncate(buckets.iter().rposition(|&count| count > 0.0).map_or(0, |last| last + 1));
+        let (all, most) =
+            (buckets.iter().sum::<f32>(), buckets.iter().copied().fold(0.0, f32::max));
+        let bits = |&count: &f32| count * ((all / count).log2() + f32::from(bucket_bits));
+        let bits: f32 = buckets.iter().filter(|&&count| count > 0.0).map(bits).sum();
+        let weights = buckets.iter().map(|count| (255.0 * (count / most).sqrt()).ceil() as u8);
+        (Self { bucket_bits, weights: weights.collect() }, bits / 8.0 + buckets.len() as f32)
+    }
+
+    /// In integers, so that both ends agree. None if no byte is possible.
+    fn spans(&self) -> Option<[Span; 256]> {
+        let weight = |byte: usize| self.weights.get(byte >> self.bucket_bits.min(8));
+        let masses: [u32; 256] =
+            std::array::from_fn(|b| weight(b).map_or(0, |&w| u32::from(w).pow(2)));
+        let possible = masses.iter().filter(|&&mass| mass > 0).count() as u32;
+        let sum = Some(masses.iter().sum::<u32>()).filter(|&sum| sum > 0)?;
+        // Every possible byte gets one unit, and the rest are shared out by mass.
+        let (mut start, mut seen, mut mass_so_far) = (0, 0, 0);
+        Some(masses.map(|mass| {
+            seen += u32::from(mass > 0);
+            mass_so_far += u64::from(mass);
+            let end = seen + (mass_so_far * u64::from(TOTAL - possible) / u64::from(sum)) as u32;
+            Span { length: end - start, start: std::mem::replace(&mut start, end) }
+        }))
+    }
+}
+
+impl Packed {
+    pub fn pack(plane: &[u8]) -> Self {
+        if plane.iter().fold(0, |any, byte| any | byte) == 0 {
+            return Self::Zeros;
+        }
+        let counts = histogram(plane);
+        let fits = [0, 3].map(|bucket_bits| Model::fit(&counts, bucket_bits)).into_iter();
+        let best = fits.min_by(|a, b| a.1.total_cmp(&b.1));
+        let worthwhile =
+            best.filter(|(_, bytes)| bytes + (STATE_BYTES as f32) < 0.98 * plane.len() as f32);
+        match worthwhile.and_then(|(model, _)| Some((model.spans()?, model))) {
+            Some((spans, model)) => Self::Coded(model, encode(plane, &spans).into()),
+            None => Self::Raw(Bytes::copy_from_slice(plane)),
+        }
+    }
+
+    /// A damaged plane may decode to nonsense, which the picture's checksum then catches.
+    pub fn unpack(&self, length: usize) -> Result<Vec<u8>, DecodeError> {
+        match self {
+            Self::Zeros => Some(vec![0; length]),
+            Self::Raw(bytes) => (bytes.len() == length).then(|| bytes.to_vec()),
+            Self::Coded(model, stream) => model.spans().and_then(|s| decode(stream, &s, length)),
+        }
+        .ok_or(DecodeError::Malformed("a plane does not decode"))
+    }
+}
+
+fn histogram(plane: &[u8]) -> [u32; 256] {
+    // Several, so that a run of one value does not wait on a single counter.
+    let mut counts = [[0; 256]; 4];
+    for bytes in plane.chunks(4) {
+        counts.iter_mut().zip(bytes).for_each(|(counts, &byte)| counts[usize::from(byte)] += 1);
+    }
+    std::array::from_fn(|byte| counts.iter().map(|counts| counts[byte]).sum())
+}
+
+/// Backwards, so that decoding runs forwards.
+fn encode(plane: &[u8], spans: &[Span; 256]) -> Vec<u8> {
+    let mut words = vec![[0; 2]; plane.len() + 1];
+    let (mut free, mut state, mut other) = (plane.len(), FLOOR, FLOOR);
+    for &byte in plane.iter().rev() {
+        let Span { start, length } = spans[usize::from(byte)];
+        let is_full = state >> (32 - PRECISION) >= length;
+        words[free] = (state as u16).to_le_bytes();
+        free -= usize::from(is_full);
+        let kept = select_unpredictable(is_full, state >> 16, state);
+        (state, other) = (other, ((kept / length) << PRECISION) + kept % length + start);
+    }
+    [&other.to_le_bytes(), &state.to_le_bytes(), words[free + 1..].as_flattened()].concat()
+}
+
+fn decode(stream: &[u8], spans: &[Span; 256], length: usize) -> Option<Vec<u8>> {
+    // For each unit: its byte, its place within that byte's span, and the span's length less one.
+    let mut table = [0_u32; TOTAL as usize];
+    for (byte, span) in (0..).zip(spans) {
+        for place in 0..span.length {
+            table[(span.start + place) as usize] = byte | place << 8 | (span.length - 1) << 20;
+        }
+    }
+    let (first, stream) = stream.split_first_chunk()?;
+    let (second, stream) = stream.split_first_chunk()?;
+    let (mut state, mut other) = (u32::from_le_bytes(*first), u32::from_le_bytes(*second));
+    let (words, mut used): (&[[u8; 2]], _) = (stream.as_chunks().0, 0);
+    let mut plane = vec![0; length];
+    for byte in &mut plane {
+        let entry = table[(state % TOTAL) as usize];
+        *byte = entry as u8;
+        let rest = ((entry >> 20) + 1) * (state >> PRECISION) + (entry >> 8) % TOTAL;
+        let word = words.get(used).map_or(0, |word| u16::from_le_bytes(*word));
+        let refilled = select_unpredictable(rest < FLOOR, rest << 16 | u32::from(word), rest);
+        used += usize::from(rest < FLOOR);
+        (state, other) = (other, refilled);
+    }
+    Some(plane)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn a_plane_comes_back_whole_and_costs_about_its_entropy() {
+        let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+        for (length, values, rare) in (0..40).chain([10_001]).flat_map(|length| {
+            [(length, 1, 1.0), (length, 4, 1.0), (length, 200, 0.01), (length, 255, 1.0)]
+        }) {
+            let mut byte =
+                || if random.random_bool(rare) { random.random_range(1..=values) } else { 0 };
+            let plane: Vec<u8> = (0..length).map(|_| byte()).collect();
+            let packed = Packed::pack(&plane);
+            assert_eq!(packed.unpack(length).unwrap(), plane);
+            if let (Packed::Coded(_, stream), 4, 10_001) = (packed, values, length) {
+                assert!(
+                    (2_490..2_520).contains(&stream.len()),
+                    "two bits each, not {}",
+                    stream.len()
+                );
+            }
+        }
+    }
+}
