@@ -6,7 +6,10 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Color, quantity::TileIndex};
+use crate::{
+    Color,
+    quantity::{TileIndex, pair},
+};
 
 /// In px, of a tile's side.
 pub const TILE: u32 = 32;
@@ -113,6 +116,7 @@ fn unshared<'a, T: ?Sized>(
 #[serde(deny_unknown_fields)]
 pub struct SavedMark {
     /// `[column, row]` of a 32 × 32 px tile.
+    #[serde(deserialize_with = "read_tile")]
     tile: [TileIndex; 2],
     /// Absent where the terrain is erased.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -129,6 +133,10 @@ impl SavedMark {
         let [x, y] = self.tile.map(|index| index.0 as u8);
         (TileKey { y, x }, Mark { ink: self.color.map_or(Ink::Erase, Ink::Solid), mask: self.mask })
     }
+}
+
+fn read_tile<'de, D: Deserializer<'de>>(from: D) -> Result<[TileIndex; 2], D::Error> {
+    pair(Vec::deserialize(from)?).map_err(de::Error::custom)
 }
 
 fn write_mask<S: Serializer>(mask: &Mask, to: S) -> Result<S::Ok, S::Error> {

@@ -131,17 +131,24 @@ impl<N: Number> de::Visitor<'_> for Within<N> {
 
 /// `[x, y]` in px/s².
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "[f64; 2]")]
+#[serde(try_from = "Vec<f64>")]
+#[schemars(with = "[f64; 2]")]
 pub struct Gravity(pub [f64; 2]);
 
-impl TryFrom<[f64; 2]> for Gravity {
+impl TryFrom<Vec<f64>> for Gravity {
     type Error = String;
 
-    fn try_from([x, y]: [f64; 2]) -> Result<Self, String> {
+    fn try_from(numbers: Vec<f64>) -> Result<Self, String> {
+        let [x, y] = pair(numbers)?;
         if x.hypot(y) <= MAX_GRAVITY {
             Ok(Self([x, y]))
         } else {
             Err(format!("must be at most {MAX_GRAVITY} px/s² strong, got [{x:?}, {y:?}]"))
         }
     }
+}
+
+/// TOML would fill an array from the start of a longer list, and so read `[0, 9,5]` as `[0, 9]`.
+pub(crate) fn pair<T>(list: Vec<T>) -> Result<[T; 2], String> {
+    list.try_into().map_err(|list: Vec<T>| format!("must be [x, y], got a list of {}", list.len()))
 }

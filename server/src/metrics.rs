@@ -5,27 +5,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use prometheus_client::{
-    encoding::text,
-    metrics::{
-        counter::Counter,
-        gauge::Gauge,
-        histogram::{Histogram, exponential_buckets},
-    },
-    registry::Registry,
+use prometheus::{
+    Histogram, HistogramOpts, IntCounter, IntGauge, Registry, TextEncoder, core::Collector,
+    exponential_buckets,
 };
 
 /// A world that has shown no sign of life for this long has stopped.
 const STOPPED_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Metrics {
-    pub balls: Gauge,
-    pub clients: Gauge,
+    pub balls: IntGauge,
+    pub clients: IntGauge,
     pub tick_seconds: Histogram,
-    pub overruns: Counter,
-    pub sent_bytes: Counter,
-    pub skipped: Counter,
-    pub disconnects: Counter,
+    pub overruns: IntCounter,
+    pub sent_bytes: IntCounter,
+    pub skipped: IntCounter,
+    pub disconnects: IntCounter,
     scenery_bytes: AtomicUsize,
     registry: Registry,
     start: Instant,
@@ -35,39 +30,19 @@ pub struct Metrics {
 
 impl Metrics {
     pub fn new() -> Self {
-        let mut registry = Registry::with_prefix("ballpit");
-        macro_rules! add {
-            ($name:literal, $help:literal, $metric:expr) => {{
-                let metric = $metric;
-                registry.register($name, $help, metric.clone());
-                metric
-            }};
-        }
-        let buckets = exponential_buckets(0.000_25, 2.0, 12);
+        let registry = Registry::new_custom(Some("ballpit".to_owned()), None).expect(VALID);
+        let gauge = |name, help| register(&registry, IntGauge::new(name, help));
+        let counter = |name, help| register(&registry, IntCounter::new(name, help));
+        let ticks = HistogramOpts::new("tick_seconds", "Time to run a tick.")
+            .buckets(exponential_buckets(0.000_25, 2.0, 12).expect(VALID));
         Self {
-            balls: add!("balls", "Balls in the world", Gauge::default()),
-            clients: add!("clients", "WebSocket connections to this process", Gauge::default()),
-            tick_seconds: add!("tick_seconds", "Time to run a tick", Histogram::new(buckets)),
-            overruns: add!(
-                "tick_overruns",
-                "Ticks that ended after the next was due",
-                Counter::default()
-            ),
-            sent_bytes: add!(
-                "sent_bytes",
-                "Payload sent to clients and to NATS",
-                Counter::default()
-            ),
-            skipped: add!(
-                "snapshots_skipped",
-                "Snapshots that slow clients skipped",
-                Counter::default()
-            ),
-            disconnects: add!(
-                "disconnects",
-                "WebSocket connections that ended",
-                Counter::default()
-            ),
+            balls: gauge("balls", "Balls in the world."),
+            clients: gauge("clients", "WebSocket connections to this process."),
+            tick_seconds: register(&registry, Histogram::with_opts(ticks)),
+            overruns: counter("tick_overruns_total", "Ticks that ended after the next was due."),
+            sent_bytes: counter("sent_bytes_total", "Payload sent to clients and to NATS."),
+            skipped: counter("snapshots_skipped_total", "Snapshots that slow clients skipped."),
+            disconnects: counter("disconnects_total", "WebSocket connections that ended."),
             scenery_bytes: AtomicUsize::new(0),
             registry,
             start: Instant::now(),
@@ -92,10 +67,16 @@ impl Metrics {
     }
 
     pub fn to_text(&self) -> String {
-        let mut page = String::new();
-        text::encode(&mut page, &self.registry).expect("writing to a string cannot fail");
-        page
+        TextEncoder.encode_to_string(&self.registry.gather()).expect(VALID)
     }
+}
+
+const VALID: &str = "the metrics above are well formed";
+
+fn register<M: Collector + Clone + 'static>(to: &Registry, metric: prometheus::Result<M>) -> M {
+    let metric = metric.expect(VALID);
+    to.register(Box::new(metric.clone())).expect(VALID);
+    metric
 }
 
 #[cfg(test)]

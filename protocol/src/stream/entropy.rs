@@ -18,11 +18,13 @@ const TOTAL: u32 = 1 << PRECISION;
 const FLOOR: u32 = 1 << 16;
 /// Bytes alternate between two states, so that the processor can work on both at once.
 const STATE_BYTES: usize = 8;
+/// A plane with at most one byte in this many that is not zero is cheaper as a list of them.
+const SPARSE_ONE_IN: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Packed {
-    /// The commonest plane, and the cheapest on both ends.
-    Zeros,
+    /// Zeros, but for these bytes, each after so many of them. The commonest kind.
+    Sparse(Vec<(u32, u8)>),
     Raw(Bytes),
     /// The stream holds the two final states, then words in the order that decoding wants them.
     Coded(Model, Bytes),
@@ -79,8 +81,14 @@ impl Model {
 
 impl Packed {
     pub fn pack(plane: &[u8]) -> Self {
-        if plane.iter().fold(0, |any, byte| any | byte) == 0 {
-            return Self::Zeros;
+        let nonzero = plane.iter().filter(|&&byte| byte != 0).count();
+        if nonzero * SPARSE_ONE_IN <= plane.len() {
+            let mut rest = plane;
+            let next = || {
+                let zeros = rest.iter().position(|&byte| byte != 0)?;
+                Some((zeros as u32, rest.split_off(..=zeros)?[zeros]))
+            };
+            return Self::Sparse(std::iter::from_fn(next).take(nonzero).collect());
         }
         let counts = histogram(plane);
         let fits = [0, 3].map(|bucket_bits| Model::fit(&counts, bucket_bits)).into_iter();
@@ -96,7 +104,16 @@ impl Packed {
     /// A damaged plane may decode to nonsense, which the picture's checksum then catches.
     pub fn unpack(&self, length: usize) -> Result<Vec<u8>, DecodeError> {
         match self {
-            Self::Zeros => Some(vec![0; length]),
+            Self::Sparse(bytes) => {
+                let (mut plane, mut next) = (vec![0; length], 0_usize);
+                let placed = bytes.iter().try_for_each(|&(zeros, byte)| {
+                    next = next.checked_add(zeros as usize)?;
+                    *plane.get_mut(next)? = byte;
+                    next += 1;
+                    Some(())
+                });
+                placed.map(|()| plane)
+            }
             Self::Raw(bytes) => (bytes.len() == length).then(|| bytes.to_vec()),
             Self::Coded(model, stream) => model.spans().and_then(|s| decode(stream, &s, length)),
         }
