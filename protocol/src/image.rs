@@ -96,5 +96,8 @@ fn reader(png: &[u8]) -> Result<png::Reader<Cursor<&[u8]>>, Refusal> {
 }
 
 fn damaged(error: png::DecodingError) -> Refusal {
-    Refusal::invalid(format!("the terrain is not a whole, valid PNG ({error}): export it again"))
+    // What follows the first clause is a dump of the decoder's state.
+    let error = error.to_string();
+    let reason = error.split([':', '.']).next().unwrap_or_default();
+    Refusal::invalid(format!("the terrain is not a whole, valid PNG ({reason}): export it again"))
 }

@@ -18,13 +18,19 @@ pub(crate) fn json_message(error: &serde_json::Error) -> String {
 
 /// One sentence from a field's path and serde's `message` about it.
 pub(crate) fn explain(path: &str, message: &str) -> String {
+    // A key that could not be read is shown as `?`.
+    let path = path.trim_end_matches(['?', '.']);
+    let message = &mismatch(message).unwrap_or_else(|| message.to_owned());
     let sentence = if let Some(rest) = message.strip_prefix("unknown field `") {
         let (key, expected) = rest.rsplit_once("`, expected ").unwrap_or((rest, ""));
         let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
         let parent = path.strip_suffix(key).unwrap_or("").trim_end_matches('.');
         let place = if parent.is_empty() { String::new() } else { format!(" in {parent}") };
         format!("unknown field {}{place}{}{}", quote(key), hint(key, &known), allowed(&known))
-    } else if path == "." {
+    } else if let Some(field) = message.strip_prefix("missing field ") {
+        let parent = if path.is_empty() { String::new() } else { format!("{path}.") };
+        format!("{parent}{} is missing", field.trim_matches('`'))
+    } else if path.is_empty() {
         message.to_owned()
     } else if message.starts_with("must ") {
         format!("{path} {message}")
@@ -32,6 +38,26 @@ pub(crate) fn explain(path: &str, message: &str) -> String {
         format!("{path}: {message}")
     };
     plain(&sentence, 600)
+}
+
+/// Serde's complaint about the kind of a value, without Rust's names for things.
+fn mismatch(message: &str) -> Option<String> {
+    let (got, expected) = message.strip_prefix("invalid ")?.rsplit_once(", expected ")?;
+    let got = match got.split_once(' ')? {
+        ("length", length) => &format!("a list of {length}"),
+        ("type:", "sequence") => "a list",
+        ("type:", "map") => "an object",
+        (_, value) => value,
+    };
+    let expected = match expected {
+        "a sequence" => "a list",
+        "an array of length 2" => "[x, y]",
+        "a boolean" => "true or false",
+        "f64" => "a number",
+        "u64" => "a whole number",
+        other => other,
+    };
+    Some(format!("must be {expected}, got {got}"))
 }
 
 fn allowed(known: &[&str]) -> String {

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde_json::error::Category;
+
 use crate::{
     Color, Preset, Refusal, Scene,
     ball::{Choice, SpawnGroup},
@@ -31,21 +33,15 @@ impl Format {
     /// An error gives the line.
     pub fn parse(self, bytes: &[u8]) -> Result<Scene, Refusal> {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let (line, path, message) = match self {
-            Self::Toml => match from_toml(&text) {
-                Ok(scene) => return Ok(scene),
-                Err((path, error)) => {
-                    let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-                    let line = before.split(|&byte| byte == b'\n').count();
-                    (line, path, error.message().to_owned())
-                }
-            },
-            Self::Json => match from_json(&text) {
-                Ok(scene) => return Ok(scene),
-                Err((path, error)) => (error.line(), path, parse::json_message(&error)),
-            },
+        let parsed = match self {
+            Self::Toml => {
+                from_toml(&text).map_err(|(path, error)| toml_fault(&text, &path, &error))
+            }
+            Self::Json => {
+                from_json(&text).map_err(|(path, error)| json_fault(&text, &path, &error))
+            }
         };
-        Err(Refusal::invalid(format!("line {line}: {}", parse::explain(&path, &message))))
+        parsed.map_err(|(line, problem)| Refusal::invalid(format!("line {line}: {problem}")))
     }
 
     pub fn write(self, scene: &Scene) -> String {
@@ -62,7 +58,54 @@ fn from_toml(text: &str) -> Result<Scene, (String, toml::de::Error)> {
     parse::tracked(toml::Deserializer::parse(text).map_err(|error| (".".to_owned(), error))?)
 }
 
+/// The number of the line that is wrong, and what is wrong with it.
+fn toml_fault(text: &str, path: &str, error: &toml::de::Error) -> (usize, String) {
+    let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+    let number = before.split(|&byte| byte == b'\n').count();
+    let line = text.lines().nth(number - 1).unwrap_or_default();
+    let addition = match path.split_once("].") {
+        Some((_, key)) if is_scene_key(key) => ". If it is the scene's, move it above any [[…]]",
+        _ if matches!(line.trim(), "[spawn]" | "[balls]") => ": double the brackets",
+        _ if path == "." && line.contains('\\') => ". In a path, write / in place of \\",
+        _ if path == "." => &excerpt(line),
+        _ => "",
+    };
+    (number, parse::explain(path, error.message()) + addition)
+}
+
+fn is_scene_key(key: &str) -> bool {
+    let probe = from_json(&serde_json::json!({ key: null }).to_string());
+    !probe.is_err_and(|(_, error)| error.to_string().starts_with("unknown field"))
+}
+
+/// As [`toml_fault`].
+fn json_fault(text: &str, path: &str, error: &serde_json::Error) -> (usize, String) {
+    let number = error.line().max(1);
+    let line = text.lines().nth(number - 1).unwrap_or_default();
+    let problem = match error.classify() {
+        Category::Eof => "the file ends before the scene does".to_owned(),
+        Category::Syntax => parse::explain(path, &parse::json_message(error)) + &excerpt(line),
+        _ => parse::explain(path, &parse::json_message(error)),
+    };
+    (number, problem)
+}
+
+/// The start of a line with a syntax error, for which there is no field to name.
+fn excerpt(line: &str) -> String {
+    match line.trim() {
+        "" => String::new(),
+        line => format!(", in: {}", parse::plain(line, 60)),
+    }
+}
+
 fn from_json(text: &str) -> Result<Scene, (String, serde_json::Error)> {
+    // Serde would take a list as the scene's values in order, and an empty one as no keys.
+    if text.trim_start().starts_with('[') {
+        return Err((
+            ".".to_owned(),
+            serde::de::Error::custom("must be a scene object, got a list"),
+        ));
+    }
     let mut json = serde_json::Deserializer::from_str(text);
     let scene = parse::tracked(&mut json)?;
     json.end().map_err(|error| (".".to_owned(), error))?;
