@@ -1,12 +1,16 @@
 //! `/schema.json`, generated from the types that do the parsing.
 
 use schemars::{Schema, SchemaGenerator, json_schema};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use crate::{
-    Request, Scene,
+    Request, Role, Scene, Verb,
+    limits::{MAX_GRAVITY, MAX_STROKE_POINTS},
     reply::{Event, Reply},
+    scene::Version,
 };
+
+type Definitions = Map<String, Value>;
 
 /// A JSON Schema that accepts any command, reply, event or scene. Each also has its own entry
 /// under `$defs`: `Request`, `Reply`, `Event` and `Scene`.
@@ -19,7 +23,15 @@ pub fn schema() -> Schema {
         generator.subschema_for::<Scene>(),
     ];
     let mut definitions = generator.take_definitions(true);
-    admit_envelope(&mut definitions["Request"]);
+    narrow_values(&mut definitions);
+    for (name, narrow) in [("Request", narrow_command as fn(&mut _)), ("Reply", narrow_reply)] {
+        let mut forms = forms(&definitions[name], &definitions);
+        forms.iter_mut().for_each(narrow);
+        definitions[name] = json!({ "anyOf": forms });
+    }
+    // Those that `forms` has written out in place.
+    let text = json!([parts, definitions]).to_string();
+    definitions.retain(|name, _| text.contains(&format!("\"#/$defs/{name}\"")));
     json_schema!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Ballpit",
@@ -28,15 +40,81 @@ pub fn schema() -> Schema {
     })
 }
 
-/// `cmd` and `ref` stand beside a command's own fields, so one rule closes the whole object.
-fn admit_envelope(request: &mut Value) {
-    fn open(schema: &mut Value) {
-        let Some(schema) = schema.as_object_mut() else { return };
-        schema.remove("additionalProperties");
-        for key in ["oneOf", "anyOf"] {
-            schema.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten().for_each(open);
+/// Each shape that an object may take, as one flat schema that admits no other fields. A closed
+/// part can't stay behind a `$ref`, where it would refuse the `cmd` or `ok` that stands beside it.
+fn forms(object: &Value, definitions: &Definitions) -> Vec<Value> {
+    let target = object["$ref"].as_str().and_then(|path| path.strip_prefix("#/$defs/"));
+    let listed = ["oneOf", "anyOf"].into_iter().filter_map(|key| object[key].as_array()).flatten();
+    let alternatives = listed.chain(target.map(|name| &definitions[name]));
+    let mut all: Vec<_> = alternatives.flat_map(|each| forms(each, definitions)).collect();
+    if all.is_empty() {
+        all.push(json!({
+            "type": "object", "properties": {}, "required": [], "additionalProperties": false,
+        }));
+    }
+    for form in &mut all {
+        for (name, property) in object["properties"].as_object().into_iter().flatten() {
+            form["properties"][name] = property.clone();
+        }
+        for name in object["required"].as_array().into_iter().flatten() {
+            require(form, name.clone());
+        }
+        if form["description"].is_null() && object["description"].is_string() {
+            form["description"] = object["description"].clone();
         }
     }
-    open(request);
-    request["unevaluatedProperties"] = false.into();
+    all
+}
+
+fn require(form: &mut Value, name: impl Into<Value>) {
+    form["required"].as_array_mut().expect("`forms` gives each a list").push(name.into());
+}
+
+/// The rules that the types check in their `TryFrom`.
+fn narrow_values(definitions: &mut Definitions) {
+    let ball = &mut definitions["ExactBall"];
+    ball["required"] = json!(["x", "y"]);
+    for axis in ["x", "y"] {
+        ball["properties"][axis] = json!({ "$ref": "#/$defs/Coordinate" });
+    }
+    definitions["Version"] = json!({ "const": Version::CURRENT });
+    definitions["Gravity"]["items"] =
+        json!({ "type": "number", "minimum": -MAX_GRAVITY, "maximum": MAX_GRAVITY });
+}
+
+/// The rules that `command::read` checks between a command's fields.
+fn narrow_command(form: &mut Value) {
+    let verb = form["properties"]["cmd"]["const"].as_str().and_then(|word| word.parse().ok());
+    let has = |field: &str| form["properties"].get(field).is_some();
+    match verb {
+        Some(Verb::Energize) => {
+            let both = json!({ "ids": { "type": "array" }, "all": { "const": true } });
+            form["not"] = json!({ "properties": both, "required": ["ids", "all"] });
+        }
+        Some(Verb::Remove) if has("all") => form["properties"]["all"]["const"] = true.into(),
+        Some(Verb::Edit) if has("balls") => {
+            form["properties"]["balls"]["items"]["required"] = json!(["id"]);
+        }
+        Some(Verb::Paint) => {
+            form["properties"]["points"]["minItems"] = 1.into();
+            form["properties"]["points"]["maxItems"] = MAX_STROKE_POINTS.into();
+        }
+        Some(Verb::Cursor) => form["dependentRequired"] = json!({ "x": ["y"], "y": ["x"] }),
+        Some(Verb::Set) => {
+            let open: Vec<_> = Verb::ALL.iter().filter(|v| v.least_role() < Role::Host).collect();
+            form["properties"]["allow"]["items"] = json!({ "enum": open });
+        }
+        Some(Verb::Load) if has("scene") => {
+            form["properties"]["scene"]["properties"] =
+                json!({ "terrain": { "pattern": "^data:image/png;base64," } });
+        }
+        _ => {}
+    }
+}
+
+/// An accepted command's reply has its `tick`, and a refusal its `error`.
+fn narrow_reply(form: &mut Value) {
+    form["if"] = json!({ "properties": { "ok": { "const": true } } });
+    form["then"] = json!({ "required": ["tick"] });
+    form["else"] = json!({ "required": ["error"] });
 }
