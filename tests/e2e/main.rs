@@ -3,10 +3,13 @@
 mod access;
 mod cli;
 mod commands;
+mod examples;
 mod harness;
 mod limits;
+mod manual;
 mod nats;
 mod presets;
+mod proxy;
 mod relay;
 mod saving;
 mod stream;
