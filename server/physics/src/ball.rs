@@ -2,6 +2,8 @@
 
 use glam::DVec2;
 
+use crate::tolerances::MAX_SPEED;
+
 /// A ball's whole state.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Ball {
@@ -23,6 +25,16 @@ impl Ball {
     }
 }
 
+/// `velocity`, slowed to the speed limit.
+#[inline]
+pub fn capped(velocity: DVec2) -> DVec2 {
+    #[cold]
+    fn slowed(velocity: DVec2) -> DVec2 {
+        velocity.clamp_length_max(MAX_SPEED)
+    }
+    if velocity.length_squared() > MAX_SPEED * MAX_SPEED { slowed(velocity) } else { velocity }
+}
+
 /// Which part of the engine moves a ball.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
@@ -31,6 +43,8 @@ pub enum Phase {
     Flying,
     /// It presses on something, or is held, so the crowd solver moves it.
     Pressed,
+    /// It is pressed, but comes from a saved state, so its loads must be read from its overlaps.
+    Restored,
     /// Its whole island is still, and nothing moves it until something comes near.
     Asleep,
 }
@@ -42,14 +56,19 @@ pub struct Body {
     pub ball: Ball,
     pub slot: u32,
     pub phase: Phase,
-    /// Ticks for which it has hardly moved.
-    pub calm: u8,
+    /// A running mean of its squared speed, on the scale by which sleep is judged.
+    pub unrest: u16,
 }
 
 impl Body {
+    /// Hands this ball to the crowd solver, and keeps it from sleeping for a while.
+    pub fn press(&mut self) {
+        (self.phase, self.unrest) = (Phase::Pressed, u16::MAX);
+    }
+
     /// Makes the next step look at this ball, and so at all that it touches.
     pub fn wake(&mut self) {
-        self.calm = 0;
+        self.unrest = u16::MAX;
         if self.phase == Phase::Asleep {
             self.phase = Phase::Pressed;
         }

@@ -1,16 +1,15 @@
-//! Moving discs as columns of `f32`, for sifting a run of the grid eight balls at a time.
-//!
-//! The sieve only ever errs toward "maybe": what passes it is then tested in `f64`.
+//! Moving discs as columns of `f32`: a rough copy of the balls, for the sieve to search.
 
 use std::ops::Range;
 
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x8, prelude::*, u32x8};
 use glam::Vec2;
-
-use crate::tolerances::ROUNDING;
 
 /// Every vector has eight lanes on every processor, so that all of them compute the same bits.
 pub const LANES: usize = 8;
+
+/// Eight points, as x and y.
+pub type Points<S> = [f32x8<S>; 2];
 
 /// A disc that is at `origin + velocity·t`.
 #[derive(Clone, Copy)]
@@ -67,46 +66,41 @@ impl Columns<&mut [f32]> {
         }
     }
 
+    /// Adds to the radius of a disc.
     #[inline(always)]
-    pub fn get(&self, index: usize) -> Disc {
-        let at = |column: usize| self.columns[column][index - self.first];
-        Disc { origin: Vec2::new(at(0), at(1)), velocity: Vec2::new(at(2), at(3)), radius: at(4) }
+    pub fn widen(&mut self, index: usize, by: f32) {
+        self.columns[4][index - self.first] += by;
     }
 
-    /// Appends to `found` the discs of `run` that may touch `disc` during `times`.
+    /// The index of the first disc, and the columns: x, y, their velocities, and radius.
     #[inline(always)]
-    pub fn sift<S: Simd>(
+    pub fn slices(&self) -> (usize, [&[f32]; 5]) {
+        // Lengths that are visibly equal save the callers a bounds check for each column.
+        let [x, y, vx, vy, radius] = &self.columns;
+        let len = x.len();
+        (self.first, [x, &y[..len], &vx[..len], &vy[..len], &radius[..len]])
+    }
+
+    /// The least and greatest x and y of all that comes within `margin` of each of eight discs
+    /// during `times`.
+    #[inline(always)]
+    pub fn bounds<S: Simd>(
         &self,
-        simd: S,
-        run: Range<usize>,
-        disc: &Disc,
+        indices: u32x8<S>,
         times: [f32; 2],
-        found: &mut Vec<u32>,
-    ) {
-        let len = self.columns[0].len();
-        let mut next = run.start;
-        while next < run.end {
-            // Near the end, the vector starts early and its first lanes are dropped.
-            let at = (next - self.first).min(len - LANES);
-            let [x, y, vx, vy, radius] = &self.columns;
-            let x = f32x8::from_slice(simd, &x[at..at + LANES]) - disc.origin.x;
-            let y = f32x8::from_slice(simd, &y[at..at + LANES]) - disc.origin.y;
-            let vx = f32x8::from_slice(simd, &vx[at..at + LANES]) - disc.velocity.x;
-            let vy = f32x8::from_slice(simd, &vy[at..at + LANES]) - disc.velocity.y;
-            let reach = f32x8::from_slice(simd, &radius[at..at + LANES]) + (disc.radius + ROUNDING);
-
-            let nearest = -(x * vx + y * vy) / (vx * vx + vy * vy + 1e-12);
-            let time = nearest.max(times[0]).min(times[1]);
-            let (x, y) = (x + vx * time, y + vy * time);
-            let near = (x * x + y * y).simd_lt(reach * reach).to_bitmask() as u32;
-
-            let wanted = (1 << (run.end - next).min(LANES)) - 1;
-            let mut lanes = (near >> (next - self.first - at)) & wanted;
-            while lanes != 0 {
-                found.push(next as u32 + lanes.trailing_zeros());
-                lanes &= lanes - 1;
+        margin: f32,
+    ) -> [Points<S>; 2] {
+        let (first, columns) = self.slices();
+        let mut values = [[0.0; LANES]; 5];
+        for (lane, &index) in indices.as_slice().iter().enumerate() {
+            for (values, column) in values.iter_mut().zip(columns) {
+                values[lane] = column[index as usize - first];
             }
-            next += LANES;
         }
+        let [x, y, vx, vy, radius] = values.map(|values| f32x8::load_array(indices.simd, values));
+        let (middle, half) = ((times[0] + times[1]) * 0.5, (times[1] - times[0]) * 0.5);
+        let (x, y, radius) = (x + vx * middle, y + vy * middle, radius + margin);
+        let (wide, high) = (vx.abs() * half + radius, vy.abs() * half + radius);
+        [[x - wide, y - high], [x + wide, y + high]]
     }
 }

@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use crate::{
     settings::Settings,
-    terrain::{Segment, Terrain},
+    terrain::{OVERHANG, Segment, Terrain},
     tolerances::{CORE, HEADROOM},
 };
 
@@ -105,7 +105,8 @@ pub struct Enclosure {
 impl Enclosure {
     pub fn new(settings: &Settings) -> Self {
         let top = if settings.open_top { -HEADROOM } else { 0.0 };
-        Self { min: DVec2::new(0.0, top), max: settings.size, terrain: Terrain::default() }
+        let (min, max) = (DVec2::new(0.0, top), settings.size);
+        Self { min, max, terrain: Terrain::new(min, max) }
     }
 
     /// The area of the scene that isn't terrain.
@@ -126,26 +127,18 @@ impl Enclosure {
         centre.max(self.min + margin).min(self.max - margin)
     }
 
-    /// What a ball on `arc` first touches, if that is within `limit` seconds.
+    /// Whether the square that reaches this far around `centre` is surely free of walls and terrain.
     #[inline(always)]
-    pub fn first_hit(&self, arc: &Arc, radius: f64, limit: f64) -> Option<Hit> {
+    pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
+        ((centre - reach).cmpgt(self.min) & (centre + reach).cmplt(self.max)).all()
+            && !self.terrain.rough.is_near(centre, reach + OVERHANG)
+    }
+
+    /// What a ball on `arc` first touches, if that is within `limit` seconds.
+    pub fn first_hit(&self, arc: &Arc, radius: f64, mut limit: f64) -> Option<Hit> {
         let end = arc.after(limit).position;
         let margin = arc.acceleration.abs() * (limit * limit / 8.0) + radius;
         let (min, max) = (arc.position.min(end) - margin, arc.position.max(end) + margin);
-        let inside = min.cmpgt(self.min).all() && max.cmplt(self.max).all();
-        if inside && self.terrain.is_empty() {
-            return None;
-        }
-        self.first_hit_within(arc, radius, limit, [min, max])
-    }
-
-    fn first_hit_within(
-        &self,
-        arc: &Arc,
-        radius: f64,
-        mut limit: f64,
-        [min, max]: [DVec2; 2],
-    ) -> Option<Hit> {
         let mut first = None;
         let (low, high) = (min - self.min, self.max - max);
         for (wall, room) in [low.x, high.x, low.y, high.y].into_iter().enumerate() {
@@ -165,27 +158,23 @@ impl Enclosure {
         first
     }
 
-    /// Where a ball pushed straight by `shift` ends up, if its core stops at walls and terrain, and
-    /// the normal of what stopped it. This is what no load and no speed can get past.
+    /// Where a ball pushed by `shift` ends up, if its core slides along walls and terrain, and the
+    /// normal of the last that it met. This is what no load and no speed can get past.
     #[inline]
     pub fn shove(&self, from: DVec2, shift: DVec2, radius: f64) -> (DVec2, Option<DVec2>) {
-        let path = Arc { position: from, velocity: shift, acceleration: DVec2::ZERO };
-        match self.first_hit(&path, radius * CORE, 1.0) {
-            Some(hit) => (from + shift * hit.time, Some(hit.normal)),
-            None => (from + shift, None),
+        if self.is_clear(from, radius + shift.abs().element_sum()) {
+            return (from + shift, None);
         }
-    }
-
-    /// The shortest move that frees a ball from the piece of terrain that it overlaps most.
-    pub fn terrain_overlap(&self, centre: DVec2, radius: f64) -> DVec2 {
-        let nearest = self
-            .terrain
-            .segments(centre - radius, centre + radius)
-            .map(|segment| (segment.offset(centre).length(), segment))
-            .min_by(|a, b| a.0.total_cmp(&b.0));
-        nearest.map_or(DVec2::ZERO, |(distance, segment)| {
-            let way = segment.offset(centre).try_normalize().unwrap_or(segment.normal());
-            way * (radius - distance).max(0.0)
-        })
+        let mut path = Arc { position: from, velocity: shift, acceleration: DVec2::ZERO };
+        let mut met = None;
+        for _ in 0..3 {
+            let Some(hit) = self.first_hit(&path, radius * CORE, 1.0) else {
+                return (path.position + path.velocity, met);
+            };
+            path.position += path.velocity * hit.time;
+            path.velocity = path.velocity.reject_from_normalized(hit.normal) * (1.0 - hit.time);
+            met = Some(hit.normal);
+        }
+        (path.position, met)
     }
 }

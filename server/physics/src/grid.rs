@@ -7,10 +7,12 @@
 
 use std::ops::Range;
 
-use glam::{UVec2, Vec2, Vec2Swizzles};
+use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u32x8};
+use glam::{Vec2, Vec2Swizzles, Vec4, Vec4Swizzles};
 
 use crate::{
     ball::{Body, Phase},
+    discs::{LANES, Points},
     span::Typical,
     tolerances::ROUNDING,
     workers::{Workers, band_len},
@@ -19,7 +21,7 @@ use crate::{
 /// Classes of radius, each four times the last, reach this far to either side of the typical one.
 const SIZE_STEPS: usize = 5;
 const FAST: usize = 2 * SIZE_STEPS + 1;
-const CLASSES: usize = FAST + 1;
+pub const CLASSES: usize = FAST + 1;
 const CELLS_PER_BALL: usize = 4;
 
 /// Where every ball was at the last sort.
@@ -37,7 +39,7 @@ pub struct Grid {
 
 /// How many balls were in each phase at the last sort.
 #[derive(Clone, Copy, Default)]
-pub struct Census([usize; 3]);
+pub struct Census([usize; 4]);
 
 impl Census {
     pub fn of(self, phase: Phase) -> usize {
@@ -61,6 +63,7 @@ pub struct Level {
     /// The last column and row.
     last: Vec2,
     first_cell: u32,
+    cells: u32,
     stride: u32,
     /// Masks the start of a row, which folds distant rows together. All ones if nothing folds.
     fold: u32,
@@ -70,43 +73,43 @@ pub struct Level {
 #[derive(Clone, Copy)]
 struct Extent {
     count: usize,
-    min: Vec2,
-    max: Vec2,
-    radius: f32,
-    speed_squared: f32,
+    /// The greatest x, y, −x and −y.
+    edges: Vec4,
+    /// The greatest radius and squared speed, and two spare lanes.
+    most: Vec4,
 }
 
 impl Extent {
-    const EMPTY: Self =
-        Self { count: 0, min: Vec2::MAX, max: Vec2::MIN, radius: 0.0, speed_squared: 0.0 };
+    const EMPTY: Self = Self { count: 0, edges: Vec4::MIN, most: Vec4::ZERO };
 
-    fn of(body: &Body) -> Self {
-        let at = body.ball.position.as_vec2();
-        let speed_squared = body.ball.velocity.length_squared() as f32;
-        Self { count: 1, min: at, max: at, radius: body.ball.radius as f32, speed_squared }
+    #[inline]
+    fn of(Body { ball, .. }: &Body) -> Self {
+        let at = ball.position.as_vec2();
+        let most = Vec4::new(ball.radius as f32, ball.velocity.length_squared() as f32, 0.0, 0.0);
+        Self { count: 1, edges: Vec4::from((at, -at)), most }
     }
 
+    #[inline]
     fn include(&mut self, other: &Self) {
         self.count += other.count;
-        self.min = self.min.min(other.min);
-        self.max = self.max.max(other.max);
-        self.radius = self.radius.max(other.radius);
-        self.speed_squared = self.speed_squared.max(other.speed_squared);
+        self.edges = self.edges.max(other.edges);
+        self.most = self.most.max(other.most);
     }
 }
 
 impl Level {
-    /// Lays cells over `extent` for a span of `duration`, and says how many there are.
-    fn new(extent: &Extent, duration: f32, first_ball: usize, first_cell: u32) -> (Self, u32) {
-        let (size, speed) = (extent.max - extent.min, extent.speed_squared.sqrt());
+    /// Lays cells over `extent` for a span of `duration`.
+    fn new(extent: &Extent, duration: f32, first_ball: usize, first_cell: u32) -> Self {
+        let (min, max) = (-extent.edges.zw(), extent.edges.xy());
+        let (size, radius, speed) = (max - min, extent.most.x, extent.most.y.sqrt());
         let transposed = size.x > size.y;
         let size = if transposed { size.yx() } else { size };
         let budget = (extent.count * CELLS_PER_BALL).next_power_of_two() as u32;
 
         // Most searches then cover three rows, and each row's run fills about one vector.
-        let height = 2.4 * extent.radius + speed * duration;
+        let height = 2.2 * radius + 1.4 * speed * duration;
         let widest = size.x * 16.0 / budget as f32;
-        let cell = Vec2::new(height * 0.5, height).max(Vec2::splat(widest));
+        let cell = Vec2::new(height * 0.4, height).max(Vec2::splat(widest));
         let last = (size / cell).floor();
         let (columns, rows) = (last.x as u32 + 1, last.y as u32 + 1);
         let (stride, fold, cells) = if u64::from(columns) * u64::from(rows) <= u64::from(budget) {
@@ -116,33 +119,59 @@ impl Level {
             let rows_per_fold = (budget / columns).max(2) as f32 - 0.618;
             (columns.max((budget as f32 / rows_per_fold) as u32), budget - 1, budget + columns)
         };
-        let level = Self {
+        Self {
             balls: first_ball..first_ball + extent.count,
-            radius: extent.radius,
+            radius,
             speed,
-            min: extent.min,
-            max: extent.max,
+            min,
+            max,
             transposed,
             cells_per_px: cell.recip(),
             last,
             first_cell,
+            cells,
             stride,
             fold,
-        };
-        (level, cells)
+        }
     }
 
-    /// The column and row nearest to `point`.
+    /// The column and row of the cell nearest to each point.
     #[inline(always)]
-    fn cell(&self, point: Vec2) -> UVec2 {
-        let offset = point - self.min;
-        let offset = if self.transposed { offset.yx() } else { offset };
-        (offset * self.cells_per_px).max(Vec2::ZERO).min(self.last).as_uvec2()
+    fn nearest_cells<S: Simd>(&self, [x, y]: Points<S>) -> [u32x8<S>; 2] {
+        let (x, y) = (x - self.min.x, y - self.min.y);
+        let (along, across) = if self.transposed { (y, x) } else { (x, y) };
+        let column: i32x8<S> = (along * self.cells_per_px.x).max(0.0).min(self.last.x).to_int();
+        let row: i32x8<S> = (across * self.cells_per_px.y).max(0.0).min(self.last.y).to_int();
+        [column.cast_unsigned(), row.cast_unsigned()]
     }
 
     #[inline(always)]
-    fn key(&self, column: u32, row: u32) -> u32 {
-        self.first_cell + (row.wrapping_mul(self.stride) & self.fold) + column
+    fn keys<S: Simd>(&self, columns: u32x8<S>, rows: u32x8<S>) -> u32x8<S> {
+        ((rows * self.stride) & self.fold) + columns + self.first_cell
+    }
+
+    /// For each of eight boxes, the cells of every ball that touched it when it was sorted.
+    #[inline(always)]
+    pub fn block<S: Simd>(&self, min: Points<S>, max: Points<S>) -> Block<S> {
+        let margin = self.radius + ROUNDING;
+        let (min, max) = ([min[0] - margin, min[1] - margin], [max[0] + margin, max[1] + margin]);
+        let ([left, top], [right, bottom]) = (self.nearest_cells(min), self.nearest_cells(max));
+        let meets = min[0].simd_le(self.max.x)
+            & min[1].simd_le(self.max.y)
+            & max[0].simd_ge(self.min.x)
+            & max[1].simd_ge(self.min.y);
+        let rows = meets.select(bottom + 1 - top, u32x8::splat(top.simd, 0));
+        let mut block = Block { rows, top, bottom, left, end: right + 1 };
+        if self.fold != u32::MAX {
+            for lane in 0..LANES {
+                if self.may_repeat(block.end[lane] - left[lane], rows[lane]) {
+                    // All the cells stand in for it, as one long row.
+                    (block.rows[lane], block.top[lane], block.bottom[lane]) = (1, 0, 0);
+                    (block.left[lane], block.end[lane]) = (0, self.cells);
+                }
+            }
+        }
+        block
     }
 
     /// Whether a block of cells could meet itself through the folds.
@@ -157,37 +186,49 @@ impl Level {
 }
 
 impl Grid {
-    /// Puts `bodies` in cell order, with cells that suit a span of `duration`.
+    /// Puts `bodies` in cell order, with cells that suit a span of `duration`. Returns their slots.
     pub fn sort(
         &mut self,
         bodies: &mut Vec<Body>,
         typical: Typical,
         duration: f64,
         workers: &Workers,
-    ) {
+    ) -> &[u32] {
         let band = band_len(bodies.len());
         self.keys.resize(bodies.len(), 0);
         let extents = self.classify(bodies, typical, duration, workers);
         let level_of = self.lay_out(&extents, duration as f32);
         let levels = &self.levels;
         workers.each(bodies.chunks(band).zip(self.keys.chunks_mut(band)), |(bodies, keys)| {
-            for (body, key) in bodies.iter().zip(keys) {
-                let level = &levels[level_of[*key as usize]];
-                let cell = level.cell(body.ball.position.as_vec2());
-                *key = level.key(cell.x, cell.y);
-            }
+            dispatch!(workers.simd, simd => {
+                for (bodies, keys) in bodies.chunks(LANES).zip(keys.chunks_mut(LANES)) {
+                    let position = |lane: usize| bodies[lane.min(bodies.len() - 1)].ball.position;
+                    let x = f32x8::from_fn(simd, |lane| position(lane).x as f32);
+                    let y = f32x8::from_fn(simd, |lane| position(lane).y as f32);
+                    // Neighbours are nearly always of one class, so this seldom runs twice.
+                    let (mut class, mut found) = (u32::MAX, [0; LANES]);
+                    for (lane, key) in keys.iter_mut().enumerate() {
+                        if class != *key {
+                            let level = &levels[level_of[*key as usize]];
+                            let [columns, rows] = level.nearest_cells([x, y]);
+                            (class, found) = (*key, level.keys(columns, rows).to_array());
+                        }
+                        *key = found[lane];
+                    }
+                }
+            });
         });
         self.count_into_order();
         self.spare.resize(bodies.len(), Body::default());
-        workers.each(
-            self.spare.chunks_mut(band).zip(self.order.chunks(band)),
-            |(sorted, order)| {
-                for (body, &from) in sorted.iter_mut().zip(order) {
-                    *body = bodies[from as usize];
-                }
-            },
-        );
+        let jobs = self.spare.chunks_mut(band).zip(self.order.chunks_mut(band));
+        workers.each(jobs, |(sorted, order)| {
+            for (body, entry) in sorted.iter_mut().zip(order) {
+                *body = bodies[*entry as usize];
+                *entry = body.slot;
+            }
+        });
         std::mem::swap(bodies, &mut self.spare);
+        &self.order
     }
 
     /// Leaves each ball's class in `keys`, takes the census, and measures each class.
@@ -202,13 +243,13 @@ impl Grid {
         let fast = (4.0 * typical.speed).max(typical.radius / duration).powi(2) as f32;
         // Scaled by this, radii from half to twice the typical one fall in the middle class.
         let scale = (f64::from(2 << (2 * SIZE_STEPS)) / typical.radius) as f32;
-        let mut parts = vec![([Extent::EMPTY; CLASSES], [0; 3]); bodies.len().div_ceil(band)];
+        let mut parts = vec![([Extent::EMPTY; CLASSES], [0; 4]); bodies.len().div_ceil(band)];
         let jobs = bodies.chunks(band).zip(self.keys.chunks_mut(band)).zip(&mut parts);
         workers.each(jobs, |((bodies, classes), (extents, phases))| {
             for (body, class) in bodies.iter().zip(classes) {
                 let own = Extent::of(body);
-                let size = ((own.radius * scale) as u32 | 1).ilog2() / 2;
-                *class = if own.speed_squared > fast { FAST as u32 } else { size };
+                let size = ((own.most.x * scale) as u32 | 1).ilog2() / 2;
+                *class = if own.most.y > fast { FAST as u32 } else { size };
                 extents[*class as usize].include(&own);
                 phases[body.phase as usize] += 1;
             }
@@ -229,8 +270,8 @@ impl Grid {
         let (mut level_of, mut balls, mut cells) = ([0; CLASSES], 0, 0);
         self.levels.clear();
         for class in classes.into_iter().filter(|&class| extents[class].count > 0) {
-            let (level, own_cells) = Level::new(&extents[class], duration, balls, cells);
-            (balls, cells) = (level.balls.end, cells + own_cells);
+            let level = Level::new(&extents[class], duration, balls, cells);
+            (balls, cells) = (level.balls.end, cells + level.cells);
             level_of[class] = self.levels.len();
             self.levels.push(level);
         }
@@ -256,57 +297,38 @@ impl Grid {
         }
     }
 
-    /// Runs of indices that hold, once each, every ball of `level` that touched the box when it was
-    /// sorted, among others.
+    /// The start and end of the balls in one `row` of each block, or in its last if it has fewer.
     #[inline(always)]
-    pub fn runs<'a>(&'a self, level: &'a Level, min: Vec2, max: Vec2) -> Runs<'a> {
-        let margin = level.radius + ROUNDING;
-        let (min, max) = (min - margin, max + margin);
-        let (first, last) = (level.cell(min), level.cell(max));
-        let mut runs = Runs {
-            starts: &self.starts,
-            level,
-            columns: first.x..last.x + 1,
-            rows: first.y..last.y + 1,
-            whole: false,
-        };
-        if min.cmpgt(level.max).any() || max.cmplt(level.min).any() {
-            runs.rows = 0..0;
-        } else if level.fold != u32::MAX
-            && level.may_repeat(last.x + 1 - first.x, last.y + 1 - first.y)
-        {
-            (runs.rows, runs.whole) = (0..1, true);
-        }
-        runs
+    pub fn runs<S: Simd>(&self, level: &Level, block: &Block<S>, row: u32) -> [u32x8<S>; 2] {
+        let rows = (block.top + row).min(block.bottom);
+        let (left, end) = (level.keys(block.left, rows), level.keys(block.end, rows));
+        let starts = &self.starts[..];
+        [
+            u32x8::from_fn(rows.simd, |lane| starts[left[lane] as usize]),
+            u32x8::from_fn(rows.simd, |lane| starts[end[lane] as usize]),
+        ]
     }
 
     /// Every ball that was within `reach` of `centre` when it was sorted, among others.
-    pub fn near(&self, centre: Vec2, reach: f32) -> impl Iterator<Item = usize> {
-        let runs = move |level| self.runs(level, centre - reach, centre + reach);
-        self.levels.iter().flat_map(runs).flatten()
+    pub fn near(&self, centre: Vec2, reach: f32) -> impl Iterator<Item = usize> + use<> {
+        let mut found = Vec::new();
+        dispatch!(fearless_simd::Level::baseline(), simd => for level in &self.levels {
+            let point = |point: Vec2| point.to_array().map(|at| f32x8::splat(simd, at));
+            let block = level.block(point(centre - reach), point(centre + reach));
+            let runs = (0..block.rows[0]).map(|row| self.runs(level, &block, row));
+            found.extend(runs.map(|[start, end]| start[0] as usize..end[0] as usize));
+        });
+        found.into_iter().flatten()
     }
 }
 
-/// The result of [`Grid::runs`].
-pub struct Runs<'a> {
-    starts: &'a [u32],
-    level: &'a Level,
-    columns: Range<u32>,
-    rows: Range<u32>,
-    /// Whether the search is so wide that the whole level stands in for it.
-    whole: bool,
-}
-
-impl Iterator for Runs<'_> {
-    type Item = Range<usize>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Range<usize>> {
-        let row = self.rows.next()?;
-        if self.whole {
-            return Some(self.level.balls.clone());
-        }
-        let start = |column| self.starts[self.level.key(column, row) as usize] as usize;
-        Some(start(self.columns.start)..start(self.columns.end))
-    }
+/// Eight rectangles of cells. No cell is in one of them twice.
+pub struct Block<S: Simd> {
+    /// How many rows each has.
+    pub rows: u32x8<S>,
+    top: u32x8<S>,
+    bottom: u32x8<S>,
+    left: u32x8<S>,
+    /// One past the last column.
+    end: u32x8<S>,
 }

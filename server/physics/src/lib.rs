@@ -15,6 +15,7 @@ mod flight;
 mod grid;
 mod placement;
 mod settings;
+mod sieve;
 mod span;
 mod terrain;
 mod tolerances;

@@ -9,6 +9,7 @@ use rand_pcg::Pcg64Mcg;
 use crate::{
     ball::Ball,
     enclosure::Enclosure,
+    terrain::OVERHANG,
     tolerances::{MAX_FILL, TOUCHING},
 };
 
@@ -61,12 +62,12 @@ impl fmt::Display for NoRoom {
             ),
             Self::TooLarge(radius) => write!(
                 f,
-                "a ball of radius {radius} doesn't fit between the walls; use a smaller ball or a \
+                "a ball of radius {radius:.1} doesn't fit between the walls; use a smaller ball or a \
                  larger world"
             ),
             Self::NoFreeSpot(radius) => write!(
                 f,
-                "there is no free spot for a ball of radius {radius} (random placement fills about \
+                "there is no free spot for a ball of radius {radius:.1} (random placement fills about \
                  half of the air); use fewer or smaller balls, or give them more room"
             ),
             Self::TooCrowded => f.write_str(
@@ -186,10 +187,14 @@ impl<B: Bystanders> Search<'_, B> {
         if !self.placed.any_near(centre, radius, &mut overlaps) {
             self.bystanders.any_near(centre, radius, |ball| overlaps(ball.position, ball.radius));
         }
-        if way_out.is_none() && self.enclosure.terrain.rough.is_near(centre, radius + 1.0) {
-            self.budget -= SPOT_COST + (radius * radius / 64.0) as i64;
-            let outward = self.enclosure.terrain_overlap(centre, radius);
-            way_out = (outward.length() > give * radius + HAIR).then_some(outward);
+        if way_out.is_none() && self.enclosure.terrain.rough.is_near(centre, radius + OVERHANG) {
+            let tiles = (radius / 16.0 + 1.0).powi(2) as i64;
+            self.budget -= SPOT_COST * tiles;
+            let mut segments = self.enclosure.terrain.segments(centre - radius, centre + radius);
+            way_out = segments.find_map(|segment| {
+                self.budget -= 1;
+                segment.way_out(centre, radius).filter(|way| way.length() > give * radius + HAIR)
+            });
         }
         Ok(way_out)
     }

@@ -38,15 +38,19 @@ impl Settings {
 }
 
 impl Collision {
+    /// The mass with which a ball resists other balls.
+    pub(crate) fn inertia(self, mass: f64) -> f64 {
+        match self {
+            Self::Momentum => mass,
+            Self::Swap => 1.0,
+        }
+    }
+
     /// The shares of a change in relative velocity that fall to balls of masses `a` and `b`.
     pub(crate) fn shares(self, a: f64, b: f64) -> [f64; 2] {
-        match self {
-            Self::Momentum => {
-                let per_mass = 1.0 / (a + b);
-                [b * per_mass, a * per_mass]
-            }
-            Self::Swap => [0.5; 2],
-        }
+        let (a, b) = (self.inertia(a), self.inertia(b));
+        let per_mass = 1.0 / (a + b);
+        [b * per_mass, a * per_mass]
     }
 
     /// The multiple of their sideways relative velocity that two balls lose in a bounce.

@@ -19,36 +19,56 @@ pub const ROUNDING: f32 = 0.04;
 /// that were rounded to a few decimals stand as given.
 pub const TOUCHING: f64 = 0.002;
 
-/// Overlap past which a contact stops bouncing and pushes instead, as a share of the smaller
-/// radius: bounces alone can't hold a heavy ball off a light one.
-pub const CRUSHING: f32 = 0.08;
-
 /// The share of its radius that no load can press a ball into a wall or terrain.
 pub const CORE: f64 = 0.6;
 
 /// The gap within which still balls count as neighbours, as a share of each one's radius.
-pub const SKIN: f32 = 0.08;
+pub const SKIN: f32 = 0.05;
 
-/// The overlap that the solver stiffens itself to stay under, as a share of the smaller radius.
-pub const SAG: f32 = 0.04;
+/// Overlap past which balls are moved apart outright, as a share of the smaller radius.
+pub const JAMMED: f32 = 0.3;
 
-/// Solver substeps in a tick, at least and at most. Stiffness grows with their square.
-pub const SUBSTEPS: [f32; 2] = [20.0, 96.0];
+/// The overlap that a contact preloads itself to stay under, as a share of the smaller radius.
+pub const SAG: f32 = 0.03;
+
+/// How long a preload takes to build up, in seconds. It must be slower than any pile rings.
+pub const PRELOAD_TIME: f32 = 0.5;
+
+/// The mean overlap that all contacts stiffen to stay under, as a share of the smaller radius.
+pub const MEAN_SAG: f32 = 0.009;
+
+/// Solver substeps in a tick: the least for a large world, the least for a small one, where they
+/// cost little, and the most. Stiffness grows with their square.
+pub const SUBSTEPS: [f32; 3] = [12.0, 48.0, 128.0];
 
 /// A contact's natural frequency, in radians a substep. From 1 up, tall stacks ring forever.
-pub const CONTACT_FREQUENCY: f32 = 0.7;
+pub const CONTACT_FREQUENCY: f32 = 0.85;
 
 /// A contact's damping ratio. It puts the strongest loss near the lowest tone of a deep pile.
-pub const CONTACT_DAMPING: f32 = 10.0;
+pub const CONTACT_DAMPING: f32 = 25.0;
+
+/// The most speed that an overlap gives balls as they come apart, in px/s.
+pub const RECOVERY_SPEED: f32 = 2.0;
+
+/// The most that a contact pushes in a substep, in px/s. A speck between two boulders would otherwise
+/// push ever harder, and shoot out at any speed.
+pub const MAX_PUSH: f32 = 2.0 * MAX_SPEED as f32;
+
+/// A ball in the crowd may rise this far in a span, in px, and not be thought to have gained energy.
+pub const SETTLING: f64 = 1e-3;
 
 /// The most spans that one tick is cut into, which bounds its work.
 pub const MAX_SPANS: usize = 16;
 
-/// Ticks for which a whole island must be calm before it sleeps.
-pub const CALM_TICKS: u8 = 20;
+/// An island is calm if its rms speed is below what gravity gives in this many seconds: a pixel a
+/// second at the default gravity.
+pub const CALM_TIME: f64 = 0.002;
 
-/// A ball is calm below the speed that gravity gives it in this many seconds.
-pub const CALM_TIME: f64 = 0.004;
+/// How far back that speed is averaged, in seconds, so that a turning point doesn't pass for rest.
+pub const UNREST_TIME: f64 = 0.06;
+
+/// An island that drifts as a whole at this share of the calm speed is sliding, and stays awake.
+pub const SLIDING: f64 = 0.1;
 
 /// With no gravity, drag or contacts stop a ball outright below this speed, in px/s.
 pub const STANDSTILL: f64 = 1e-3;

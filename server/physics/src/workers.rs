@@ -1,6 +1,6 @@
 //! The threads and vector instructions that a world may use, and how work is cut up for them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use fearless_simd::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
@@ -38,12 +38,19 @@ impl Workers {
 
     /// Does every job: in parallel inside [`Self::enter`], and otherwise in order.
     pub(crate) fn each<T: Send>(&self, jobs: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
-        match &self.pool {
-            Some(pool) if pool.current_thread_index().is_some() => {
-                jobs.collect::<Vec<_>>().into_par_iter().with_max_len(1).for_each(&work);
-            }
-            _ => jobs.for_each(work),
-        }
+        let Some(pool) = self.pool.as_ref().filter(|pool| pool.current_thread_index().is_some())
+        else {
+            return jobs.for_each(work);
+        };
+        let jobs: Vec<_> = jobs.map(|job| Mutex::new(Some(job))).collect();
+        let threads = pool.current_num_threads();
+        (0..threads.min(jobs.len())).into_par_iter().for_each(|_| {
+            // A thread starts at the same place in every stage, where its cache is still warm.
+            let home = pool.current_thread_index().unwrap_or(0) * jobs.len() / threads;
+            let (before, own) = jobs.split_at(home);
+            let unclaimed = own.iter().chain(before.iter().rev());
+            unclaimed.filter_map(|job| job.lock().ok()?.take()).for_each(&work);
+        });
     }
 }
 

@@ -1,7 +1,8 @@
 //! Decides who is in the crowd: every grounded ball, and all that could touch it in this span,
 //! directly or through others. So the crowd and the balls in flight leave each other alone.
 
-use fearless_simd::dispatch;
+use std::ops::Range;
+
 use glam::Vec2;
 
 use super::islands::Islands;
@@ -9,6 +10,7 @@ use crate::{
     ball::{Body, Phase},
     discs::{Disc, Discs},
     flight::Flight,
+    sieve::{Search, Sieve},
     span::Span,
     tolerances::SKIN,
     workers::band_len,
@@ -19,6 +21,8 @@ use crate::{
 pub struct Roster {
     /// For each band, the pairs that its balls found.
     pub pairs: Vec<Vec<[u32; 2]>>,
+    /// Those of them with a ball that wasn't grounded.
+    loose: Vec<Vec<[u32; 2]>>,
     /// How far each ball may go.
     pub leeway: Vec<f32>,
     islands: Islands,
@@ -36,7 +40,7 @@ impl Roster {
         let mut sleepers = span.grid.census.of(Phase::Asleep) > 0;
         loop {
             self.measure_leeway(span, bodies, flight);
-            self.find_pairs(span, bodies, sleepers, discs);
+            self.find_pairs(span, bodies, sleepers, &flight.grounded, discs);
             self.ground_neighbours(bodies, sleepers, flight);
             if !(sleepers && self.wake_neighbours(span, bodies, &flight.grounded)) {
                 return;
@@ -62,7 +66,14 @@ impl Roster {
         }
     }
 
-    fn find_pairs(&mut self, span: &Span, bodies: &[Body], sleepers: bool, discs: &mut Discs) {
+    fn find_pairs(
+        &mut self,
+        span: &Span,
+        bodies: &[Body],
+        sleepers: bool,
+        grounded: &[bool],
+        discs: &mut Discs,
+    ) {
         let (len, levels) = (band_len(bodies.len()), &span.grid.levels);
         let mut discs = discs.resize(bodies.len());
         let bands =
@@ -77,28 +88,47 @@ impl Roster {
                 }
             },
         );
-        let most = |balls: std::ops::Range<usize>| {
-            self.leeway[balls].iter().fold(0.0, |most: f32, &own: &f32| most.max(own))
+        // Positive floats are in the order of their bits, whose maximum is faster to find.
+        let most = |balls: Range<usize>| {
+            f32::from_bits(self.leeway[balls].iter().map(|own| own.to_bits()).max().unwrap_or(0))
         };
         let margins: Vec<_> = levels.iter().map(|level| most(level.balls.clone())).collect();
 
         self.pairs.resize_with(bands.len(), Vec::new);
-        span.workers.each(bands.zip(&mut self.pairs), |(band, pairs)| {
-            let (mut found, asleep) = (Vec::new(), |ball: usize| bodies[ball].phase == Phase::Asleep);
-            pairs.clear();
-            dispatch!(span.workers.simd, simd => for ball in band.filter(|&ball| !asleep(ball)) {
-                // The first ball of a pair finds it, unless that one is asleep.
-                let (disc, among) = (discs.get(ball), if sleepers { 0 } else { ball + 1 });
-                for (level, margin) in levels.iter().zip(&margins).filter(|x| x.0.balls.end > among) {
-                    let reach = disc.radius + margin;
-                    for run in span.grid.runs(level, disc.origin - reach, disc.origin + reach) {
-                        discs.sift(simd, run.start.max(among)..run.end, &disc, [0.0; 2], &mut found);
+        self.loose.resize_with(bands.len(), Vec::new);
+        span.workers.each(
+            bands.zip(&mut self.pairs).zip(&mut self.loose),
+            |((band, result), loose)| {
+                // The list moves to this thread, or its length would share a cache line with the next.
+                let mut pairs = std::mem::take(result);
+                pairs.clear();
+                let asleep = |ball: usize| sleepers && bodies[ball].phase == Phase::Asleep;
+                let awake: Vec<_> =
+                    band.filter(|&ball| !asleep(ball)).map(|ball| ball as u32).collect();
+                let mut sieve = Sieve::default();
+                for (level, &margin) in levels.iter().zip(&margins) {
+                    // The first ball of a pair finds it, unless that one is asleep.
+                    let (among, onward) = (0..bodies.len(), !sleepers);
+                    let search = Search { span, level, margin, times: [0.0; 2], among, onward };
+                    let looking = awake
+                        .partition_point(|&ball| sleepers || (ball as usize) < level.balls.end);
+                    let mut waiting = &awake[..looking];
+                    while !waiting.is_empty() {
+                        let found = sieve.sift(&search, &discs, &mut waiting);
+                        match sleepers {
+                            true => {
+                                pairs.extend(found.filter(|&[a, b]| a < b || asleep(b as usize)))
+                            }
+                            false => pairs.extend(found),
+                        }
                     }
                 }
-                let own = found.drain(..).filter(|&other| other as usize > ball || asleep(other as usize));
-                pairs.extend(own.map(|other| [ball as u32, other]));
-            });
-        });
+                let is_loose =
+                    |&&[a, b]: &&[u32; 2]| !(grounded[a as usize] & grounded[b as usize]);
+                *loose = pairs.iter().filter(is_loose).copied().collect();
+                *result = pairs;
+            },
+        );
     }
 
     fn ground_neighbours(&mut self, bodies: &[Body], sleepers: bool, flight: &mut Flight) {
@@ -106,7 +136,7 @@ impl Roster {
             return;
         }
         self.islands.reset(bodies.len());
-        let near = self.pairs.iter().flatten().map(|&[a, b]| (a as usize, b as usize));
+        let near = self.loose.iter().flatten().map(|&[a, b]| (a as usize, b as usize));
         for (a, b) in near.chain(flight.collisions().map(|(a, b, _)| (a, b))) {
             let settled = flight.grounded[a] && flight.grounded[b];
             if !(settled || sleepers && bodies[b].phase == Phase::Asleep) {
@@ -145,7 +175,7 @@ impl Roster {
 
 /// How far a ball may go in a span: on its own, or knocked on by a typical neighbour.
 fn leeway_of(span: &Span, body: &Body, velocity: Vec2) -> f32 {
-    let knock = 0.5 * span.typical.speed;
+    let knock = 0.2 * span.typical.speed;
     let fall = span.settings.gravity.abs().element_sum() * span.duration * 0.5;
     let skin = SKIN * body.ball.radius.min(span.typical.radius) as f32;
     (velocity.length().max(knock as f32) + fall as f32) * span.duration as f32 + skin

@@ -1,6 +1,8 @@
 //! What each ball last leaned on, and how hard, so that the solver starts from its last answer.
 
-use crate::{enclosure::PerWall, terrain::Segment};
+use fearless_simd::{prelude::*, u32x8};
+
+use crate::terrain::Segment;
 
 /// Something that a ball can lean on. Its name outlasts the grid's order.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -29,40 +31,123 @@ impl Support {
     }
 }
 
-/// One ball's supports, with the relative acceleration that each gives. A pair is kept by its
-/// smaller ball, and no more than six larger ones fit around that.
+/// A pair is kept by its smaller ball, and no more than this many larger ones fit around that.
+const PLACES: usize = 6;
+
+/// How hard a ball leans on a support.
 #[derive(Clone, Copy, Default)]
+pub struct Strain {
+    /// The relative acceleration that the contact gives.
+    pub load: f32,
+    /// In 65,536ths of the ball's radius.
+    pub preload: u16,
+}
+
+/// One ball's supports, in one cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 pub struct Supports {
-    names: [Support; 6],
-    /// Zero in the unused places, which come last.
-    loads: [f32; 6],
+    names: [u32; PLACES],
+    loads: [f32; PLACES],
+    preloads: [u16; PLACES],
+    len: u8,
 }
 
 impl Supports {
-    pub fn load(&self, support: Support) -> f32 {
-        let own = |(&name, &load)| if name == support { load } else { 0.0 };
-        self.names.iter().zip(&self.loads).map(own).fold(0.0, f32::max)
+    pub fn clear(&mut self) {
+        self.len = 0;
     }
 
-    pub fn add(&mut self, support: Support, load: f32) {
-        let used = self.loads[..5].iter().filter(|&&load| load > 0.0).count();
-        (self.names[used], self.loads[used]) = (support, load);
+    /// The strain on `support`, or none.
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S, support: Support) -> Strain {
+        let names = u32x8::from_fn(simd, |place| self.names.get(place).copied().unwrap_or(0));
+        let place = (names.simd_eq(support.0).to_bitmask() as u8).trailing_zeros() as usize;
+        // Masking is faster than a branch that goes either way.
+        let (known, place) =
+            (u32::from(place < self.len.into()).wrapping_neg(), place.min(PLACES - 1));
+        let load = f32::from_bits(self.loads[place].to_bits() & known);
+        Strain { load, preload: self.preloads[place] & known as u16 }
     }
 
-    /// The acceleration that each wall gives the ball.
-    pub fn wall_loads(&self) -> PerWall {
-        std::array::from_fn(|wall| self.load(Support::wall(wall)).into())
+    #[inline(always)]
+    pub fn add(&mut self, support: Support, Strain { load, preload }: Strain) {
+        let place = usize::from(self.len).min(PLACES - 1);
+        (self.names[place], self.loads[place], self.preloads[place]) = (support.0, load, preload);
+        self.len = place as u8 + 1;
+    }
+
+    /// The acceleration that each wall gives the ball, for those that do.
+    pub fn wall_loads(&self) -> impl Iterator<Item = (usize, f32)> {
+        let used = self.names.into_iter().zip(self.loads).take(self.len.into());
+        used.filter_map(|(name, load)| Some((Support(name).as_wall()?, load)))
+    }
+
+    fn renumber(&mut self, slots: &[Option<u32>]) {
+        let Self { names, loads, preloads, len } = std::mem::take(self);
+        for ((name, load), preload) in names.into_iter().zip(loads).zip(preloads).take(len.into()) {
+            if let Some(name) = slots.get(name as usize).copied().unwrap_or(Some(name)) {
+                self.add(Support(name), Strain { load, preload });
+            }
+        }
+    }
+}
+
+/// The supports of all balls.
+///
+/// Those of the last span's movers stay in their order, so that each thread writes, and then mostly
+/// reads, its own part. Sleepers' are filed by slot.
+#[derive(Default)]
+pub struct Ledger {
+    /// By mover. The first is blank.
+    pub recent: Vec<Supports>,
+    dormant: Vec<Supports>,
+    /// By slot: an index into `recent`, or `DORMANT`.
+    rows: Vec<u32>,
+}
+
+impl Ledger {
+    const DORMANT: u32 = u32::MAX;
+
+    /// Where to find the supports of a ball that was a mover in the last span, or asleep.
+    pub fn row(&self, slot: u32) -> u32 {
+        match self.rows.get(slot as usize) {
+            Some(&Self::DORMANT) => (self.recent.len() as u32) + slot,
+            Some(&row) if (row as usize) < self.recent.len() => row,
+            _ => 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn supports(&self, row: u32) -> &Supports {
+        let dormant = || &self.dormant[row as usize - self.recent.len()];
+        self.recent.get(row as usize).unwrap_or_else(dormant)
+    }
+
+    /// Notes that `recent[mover]` is of the ball in `slot`.
+    #[inline]
+    pub fn file(&mut self, slot: u32, mover: u32) {
+        if self.rows.len() <= slot as usize {
+            self.rows.resize(slot as usize + 1, 0);
+        }
+        self.rows[slot as usize] = mover;
+    }
+
+    /// Keeps the supports of a mover that falls asleep.
+    pub fn put_away(&mut self, slot: u32) {
+        self.dormant.resize(self.rows.len(), Supports::default());
+        self.dormant[slot as usize] = *self.supports(self.row(slot));
+        self.rows[slot as usize] = Self::DORMANT;
     }
 
     /// Follows a removal, after which the ball in slot `s` is in `slots[s]`, if anywhere.
     pub fn renumber(&mut self, slots: &[Option<u32>]) {
-        let old = std::mem::take(self);
-        for (name, load) in old.names.into_iter().zip(old.loads).filter(|&(_, load)| load > 0.0) {
-            match slots.get(name.0 as usize) {
-                Some(None) => {}
-                Some(&Some(slot)) => self.add(Support::ball(slot), load),
-                None => self.add(name, load),
-            }
-        }
+        let (mut kept, mut also_kept) = (slots.iter(), slots.iter());
+        self.rows.retain(|_| kept.next().is_some_and(Option::is_some));
+        self.dormant.retain(|_| also_kept.next().is_some_and(Option::is_some));
+        self.recent
+            .iter_mut()
+            .chain(&mut self.dormant)
+            .for_each(|supports| supports.renumber(slots));
     }
 }

@@ -9,8 +9,7 @@
 mod timeline;
 mod track;
 
-use fearless_simd::dispatch;
-use glam::DVec2;
+use glam::{DVec2, Vec2Swizzles, Vec4};
 
 use crate::{
     ball::{Body, Phase},
@@ -19,7 +18,7 @@ use crate::{
     span::Span,
     workers::band_len,
 };
-use timeline::{Agenda, Timeline};
+use timeline::{Agenda, Look, Timeline};
 use track::{Leg, Obstacle, Turn};
 
 /// The paths of the balls through one span, in cell order.
@@ -61,13 +60,14 @@ impl Flight {
         let jobs = (main.clone().step_by(len).zip(discs.bands(main.clone(), len)))
             .zip(self.legs[main.clone()].chunks_mut(len))
             .zip(self.grounded[main].chunks_mut(len))
-            .zip(self.logs.chunks_mut(1).zip(&mut self.agendas));
-        span.workers.each(jobs, |((((first, mut discs), legs), grounded), (logs, agenda))| {
+            .zip(self.logs.iter_mut().zip(&mut self.agendas));
+        span.workers.each(jobs, |((((first, mut discs), legs), grounded), (log, agenda))| {
             let (balls, discs) = (first..first + legs.len(), &mut discs);
             launch(span, first, &bodies[balls.clone()], legs, grounded, discs);
-            agenda.at_seam.clear();
-            agenda.roaming.clear();
-            agenda.roaming.push(roaming(span, levels[0].speed));
+            agenda.sieve.cut_short.clear();
+            agenda.roaming[0] = roaming(span, levels[0].speed);
+            // The log moves to this thread, or its length would share a cache line with the next.
+            let logs = &mut [std::mem::take(log)];
             let band_len = len;
             let mut timeline = Timeline {
                 span,
@@ -81,14 +81,15 @@ impl Flight {
                 band_len,
                 agenda,
             };
-            dispatch!(span.workers.simd, simd => {
-                for ball in timeline.balls.clone() {
-                    // Each pair needs one look, unless its first ball isn't flying and so won't.
-                    timeline.predict(simd, ball, 0.0, if all_fly { ball + 1 } else { first });
-                }
-                timeline.play(simd);
-            });
-            timeline.cover_earlier_legs();
+            let mut flying: Vec<_> = (first as u32..timeline.balls.end as u32).collect();
+            if !all_fly {
+                flying.retain(|&ball| !timeline.grounded[ball as usize - first]);
+            }
+            timeline.predict(&flying, 0.0, if all_fly { Look::Onward } else { Look::Everywhere });
+            timeline.play();
+            // The last pass starts from the beginning, so discs have to cover all their legs.
+            *log = std::mem::take(&mut logs[0]);
+            log.iter().for_each(|turn| discs.widen(turn.ball as usize, turn.swerve(0.0) as f32));
         });
     }
 
@@ -96,19 +97,15 @@ impl Flight {
         let levels = &span.grid.levels[..];
         let main = &levels[levels.len() - 1].balls;
         let mut unseen: Vec<_> = (0..main.start as u32).collect();
-        unseen.extend(self.agendas.iter().flat_map(|agenda| &agenda.at_seam));
-        // A flying ball must find the other levels itself if their balls aren't all looking.
-        for ball in (0..main.start).filter(|&ball| self.grounded[ball]) {
-            let reach = bodies[ball].ball.radius as f32 + self.main_roaming();
-            let near = span.grid.near(bodies[ball].ball.position.as_vec2(), reach);
-            unseen.extend(near.filter(|&other| !self.grounded[other]).map(|other| other as u32));
-        }
+        unseen.extend(self.agendas.iter().flat_map(|agenda| &agenda.sieve.cut_short));
         unseen.sort_unstable();
         unseen.dedup();
 
-        let mut reaches: Vec<_> = levels.iter().map(|level| roaming(span, level.speed)).collect();
-        reaches[levels.len() - 1] = self.main_roaming();
-        self.last_agenda.roaming = reaches;
+        for (own, level) in self.last_agenda.roaming.iter_mut().zip(levels) {
+            *own = roaming(span, level.speed);
+        }
+        self.last_agenda.roaming[levels.len() - 1] = self.main_roaming();
+
         let mut timeline = Timeline {
             span,
             bodies,
@@ -121,12 +118,8 @@ impl Flight {
             band_len: band_len(main.len()),
             agenda: &mut self.last_agenda,
         };
-        dispatch!(span.workers.simd, simd => {
-            for &ball in &unseen {
-                timeline.predict(simd, ball as usize, 0.0, 0);
-            }
-            timeline.play(simd);
-        });
+        timeline.predict(&unseen, 0.0, Look::Everywhere);
+        timeline.play();
     }
 
     fn main_roaming(&self) -> f32 {
@@ -163,15 +156,15 @@ impl Flight {
         let paths = self.legs.chunks(len).zip(self.grounded.chunks(len));
         let jobs = bodies.chunks_mut(len).zip(paths).zip(&mut farthest);
         span.workers.each(jobs, |((bodies, (legs, grounded)), farthest)| {
-            let (mut shift, mut moving) = (DVec2::ZERO, false);
+            let (mut shift, mut moving) = (Vec4::ZERO, false);
             for ((body, leg), _) in bodies.iter_mut().zip(legs).zip(grounded).filter(|x| !x.1) {
                 let start = body.ball;
                 leg.finish(&mut body.ball, span);
-                body.calm = 0;
-                shift = shift.max((body.ball.position - start.position).abs());
-                moving |= start.velocity != DVec2::ZERO || body.ball.velocity != DVec2::ZERO;
+                body.unrest = u16::MAX;
+                shift = shift.max((body.ball.position - start.position).as_vec2().xyxy().abs());
+                moving |= (start.velocity.abs() + body.ball.velocity.abs()).element_sum() > 0.0;
             }
-            *farthest = moving.then_some(shift.max_element());
+            *farthest = moving.then_some(shift.max_element().into());
         });
         farthest.into_iter().flatten().reduce(f64::max)
     }

@@ -1,16 +1,30 @@
 //! Plays the impacts among some balls in the order of their times.
 //!
-//! Each ball has at most one predicted impact in the queue. When a path changes, its ball predicts
-//! again, so every pair is always covered by one of the two. A ball may already have a future, from
-//! an earlier pass that didn't see all of its neighbours: an impact before that future undoes it.
+//! When a path changes, the impacts that were predicted for it become void, and its ball predicts
+//! all of them again.
+//!
+//! Predictions are cheaper in bulk, so they wait until a short slice of time has been played. A ball
+//! may therefore already have a future when an earlier impact comes to light, as it may after a pass
+//! that didn't see all of its neighbours. The impact then undoes that future.
 
-use std::{cmp::Reverse, collections::BinaryHeap, ops::Range};
+use std::ops::Range;
 
-use fearless_simd::Simd;
 use glam::DVec2;
 
 use super::track::{Leg, Obstacle, Turn};
-use crate::{ball::Body, discs::Columns, grid::Level, span::Span};
+use crate::{
+    ball::Body,
+    discs::Columns,
+    grid::{CLASSES, Level},
+    sieve::{Search, Sieve},
+    span::Span,
+};
+
+/// Slices of time in a span. More mean less to undo, and fewer mean more to predict at once.
+const SLICES: usize = 32;
+
+/// Impacts a second that a pass may play beyond a few for each ball, for a small world that rattles.
+const SPARE_IMPACTS: f64 = 250_000.0;
 
 /// A predicted impact.
 #[derive(Clone, Copy)]
@@ -18,24 +32,35 @@ struct Impact {
     time: f64,
     ball: u32,
     obstacle: Obstacle,
-    /// Of a wall or terrain.
-    normal: DVec2,
     /// Of the two paths, when this was predicted.
     versions: [u16; 2],
+    /// Of a wall or terrain.
+    normal: DVec2,
+}
+
+/// Which impacts a prediction looks for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    /// Those with the balls that come later in order, as all the earlier ones are looking too.
+    Onward,
+    /// Those on a ball's last leg, as nothing about the others has changed.
+    LastLeg,
+    Everywhere,
 }
 
 /// The working memory of one pass.
 #[derive(Default)]
+#[repr(align(128))] // Threads slow each other down if they write to one cache line.
 pub struct Agenda {
-    impacts: Vec<Impact>,
-    /// A time in the upper half, and an index into `impacts` in the lower.
-    queue: BinaryHeap<Reverse<u64>>,
-    nearby: Vec<u32>,
-    changed: Vec<usize>,
-    /// Balls whose search ran past the edge of the pass.
-    pub at_seam: Vec<u32>,
+    slices: [Vec<Impact>; SLICES],
+    /// Balls that have started a new leg since they last predicted.
+    turned: Vec<u32>,
+    /// Balls that have gone back to an earlier one.
+    undone: Vec<u32>,
+    pub sieve: Sieve,
+    meetings: Vec<(f64, u32, u32)>,
     /// For each level of the pass, the farthest that any ball gets from its start, along an axis.
-    pub roaming: Vec<f32>,
+    pub roaming: [f32; CLASSES],
 }
 
 /// One pass over consecutive balls. Its slices are indexed from the first of them.
@@ -61,11 +86,6 @@ impl Timeline<'_, '_> {
     }
 
     #[inline(always)]
-    fn is_grounded(&self, ball: usize) -> bool {
-        self.grounded[ball - self.balls.start]
-    }
-
-    #[inline(always)]
     fn log_of(&self, ball: usize) -> usize {
         match (self.logs.len(), self.levels.last()) {
             (2.., Some(main)) => ball.saturating_sub(main.balls.start) / self.band_len,
@@ -79,62 +99,69 @@ impl Timeline<'_, '_> {
         &self.logs[self.log_of(ball)][leg.turn as usize - 1].before
     }
 
-    /// Queues the first impact of `ball` from `now` on, with the enclosure or a ball of `among`.
-    #[inline(always)]
-    pub fn predict<S: Simd>(&mut self, simd: S, ball: usize, now: f64, among: usize) {
-        if self.is_grounded(ball) {
-            return;
-        }
-        let (leg, end) = (*self.leg(ball), self.span.duration);
-        let mut first = Impact {
-            time: end,
-            ball: ball as u32,
-            obstacle: Obstacle::Terrain,
-            normal: DVec2::ZERO,
-            versions: [leg.version, 0],
-        };
-        let from = now.max(leg.since);
-        let (arc, radius) =
-            (leg.arc(self.span.settings.gravity, from), self.bodies[ball].ball.radius);
-        if let Some(hit) = self.span.enclosure.first_hit(&arc, radius, end - from) {
-            first.obstacle = hit.wall.map_or(Obstacle::Terrain, Obstacle::Wall);
-            (first.time, first.normal) = (from + hit.time, hit.normal);
-        }
-        self.find_nearby(simd, ball, now, among);
-        for &other in self.agenda.nearby.iter().filter(|&&other| other as usize != ball) {
-            let time = self.meeting(ball, other as usize, now);
-            if time < first.time {
-                (first.time, first.obstacle) = (time, Obstacle::Ball(other));
-                first.versions[1] = self.leg(other as usize).version;
+    /// Puts the impacts of `balls`, from `now` on, on the agenda.
+    pub fn predict(&mut self, balls: &[u32], now: f64, look: Look) {
+        let (span, mut sieve) = (self.span, std::mem::take(&mut self.agenda.sieve));
+        let mut meetings = std::mem::take(&mut self.agenda.meetings);
+        for (index, level) in self.levels.iter().enumerate() {
+            let search = Search {
+                span,
+                level,
+                margin: self.agenda.roaming[index],
+                times: [now as f32, span.duration as f32],
+                among: self.balls.clone(),
+                onward: look == Look::Onward,
+            };
+            let mut waiting = balls;
+            while !waiting.is_empty() {
+                // Finding all the times first lets their square roots and divisions overlap.
+                let pairs = sieve.sift(&search, self.discs, &mut waiting);
+                meetings.resize(meetings.len().max(pairs.len()), Default::default());
+                let mut count = 0;
+                for [a, b] in pairs {
+                    let from = if look == Look::LastLeg { self.leg(a as usize).since } else { now };
+                    let time = self.meeting(a as usize, b as usize, from);
+                    meetings[count] = (time, a, b);
+                    count += usize::from(time < span.duration);
+                }
+                for &(time, ball, other) in &meetings[..count] {
+                    let versions = [ball, other].map(|ball| self.leg(ball as usize).version);
+                    let (obstacle, normal) = (Obstacle::Ball(other), DVec2::ZERO);
+                    self.schedule(Impact { time, ball, obstacle, versions, normal });
+                }
             }
         }
-        if first.time < end {
-            let order = (first.time / end * f64::from(u32::MAX)) as u32;
-            let Agenda { queue, impacts, .. } = &mut *self.agenda;
-            queue.push(Reverse(u64::from(order) << 32 | impacts.len() as u64));
-            impacts.push(first);
+        (self.agenda.sieve, self.agenda.meetings) = (sieve, meetings);
+
+        let fall = span.settings.gravity.abs().max_element() * span.duration * span.duration / 2.0;
+        let roaming = fall
+            + f64::from(
+                self.agenda.roaming[..self.levels.len()].iter().copied().fold(0.0, f32::max),
+            );
+        for &ball in balls {
+            let start = &self.bodies[ball as usize].ball;
+            if !span.enclosure.is_clear(start.position, start.radius + roaming) {
+                self.predict_hit(ball, now);
+            }
         }
     }
 
-    /// Lists the balls, from index `among` on, that `ball` may touch from `now` on.
+    /// Puts the first impact of the last leg of `ball` with the enclosure on the agenda.
+    fn predict_hit(&mut self, ball: u32, now: f64) {
+        let (leg, radius) = (self.leg(ball as usize), self.bodies[ball as usize].ball.radius);
+        let from = now.max(leg.since);
+        let arc = leg.arc(self.span.settings.gravity, from);
+        if let Some(hit) = self.span.enclosure.first_hit(&arc, radius, self.span.duration - from) {
+            let obstacle = hit.wall.map_or(Obstacle::Terrain, Obstacle::Wall);
+            let (time, versions) = (from + hit.time, [leg.version, 0]);
+            self.schedule(Impact { time, ball, obstacle, versions, normal: hit.normal });
+        }
+    }
+
     #[inline(always)]
-    fn find_nearby<S: Simd>(&mut self, simd: S, ball: usize, now: f64, among: usize) {
-        let (disc, times) = (self.discs.get(ball), [now as f32, self.span.duration as f32]);
-        let (from, to) = (disc.velocity * times[0], disc.velocity * times[1]);
-        let (min, max) = (disc.origin + from.min(to), disc.origin + from.max(to));
-        let mut at_seam = false;
-        self.agenda.nearby.clear();
-        for (level, roaming) in self.levels.iter().zip(&self.agenda.roaming) {
-            let margin = disc.radius + roaming;
-            for run in self.span.grid.runs(level, min - margin, max + margin) {
-                at_seam |= run.start < self.balls.start || run.end > self.balls.end;
-                let run = run.start.max(among)..run.end.min(self.balls.end);
-                self.discs.sift(simd, run, &disc, times, &mut self.agenda.nearby);
-            }
-        }
-        if at_seam {
-            self.agenda.at_seam.push(ball as u32);
-        }
+    fn schedule(&mut self, impact: Impact) {
+        let slice = (impact.time * (SLICES as f64 / self.span.duration)) as u32;
+        self.agenda.slices[(slice as usize).min(SLICES - 1)].push(impact);
     }
 
     /// When two balls first meet from `now` on, on any of their legs, or infinity.
@@ -160,53 +187,88 @@ impl Timeline<'_, '_> {
         }
     }
 
-    /// Plays every queued impact, and those that follow from them.
-    #[inline(always)]
-    pub fn play<S: Simd>(&mut self, simd: S) {
+    /// Plays every impact on the agenda, and those that follow from them.
+    pub fn play(&mut self) {
         // Past this many impacts the rest are grounded, which bounds time and memory.
-        let mut budget = 4 * self.balls.len() + 4096;
-        while let Some(Reverse(entry)) = self.agenda.queue.pop() {
-            let impact = self.agenda.impacts[entry as u32 as usize];
-            let ball = impact.ball as usize;
-            if self.leg(ball).version != impact.versions[0] || self.is_grounded(ball) {
-                continue;
-            }
-            match impact.obstacle {
-                Obstacle::Ball(other) if self.leg(other as usize).version != impact.versions[1] => {
-                    self.agenda.changed.push(ball);
+        let mut budget = 4 * self.balls.len() + (SPARE_IMPACTS * self.span.duration) as usize;
+        let (mut due, mut order, mut changed) = (Vec::new(), Vec::new(), Vec::new());
+        // Plain integers sort faster. Their upper halves are the times, nearly enough.
+        let steps_per_second = f64::from(u32::MAX) / self.span.duration;
+        let key = |(impact, index): (&Impact, u64)| {
+            u64::from((impact.time * steps_per_second) as u32) << 32 | index
+        };
+        for slice in 0..SLICES {
+            while !self.agenda.slices[slice].is_empty() {
+                due.clear();
+                due.append(&mut self.agenda.slices[slice]);
+                order.clear();
+                order.extend(due.iter().zip(0..).filter(|x| self.is_due(x.0)).map(key));
+                order.sort_unstable();
+                let Some(&first) = order.first() else { continue };
+                let now = (first >> 32) as f64 / steps_per_second;
+                for impact in order.iter().map(|&key| &due[key as u32 as usize]) {
+                    if !self.is_due(impact) {
+                        continue;
+                    } else if budget > 0 && self.bounce(impact, now) {
+                        budget -= 1;
+                    } else {
+                        self.ground(impact);
+                    }
                 }
-                _ if budget > 0 && self.bounce(&impact) => budget -= 1,
-                _ => self.grounded[ball - self.balls.start] = true,
-            }
-            while let Some(ball) = self.agenda.changed.pop() {
-                self.predict(simd, ball, impact.time, self.balls.start);
+                for look in [Look::Everywhere, Look::LastLeg] {
+                    let Agenda { turned, undone, .. } = &mut *self.agenda;
+                    changed.append(if look == Look::LastLeg { turned } else { undone });
+                    if !changed.is_empty() {
+                        self.predict(&changed, now, look);
+                        changed.clear();
+                    }
+                }
             }
         }
-        self.agenda.impacts.clear();
+    }
+
+    /// Whether the paths that `impact` was predicted from still stand.
+    #[inline(always)]
+    fn is_due(&self, impact: &Impact) -> bool {
+        let (other, version) = match impact.obstacle {
+            Obstacle::Ball(other) => (other, impact.versions[1]),
+            Obstacle::Wall(_) | Obstacle::Terrain => (impact.ball, impact.versions[0]),
+        };
+        (self.leg(impact.ball as usize).version == impact.versions[0])
+            & (self.leg(other as usize).version == version)
+    }
+
+    fn ground(&mut self, impact: &Impact) {
+        self.grounded[impact.ball as usize - self.balls.start] = true;
+        if let Obstacle::Ball(other) = impact.obstacle {
+            self.grounded[other as usize - self.balls.start] = true;
+        }
     }
 
     /// Carries out an impact, unless it is the start of a lasting contact.
     #[inline(always)]
-    fn bounce(&mut self, impact: &Impact) -> bool {
+    fn bounce(&mut self, impact: &Impact, now: f64) -> bool {
         let (a, time, settings) = (impact.ball as usize, impact.time, self.span.settings);
         let rebound = 1.0 + settings.restitution;
-        // An inelastic cluster collides without end in finite time, the sooner the softer it is.
-        let patience = (4.0 / (1.001 - settings.restitution)) as u16 + 4;
-        self.rewind(a, time.next_up());
         let Obstacle::Ball(b) = impact.obstacle else {
-            let closing = -self.leg(a).arc(settings.gravity, time).velocity.dot(impact.normal);
-            let pulled_in = settings.gravity.dot(impact.normal) < 0.0;
-            if pulled_in && closing <= settings.resting_speed() || self.leg(a).impacts > patience {
+            if !self.can_bounce(a) {
                 return false;
             }
-            self.turn(a, time, impact.normal * (rebound * closing), impact.obstacle, true);
+            self.rewind(a, time);
+            let closing = -self.leg(a).arc(settings.gravity, time).velocity.dot(impact.normal);
+            if settings.gravity.dot(impact.normal) < 0.0 && closing <= settings.resting_speed() {
+                return false;
+            }
+            let kick = impact.normal * (rebound * closing);
+            self.turn(a, [now, time], kick, impact.obstacle, true);
             return true;
         };
         let b = b as usize;
-        if self.is_grounded(b) || self.leg(a).impacts.max(self.leg(b).impacts) > patience {
+        if !(self.can_bounce(a) && self.can_bounce(b)) {
             return false;
         }
-        self.rewind(b, time.next_up());
+        self.rewind(a, time);
+        self.rewind(b, time);
         let (ball_a, ball_b) = (&self.bodies[a].ball, &self.bodies[b].ball);
         let offset = self.leg(b).at(time) - self.leg(a).at(time);
         let relative = self.leg(b).velocity - self.leg(a).velocity;
@@ -214,16 +276,31 @@ impl Timeline<'_, '_> {
         let lost = head_on * rebound + (relative - head_on) * settings.collision.sideways_loss();
         let [share_a, share_b] = settings.collision.shares(ball_a.mass, ball_b.mass);
         let a_is_smaller = ball_a.radius <= ball_b.radius;
-        self.turn(a, time, lost * share_a, Obstacle::Ball(b as u32), a_is_smaller);
-        self.turn(b, time, lost * -share_b, Obstacle::Ball(a as u32), !a_is_smaller);
+        self.turn(a, [now, time], lost * share_a, Obstacle::Ball(b as u32), a_is_smaller);
+        self.turn(b, [now, time], lost * -share_b, Obstacle::Ball(a as u32), !a_is_smaller);
         true
     }
 
-    /// Starts a new leg for `ball` at `time`.
+    /// An inelastic cluster collides without end in finite time, and the sooner the softer it is.
     #[inline(always)]
-    fn turn(&mut self, ball: usize, time: f64, kick: DVec2, obstacle: Obstacle, counts: bool) {
+    fn can_bounce(&self, ball: usize) -> bool {
+        let spent = f64::from(self.leg(ball).impacts) * (1.001 - self.span.settings.restitution);
+        !self.grounded[ball - self.balls.start] && spent < 6.0
+    }
+
+    /// Starts a new leg for `ball` at `time`. Its disc still covers the old one from `now` on.
+    #[inline(always)]
+    fn turn(
+        &mut self,
+        ball: usize,
+        [now, time]: [f64; 2],
+        kick: DVec2,
+        obstacle: Obstacle,
+        counts: bool,
+    ) {
         let (before, log) = (*self.leg(ball), self.log_of(ball));
-        self.logs[log].push(Turn { before, ball: ball as u32, obstacle: Some(obstacle), kick });
+        let obstacle = Some(obstacle);
+        self.logs[log].push(Turn { before, time, ball: ball as u32, obstacle, kick });
         let leg = Leg {
             origin: before.origin - kick * time,
             velocity: before.velocity + kick,
@@ -232,29 +309,37 @@ impl Timeline<'_, '_> {
             impacts: before.impacts + u16::from(counts),
             ..before
         };
-        self.follow(ball, leg);
+        self.follow(ball, leg, now);
+        self.agenda.turned.push(ball as u32);
     }
 
-    /// Makes `leg` the last of `ball`'s path.
+    /// Makes `leg` the last of `ball`'s path, with a disc that covers the others from `now` on.
     #[inline(always)]
-    fn follow(&mut self, ball: usize, leg: Leg) {
+    fn follow(&mut self, ball: usize, leg: Leg, now: f64) {
         let version = self.leg(ball).version.wrapping_add(1);
         self.legs[ball - self.balls.start] = Leg { version, ..leg };
+
         let start = &self.bodies[ball].ball;
-        self.discs.set(ball, leg.disc(start.radius));
-        let roamed = (leg.at(self.span.duration) - start.position).abs().max_element() as f32;
+        let (mut radius, mut earlier) = (start.radius, &leg);
+        while earlier.since > now {
+            let turn = &self.logs[self.log_of(ball)][earlier.turn as usize - 1];
+            (radius, earlier) = (radius + turn.swerve(now), &turn.before);
+        }
+        self.discs.set(ball, leg.disc(radius));
+
+        let roamed = (leg.at(self.span.duration) - start.position).abs().as_vec2();
         let level = self.levels.iter().filter(|level| level.balls.end <= ball).count();
-        self.agenda.roaming[level] = self.agenda.roaming[level].max(roamed);
-        if self.agenda.changed.last() != Some(&ball) {
-            self.agenda.changed.push(ball);
+        let roaming = &mut self.agenda.roaming[level];
+        if roamed.x > *roaming || roamed.y > *roaming {
+            *roaming = roamed.max_element();
         }
     }
 
-    /// Undoes the impacts of `ball` from `time` on, and all that followed from them.
+    /// Undoes the impacts of `ball` after `time`, and all that followed from them.
     #[inline(always)]
     fn rewind(&mut self, ball: usize, time: f64) {
-        if self.leg(ball).since >= time {
-            self.undo(ball, time);
+        if self.leg(ball).since > time {
+            self.undo(ball, time.next_up());
         }
     }
 
@@ -269,20 +354,9 @@ impl Timeline<'_, '_> {
                     pending.push((other as usize, since));
                 }
                 let before = turn.before;
-                self.follow(ball, before);
+                self.follow(ball, before, 0.0);
+                self.agenda.undone.push(ball as u32);
             }
-        }
-    }
-
-    /// Widens the disc of each ball that turned, so that a later pass finds its earlier legs too.
-    pub fn cover_earlier_legs(&mut self) {
-        for turn in self.logs.iter().flatten() {
-            let (ball, since) = (turn.ball as usize, turn.before.since);
-            let (last, mut disc) = (self.leg(ball), self.discs.get(ball));
-            // Two straight legs are farthest apart at an end, and every end is some leg's start.
-            let apart = (turn.before.at(since) - last.at(since)).as_vec2().length();
-            disc.radius = disc.radius.max(self.bodies[ball].ball.radius as f32 + apart);
-            self.discs.set(ball, disc);
         }
     }
 }

@@ -6,11 +6,11 @@
 use glam::DVec2;
 
 use crate::{
-    ball::{Ball, Body, Decay, Phase},
+    ball::{Ball, Body, Decay, Phase, capped},
     discs::Disc,
     enclosure::Arc,
     span::Span,
-    tolerances::{MAX_SPEED, STANDSTILL},
+    tolerances::STANDSTILL,
 };
 
 /// One straight leg of a path: from `since` on, the ball is at `origin + velocity·t + g·t²/2`.
@@ -38,11 +38,20 @@ pub enum Obstacle {
 /// One ball's side of an impact, with what it takes to undo it.
 pub struct Turn {
     pub before: Leg,
+    pub time: f64,
     pub ball: u32,
     /// `None` once the impact has been undone.
     pub obstacle: Option<Obstacle>,
     /// The change in the ball's velocity.
     pub kick: DVec2,
+}
+
+impl Turn {
+    /// At most how far apart the legs before and after it are, between `from` and its own time.
+    #[inline]
+    pub fn swerve(&self, from: f64) -> f64 {
+        self.kick.abs().element_sum() * (self.time - from)
+    }
 }
 
 impl Leg {
@@ -75,7 +84,7 @@ impl Leg {
                 velocity = DVec2::ZERO;
             }
         }
-        (ball.position, ball.velocity) = (position, velocity.clamp_length_max(MAX_SPEED));
+        (ball.position, ball.velocity) = (position, capped(velocity));
     }
 
     /// Where the ball is at `time`, in the falling frame.
@@ -101,7 +110,8 @@ impl Leg {
     pub fn meeting(&self, other: &Self, reach: f64, from: f64) -> f64 {
         let (offset, velocity) = (other.at(from) - self.at(from), other.velocity - self.velocity);
         let closing = -offset.dot(velocity);
-        let clearance = (offset.length_squared() - reach * reach).max(0.0);
+        let clearance = offset.length_squared() - reach * reach;
+        let clearance = if clearance > 0.0 { clearance } else { 0.0 };
         let discriminant = closing * closing - velocity.length_squared() * clearance;
         // Rounding leaves balls that have just stuck together closing at a speed of almost nothing.
         if closing > 1e-7 && discriminant > 0.0 {

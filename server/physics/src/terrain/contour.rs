@@ -12,14 +12,14 @@ use super::{TILE, Terrain};
 const RAMP: usize = 16;
 /// A turn between two runs at least this long is a corner that someone meant, in px.
 const CORNER: usize = 3;
-/// The filter's weights, from the middle out. They leave a parabola as it is, so pegs don't shrink.
-const FILTER: [f64; 9] = [0.178, 0.164, 0.127, 0.080, 0.038, 0.010, -0.002, -0.004, -0.002];
-/// The most that the filter moves a point, in px, which keeps specks and thin lines solid.
-const MAX_SHIFT: f64 = 0.3;
+/// The filters: how far each reaches along the walk, and the most that it moves a point, in px.
+/// The first removes single steps. The second evens out a slope whose steps change their rhythm,
+/// and is held too tight to wear a small peg down.
+const FILTERS: [(usize, f64); 2] = [(7, 0.3), (17, 0.15)];
 /// Points are dropped where that moves the surface by less than this, in px.
 const FLATNESS: f64 = 0.03;
 /// A pixel shapes the surface no farther away than this, in px.
-pub const INFLUENCE: usize = 2 * RAMP + CORNER + FILTER.len() + 2;
+pub const INFLUENCE: usize = 2 * RAMP + CORNER + FILTERS[0].0 + FILTERS[1].0 + 2;
 
 /// A straight piece of surface. Going along it on the screen, air is on the left.
 #[derive(Clone, Copy)]
@@ -36,6 +36,14 @@ impl Segment {
     /// The direction toward the air.
     pub fn normal(&self) -> DVec2 {
         -self.along.perp()
+    }
+
+    /// The shortest move that frees a ball from the segment, if they overlap.
+    #[inline]
+    pub fn way_out(&self, centre: DVec2, radius: f64) -> Option<DVec2> {
+        let offset = self.offset(centre);
+        (offset.length_squared() < radius * radius)
+            .then(|| offset.try_normalize().unwrap_or(self.normal()) * radius - offset)
     }
 
     /// From the nearest point of the segment to `point`.
@@ -79,17 +87,22 @@ impl Edge {
 /// The surface of the solid pixels `rows` of `tile`.
 pub fn trace(terrain: &Terrain, tile: IVec2, rows: &[u32; 32]) -> Box<[Segment]> {
     let origin = tile * TILE;
-    let is_own = |edge: Edge| edge.pixel >> TILE.ilog2() == tile;
-    let mut seen = [[0_u8; 32]; 32];
+    // A tile at a wall also owns the first pixel behind it.
+    let is_own = |Edge { pixel, .. }: Edge| {
+        let inside = terrain.nearest(pixel);
+        inside >> TILE.ilog2() == tile && (pixel - inside).abs().max_element() <= 1
+    };
+    let mut seen = [[0_u8; 34]; 34];
     let mut first_visit = |edge: Edge| {
-        let (at, side) = (edge.pixel - origin, 1 << (edge.heading.x + 2 * edge.heading.y + 2));
+        let (at, side) = (edge.pixel - origin + 1, 1 << (edge.heading.x + 2 * edge.heading.y + 2));
         let sides = &mut seen[at.y as usize][at.x as usize];
         std::mem::replace(sides, *sides | side) & side == 0
     };
 
     let mut segments = Vec::new();
     let pixels = (0..TILE * TILE).map(|index| IVec2::new(index % TILE, index / TILE));
-    for at in pixels.filter(|at| rows[at.y as usize] >> at.x & 1 == 1) {
+    let is_solid = |at: &IVec2| rows[at.y as usize] >> at.x & 1 == 1;
+    for at in pixels.filter(is_solid).filter(|&at| terrain.nearest(origin + at) == origin + at) {
         for heading in [IVec2::X, IVec2::Y, -IVec2::X, -IVec2::Y] {
             let edge = Edge { pixel: origin + at, heading };
             if terrain.is_solid(edge.pixel + edge.outward()) || !first_visit(edge) {
@@ -113,27 +126,41 @@ pub fn trace(terrain: &Terrain, tile: IVec2, rows: &[u32; 32]) -> Box<[Segment]>
 
 /// A point for the start of each edge: those of the tile, and one more at either end.
 fn smooth(edges: &[Edge]) -> Vec<DVec2> {
-    let (points, corners) = straighten(edges);
-    let filtered = |index: usize| {
-        // At a corner the line is continued by its own mirror image, so a straight one stays put.
-        let sample = |way: isize, distance: usize| {
-            let at = |distance: usize| index.wrapping_add_signed(way * distance as isize);
-            match (0..distance).find(|&nearer| corners[at(nearer)]) {
-                Some(corner) => {
-                    let mirrored = (2 * corner).saturating_sub(distance);
-                    let slope = points[at(corner)] - points[at(mirrored)];
-                    let stretch = (distance - corner) as f64 / (corner - mirrored).max(1) as f64;
-                    points[at(corner)] + slope * stretch
-                }
-                None => points[at(distance)],
-            }
-        };
-        let pull = |distance| sample(-1, distance) + sample(1, distance) - 2.0 * points[index];
-        let shift: DVec2 =
-            (1..FILTER.len()).map(|distance| pull(distance) * FILTER[distance]).sum();
-        points[index] + shift.clamp_length_max(MAX_SHIFT)
+    let (mut points, corners) = straighten(edges);
+    for (reach, most) in FILTERS {
+        points = filter(&points, &corners, reach, most);
+    }
+    points[INFLUENCE - 1..=edges.len() - INFLUENCE].to_vec()
+}
+
+/// Moves each point by up to `most` toward a weighted mean of those within `reach` of it. The weights
+/// leave a parabola as it is, so curves don't shrink.
+fn filter(points: &[DVec2], corners: &[bool], reach: usize, most: f64) -> Vec<DVec2> {
+    let weight = |distance: usize| {
+        let square = (distance as f64 / (reach + 1) as f64).powi(2);
+        (1.0 - square).powi(3) * (3.0 - 11.0 * square) * 315.0 / 512.0 / (reach + 1) as f64
     };
-    (INFLUENCE - 1..=edges.len() - INFLUENCE).map(filtered).collect()
+    let weights: Vec<_> = (0..=reach).map(weight).collect();
+    let mut filtered = points.to_vec();
+    for index in (reach..points.len() - reach).filter(|&index| !corners[index]) {
+        let mut shift = DVec2::ZERO;
+        for way in [-1, 1] {
+            let (mut at, mut step, mut offset) = (index, DVec2::ZERO, DVec2::ZERO);
+            for weight in &weights[1..] {
+                // Past a corner the line is taken to go straight on, so a straight one stays put.
+                if !corners[at] {
+                    let next = at.wrapping_add_signed(way);
+                    (step, at) = (points[next] - points[at], next);
+                }
+                offset += step;
+                shift += offset * *weight;
+            }
+        }
+        // A shift along the line changes nothing, and mustn't use up the allowance.
+        let along = (points[index + 1] - points[index - 1]).normalize_or_zero();
+        filtered[index] += along.perp() * along.perp_dot(shift).clamp(-most, most);
+    }
+    filtered
 }
 
 /// Moves the start of each edge onto the line through the middles of the runs, and marks corners.

@@ -13,7 +13,7 @@ const TILE: i32 = 32;
 /// The most tiles along a side.
 const MAX_TILES: usize = 256;
 /// A contour strays less than this from its tile, in px.
-const OVERHANG: f64 = 1.0;
+pub const OVERHANG: f64 = 1.0;
 
 /// A square of 32 × 32 pixels of terrain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,8 +78,9 @@ struct Patch {
 }
 
 /// All the solid pixels of a world.
-#[derive(Default)]
 pub struct Terrain {
+    /// The first and last pixel within the walls.
+    bounds: [IVec2; 2],
     /// By row, then column. Each is only as long as it needs to be.
     patches: Vec<Vec<Option<Box<Patch>>>>,
     pub rough: RoughMap,
@@ -87,6 +88,12 @@ pub struct Terrain {
 }
 
 impl Terrain {
+    /// No terrain, between walls at `min` and `max`.
+    pub fn new(min: DVec2, max: DVec2) -> Self {
+        let bounds = [min.as_ivec2(), max.as_ivec2() - 1];
+        Self { bounds, patches: Vec::new(), rough: RoughMap::default(), solid_pixels: 0 }
+    }
+
     /// Replaces a tile, and returns what it was.
     pub fn replace(&mut self, tile: &Tile) -> Tile {
         let (x, y) = (tile.x as usize, tile.y as usize);
@@ -121,7 +128,14 @@ impl Terrain {
         self.solid_pixels == 0
     }
 
+    /// The pixel within the walls that is nearest to `pixel`.
+    fn nearest(&self, pixel: IVec2) -> IVec2 {
+        pixel.min(self.bounds[1]).max(self.bounds[0])
+    }
+
+    /// Terrain carries on behind the walls, so that smoothing opens no gap where the two meet.
     fn is_solid(&self, pixel: IVec2) -> bool {
+        let pixel = self.nearest(pixel);
         let (tile, within) = (pixel >> TILE.ilog2(), pixel & (TILE - 1));
         self.patch(tile.x as usize, tile.y as usize)
             .is_some_and(|patch| patch.rows[within.y as usize] >> within.x & 1 == 1)
@@ -140,6 +154,12 @@ impl Terrain {
                 .segments(point - 1.0, point + 1.0)
                 .min_by(|a, b| distance(a).total_cmp(&distance(b)))
                 .is_none_or(|nearest| nearest.offset(point).dot(nearest.normal()) <= 0.0)
+    }
+
+    /// Whether a ball overlaps the surface.
+    pub fn overlaps(&self, centre: DVec2, radius: f64) -> bool {
+        self.segments(centre - radius, centre + radius)
+            .any(|segment| segment.way_out(centre, radius).is_some())
     }
 
     /// The pieces of surface whose bounding boxes touch the box.

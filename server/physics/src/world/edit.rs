@@ -61,12 +61,12 @@ impl World {
         self.start_over(&exact, 1.0 - CORE + TOUCHING, 0)?;
         for index in 0..self.len() {
             let Ball { position, radius, .. } = self.bodies[index].ball;
-            let inner = radius * (1.0 - TOUCHING);
+            let inner = radius - 1e-6;
             if self.enclosure.clamp(position, inner) != position
-                || self.enclosure.terrain_overlap(position, inner) != DVec2::ZERO
+                || self.enclosure.terrain.overlaps(position, inner)
                 || self.touching(position, inner).any(|other| other != index)
             {
-                self.bodies[index].phase = Phase::Pressed;
+                self.bodies[index].phase = Phase::Restored;
             }
         }
         Ok(())
@@ -88,7 +88,7 @@ impl World {
         for ((placement, position), slot) in balls.iter().zip(positions).zip(first..) {
             let velocity = placement.ball.velocity.clamp_length_max(MAX_SPEED);
             let ball = Ball { position, velocity, ..placement.ball };
-            self.bodies.push(Body { ball, slot, ..Body::default() });
+            self.bodies.push(Body { ball, slot, phase: Phase::Flying, unrest: u16::MAX });
             self.index_of.push(slot);
         }
         self.area += area(balls);
@@ -195,7 +195,7 @@ impl World {
             let give = if self.bodies[index].phase == Phase::Flying { TOUCHING } else { 0.1 };
             let inner = ball.radius * (1.0 - give);
             self.enclosure.terrain.contains(ball.position)
-                || self.enclosure.terrain_overlap(ball.position, inner) != DVec2::ZERO
+                || self.enclosure.terrain.overlaps(ball.position, inner)
         };
         let buried = near.iter().map(|&index| (index, self.bodies[index].ball)).filter(is_buried);
         let slots: Vec<_> = near.iter().map(|&index| self.bodies[index].slot).collect();

@@ -1,10 +1,10 @@
 //! The world: its state, and the ways to read it. `step` moves it and `edit` changes it.
 
 mod edit;
+mod record;
 mod step;
 
 use glam::DVec2;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::{
     ball::{Ball, Body},
@@ -14,9 +14,11 @@ use crate::{
     flight::Flight,
     grid::Grid,
     settings::Settings,
-    terrain::{RoughMap, Tile},
+    terrain::Tile,
     workers::Workers,
 };
+
+pub use record::{BallsCopy, Totals};
 
 /// Balls among walls and terrain.
 ///
@@ -46,47 +48,6 @@ pub struct World {
     impulse: PerWall,
     /// While the world is at rest, the force on each wall.
     rest: Option<PerWall>,
-}
-
-/// Sums over all balls.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Totals {
-    /// Σ m·v²/2.
-    pub kinetic_energy: f64,
-    /// Zero for a centre at the walls that gravity points to.
-    pub potential_energy: f64,
-    /// Σ m·v.
-    pub momentum: DVec2,
-}
-
-/// The balls of a world at one moment, for another thread to read at leisure.
-#[derive(Clone, Default)]
-pub struct BallsCopy {
-    bodies: Vec<Body>,
-    index_of: Vec<u32>,
-    rough: RoughMap,
-}
-
-impl BallsCopy {
-    /// The number of balls.
-    pub fn len(&self) -> usize {
-        self.bodies.len()
-    }
-
-    /// Whether there are no balls.
-    pub fn is_empty(&self) -> bool {
-        self.bodies.is_empty()
-    }
-
-    /// See [`World::ball`].
-    pub fn ball(&self, slot: usize) -> Ball {
-        self.bodies[self.index_of[slot] as usize].ball
-    }
-
-    /// See [`World::near_terrain`].
-    pub fn near_terrain(&self, slot: usize) -> bool {
-        self.rough.is_near(self.ball(slot).position, self.ball(slot).radius)
-    }
 }
 
 impl World {
@@ -179,22 +140,12 @@ impl World {
 
     /// Overwrites `copy` with every ball, at the speed of memory.
     pub fn copy_into(&self, copy: &mut BallsCopy) {
-        copy.bodies.clone_from(&self.bodies);
-        copy.index_of.clone_from(&self.index_of);
-        copy.rough.clone_from(&self.enclosure.terrain.rough);
+        copy.overwrite(self);
     }
 
     /// Energy and momentum.
     pub fn totals(&self) -> Totals {
-        let Settings { gravity, size, .. } = self.settings;
-        let lowest = DVec2::select(gravity.cmpgt(DVec2::ZERO), size, DVec2::ZERO);
-        let mut totals = Totals::default();
-        for Body { ball, .. } in &self.bodies {
-            totals.kinetic_energy += 0.5 * ball.mass * ball.velocity.length_squared();
-            totals.potential_energy += ball.mass * gravity.dot(lowest - ball.position);
-            totals.momentum += ball.mass * ball.velocity;
-        }
-        totals
+        Totals::of(&self.bodies, self.settings.gravity, self.settings.size)
     }
 
     /// What the walls have taken, the weight of resting balls included.
@@ -205,12 +156,6 @@ impl World {
 
     /// A hash of every ball, in slot order.
     pub fn hash(&self) -> u64 {
-        let mut hasher = Xxh3Default::new();
-        for slot in 0..self.len() {
-            let Ball { position, velocity, radius, mass, drag } = self.ball(slot);
-            let values = [position.x, position.y, velocity.x, velocity.y, radius, mass, drag];
-            hasher.update(values.map(f64::to_le_bytes).as_flattened());
-        }
-        hasher.digest()
+        record::hash(&self.bodies, &self.index_of)
     }
 }

@@ -10,95 +10,96 @@ use crate::{
     tolerances::{GRAB_ACCELERATION, MAX_SPANS, TICK},
 };
 
-/// Who moved in a span.
-#[derive(Clone, Copy, PartialEq)]
-enum Activity {
-    None,
-    Flight,
-    Crowd,
-}
+/// Islands are checked for sleep on one tick in this many, as finding them takes a while.
+const LULL_EVERY: u64 = 8;
 
 impl World {
     /// Advances by one tick of 1/60 s, pulling the ball in each slot of `grabs` toward its target.
     pub fn step(&mut self, grabs: &[(usize, DVec2)]) {
         match self.rest {
-            Some(load) if grabs.is_empty() => self.bear(load, TICK),
+            Some(load) if grabs.is_empty() => bear(&mut self.impulse, load, TICK),
             _ => self.workers.clone().enter(self.len(), || self.tick(grabs)),
         }
     }
 
     fn tick(&mut self, grabs: &[(usize, DVec2)]) {
-        let (mut left, mut last, mut moved) = (MAX_SPANS, Activity::None, false);
+        let gravity = self.settings.gravity;
+        let pull = |&(slot, target)| (slot, pull(&self.ball(slot), target, gravity));
+        let pulls: Vec<_> = grabs.iter().map(pull).collect();
+        let (mut left, mut moved) = (MAX_SPANS, false);
+        self.ticks += 1;
         // The rest of the tick is divided anew after each span, as a blow may have changed the pace.
         while left > 0 {
             let typical = Typical::of(&self.bodies);
             let parts = left / self.spans_for(typical, left);
-            last = self.span(typical, TICK * parts as f64 / MAX_SPANS as f64, grabs);
-            moved |= last != Activity::None;
             left -= parts;
+            moved |= self.span(typical, TICK * parts as f64 / MAX_SPANS as f64, &pulls, left == 0);
         }
-        self.ticks += 1;
-        if last == Activity::Crowd {
-            self.crowd.lull(&mut self.bodies, self.settings.gravity);
-        }
-        self.rest = (!moved).then(|| self.crowd.sleeping_load(&self.bodies, &self.enclosure));
+        self.rest =
+            (!moved).then(|| self.crowd.sleeping_load(&self.bodies, &self.enclosure, gravity));
     }
 
     /// How many spans the next `parts` of a tick need, for each ball to have few neighbours and few
     /// impacts in each.
     fn spans_for(&self, typical: Typical, parts: usize) -> usize {
-        let radii = if self.grid.census.of(Phase::Pressed) * 16 > self.len() { 0.7 } else { 2.5 };
+        let radii = if self.grid.census.of(Phase::Pressed) * 16 > self.len() { 1.0 } else { 2.5 };
         let for_travel = typical.speed / (radii * typical.radius);
         let for_impacts = self.turn_rate / (3 * self.len() + 2048) as f64;
         let time = TICK * parts as f64 / MAX_SPANS as f64;
         ((for_travel.max(for_impacts) * time).ceil() as usize).clamp(1, parts)
     }
 
-    fn span(&mut self, typical: Typical, duration: f64, grabs: &[(usize, DVec2)]) -> Activity {
-        for &(slot, _) in grabs {
-            let body = &mut self.bodies[self.index_of[slot] as usize];
-            (body.phase, body.calm) = (Phase::Pressed, 0);
+    /// Moves the balls on by `duration`, and says whether any was moving. `pulls` are by slot.
+    fn span(
+        &mut self,
+        typical: Typical,
+        duration: f64,
+        pulls: &[(usize, DVec2)],
+        is_last: bool,
+    ) -> bool {
+        for &(slot, _) in pulls {
+            self.bodies[self.index_of[slot] as usize].press();
         }
         self.sort(typical, duration);
-        let pull = |&(slot, target)| {
-            (self.index_of[slot] as usize, pull(&self.ball(slot), target, self.settings.gravity))
-        };
-        let pulls: Vec<_> = grabs.iter().map(pull).collect();
+        let mut pulls: Vec<_> =
+            pulls.iter().map(|&(slot, pull)| (self.index_of[slot] as usize, pull)).collect();
+        pulls.sort_by_key(|&(index, _)| index);
 
-        let Self { settings, enclosure, grid, workers, bodies, flight, discs, impulse, .. } = self;
+        let Self { settings, enclosure, grid, workers, bodies, flight, crowd, impulse, .. } = self;
         let span = Span { duration, typical, settings, enclosure, grid, workers };
-        flight.plan(&span, bodies, discs);
+        flight.plan(&span, bodies, &mut self.discs);
         let sleepers = grid.census.of(Phase::Asleep);
         let crowded = flight.grounded.iter().filter(|&&grounded| grounded).count() > sleepers;
-        let pushed =
-            crowded.then(|| self.crowd.advance(&span, bodies, (flight, discs), &pulls, impulse));
+        let pushed = crowded
+            .then(|| crowd.advance(&span, bodies, (flight, &mut self.discs), &pulls, impulse));
         let flown = flight.finish(&span, bodies, impulse);
-
-        self.turn_rate = flight.turns() as f64 / duration;
         self.drift = pushed.unwrap_or(0.0).max(flown.unwrap_or(0.0));
+        self.turn_rate = flight.turns() as f64 / duration;
+
         if sleepers > 0 {
-            self.bear(self.crowd.sleeping_load(&self.bodies, &self.enclosure), duration);
+            bear(impulse, crowd.sleeping_load(bodies, enclosure, settings.gravity), duration);
         }
-        match (pushed, flown) {
-            (Some(_), _) => Activity::Crowd,
-            (None, Some(_)) => Activity::Flight,
-            (None, None) => Activity::None,
+        if crowded && is_last {
+            self.drift += crowd.separate(&span, bodies, self.drift);
+            if self.ticks.is_multiple_of(LULL_EVERY) {
+                crowd.lull(&span, bodies);
+            }
         }
+        crowded || flown.is_some()
     }
 
     /// Brings the grid up to date.
     pub(super) fn sort(&mut self, typical: Typical, duration: f64) {
-        self.grid.sort(&mut self.bodies, typical, duration, &self.workers);
-        for (index, body) in self.bodies.iter().enumerate() {
-            self.index_of[body.slot as usize] = index as u32;
-        }
+        let slots = self.grid.sort(&mut self.bodies, typical, duration, &self.workers);
+        slots.iter().zip(0..).for_each(|(&slot, index)| self.index_of[slot as usize] = index);
         self.drift = 0.0;
         self.strays.clear();
     }
+}
 
-    fn bear(&mut self, load: PerWall, time: f64) {
-        self.impulse.iter_mut().zip(load).for_each(|(impulse, load)| *impulse += load * time);
-    }
+/// Adds the impulse of a steady `load` on the walls.
+fn bear(impulse: &mut PerWall, load: PerWall, time: f64) {
+    impulse.iter_mut().zip(load).for_each(|(impulse, load)| *impulse += load * time);
 }
 
 /// The acceleration of a held ball. It heads for the target as fast as it could still stop there.

@@ -1,0 +1,103 @@
+//! Islands that have come to rest fall asleep, and then cost nothing.
+//!
+//! An island sleeps and wakes as a whole, so no ball ever leans on one that can't give way.
+
+use glam::DVec2;
+
+use super::{Crowd, islands::Islands};
+use crate::{
+    ball::{Body, Phase},
+    enclosure::{Enclosure, PerWall},
+    span::Span,
+    tolerances::{CALM_TIME, SLIDING, STANDSTILL, UNREST_TIME},
+};
+
+/// The unrest of a ball that keeps moving at the calm speed. The scale ends at 16 times that speed.
+const CALM: f64 = 256.0;
+
+/// The square of the calm speed.
+#[inline]
+fn calm_speed_squared(span: &Span) -> f64 {
+    span.settings.gravity.length_squared() * CALM_TIME.powi(2) + STANDSTILL * STANDSTILL
+}
+
+/// Returns a function that updates a ball's unrest at the end of `span`.
+pub fn unrest_meter(span: &Span) -> impl Fn(&mut Body) + use<> {
+    let (scale, weight) = (CALM / calm_speed_squared(span), span.duration / UNREST_TIME);
+    move |body| {
+        let now = f64::from((body.ball.velocity.length_squared() * scale) as u16);
+        body.unrest = (now * weight + f64::from(body.unrest) * (1.0 - weight)) as u16;
+    }
+}
+
+/// Sums over the balls of an island.
+#[derive(Clone, Copy, Default)]
+struct Island {
+    balls: f64,
+    velocity: DVec2,
+    unrest: f64,
+    /// Whether any ball has been near the end of the scale.
+    stirring: bool,
+}
+
+impl Crowd {
+    /// Puts to sleep each island of the last span that is calm on average, has no lively ball, and
+    /// isn't sliding as a whole.
+    pub fn lull(&mut self, span: &Span, bodies: &mut [Body]) {
+        for &ball in self.outcomes().flat_map(|outcome| &outcome.sagging) {
+            bodies[ball as usize].wake();
+        }
+        let movers = || self.mover_of.iter().enumerate().filter(|&(_, &mover)| mover != 0);
+        if movers().all(|(ball, _)| f64::from(bodies[ball].unrest) > CALM) {
+            return;
+        }
+        let mut islands = Islands::default();
+        islands.reset(self.movers.len());
+        for (band, pairs) in self.bands.iter().zip(&self.roster.pairs) {
+            let inside = pairs.iter().map(|pair| pair.map(|end| end + band.movers.start as u32));
+            for [a, b] in inside.chain(band.crossing.iter().copied()) {
+                islands.join(a as usize, b as usize);
+            }
+        }
+        let mut sums = vec![Island::default(); self.movers.len()];
+        for (ball, &mover) in movers() {
+            let (body, island) = (&bodies[ball], &mut sums[islands.root(mover as usize)]);
+            island.balls += 1.0;
+            island.velocity += body.ball.velocity;
+            island.unrest += f64::from(body.unrest);
+            island.stirring |= body.unrest > u16::MAX / 4 * 3;
+        }
+        let sliding = calm_speed_squared(span) * SLIDING * SLIDING;
+        for (ball, &mover) in movers() {
+            let Island { balls, velocity, unrest, stirring } = sums[islands.root(mover as usize)];
+            if unrest < CALM * balls
+                && !stirring
+                && velocity.length_squared() < sliding * balls * balls
+            {
+                (bodies[ball].phase, bodies[ball].ball.velocity) = (Phase::Asleep, DVec2::ZERO);
+                self.ledger.put_away(bodies[ball].slot);
+            }
+        }
+    }
+
+    /// The force with which sleeping balls press on each wall.
+    pub fn sleeping_load(&self, bodies: &[Body], enclosure: &Enclosure, gravity: DVec2) -> PerWall {
+        let (mut total, mut weight) = ([0.0; 4], DVec2::ZERO);
+        for Body { ball, slot, .. } in bodies.iter().filter(|body| body.phase == Phase::Asleep) {
+            weight += gravity * ball.mass;
+            if enclosure.clamp(ball.position, 1.1 * ball.radius) != ball.position {
+                for (wall, load) in self.ledger.supports(self.ledger.row(*slot)).wall_loads() {
+                    total[wall] += ball.mass * f64::from(load);
+                }
+            }
+        }
+        // Sleep freezes the loads in mid-tremble. If the walls bear all, they must balance exactly.
+        if enclosure.terrain.is_empty() {
+            for (walls, weight) in total.chunks_exact_mut(2).zip(weight.to_array()) {
+                let both = walls[0].min(walls[1]);
+                walls.copy_from_slice(&[both - weight.min(0.0), both + weight.max(0.0)]);
+            }
+        }
+        total
+    }
+}

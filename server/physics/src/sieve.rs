@@ -1,0 +1,177 @@
+//! Finds which discs may touch, for many balls at once.
+//!
+//! Looking ball by ball is slow, because every short loop ends in a branch that the processor can't
+//! predict. So there are two long loops without any: one lists runs of the grid, and one tests them
+//! eight discs at a time. Each writes its result always, and keeps it by advancing a count.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f32x8, mask32x8, prelude::*, u32x8};
+
+use crate::{
+    discs::{Columns, LANES},
+    grid::Level,
+    span::Span,
+    tolerances::ROUNDING,
+};
+
+/// How many balls are searched for together: enough to keep the loops long, and few enough for the
+/// cache.
+const BATCH: usize = 64;
+
+/// For each mask of eight lanes, the lanes that are set, in order.
+static SET_LANES: [[u32; LANES]; 256] = {
+    let (mut table, mut index) = ([[0; LANES]; 256], 0);
+    while index < 256 * LANES {
+        let (mask, lane) = (index / LANES, index % LANES);
+        table[mask][(mask & ((1 << lane) - 1)).count_ones() as usize] = lane as u32;
+        index += 1;
+    }
+    table
+};
+
+/// What to look for.
+pub struct Search<'a> {
+    pub span: &'a Span<'a>,
+    pub level: &'a Level,
+    /// How far the level's discs may reach beyond where the grid has its balls.
+    pub margin: f32,
+    /// The discs are tested from the first time to the second.
+    pub times: [f32; 2],
+    /// Only these discs are tested.
+    pub among: Range<usize>,
+    /// Whether a ball looks only at those that come after it.
+    pub onward: bool,
+}
+
+/// The working memory of searches, and their results.
+#[derive(Default)]
+pub struct Sieve {
+    /// For each run of discs: the ball to test it against, its start, its end, and which may touch.
+    runs: [Vec<u32>; 4],
+    /// The two balls of each pair. Only the first `found` entries mean anything.
+    pairs: [Vec<u32>; 2],
+    found: usize,
+    /// Gains each ball whose search ran past the ends of `among`.
+    pub cut_short: Vec<u32>,
+}
+
+impl Sieve {
+    /// Searches for some of the first `balls`, which it removes. Returns each of them with each
+    /// other ball that it may touch.
+    pub fn sift(
+        &mut self,
+        search: &Search,
+        discs: &Columns<&mut [f32]>,
+        balls: &mut &[u32],
+    ) -> impl ExactSizeIterator<Item = [u32; 2]> + use<'_> {
+        let batch = balls.split_off(..balls.len().min(BATCH)).unwrap_or_default();
+        self.found = 0;
+        dispatch!(search.span.workers.simd, simd => {
+            let mut runs = self.list(simd, search, discs, batch);
+            while runs > 0 {
+                runs = self.test(simd, discs, runs, search.times);
+            }
+        });
+        let [asking, others] = &self.pairs;
+        asking[..self.found].iter().zip(others).map(|(&ball, &other)| [ball, other])
+    }
+
+    /// Returns the number of runs listed.
+    #[inline(always)]
+    fn list<S: Simd>(
+        &mut self,
+        simd: S,
+        search: &Search,
+        discs: &Columns<&mut [f32]>,
+        balls: &[u32],
+    ) -> usize {
+        let (first, last) = (search.among.start as u32, search.among.end as u32);
+        let mut count = 0;
+        for chunk in balls.chunks(LANES) {
+            let balls = u32x8::from_fn(simd, |lane| chunk[lane.min(chunk.len() - 1)]);
+            let [min, max] = discs.bounds(balls, search.times, search.margin);
+            let block = search.level.block(min, max);
+            let wanted = u32x8::from_fn(simd, |lane| lane as u32).simd_lt(chunk.len() as u32);
+            let rows = wanted.select(block.rows, u32x8::splat(simd, 0));
+            let from = if search.onward { balls + 1 } else { u32x8::splat(simd, first) };
+
+            let most = rows.reduce_max();
+            let [all_balls, starts, ends, _] = grown(&mut self.runs, count + most as usize * LANES);
+            let mut cut_short = mask32x8::splat(simd, false);
+            for row in 0..most {
+                let ([start, end], used) =
+                    (search.span.grid.runs(search.level, &block, row), rows.simd_gt(row));
+                cut_short |= used & (start.simd_lt(first) | end.simd_gt(last));
+                let (start, end) = (start.max(from), end.min(last));
+                let keep = used & start.simd_lt(end);
+                balls.compress(keep).store_slice(&mut all_balls[count..count + LANES]);
+                start.compress(keep).store_slice(&mut starts[count..count + LANES]);
+                end.compress(keep).store_slice(&mut ends[count..count + LANES]);
+                count += keep.to_bitmask().count_ones() as usize;
+            }
+            if cut_short.any_true() {
+                let lanes = chunk.iter().enumerate().filter(|&(lane, _)| cut_short.test(lane));
+                self.cut_short.extend(lanes.map(|(_, &ball)| ball));
+            }
+        }
+        count
+    }
+
+    /// Tests one vector from each of the first `count` runs. Returns how many have more to test.
+    #[inline(always)]
+    fn test<S: Simd>(
+        &mut self,
+        simd: S,
+        discs: &Columns<&mut [f32]>,
+        count: usize,
+        times: [f32; 2],
+    ) -> usize {
+        let [balls, starts, ends, hits] = grown(&mut self.runs, count);
+        let (first, [x, y, vx, vy, radius]) = discs.slices();
+        let (middle, width) = ((times[0] + times[1]) * 0.5, times[1] - times[0]);
+        for ((&ball, &start), hits) in balls.iter().zip(&*starts).zip(&mut *hits) {
+            // Near the end, the vector starts early and its first lanes are dropped.
+            let (own, wanted) = (ball as usize - first, start as usize - first);
+            let at = wanted.min(x.len() - LANES);
+            let dvx = f32x8::from_slice(simd, &vx[at..at + LANES]) - vx[own];
+            let dvy = f32x8::from_slice(simd, &vy[at..at + LANES]) - vy[own];
+            let dx = f32x8::from_slice(simd, &x[at..at + LANES]) - x[own] + dvx * middle;
+            let dy = f32x8::from_slice(simd, &y[at..at + LANES]) - y[own] + dvy * middle;
+            let reach = f32x8::from_slice(simd, &radius[at..at + LANES]) + (radius[own] + ROUNDING);
+
+            // Squared distance less squared reach is `clearance + 2·drift·t + speed²·t²`, about
+            // the middle time. It can only be negative if it has a root, and if its tangent is.
+            let (clearance, drift) = (dx * dx + dy * dy - reach * reach, dx * dvx + dy * dvy);
+            let has_root = (drift * drift).simd_ge((dvx * dvx + dvy * dvy) * clearance);
+            let near = has_root & clearance.simd_lt(drift.abs() * width);
+            *hits = near.to_bitmask() as u32 >> (wanted - at);
+        }
+
+        let [asking, others] = grown(&mut self.pairs, self.found + count * LANES);
+        let (mut found, mut unfinished) = (self.found, 0);
+        for index in 0..count {
+            let (ball, start, end) = (balls[index], starts[index], ends[index]);
+            let bit = |index: u32| 1 << index.wrapping_sub(start).min(LANES as u32);
+            let lanes = (hits[index] & (bit(end) - 1) & !bit(ball)) as u8;
+            (u32x8::load_array_ref(simd, &SET_LANES[lanes as usize]) + start)
+                .store_slice(&mut others[found..found + LANES]);
+            asking[found..found + LANES].fill(ball);
+            found += lanes.count_ones() as usize;
+            (balls[unfinished], starts[unfinished], ends[unfinished]) =
+                (ball, start + LANES as u32, end);
+            unfinished += usize::from(end - start > LANES as u32);
+        }
+        self.found = found;
+        unfinished
+    }
+}
+
+/// The first `len` entries of each column, which grows if it has fewer.
+#[inline(always)]
+fn grown<const N: usize>(columns: &mut [Vec<u32>; N], len: usize) -> [&mut [u32]; N] {
+    if columns[0].len() < len {
+        columns.iter_mut().for_each(|column| column.resize(len, 0));
+    }
+    columns.each_mut().map(|column| &mut column[..len])
+}

@@ -1,0 +1,145 @@
+//! Adding, moving, removing, copying and restoring balls.
+
+use std::f64::consts::PI;
+
+use ballpit_physics::{Ball, BallsCopy, NoRoom, Placement, Settings, Workers, World};
+use glam::{DVec2, dvec2};
+
+use crate::{
+    resting::rain,
+    scene::{assert_at, ball, exact, laws, moving, run, settle, world},
+    workloads::{GAS, balls, overlap, rms_speed, scatter},
+};
+
+#[test]
+fn overlapping_and_coincident_balls_are_parted_without_speed_and_repeatably() {
+    for gap in [5.0, 0.0] {
+        let pair = [ball(100.0, 100.0, 10.0), ball(100.0 + gap, 100.0, 10.0)];
+        let [mut first, second] = [(); 2].map(|()| world(laws(0.9, 0.0), &[], &pair));
+        run(&mut first, 60);
+        assert!(first.ball(0).position.distance(first.ball(1).position) >= 20.0);
+        assert_eq!((first.totals().kinetic_energy, first.hash()), (0.0, second.hash()));
+        assert!(first.is_at_rest());
+    }
+}
+
+#[test]
+fn a_thousand_balls_at_one_point_or_outside_the_walls_are_all_moved_clear() {
+    for at in [100.0, -1e9] {
+        let world = world(laws(0.9, 0.0), &[], &[ball(at, at, 3.0); 1000]);
+        assert!(overlap(&balls(&world), world.settings()).worst < 1e-3);
+    }
+}
+
+#[test]
+fn random_placement_fills_45_percent_with_small_or_large_balls() {
+    for radius in [3.0, 20.0, 100.0] {
+        let mut world = world(laws(0.9, 0.0), &[], &[]);
+        let count = 0.45 * 1280.0 * 720.0 / (PI * radius * radius);
+        scatter(&mut world, &vec![ball(0.0, 0.0, radius); count as usize], 1);
+        assert_eq!(overlap(&balls(&world), world.settings()).worst, 0.0);
+    }
+}
+
+#[test]
+fn a_region_is_clipped_to_the_walls_and_may_lie_above_an_open_top() {
+    let mut world = world(Settings { open_top: true, ..laws(0.9, 0.0) }, &[], &[]);
+    let region = Some([dvec2(5000.0, -900.0), dvec2(5000.0, -100.0)]);
+    world.add(&[Placement { ball: ball(0.0, 0.0, 5.0), region }; 20], 1).unwrap();
+    let in_region = |at: DVec2| at.x == 1275.0 && (-900.0..=-100.0).contains(&at.y);
+    assert!(balls(&world).iter().all(|ball| in_region(ball.position)));
+}
+
+#[test]
+fn a_request_that_cannot_fit_changes_nothing() {
+    let mut world = world(laws(0.9, 0.0), &[], &[ball(100.0, 100.0, 10.0)]);
+    let hash = world.hash();
+    let anywhere = |radius, count| {
+        vec![
+            Placement { ball: ball(0.0, 0.0, radius), region: Some([DVec2::ZERO, DVec2::MAX]) };
+            count
+        ]
+    };
+    assert!(matches!(world.add(&anywhere(10.0, 2700), 1), Err(NoRoom::Overfull(_))));
+    assert_eq!(world.replace(&anywhere(10.0, 2200), 1), Err(NoRoom::NoFreeSpot(10.0)));
+    assert_eq!(world.edit(&[(0, ball(0.0, 0.0, 400.0))]), Err(NoRoom::TooLarge(400.0)));
+    assert!(world.restore(&vec![ball(9.0, 9.0, 1.0); 250_000]).is_err());
+    assert_eq!(world.hash(), hash);
+}
+
+#[test]
+fn an_edited_ball_is_moved_clear_and_two_can_change_places() {
+    let pair = [ball(100.0, 100.0, 10.0), ball(200.0, 100.0, 10.0)];
+    let mut world = world(laws(0.9, 0.0), &[], &pair);
+    world.edit(&[(0, pair[1]), (1, pair[0])]).unwrap();
+    assert_eq!(balls(&world), [pair[1], pair[0]]);
+    world.edit(&[(0, ball(105.0, 100.0, 10.0))]).unwrap();
+    assert_at(world.ball(0).position, 120.0, 100.0, 1e-6);
+}
+
+#[test]
+fn a_kick_wakes_a_sleeping_ball() {
+    let mut world = world(laws(0.0, 500.0), &[], &[ball(100.0, 710.0, 10.0)]);
+    settle(&mut world, 2);
+    world.edit(&[(0, moving(world.ball(0), 0.0, -500.0))]).unwrap();
+    run(&mut world, 60);
+    assert_at(world.ball(0).position, 100.0, 460.0, 0.5);
+}
+
+#[test]
+fn slots_keep_their_order_through_steps_removals_and_copies() {
+    let mut world = GAS.world(500, 1, Workers::new(1));
+    let radii = |world: &World| balls(world).iter().map(|ball| ball.radius).collect::<Vec<_>>();
+    let odd: Vec<_> = radii(&world).into_iter().skip(1).step_by(2).collect();
+    run(&mut world, 30);
+    world.remove(&(0..500).step_by(2).collect::<Vec<_>>());
+    run(&mut world, 30);
+    assert_eq!(radii(&world), odd);
+
+    let mut copy = BallsCopy::default();
+    world.copy_into(&mut copy);
+    assert_eq!((copy.hash(), copy.totals()), (world.hash(), world.totals()));
+    assert_eq!((0..copy.len()).map(|slot| copy.ball(slot)).collect::<Vec<_>>(), balls(&world));
+}
+
+#[test]
+fn within_agrees_with_looking_at_every_ball_even_in_a_huge_world() {
+    let mut world = world(Settings { size: DVec2::splat(65_536.0), ..laws(1.0, 0.0) }, &[], &[]);
+    let near_origin = Some([DVec2::ZERO, DVec2::splat(600.0)]);
+    let cluster =
+        Placement { ball: moving(ball(0.0, 0.0, 2.0), 400.0, 300.0), region: near_origin };
+    world.add(&[cluster; 3000], 1).unwrap();
+    world.add(&exact(&[ball(65_000.0, 65_000.0, 2.0), ball(900.0, 900.0, 300.0)]), 1).unwrap();
+    for radius in [0.0, 20.0, 300.0, 1e6] {
+        world.step(&[]);
+        world.add(&[cluster], 2).unwrap();
+        let centre = world.ball(world.len() - 1).position;
+        let touches = |ball: Ball| ball.position.distance(centre) <= radius + ball.radius;
+        let expected: Vec<_> = (0..world.len()).filter(|&slot| touches(world.ball(slot))).collect();
+        assert_eq!(world.within(centre, radius), expected);
+    }
+}
+
+#[test]
+fn a_restored_pile_is_the_same_bit_for_bit_and_stays_put() {
+    let mut pile = rain(0.3, 500);
+    settle(&mut pile, 20);
+    let mut restored = World::new(*pile.settings(), &[], Workers::new(1));
+    restored.restore(&balls(&pile)).unwrap();
+    assert_eq!(restored.hash(), pile.hash());
+    for _ in 0..60 {
+        restored.step(&[]);
+        assert!(rms_speed(&balls(&restored)) < 1.0);
+    }
+}
+
+#[test]
+fn an_edited_save_with_balls_in_each_other_and_in_a_corner_gains_no_speed_to_speak_of() {
+    for (x, apart) in [(5.0, 0.0), (7.0, 17.0), (300.0, 19.5)] {
+        let mut world = world(laws(0.9, 0.0), &[], &[]);
+        world.restore(&[ball(x, x, 10.0), ball(x + apart, x, 10.0)]).unwrap();
+        run(&mut world, 240);
+        assert!(rms_speed(&balls(&world)) < 20.0);
+        assert!(overlap(&balls(&world), world.settings()).worst < 0.01);
+    }
+}

@@ -1,0 +1,10 @@
+//! The engine, through its public interface. Expected values come from physics, not from a run.
+
+mod editing;
+mod impacts;
+mod properties;
+mod resting;
+mod scene;
+mod standard;
+mod terrain;
+mod workloads;

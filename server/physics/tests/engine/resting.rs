@@ -1,0 +1,143 @@
+//! Lasting contacts: stacks, piles, sleep and grabs.
+
+use ballpit_physics::{Ball, World};
+use glam::dvec2;
+
+use crate::{
+    scene::{assert_at, assert_near, ball, laws, moving, run, settle, total_energy, world},
+    workloads::{balls, overlap, scatter},
+};
+
+/// `count` balls of radius 8 to 12, let go all over the box.
+pub fn rain(restitution: f64, count: u32) -> World {
+    let mut world = world(laws(restitution, 500.0), &[], &[]);
+    let drops: Vec<_> = (0..count).map(|index| ball(0.0, 0.0, f64::from(8 + index % 5))).collect();
+    scatter(&mut world, &drops, 1);
+    world
+}
+
+#[test]
+fn a_heavy_ball_rests_on_one_a_thousand_times_lighter() {
+    let heavy = Ball { mass: 100_000.0, ..ball(640.0, 690.0, 10.0) };
+    let mut world = world(laws(0.0, 500.0), &[], &[heavy, ball(640.0, 710.0, 10.0)]);
+    for _ in 0..600 {
+        world.step(&[]);
+        assert_at(world.ball(0).position, 640.0, 690.0, 1.0);
+        assert_at(world.ball(1).position, 640.0, 710.0, 1.0);
+    }
+    assert!(world.is_at_rest());
+}
+
+#[test]
+fn past_any_mass_ratio_nothing_escapes_or_gains_energy() {
+    let heavy = Ball { mass: 1e12, ..ball(640.0, 400.0, 30.0) };
+    let light = Ball { mass: 1e-6, ..ball(640.0, 715.0, 5.0) };
+    let mut world = world(laws(0.5, 500.0), &[], &[heavy, light]);
+    let energy = total_energy(&world);
+    for _ in 0..600 {
+        world.step(&[]);
+        assert!(balls(&world).iter().all(|ball| ball.position.y < 720.0));
+        assert!(total_energy(&world) <= energy * (1.0 + 1e-9));
+    }
+}
+
+#[test]
+fn a_bouncy_pile_comes_to_rest_and_its_energy_never_climbs() {
+    let mut world = rain(0.9, 500);
+    let first = total_energy(&world);
+    let mut lowest = first;
+    for _ in 0..30 * 60 {
+        world.step(&[]);
+        lowest = lowest.min(total_energy(&world));
+        assert_near(total_energy(&world) / first, lowest / first, 1e-4);
+    }
+    assert!(world.is_at_rest());
+    assert!(overlap(&balls(&world), world.settings()).worst < 0.05);
+}
+
+#[test]
+fn a_dropped_ball_rebounds_to_e_squared_of_its_height_and_then_rests() {
+    for restitution in [0.0, 0.3, 0.6, 0.9] {
+        let mut world = world(laws(restitution, 500.0), &[], &[ball(100.0, 310.0, 10.0)]);
+        run(&mut world, 77);
+        let height = total_energy(&world) / (100.0 * 500.0) - 10.0;
+        // A ball that comes to rest may stop short by what it travels in one substep.
+        assert_near(height, 400.0 * restitution * restitution, 0.25);
+        settle(&mut world, 30);
+        assert_at(world.ball(0).position, 100.0, 710.0, 0.01);
+    }
+}
+
+#[test]
+fn a_ball_bounces_off_a_resting_one_as_a_chain_of_single_impacts() {
+    for (e, tolerance) in [(0.9, 1.0), (1.0, 1.0)] {
+        let pair = [ball(100.0, 290.0, 10.0), ball(100.0, 710.0, 10.0)];
+        let mut world = world(laws(e, 500.0), &[], &pair);
+        run(&mut world, 80);
+        // The upper ball hits the lower, that hits the floor, and then the upper one again.
+        let (upper, lower) = ((1.0 - e) / 2.0, -e * (1.0 + e) / 2.0);
+        let rebound = (upper * (1.0 - e) + lower * (1.0 + e)) / 2.0;
+        let Ball { position, velocity, .. } = world.ball(0);
+        let height = 690.0 - position.y + velocity.length_squared() / 1000.0;
+        assert_near(height, 400.0 * rebound * rebound, tolerance);
+    }
+}
+
+#[test]
+fn a_ball_slides_along_the_floor_at_a_steady_speed() {
+    for speed in [0.5, 100.0] {
+        let mut world =
+            world(laws(0.5, 500.0), &[], &[moving(ball(100.0, 710.0, 10.0), speed, 0.0)]);
+        run(&mut world, 300);
+        assert_at(world.ball(0).position, 100.0 + 5.0 * speed, 710.0, 0.01);
+    }
+}
+
+#[test]
+fn the_floor_bears_the_weight_of_a_pile_awake_or_asleep() {
+    let mut world = rain(0.3, 200);
+    let weight = 500.0 * balls(&world).iter().map(|ball| ball.mass).sum::<f64>();
+    settle(&mut world, 20);
+    let (walls, hash) = (world.wall_impulse(), world.hash());
+    assert_near((walls.bottom - walls.top) / (weight * 20.0), 1.0, 2e-3);
+    run(&mut world, 60);
+    assert_near((world.wall_impulse().bottom - walls.bottom) / weight, 1.0, 2e-3);
+    assert_eq!(world.hash(), hash);
+}
+
+#[test]
+fn a_sleeper_falls_when_its_support_is_removed_or_gravity_turns() {
+    let stack = [ball(100.0, 620.0, 100.0), ball(100.0, 510.0, 10.0)];
+    let mut world = world(laws(0.0, 500.0), &[], &stack);
+    settle(&mut world, 2);
+    world.remove(&[0]);
+    run(&mut world, 30);
+    assert_at(world.ball(0).position, 100.0, 572.5, 0.1);
+    settle(&mut world, 3);
+    world.set_laws(dvec2(500.0, 0.0), 0.0, world.settings().collision);
+    run(&mut world, 30);
+    assert_at(world.ball(0).position, 162.5, 710.0, 0.1);
+}
+
+#[test]
+fn a_grabbed_ball_follows_closely_and_can_be_thrown() {
+    let mut world = world(laws(0.9, 500.0), &[], &[ball(100.0, 710.0, 10.0)]);
+    (0..30).for_each(|_| world.step(&[(0, dvec2(300.0, 300.0))]));
+    assert_at(world.ball(0).position, 300.0, 300.0, 0.5);
+    (1..=20).for_each(|tick| world.step(&[(0, dvec2(300.0 + 10.0 * f64::from(tick), 300.0))]));
+    assert_at(world.ball(0).position, 500.0, 300.0, 20.0);
+    run(&mut world, 6);
+    assert_at(world.ball(0).velocity, 600.0, 50.0, 5.0);
+}
+
+#[test]
+fn a_ball_forced_into_a_pile_neither_crushes_nor_explodes_it() {
+    let mut world = rain(0.5, 300);
+    run(&mut world, 300);
+    for tick in 0..240 {
+        world.step(&[(0, dvec2(f64::from(tick) * 5.0, 5000.0))]);
+        assert!(overlap(&balls(&world), world.settings()).worst < 0.5);
+        assert!(balls(&world).iter().all(|ball| ball.velocity.length() < 4000.0));
+    }
+    settle(&mut world, 30);
+}

@@ -1,0 +1,72 @@
+//! Short ways to set a scene up and to check a number.
+
+use ballpit_physics::{Ball, Collision, Placement, Settings, Tile, Workers, World};
+use glam::{DVec2, dvec2};
+
+use crate::workloads::{balls, energy};
+
+/// A closed box of 1280 × 720 with gravity straight down.
+pub fn laws(restitution: f64, gravity: f64) -> Settings {
+    Settings {
+        size: dvec2(1280.0, 720.0),
+        open_top: false,
+        gravity: dvec2(0.0, gravity),
+        restitution,
+        collision: Collision::Momentum,
+    }
+}
+
+/// A still ball of the default mass.
+pub fn ball(x: f64, y: f64, radius: f64) -> Ball {
+    Ball { position: dvec2(x, y), radius, mass: radius * radius, ..Ball::default() }
+}
+
+pub fn moving(ball: Ball, vx: f64, vy: f64) -> Ball {
+    Ball { velocity: dvec2(vx, vy), ..ball }
+}
+
+pub fn exact(balls: &[Ball]) -> Vec<Placement> {
+    balls.iter().map(|&ball| Placement { ball, region: None }).collect()
+}
+
+pub fn world(settings: Settings, tiles: &[Tile], balls: &[Ball]) -> World {
+    let mut world = World::new(settings, tiles, Workers::new(1));
+    world.add(&exact(balls), 1).expect("the balls should fit");
+    world
+}
+
+/// Every tile of the usual box. A pixel is solid if its centre is.
+pub fn terrain(is_solid: impl Fn(f64, f64) -> bool) -> Vec<Tile> {
+    let row = |x: u32, y: u32| {
+        let solid =
+            |bit: &u32| y < 720 && is_solid(f64::from(32 * x + bit) + 0.5, f64::from(y) + 0.5);
+        (0..32).filter(solid).map(|bit| 1 << bit).sum()
+    };
+    let tile = |x, y| Tile { x, y, rows: std::array::from_fn(|j| row(x, 32 * y + j as u32)) };
+    (0..23).flat_map(|y| (0..40).map(move |x| tile(x, y))).collect()
+}
+
+pub fn run(world: &mut World, ticks: usize) {
+    (0..ticks).for_each(|_| world.step(&[]));
+}
+
+/// Steps until the world is at rest, which must be within `seconds`.
+#[track_caller]
+pub fn settle(world: &mut World, seconds: usize) {
+    run(world, seconds * 60);
+    assert!(world.is_at_rest(), "still moving after {seconds} s: {:?}", world.totals());
+}
+
+pub fn total_energy(world: &World) -> f64 {
+    energy(&balls(world), world.settings())
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance, "{found} is not {expected} ± {tolerance}");
+}
+
+#[track_caller]
+pub fn assert_at(found: DVec2, x: f64, y: f64, tolerance: f64) {
+    assert!(found.distance(dvec2(x, y)) <= tolerance, "{found} is not [{x}, {y}] ± {tolerance}");
+}
