@@ -24,12 +24,23 @@ mod web {
     use serde_json::Value;
 
     const TARGET: &str = "wasm32-unknown-unknown";
+    /// For a Rust that cannot add the target: the folder of another one, which has it.
+    const TOOLCHAIN: &str = "BALLPIT_WASM_TOOLCHAIN";
+
+    /// Where `cargo` or `rustc` is.
+    fn tool(name: &str) -> Result<PathBuf> {
+        Ok(match env::var_os(TOOLCHAIN) {
+            Some(folder) => Path::new(&folder).join("bin").join(name),
+            None => env::var(name.to_uppercase())?.into(),
+        })
+    }
 
     pub fn build() -> Result<()> {
         for source in ["client", "protocol", "Cargo.toml", "Cargo.lock"] {
             println!("cargo::rerun-if-changed={source}");
         }
         let out = PathBuf::from(env::var("OUT_DIR")?);
+        println!("cargo::rerun-if-env-changed={TOOLCHAIN}");
         check_target()?;
         let (wasm, miniquad) = compile(&out)?;
         for (name, source) in [
@@ -49,7 +60,7 @@ mod web {
     }
 
     fn check_target() -> Result<()> {
-        let mut rustc = Command::new(env::var("RUSTC")?);
+        let mut rustc = Command::new(tool("rustc")?);
         let folder = rustc.args(["--print", "target-libdir", "--target", TARGET]).output()?.stdout;
         let is_installed = Path::new(String::from_utf8(folder)?.trim()).is_dir();
         ensure!(is_installed, "run `rustup target add {TARGET}` first");
@@ -58,7 +69,8 @@ mod web {
 
     /// Gives the wasm file, and the folder of miniquad's source.
     fn compile(out: &Path) -> Result<(PathBuf, PathBuf)> {
-        let mut cargo = Command::new(env::var("CARGO")?);
+        let mut cargo = Command::new(tool("cargo")?);
+        cargo.env("RUSTC", tool("rustc")?);
         cargo.args(["rustc", "--locked", "--message-format=json-render-diagnostics"]);
         cargo.args(["--package=ballpit-client", "--bin=ballpit-web", "--features=web"]);
         cargo.args(["--profile=web", "--target", TARGET]);

@@ -97,7 +97,8 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
 
 /// Opens a window on `server`. Whichever of the two ends first ends the other.
 fn show(server: Server) -> Result<()> {
-    let options = window::Options::new(server.own_url().parse().map_err(Error::msg)?);
+    let mut options = window::Options::new(server.own_url().parse().map_err(Error::msg)?);
+    options.address.name = Some("Host".into());
     let (stopper, closing) = (server.stopper(), options.closing.clone());
     let serving = thread::spawn(move || {
         let outcome = server.wait();

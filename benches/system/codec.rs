@@ -29,7 +29,7 @@ pub fn run() {
 }
 
 /// Pictures two ticks apart, from a real server.
-fn record(scene: Value, warm_up: u32) -> Vec<Picture> {
+pub fn record(scene: Value, warm_up: u32) -> Vec<Picture> {
     let server = Home::new().serve_scene(scene, &[]);
     server.client().step(warm_up);
     let mut viewer = server.viewer();
@@ -71,7 +71,7 @@ fn report(name: &str, pictures: &[Picture]) {
     );
 }
 
-fn view_of(picture: &Picture) -> View {
+pub fn view_of(picture: &Picture) -> View {
     let Picture { head, stage, terrain, paint, roster, motion, cursors } = picture.clone();
     let sighting = Sighting { positions: motion.positions.clone(), flags: motion.flags.clone() };
     let (tick, micros, clients, sighting) = (head.tick, head.micros, 1, Arc::new(sighting));

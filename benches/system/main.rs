@@ -12,14 +12,16 @@ mod nats;
 mod codec;
 mod commands;
 mod fanout;
+mod frame;
 mod gauges;
 mod limits;
 mod relays;
 mod scenes;
 mod soak;
 
-const BENCHMARKS: [(&str, fn(), &str); 11] = [
+const BENCHMARKS: [(&str, fn(), &str); 12] = [
     ("codec", codec::run, "bits a ball, and time to encode and decode"),
+    ("frame", frame::run, "the CPU that the window spends on a frame, rasterising aside"),
     ("realtime", fanout::realtime, "50,000 balls with a client attached"),
     (
         "colyseus",

@@ -12,7 +12,7 @@ use ballpit_protocol::{
 
 use crate::session::{Arrival, Event, Session};
 
-pub const RADIUS: f64 = 10.0;
+const RADIUS: f64 = 10.0;
 
 /// A 1280 × 720 world at `tick`, on time, with balls 0, 1, … at `positions`.
 pub fn picture(tick: u64, positions: &[[f64; 2]]) -> Picture {
@@ -46,6 +46,11 @@ pub fn picture(tick: u64, positions: &[[f64; 2]]) -> Picture {
         motion: Arc::new(motion),
         cursors: Arc::default(),
     }
+}
+
+pub fn paused(mut picture: Picture) -> Picture {
+    Arc::make_mut(&mut picture.stage).paused = true;
+    picture
 }
 
 pub fn player(role: Role) -> Player {

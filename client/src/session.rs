@@ -27,14 +27,17 @@ use ballpit_protocol::{
 pub use self::{
     decoder::{Arrival, Decoder},
     notices::{Notice, Notices, Tone},
-    readings::{ENERGY_SPAN, Energy, Rates, Readings},
+    readings::{Energy, Rates, Readings},
 };
 use crate::playback::Playback;
 
 /// Commands without a reply. A busy hand sends about a hundred a second.
-pub const MAX_AWAITED: usize = 512;
+const MAX_AWAITED: usize = 512;
 /// How many answered commands are remembered, for [`Session::fate`].
 const MAX_ANSWERED: usize = 512;
+
+/// A snapshot or a reply that is this much overdue is worth telling the user about.
+const STALL: Duration = Duration::from_secs(2);
 
 pub enum Event {
     /// The stream starts afresh, on a new connection or on the same one.
@@ -110,6 +113,7 @@ pub struct Session {
     playback: Playback,
     /// The next picture is the first of a stream. Until then the last world stays up.
     fresh: bool,
+    last_arrival: Duration,
     image: Option<Arc<TerrainImage>>,
     outbox: Vec<String>,
     /// Replies come in order, so a ticket is a place in `forgotten`, `answered`, `awaited`.
@@ -139,7 +143,7 @@ impl Session {
                 }
                 self.readings.count_picture(at, bytes);
                 self.playback.push(picture, at);
-                self.image = image;
+                (self.image, self.last_arrival) = (image, at);
             }
             Event::Reply { text, at } => {
                 if let Some((verb, sent)) = self.awaited.pop_front() {
@@ -185,6 +189,24 @@ impl Session {
     pub fn advance(&mut self, now: Duration) {
         self.now = now;
         self.playback.advance(now);
+        // A link that cannot see pings, as in a page, tells a dead server by the missing reply.
+        if self.is_stalled() {
+            self.poll(&Command::Players, STALL);
+        }
+    }
+
+    /// Whether the world that is shown is the server's, and not one left over from before.
+    pub fn is_current(&self) -> bool {
+        self.me().is_some() && !self.fresh
+    }
+
+    /// Whether the connection stands, but what should have come over it has not.
+    pub fn is_stalled(&self) -> bool {
+        let running = self.stage().filter(|stage| !stage.paused && self.is_current());
+        let snapshot = running
+            .map(|stage| self.last_arrival + Duration::from_micros(stage.interval_micros.into()));
+        let reply = self.awaited.front().map(|(_, sent)| *sent);
+        snapshot.into_iter().chain(reply).any(|due| due + STALL < self.now)
     }
 
     /// Queues a command, or else tells the user why not.

@@ -25,7 +25,10 @@ mod tools;
 mod ui;
 mod world;
 
-use macroquad::{miniquad::conf::Conf, window::next_frame};
+use std::{fs, path::Path};
+
+use ballpit_protocol::{Command, command::Load, scene_file};
+use macroquad::{DroppedFile, input::get_dropped_files, miniquad::conf::Conf, window::next_frame};
 
 pub use self::{
     app::{App, Frame},
@@ -33,7 +36,7 @@ pub use self::{
     platform::*,
 };
 use self::{input::Input, render::Renderer};
-use crate::session::Tone;
+use crate::session::{Session, Tone};
 
 /// Opens the window. On the desktop this returns when it closes, and in a page at once.
 fn launch(platform: impl FnOnce() -> Platform + 'static) {
@@ -53,21 +56,28 @@ async fn run(mut platform: Platform) {
     let (mut app, mut input, mut renderer) = (App::default(), Input::new(), Renderer::new());
     while platform.is_open() {
         platform.receive(&mut app.session);
+        load_dropped_file(&mut app.session);
         let frame = app.frame(input.take(), platform.now());
         app.session.take_outbox().into_iter().for_each(|message| platform.send(message));
 
-        if let Some(text) = &frame.copied {
-            platform.copy(text);
-        }
-        if let Some(scene) = app.session.readings.saved.take() {
-            match platform.save(&scene) {
-                Ok(place) => app.session.notify(Tone::News, format!("Saved the scene to {place}")),
-                Err(error) => app.session.notify(Tone::Trouble, format!("cannot save: {error}")),
-            }
-        }
+        frame.errands.iter().for_each(|errand| platform.run_errand(errand, &mut app.session));
         input.show_cursor(frame.cursor);
         renderer.draw(&frame);
         next_frame().await;
         platform.pace(frame.still);
+    }
+}
+
+fn load_dropped_file(session: &mut Session) {
+    let Some(DroppedFile { path: Some(path), bytes }) = get_dropped_files().pop() else { return };
+    // A page is handed the dropped file, and cannot read a terrain that lies beside it.
+    let read = |wanted: &Path| {
+        bytes.clone().filter(|_| path == wanted).map_or_else(|| fs::read(wanted), Ok)
+    };
+    match scene_file::open(&path, read) {
+        Ok(opened) => {
+            session.send(&Command::Load(Load::Scene { scene: Box::new(opened.scene) }));
+        }
+        Err(refusal) => session.notify(Tone::Trouble, refusal),
     }
 }

@@ -117,6 +117,16 @@ const imports = {
   ballpit_next: () => queue[0]?.kind ?? 0,
   ballpit_next_length: () => queue[0]?.bytes.length ?? 0,
 
+  /** @type {(mostCharacters: number) => void} */
+  ballpit_rename(mostCharacters) {
+    const query = new URLSearchParams(location.search);
+    const name = prompt("What should the others call you?", query.get("name") ?? "");
+    if (name !== null) {
+      query.set("name", [...name].slice(0, mostCharacters).join(""));
+      location.replace(`?${query}`);
+    }
+  },
+
   /** @type {(into: number) => number} */
   ballpit_take(into) {
     const message = queue.shift();

@@ -1,6 +1,8 @@
 //! End-to-end tests: the real executable, over real sockets on loopback.
 
 mod access;
+mod browser;
+mod chromium;
 mod cli;
 mod commands;
 mod examples;
@@ -12,5 +14,7 @@ mod presets;
 mod proxy;
 mod relay;
 mod saving;
+mod screen;
 mod stream;
 mod terrain;
+mod window;

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::*;
-use crate::fixture::picture;
+use crate::fixture::{paused, picture};
 
 /// In px/s: one px a tick, which the stream carries exactly.
 const SPEED: f64 = 60.0;
@@ -182,8 +182,7 @@ fn a_ball_does_not_glide_from_where_a_removed_one_was() {
 
 #[test]
 fn a_pause_stops_exactly_where_the_server_did_and_resumes_at_the_usual_delay() {
-    let mut pause = flight(60);
-    Arc::make_mut(&mut pause.stage).paused = true;
+    let pause = paused(flight(60));
     let ten_seconds_later = |mut picture: Picture| {
         picture.head.micros += 10_000_000;
         picture

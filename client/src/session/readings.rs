@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 /// In simulated seconds.
-pub const ENERGY_SPAN: f64 = 20.0;
+const ENERGY_SPAN: f64 = 20.0;
 /// In slow motion, the span alone would not bound the history.
 const MAX_ENERGY_SAMPLES: usize = 1_000;
 const RATE_SPAN: Duration = Duration::from_secs(1);

@@ -5,14 +5,14 @@ use ballpit_protocol::{
 };
 
 use super::*;
-use crate::fixture::{arrival, join, picture, player, reply};
+use crate::fixture::{arrival, join, paused, picture, player, reply};
 
 const MOMENT: Duration = Duration::from_millis(20);
 const ACCEPTED: &str = r#"{"ok":true,"tick":1}"#;
 
 fn joined(role: Role) -> Session {
     let mut session = Session::default();
-    join(&mut session, role, picture(600, &[[1.0, 1.0], [2.0, 2.0]]), MOMENT);
+    join(&mut session, role, paused(picture(600, &[[1.0, 1.0], [2.0, 2.0]])), MOMENT);
     session
 }
 
@@ -68,6 +68,18 @@ fn a_server_that_never_answers_is_sent_only_so_much() {
     }
     assert_eq!(session.take_outbox().len(), MAX_AWAITED);
     assert_eq!(notices(&session), ["the server is not answering"]);
+}
+
+#[test]
+fn silence_is_a_stall_unless_the_world_is_paused() {
+    for (picture, is_stall) in [(picture(0, &[]), true), (paused(picture(0, &[])), false)] {
+        let mut session = Session::default();
+        join(&mut session, Role::Viewer, picture, MOMENT);
+        session.advance(Duration::from_secs(1));
+        assert!(!session.is_stalled());
+        session.advance(Duration::from_secs(3));
+        assert_eq!(session.is_stalled(), is_stall);
+    }
 }
 
 #[test]

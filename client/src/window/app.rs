@@ -1,17 +1,14 @@
 //! One frame of the window: from input and the session's state to commands and shapes.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, mem, sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     Command,
     command::Spawn,
-    scene::Overlay,
+    scene::{Overlay, Top},
     stream::{Picture, Stage},
 };
-use egui::{
-    ClippedPrimitive, Context, CursorIcon, Event, OutputCommand, RawInput, Rect, TexturesDelta,
-    Vec2,
-};
+use egui::{ClippedPrimitive, Context, CursorIcon, Event, RawInput, TexturesDelta, Vec2};
 
 use super::{
     action::Action,
@@ -33,6 +30,7 @@ pub struct App {
     pub(super) tools: Toolbox,
     pub(super) overlays: BTreeSet<Overlay>,
     pub(super) panel: Option<Panel>,
+    pub(super) errands: Vec<Errand>,
     context: Context,
     world: World,
     /// The picture of the last frame, to tell what has changed.
@@ -47,10 +45,19 @@ pub struct Frame {
     pub(super) textures: TexturesDelta,
     pub(super) pixels_per_point: f32,
     pub(super) cursor: CursorIcon,
-    /// For the clipboard.
-    pub(super) copied: Option<String>,
+    pub(super) errands: Vec<Errand>,
     /// The next frame will most likely look the same.
     pub(super) still: bool,
+}
+
+/// What only the platform can do.
+pub(super) enum Errand {
+    Copy(String),
+    /// The text of a scene file.
+    Save(String),
+    /// Ask the user for a name, and join again under it.
+    #[cfg(target_arch = "wasm32")]
+    Rename,
 }
 
 impl Default for App {
@@ -59,10 +66,11 @@ impl Default for App {
         theme::install(&context);
         Self {
             session: Session::default(),
-            camera: Camera::new(Vec2::splat(1.0), Rect::ZERO),
+            camera: Camera::new(Vec2::splat(1.0), Top::Closed),
             tools: Toolbox::default(),
             overlays: BTreeSet::new(),
             panel: None,
+            errands: Vec::new(),
             context,
             world: World::default(),
             seen: None,
@@ -82,24 +90,21 @@ impl App {
         let context = self.context.clone();
         let output = context.run(input, |context| self.show(context));
 
-        let copied =
-            output.platform_output.commands.into_iter().find_map(|command| match command {
-                OutputCommand::CopyText(text) => Some(text),
-                _ => None,
-            });
+        self.errands.extend(self.session.readings.saved.take().map(Errand::Save));
         Frame {
             primitives: context.tessellate(output.shapes, output.pixels_per_point),
             textures: output.textures_delta,
             pixels_per_point: output.pixels_per_point,
             cursor: output.platform_output.cursor_icon,
-            copied,
+            errands: mem::take(&mut self.errands),
             still: now > self.last_stir + LINGER,
         }
     }
 
     fn show(&mut self, context: &Context) {
-        let layout = Layout::new(context.content_rect(), self.panel.is_some(), &self.overlays);
-        self.notice_changes(&layout);
+        self.notice_changes();
+        let (screen, shape) = (context.content_rect(), self.camera.world().size());
+        let layout = Layout::new(screen, shape, self.panel.is_some(), &self.overlays);
         let (events, seconds) = context.input(|input| (input.events.clone(), input.unstable_dt));
         self.camera.follow(layout.world, seconds);
         self.take_keys(context, &events);
@@ -118,21 +123,22 @@ impl App {
             tools: &self.tools,
             overlays: &self.overlays,
             inspected: self.panel.and_then(Panel::ball),
+            frame: layout.world,
         };
         self.world.draw(context, &view, balls);
         ui::show(context, self, &layout);
     }
 
     /// Starts afresh on a new scene, and keeps track of whether anything moves.
-    fn notice_changes(&mut self, layout: &Layout) {
+    fn notice_changes(&mut self) {
         let Some(picture) = self.session.picture().cloned() else { return };
         let seen = self.seen.replace(picture.clone());
         // A server that has restarted counts its scenes from zero again.
-        let identity = |stage: &Stage| (stage.scene, stage.size, stage.view.clone());
+        let identity = |stage: &Stage| (stage.scene, stage.size, stage.top, stage.view.clone());
         if seen.as_ref().is_none_or(|seen| identity(&seen.stage) != identity(&picture.stage)) {
             self.overlays = picture.stage.view.iter().copied().collect();
             let size = picture.stage.size.map(|side| side as f32);
-            self.camera = Camera::new(size.into(), layout.world);
+            self.camera = Camera::new(size.into(), picture.stage.top);
         }
         let same = seen.is_some_and(|seen| {
             Arc::ptr_eq(&seen.motion, &picture.motion)

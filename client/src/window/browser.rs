@@ -1,12 +1,13 @@
 //! The window in a page. `web/ballpit.js` is the other half of this file.
 
-use std::{convert::Infallible, time::Duration};
+use std::time::Duration;
 
-use ballpit_protocol::stream::Signal;
+use ballpit_protocol::{limits::MAX_NAME_CHARS, stream::Signal};
 
-use crate::session::{Decoder, Event, Loss, Session};
+use super::app::Errand;
+use crate::session::{Decoder, Event, Loss, Session, Tone};
 
-/// A slow device decodes for this long, then draws. If it falls far behind, the page drops the rest.
+/// A slow device decodes for this long, then draws. The page drops what falls far behind.
 const DECODING_PER_FRAME: Duration = Duration::from_millis(40);
 
 /// What `ballpit_next` says is at the head of the page's queue.
@@ -28,6 +29,7 @@ mod page {
         pub safe fn ballpit_now() -> f64;
         pub safe fn ballpit_dial();
         pub safe fn ballpit_hang_up();
+        pub safe fn ballpit_rename(most_characters: usize);
         /// The kind of the next message, or 0 if there is none.
         pub safe fn ballpit_next() -> u32;
         safe fn ballpit_next_length() -> usize;
@@ -63,7 +65,6 @@ pub(super) struct Platform {
 impl Platform {
     /// In points, what one unit of the wheel's events scrolls by.
     pub const WHEEL_STEP: f32 = 0.5;
-    pub const TAKES_DROPPED_FILES: bool = false;
 
     pub fn is_open(&self) -> bool {
         true
@@ -124,13 +125,15 @@ impl Platform {
         page::ballpit_send(message.as_ptr(), message.len(), true);
     }
 
-    pub fn copy(&self, text: &str) {
-        page::ballpit_copy(text.as_ptr(), text.len());
-    }
-
-    pub fn save(&self, scene: &str) -> Result<String, Infallible> {
-        page::ballpit_download(scene.as_ptr(), scene.len());
-        Ok("your downloads".into())
+    pub fn run_errand(&self, errand: &Errand, session: &mut Session) {
+        match errand {
+            Errand::Copy(text) => page::ballpit_copy(text.as_ptr(), text.len()),
+            Errand::Save(scene) => {
+                page::ballpit_download(scene.as_ptr(), scene.len());
+                session.notify(Tone::News, "Saved to your downloads");
+            }
+            Errand::Rename => page::ballpit_rename(MAX_NAME_CHARS),
+        }
     }
 
     /// The browser sets the pace.

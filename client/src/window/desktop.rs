@@ -4,10 +4,11 @@
 mod link;
 
 use std::{
-    fmt,
-    fs::{self, File},
+    env, fmt,
+    fs::File,
     io::{self, Write},
     panic,
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -16,10 +17,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::{Command, command::Load, scene_file};
-use macroquad::{input::get_dropped_files, miniquad};
+use macroquad::miniquad;
 
 use self::link::{Impairment, Link};
+use super::app::Errand;
 use crate::{
     address::Address,
     session::{Session, Tone},
@@ -94,7 +95,6 @@ impl Platform {
         target_os = "macos" => 1.0,
         _ => 50.0,
     };
-    pub const TAKES_DROPPED_FILES: bool = true;
 
     fn new(Options { address, lag, jitter, closing }: Options) -> Self {
         let started = Instant::now();
@@ -110,41 +110,22 @@ impl Platform {
         self.started.elapsed()
     }
 
-    /// Hands over all that has come in since the last frame, from the server and the desktop.
+    /// Hands over all that has come in since the last frame.
     pub fn receive(&mut self, session: &mut Session) {
         self.link.take_events().into_iter().for_each(|event| session.handle(event));
-        if let Some(path) = get_dropped_files().into_iter().find_map(|file| file.path) {
-            match scene_file::open(&path, |path| fs::read(path)) {
-                Ok(opened) => {
-                    session.send(&Command::Load(Load::Scene { scene: Box::new(opened.scene) }));
-                }
-                Err(refusal) => session.notify(Tone::Trouble, refusal),
-            }
-        }
     }
 
     pub fn send(&mut self, message: String) {
         self.link.send(message);
     }
 
-    pub fn copy(&self, text: &str) {
-        miniquad::window::clipboard_set(text);
-    }
-
-    /// Writes a new file in the downloads folder, or else the current one, and says where.
-    pub fn save(&self, scene: &str) -> io::Result<String> {
-        let downloads = dirs::download_dir().filter(|folder| folder.is_dir());
-        let folder = downloads.map_or_else(std::env::current_dir, Ok)?;
-        let mut number = 1;
-        loop {
-            let path = folder.join(format!("ballpit-{number}.json"));
-            match File::create_new(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-                file => {
-                    file?.write_all(scene.as_bytes())?;
-                    return Ok(path.display().to_string());
-                }
-            }
+    pub fn run_errand(&self, errand: &Errand, session: &mut Session) {
+        match errand {
+            Errand::Copy(text) => miniquad::window::clipboard_set(text),
+            Errand::Save(scene) => match save(scene) {
+                Ok(path) => session.notify(Tone::News, format!("Saved {}", path.display())),
+                Err(error) => session.notify(Tone::Trouble, format!("cannot save: {error}")),
+            },
         }
     }
 
@@ -153,5 +134,19 @@ impl Platform {
         let frame = if still { STILL_FRAME } else { SHORTEST_FRAME };
         thread::sleep(frame.saturating_sub(self.frame_started.elapsed()));
         self.frame_started = Instant::now();
+    }
+}
+
+/// Writes a new file in the downloads folder, or else in the current one.
+fn save(scene: &str) -> io::Result<PathBuf> {
+    let downloads = dirs::download_dir().filter(|folder| folder.is_dir());
+    let folder = downloads.map_or_else(env::current_dir, Ok)?;
+    let mut number = 1;
+    loop {
+        let path = folder.join(format!("ballpit-{number}.json"));
+        match File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            file => return file?.write_all(scene.as_bytes()).map(|()| path),
+        }
     }
 }

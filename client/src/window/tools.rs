@@ -55,13 +55,14 @@ pub struct Workbench<'a> {
 impl Workbench<'_> {
     /// The ball whose edge is nearest to `at`, if that is within `miss` points.
     fn ball_near(&self, at: Pos2, miss: f32) -> Option<BallId> {
+        // `hypot`, and so `distance`, takes several times as long.
         let gaps = self.balls.iter().map(|ball| (ball.from - at).length_sq().sqrt() - ball.radius);
         let (index, gap) = gaps.enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?;
         (gap * self.camera.scale() <= miss).then(|| self.picture.roster[index].id)
     }
 
     fn spawn(&mut self, at: Pos2, group: SpawnGroup) {
-        let [x, y] = coordinates(self.camera.world().clamp(at)).map(|px| Some(Choice::Value(px)));
+        let [x, y] = coordinates(self.camera.air().clamp(at)).map(|px| Some(Choice::Value(px)));
         self.session.send(&Command::Spawn(Spawn::Group(Box::new(SpawnGroup { x, y, ..group }))));
     }
 }
@@ -174,7 +175,7 @@ impl Toolbox {
             }
             Event::PointerGone => {
                 self.abandon(bench);
-                self.pointer = None;
+                (self.pointer, self.by_touch) = (None, false);
             }
             Event::Touch { phase: egui::TouchPhase::Start, .. } => {
                 // A second finger makes it a pinch.
@@ -193,7 +194,7 @@ impl Toolbox {
     fn press(&mut self, pos: Pos2, button: PointerButton, bench: &mut Workbench) {
         let origin = bench.camera.to_world(pos);
         let ball = bench.ball_near(origin, self.precision().miss);
-        let beside = ball.is_none() && !bench.camera.world().contains(origin);
+        let beside = ball.is_none() && !bench.camera.air().contains(origin);
         let tool = match self.kit.tool {
             _ if button != PointerButton::Primary => Tool::Inspect,
             Tool::Hand | Tool::Spawn if beside => Tool::Inspect,
@@ -201,6 +202,7 @@ impl Toolbox {
         };
         self.gesture = Gesture::Pressed(Press { tool, origin, since: bench.session.now(), ball });
         (self.button, self.pointer) = (Some(button), Some(pos));
+        self.kit.count_press();
     }
 
     fn drag(&mut self, pos: Pos2, bench: &mut Workbench) {
@@ -220,7 +222,6 @@ impl Toolbox {
 
     /// Turns a press into the drag of its tool.
     fn begin(&mut self, Press { tool, origin, ball, .. }: Press, bench: &mut Workbench) {
-        self.kit.tried.insert(tool);
         self.gesture = match (tool, ball) {
             (Tool::Hand, Some(ball)) => {
                 self.hold = Some(Hold::new(ball, bench.session.now()));
@@ -264,11 +265,17 @@ impl Toolbox {
     /// Ends the gesture, and starts nothing more.
     fn abandon(&mut self, bench: &mut Workbench) {
         self.button = None;
-        match (mem::take(&mut self.gesture), &mut self.hold, self.pointer) {
-            (Gesture::Holding, Some(hold), Some(pos)) => {
-                hold.release(bench.camera.to_world(pos), bench)
+        match mem::take(&mut self.gesture) {
+            Gesture::Holding => {
+                if let Some((hold, pos)) = self.hold.as_mut().zip(self.pointer) {
+                    hold.let_go(bench.camera.to_world(pos), bench);
+                }
+                // Also after a refusal: a later `grab` of the same drag may have got through.
+                if bench.session.obstacle(Verb::Release).is_none() {
+                    bench.session.send(&Command::Release);
+                }
             }
-            (Gesture::Painting, ..) => self.sketch.send(bench.session),
+            Gesture::Painting => self.sketch.send(bench.session),
             _ => {}
         }
     }
@@ -344,7 +351,7 @@ impl Toolbox {
 
     fn share_pointer(&mut self, bench: &mut Workbench) {
         let at = self.pointer.map(|pos| bench.camera.to_world(pos).round());
-        let at = at.filter(|&at| self.is_busy() || bench.camera.world().contains(at));
+        let at = at.filter(|&at| self.is_busy() || bench.camera.air().contains(at));
         if at != self.shared && bench.session.is_due(Verb::Cursor, CURSOR_PERIOD) {
             let (x, y) = at.map(|at| coordinates(at).into()).unzip();
             bench.session.send(&Command::Cursor(Pointer { x, y }));

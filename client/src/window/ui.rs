@@ -13,7 +13,7 @@ pub mod theme;
 mod widgets;
 
 use ballpit_protocol::BallId;
-use egui::{Align, Area, Context, Layout as Flow, RichText, ScrollArea, Ui};
+use egui::{Align, Area, Context, Layout as Flow, RichText, ScrollArea, Ui, Vec2};
 
 pub use self::layout::Layout;
 use super::{App, action::Action};
@@ -68,13 +68,13 @@ fn show_panel(ui: &mut Ui, app: &mut App, panel: Panel) {
         let title = panel.ball().map_or(title.to_owned(), |id| format!("{title} {id}"));
         ui.label(RichText::new(title).heading().strong());
         ui.with_layout(Flow::right_to_left(Align::Center), |ui| {
-            widgets::action_button(ui, app, Action::Close, 28.0);
+            widgets::action_button(ui, app, Action::Close, Vec2::splat(28.0));
         });
     });
     ScrollArea::vertical().id_salt(title).auto_shrink(false).show(ui, |ui| match panel {
         Panel::Host => host::show(ui, app),
         Panel::View => reference::overlays(ui, app),
-        Panel::People => people::show(ui, &mut app.session),
+        Panel::People => people::show(ui, app),
         Panel::Network => figures::network(ui, &mut app.session),
         Panel::Help => reference::help(ui, app),
         Panel::Ball(ball) => figures::ball(ui, &mut app.session, ball),

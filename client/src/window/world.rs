@@ -7,20 +7,20 @@ use std::{
 
 use ballpit_protocol::{
     BallId, PlayerId,
-    scene::{Overlay, Top},
+    scene::Overlay,
     stream::{Cursor, Picture},
 };
 use egui::{
-    Color32, Context, FontId, LayerId, Mesh, Painter, Pos2, Rect, Shape, Stroke, Vec2, emath::Rot2,
-    pos2, vec2,
+    Color32, Context, FontId, LayerId, Painter, Pos2, Rect, Shape, Stroke, StrokeKind, Vec2,
+    emath::Rot2, pos2, vec2,
 };
 
 use super::{
     camera::Camera,
     ground::Ground,
     paint::{Batch, Capsule, Finish, color32, ink_on},
-    tools::Toolbox,
-    ui::theme::{ACCENT, BACKDROP},
+    tools::{Tool, Toolbox},
+    ui::theme::{ACCENT, BACKDROP, HOVERED},
 };
 use crate::session::Session;
 
@@ -38,6 +38,8 @@ pub struct View<'a> {
     pub tools: &'a Toolbox,
     pub overlays: &'a BTreeSet<Overlay>,
     pub inspected: Option<BallId>,
+    /// The part of the screen that is left for the world.
+    pub frame: Rect,
 }
 
 /// What is kept from one frame to the next.
@@ -67,21 +69,15 @@ pub fn balls(session: &Session, overlays: &BTreeSet<Overlay>) -> Vec<Capsule> {
 
 impl World {
     pub fn draw(&mut self, context: &Context, view: &View, balls: Vec<Capsule>) {
-        let View { session, camera, tools, overlays, inspected } = *view;
+        let View { session, camera, tools, overlays, inspected, .. } = *view;
         let Some((moment, newest)) = session.playback().moment().zip(session.picture()) else {
             return;
         };
         let (picture, to_screen) = (moment.picture(), camera.to_screen());
         let background = color32(newest.stage.background);
         let ink = ink_on(background);
-        let painter = context.layer_painter(LayerId::background());
-        let bounds = to_screen * camera.world();
-        let inside = painter.with_clip_rect(bounds);
-
-        if newest.stage.top == Top::Open {
-            painter.add(sky(bounds, background));
-        }
-        inside.rect_filled(bounds.expand(1.0), 0.0, background);
+        let painter = backdrop(&context.layer_painter(LayerId::background()), view, background);
+        let inside = painter.with_clip_rect(to_screen * camera.world());
         self.ground.update(context, session.image(), &newest.paint);
         self.ground.draw(&inside, to_screen);
         Batch::Capsules { capsules: tools.strokes(background), finish: Finish::Flat }
@@ -105,7 +101,7 @@ impl World {
         if let Some(capsules) = arrows {
             Batch::Capsules { capsules, finish: Finish::Flat }.paint(&painter, to_screen);
         }
-        if session.me().is_none() {
+        if !session.is_current() {
             above.rect_filled(context.content_rect(), 0.0, BACKDROP.gamma_multiply(0.6));
         }
     }
@@ -172,16 +168,29 @@ impl Markers<'_> {
     }
 }
 
-/// Above an open top, the background fades away.
-fn sky(bounds: Rect, background: Color32) -> Mesh {
-    let top = bounds.top() - 0.25 * bounds.height();
-    let mut mesh = Mesh::default();
-    mesh.add_colored_rect(
-        Rect::from_min_max(pos2(bounds.left(), top), bounds.right_top()),
-        background.gamma_multiply(0.3),
+/// Draws the background, which goes on up above an open top, and gives a painter for all of it.
+fn backdrop(painter: &Painter, view: &View, background: Color32) -> Painter {
+    let to_screen = view.camera.to_screen();
+    let (world, air) = (to_screen * view.camera.world(), to_screen * view.camera.air());
+    let air = air.with_min_y(air.top().max(view.frame.top().min(world.top())));
+    // Whole pixels that are all inside, so that no background shows round the terrain's edge.
+    let density = painter.pixels_per_point();
+    let air = Rect::from_min_max(
+        (air.min * density).ceil() / density,
+        (air.max * density).floor() / density,
     );
-    mesh.vertices[..2].iter_mut().for_each(|vertex| vertex.color = Color32::TRANSPARENT);
-    mesh
+    painter.rect_stroke(air, 0.0, Stroke::new(1.0, HOVERED), StrokeKind::Outside);
+    painter.rect_filled(air, 0.0, background);
+    let painter = painter.with_clip_rect(air);
+
+    // Nothing can be painted in the sky, so the brush is shown where that begins.
+    if view.tools.kit.tool == Tool::Draw && air.top() + 2.0 < world.top() {
+        let (visible, stroke) =
+            (painter.clip_rect(), Stroke::new(1.0, ink_on(background).gamma_multiply(0.3)));
+        let ends = [visible.left(), visible.right()].map(|x| pos2(x, world.top()));
+        painter.extend(Shape::dashed_line(&ends, stroke, 6.0, 6.0));
+    }
+    painter
 }
 
 fn arrows(Markers { camera, picture, balls, ink, .. }: &Markers) -> Vec<Capsule> {

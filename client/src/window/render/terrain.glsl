@@ -1,5 +1,5 @@
 // Terrain is solid or air, pixel by pixel. Blurring that a little, then cutting it where it is
-// about half solid, gives an outline with no stairs at any zoom.
+// about half solid, rounds off the stairs and keeps the outline sharp at any zoom.
 
 uniform vec4 view;   // To clip space: a scale, then an offset.
 uniform vec4 detail; // A screen pixel in the world; a texel in the texture; the apron in texels.

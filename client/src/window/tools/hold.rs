@@ -44,11 +44,9 @@ impl Hold {
         self.released.is_none()
     }
 
-    pub fn release(&mut self, at: Pos2, bench: &mut Workbench) {
+    pub fn let_go(&mut self, at: Pos2, bench: &mut Workbench) {
         self.pull(at, bench);
-        if bench.session.obstacle(Verb::Release).is_none() {
-            bench.session.send(&Command::Release);
-        }
+
         self.released = Some(bench.session.now());
     }
 
@@ -99,7 +97,7 @@ impl Hold {
         // Nothing can be pulled while time stands still, so the ball is put there.
         let paused = session.stage().is_some_and(|stage| stage.paused);
         let command = if paused && session.obstacle(Verb::Edit).is_none() {
-            let [x, y] = coordinates(bench.camera.world().clamp(to)).map(Some);
+            let [x, y] = coordinates(bench.camera.air().clamp(to)).map(Some);
             Command::Edit(Edit::Alike {
                 ids: vec![id],
                 change: BallFields { x, y, ..Default::default() },

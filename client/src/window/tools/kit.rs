@@ -1,6 +1,6 @@
 //! The tools, and the settings that the user has chosen for them.
 
-use std::{collections::BTreeSet, ops::RangeInclusive};
+use std::ops::RangeInclusive;
 
 use ballpit_protocol::{Color, Verb, quantity::Radius};
 
@@ -58,8 +58,8 @@ pub struct Kit {
     pub ink: Color,
     /// Whether the eraser takes balls in place of ground.
     pub erases_balls: bool,
-    /// The tools that the user has dragged with, and needs no hint for.
-    pub tried: BTreeSet<Tool>,
+    /// How often each tool has been pressed.
+    presses: [u8; Tool::ALL.len()],
     /// Of each tool, relative to its usual.
     sizes: [f32; Tool::ALL.len()],
 }
@@ -70,7 +70,7 @@ impl Default for Kit {
             tool: Tool::Hand,
             ink: INKS[0],
             erases_balls: false,
-            tried: BTreeSet::new(),
+            presses: [0; _],
             sizes: [1.0; _],
         }
     }
@@ -78,6 +78,16 @@ impl Default for Kit {
 
 impl Kit {
     pub const SIZES: RangeInclusive<f32> = 0.25..=4.0;
+
+    /// A tool explains itself until it has been used twice.
+    pub fn needs_hint(&self) -> bool {
+        self.presses[self.tool as usize] < 2
+    }
+
+    pub(super) fn count_press(&mut self) {
+        let presses = &mut self.presses[self.tool as usize];
+        *presses = presses.saturating_add(1);
+    }
 
     pub fn size_mut(&mut self) -> &mut f32 {
         &mut self.sizes[self.tool as usize]

@@ -1,8 +1,8 @@
 //! The bar at the top, and the dock of tools with their settings.
 
 use egui::{
-    Align, Align2, Area, Context, Layout as Flow, Margin, Order, RichText, Sense, Slider, Stroke,
-    Ui, UiBuilder, Vec2, vec2,
+    Align, Align2, Area, Context, Id, LayerId, Layout as Flow, Margin, Order, Rect, RichText,
+    Sense, Slider, Stroke, Ui, UiBuilder, Vec2, vec2,
 };
 use egui_phosphor::regular as icon;
 
@@ -11,7 +11,7 @@ use super::{
     layout::{BUTTON, DOCK_PADDING, GAP},
     logo,
     theme::{self, ACCENT, BACKDROP, GREEN, HOVERED, RED, TEXT},
-    widgets::{self, Chip, action_button, count},
+    widgets::{self, Chip, action_button, count, titled_size},
 };
 use crate::{
     session::{Session, Status},
@@ -25,6 +25,9 @@ use crate::{
 
 /// In points, of the line between two groups of buttons, with its margins.
 const DIVIDER: f32 = 9.0;
+/// In points: a top bar this wide has room for the name and the status, or also for titles.
+const ROOMY: f32 = 640.0;
+const TITLED: f32 = 1_000.0;
 
 pub fn top(context: &Context, app: &mut App, layout: &Layout) {
     let bar = layout.top_bar;
@@ -32,38 +35,48 @@ pub fn top(context: &Context, app: &mut App, layout: &Layout) {
         ui.painter().rect_filled(bar, 0.0, BACKDROP);
         ui.expand_to_include_rect(bar);
         let inner = bar.shrink2(vec2(GAP, 0.0));
-        let side = BUTTON.min(inner.width() / 8.0);
+        let is_roomy = bar.width() >= ROOMY;
         let mut world =
             vec![Action::pause_or_resume(app.is_paused()), Action::Energize, Action::Reset];
-        let tabs = Panel::TABS.map(Action::Open);
-
-        let place = |ui: &mut Ui, app: &mut App, actions: &[Action], align: Align2| {
-            let size = vec2(side * actions.len() as f32, side);
-            let rect = align.align_size_within_rect(size, inner);
-            ui.scope_builder(
-                UiBuilder::new().max_rect(rect).layout(Flow::left_to_right(Align::Center)),
-                |ui| {
-                    ui.spacing_mut().item_spacing = Vec2::ZERO;
-                    actions.iter().for_each(|&action| action_button(ui, app, action, side));
-                },
-            );
-        };
-        if layout.is_roomy {
+        if is_roomy {
             world.insert(1, Action::Step);
-            let flow = Flow::left_to_right(Align::Center);
-            let half = inner.with_max_x(inner.center().x - 2.0 * side);
-            ui.scope_builder(UiBuilder::new().max_rect(half).layout(flow), |ui| {
-                brand(ui, &app.session)
-            });
         }
-        place(
-            ui,
-            app,
-            &world,
-            if layout.is_roomy { Align2::CENTER_CENTER } else { Align2::LEFT_CENTER },
-        );
-        place(ui, app, &tabs, Align2::RIGHT_CENTER);
+        let align = if is_roomy { Align2::CENTER_CENTER } else { Align2::LEFT_CENTER };
+        let middle = group(ui, app, &world, align, inner);
+        group(ui, app, &Panel::TABS.map(Action::Open), Align2::RIGHT_CENTER, inner);
+        if is_roomy {
+            row_in(ui, inner.with_max_x(middle.left()), |ui| brand(ui, &app.session));
+        }
     });
+}
+
+/// Puts a row of buttons in `bar`, and gives the space that they took.
+fn group(ui: &mut Ui, app: &mut App, actions: &[Action], align: Align2, bar: Rect) -> Rect {
+    let side = BUTTON.min(bar.width() / 8.0);
+    let size = |&action: &Action| match action {
+        Action::Energize
+        | Action::Reset
+        | Action::Open(Panel::Host | Panel::View | Panel::People)
+            if bar.width() >= TITLED =>
+        {
+            titled_size(ui, action, side)
+        }
+        _ => Vec2::splat(side),
+    };
+    let sizes: Vec<_> = actions.iter().map(size).collect();
+    let rect = align.align_size_within_rect(vec2(sizes.iter().map(|size| size.x).sum(), side), bar);
+    row_in(ui, rect, |ui| {
+        ui.spacing_mut().item_spacing = Vec2::ZERO;
+        actions.iter().zip(sizes).for_each(|(&action, size)| action_button(ui, app, action, size));
+    });
+    rect
+}
+
+fn row_in(ui: &mut Ui, rect: Rect, contents: impl FnOnce(&mut Ui)) {
+    ui.scope_builder(
+        UiBuilder::new().max_rect(rect).layout(Flow::left_to_right(Align::Center)),
+        contents,
+    );
 }
 
 fn brand(ui: &mut Ui, session: &Session) {
@@ -85,7 +98,7 @@ fn brand(ui: &mut Ui, session: &Session) {
     };
     let (_, light) = ui.allocate_space(Vec2::splat(8.0));
     ui.painter().circle_filled(light.center(), 3.5, color);
-    ui.label(RichText::new(text).size(13.0).weak());
+    ui.label(RichText::new(text).font(theme::CAPTION).weak());
 }
 
 pub fn dock(context: &Context, app: &mut App, layout: &Layout) {
@@ -103,39 +116,51 @@ pub fn dock(context: &Context, app: &mut App, layout: &Layout) {
                 ui.spacing_mut().item_spacing = Vec2::ZERO;
                 Tool::ALL
                     .into_iter()
-                    .for_each(|tool| action_button(ui, app, Action::Use(tool), side));
+                    .for_each(|tool| action_button(ui, app, Action::Use(tool), Vec2::splat(side)));
                 let size = if is_across { vec2(DIVIDER, side) } else { vec2(side, DIVIDER) };
                 let (_, divider) = ui.allocate_space(size);
                 let line = divider.shrink2(if is_across { vec2(4.0, 9.0) } else { vec2(9.0, 4.0) });
                 ui.painter().rect_filled(line, 0.0, HOVERED);
                 [Action::Undo, Action::Fit]
                     .into_iter()
-                    .for_each(|action| action_button(ui, app, action, side));
+                    .for_each(|action| action_button(ui, app, action, Vec2::splat(side)));
             });
         });
     });
 
-    let (anchor, pivot) = layout.tray;
-    let is_in_the_way = anchor == layout.hint;
+    tray(context, app, layout);
+}
+
+/// The current tool's settings and its hint.
+fn tray(context: &Context, app: &mut App, layout: &Layout) {
     let (is_busy, kit) = (app.tools.is_busy(), &mut app.tools.kit);
-    let mut hint = layout.hint;
-    if kit.tool.has_size() && !(is_in_the_way && is_busy) {
+    let (mut hint, place) = if layout.has_wings {
+        let (dock, gap) = (layout.dock, vec2(GAP, 0.0));
+        (
+            (dock.left_center() - gap, Align2::RIGHT_CENTER),
+            (dock.right_center() + gap, Align2::LEFT_CENTER),
+        )
+    } else if is_busy {
+        return;
+    } else {
+        let foot = (layout.world.center_bottom() - vec2(0.0, GAP), Align2::CENTER_BOTTOM);
+        (foot, foot)
+    };
+    if kit.tool.has_size() {
         let area =
-            Area::new(egui::Id::new(("tray", kit.tool as usize))).fixed_pos(anchor).pivot(pivot);
-        let tray = area.show(context, |ui| {
-            theme::card().inner_margin(Margin::symmetric(14, 8)).show(ui, |ui| {
-                ui.horizontal(|ui| settings(ui, kit));
-            });
-        });
-        if is_in_the_way {
-            hint.y = tray.response.rect.top() - GAP;
+            Area::new(Id::new(("tray", kit.tool as usize))).fixed_pos(place.0).pivot(place.1);
+        let card = theme::card().inner_margin(Margin::symmetric(14, 8));
+        let shown =
+            area.show(context, |ui| card.show(ui, |ui| ui.horizontal(|ui| settings(ui, kit))));
+        if !layout.has_wings {
+            hint.0.y = shown.response.rect.top() - GAP;
         }
     }
-    if !kit.tried.contains(&kit.tool) {
-        let text = Action::Use(kit.tool).label().hint;
-        let painter = context.layer_painter(egui::LayerId::new(Order::Middle, "hint".into()));
-        let text = painter.layout_no_wrap(text.into(), egui::FontId::proportional(13.0), TEXT);
-        let pill = Align2::CENTER_BOTTOM.anchor_size(hint, text.size() + vec2(26.0, 14.0));
+    if kit.needs_hint() {
+        let painter = context.layer_painter(LayerId::new(Order::Middle, "hint".into()));
+        let text =
+            painter.layout_no_wrap(Action::Use(kit.tool).label().hint.into(), theme::CAPTION, TEXT);
+        let pill = hint.1.anchor_size(hint.0, text.size() + vec2(26.0, 14.0));
         painter.rect_filled(pill, pill.height() / 2.0, theme::SURFACE.gamma_multiply(0.92));
         painter.galley(pill.center() - text.size() / 2.0, text, TEXT);
     }
@@ -143,7 +168,7 @@ pub fn dock(context: &Context, app: &mut App, layout: &Layout) {
 
 fn settings(ui: &mut Ui, kit: &mut Kit) {
     ui.set_height(32.0);
-    ui.label(RichText::new("Size").size(13.0).weak());
+    ui.label(RichText::new("Size").font(theme::CAPTION).weak());
     ui.spacing_mut().slider_width = 84.0;
     ui.add(
         Slider::new(kit.size_mut(), Kit::SIZES)

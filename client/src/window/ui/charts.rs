@@ -11,11 +11,13 @@ use super::{
     widgets::metric,
 };
 use crate::{
-    session::{ENERGY_SPAN, Energy, Readings},
+    session::{Energy, Readings},
     window::App,
 };
 
 const REFRESH: Duration = Duration::from_millis(125);
+/// In simulated seconds. A shorter history does not fill the width.
+const SHORTEST_SPAN: f64 = 4.0;
 const TINY: FontId = FontId::proportional(11.0);
 
 pub fn show(context: &Context, app: &mut App, layout: &Layout) {
@@ -56,7 +58,7 @@ impl<'a> Chart<'a> {
 
     fn caption(&self, title: &str, figure: &str, legend: &[(&str, Color32)]) {
         let Self { painter, inner, .. } = *self;
-        painter.text(inner.left_top(), Align2::LEFT_TOP, title, FontId::proportional(13.0), TEXT);
+        painter.text(inner.left_top(), Align2::LEFT_TOP, title, theme::CAPTION, TEXT);
         painter.text(
             inner.right_top() + vec2(0.0, 1.0),
             Align2::RIGHT_TOP,
@@ -80,10 +82,11 @@ impl<'a> Chart<'a> {
         ];
         let most = readings.energy.iter().map(total).fold(f64::MIN_POSITIVE, f64::max);
         let start = readings.energy[0].time;
+        let span = (last.time - start).max(SHORTEST_SPAN);
         // The total goes underneath, where it shows if one of the others is all there is.
         for (_, color, value) in series.iter().rev() {
             let points = readings.energy.iter().map(|sample| {
-                self.point((sample.time - start) / ENERGY_SPAN, (value(sample) / most).max(0.0))
+                self.point((sample.time - start) / span, (value(sample) / most).max(0.0))
             });
             self.painter.line(points.collect(), Stroke::new(1.5, *color));
         }

@@ -14,7 +14,7 @@ use super::{
     theme::ACCENT,
     widgets::{Chip, chips, note, section, sentence, setting},
 };
-use crate::window::{App, Platform, action::Action};
+use crate::window::{App, action::Action};
 
 const SPEEDS: [f64; 5] = [0.1, 0.25, 0.5, 1.0, 2.0];
 
@@ -57,8 +57,8 @@ pub fn show(ui: &mut Ui, app: &mut App) {
     {
         app.session.send(command);
     }
-    if Platform::TAKES_DROPPED_FILES && obstacle.is_none() {
-        note(ui, "Drop a PNG or a scene file here to load it.");
+    if obstacle.is_none() {
+        note(ui, "To load a PNG or a scene file, drop it here.");
     }
 }
 

@@ -14,22 +14,27 @@ const DOCK: f32 = BUTTON + 2.0 * DOCK_PADDING;
 /// Eight buttons and a divider.
 const DOCK_LENGTH: f32 = 8.0 * BUTTON + 3.0 * DOCK_PADDING + 5.0;
 const PANEL_WIDTH: f32 = 312.0;
-const CHART: Vec2 = vec2(264.0, 156.0);
-/// The widest row of a tool's settings.
-const TRAY_WIDTH: f32 = 350.0;
+/// A chart's width in a column and its height in a row, and how far the other side may vary.
+const CHART: Vec2 = vec2(248.0, 140.0);
+const NARROW_CHART: f32 = 170.0;
+const LONG_CHART: f32 = 400.0;
+const TALL_CHART: f32 = 200.0;
+/// The widest of the tools' settings and hints.
+const WING: f32 = 330.0;
+
+/// A smaller window shows a corner of this.
+const SMALLEST_SCREEN: Vec2 = vec2(280.0, 240.0);
 
 pub struct Layout {
     pub top_bar: Rect,
-    /// Whether the top bar has room for more than buttons.
-    pub is_roomy: bool,
+
     /// What is left for the world.
     pub world: Rect,
     pub dock: Rect,
     pub is_dock_covered: bool,
-    /// Where the tool's settings hang, and by which of their corners.
-    pub tray: (Pos2, Align2),
-    /// The middle of the bottom edge of the tool's hint, were there no settings.
-    pub hint: Pos2,
+    /// Whether the tool's settings and hint fit on either side of the dock. If not, they go over
+    /// the bottom of the world.
+    pub has_wings: bool,
     pub panel: Rect,
     pub charts: Vec<(Overlay, Rect)>,
     /// The middle of the top edge of the notices.
@@ -37,9 +42,11 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(screen: Rect, has_panel: bool, overlays: &BTreeSet<Overlay>) -> Self {
+    /// `shape` is the world's size.
+    pub fn new(screen: Rect, shape: Vec2, has_panel: bool, overlays: &BTreeSet<Overlay>) -> Self {
+        let screen = Rect::from_min_size(screen.min, screen.size().max(SMALLEST_SCREEN));
         let (top_bar, below) = screen.split_top_bottom_at_y(screen.top() + TOP_BAR);
-        let is_upright = screen.width() < 640.0 && screen.height() > screen.width();
+        let is_upright = screen.width() < 520.0 || screen.width() < screen.height().min(640.0);
         let is_flat = !is_upright && screen.height() < 480.0;
         let mut world = below.shrink(GAP).with_min_y(below.top());
 
@@ -67,46 +74,39 @@ impl Layout {
         } else if !is_dock_covered {
             world.max.y = dock.top() - GAP;
         }
-        let hint = world.center_bottom() - vec2(0.0, if is_upright { 0.0 } else { GAP });
-        let tray = if !is_flat && world.right() - dock.right() >= TRAY_WIDTH + GAP {
-            (dock.right_center() + vec2(GAP, 0.0), Align2::LEFT_CENTER)
-        } else {
-            (hint, Align2::CENTER_BOTTOM)
-        };
+        let has_wings = !is_flat && world.right() - dock.right() >= WING + GAP;
 
-        let charted = [Overlay::Energy, Overlay::Histogram]
-            .into_iter()
-            .filter(|chart| overlays.contains(chart));
-        let charts = place_charts(charted.collect(), &mut world, is_upright);
+        let mut charted = vec![Overlay::Energy, Overlay::Histogram];
+        charted.retain(|chart| overlays.contains(chart));
+        let charts = place_charts(&charted, &mut world, shape);
         let notices = pos2(world.center().x, world.top() + 1.5 * GAP);
-        let is_roomy = screen.width() >= 640.0;
-        Self { top_bar, is_roomy, world, dock, is_dock_covered, tray, hint, panel, charts, notices }
+        Self { top_bar, world, dock, is_dock_covered, has_wings, panel, charts, notices }
     }
 }
 
-/// Above the world on an upright screen, which has height to spare, and else at its left.
-fn place_charts(
-    overlays: Vec<Overlay>,
-    world: &mut Rect,
-    is_upright: bool,
-) -> Vec<(Overlay, Rect)> {
-    let count = overlays.len() as f32;
-    if count == 0.0 {
+/// In a row above the world or a column at its left, whichever leaves a world of `shape` larger.
+fn place_charts(overlays: &[Overlay], world: &mut Rect, shape: Vec2) -> Vec<(Overlay, Rect)> {
+    if overlays.is_empty() {
         return Vec::new();
     }
-    let corner = world.min;
+    let count = overlays.len() as f32;
     let share = |length: f32| (length + GAP) / count - GAP;
-    let (size, stride) = if is_upright {
-        let size = vec2(share(world.width()), CHART.y.min(0.45 * world.height()));
-        world.min.y += size.y + GAP;
-        (size, vec2(size.x + GAP, 0.0))
+    let in_row = vec2(share(world.width()).min(LONG_CHART), CHART.y.min(0.45 * world.height()));
+    let in_column = vec2(CHART.x.min(0.36 * world.width()), share(world.height()).min(TALL_CHART));
+    let below = world.with_min_y(world.top() + in_row.y + GAP);
+    let beside = world.with_min_x(world.left() + in_column.x + GAP);
+
+    let fit = |frame: Rect| (frame.size() / shape).min_elem();
+    let (size, along, align, rest) = if in_column.x < NARROW_CHART || fit(below) > fit(beside) {
+        (in_row, Vec2::X, Align2::CENTER_TOP, below)
     } else {
-        let size = CHART.min(vec2(0.36 * world.width(), share(world.height())));
-        world.min.x += size.x + GAP;
-        (size, vec2(0.0, size.y + GAP))
+        (in_column, Vec2::Y, Align2::LEFT_CENTER, beside)
     };
+    let stride = (size + Vec2::splat(GAP)) * along;
+    let corner = align.align_size_within_rect(size + stride * (count - 1.0), *world).min;
+    *world = rest;
     let place = |index: usize| Rect::from_min_size(corner + stride * index as f32, size);
-    overlays.into_iter().enumerate().map(|(index, overlay)| (overlay, place(index))).collect()
+    overlays.iter().enumerate().map(|(index, &overlay)| (overlay, place(index))).collect()
 }
 
 #[cfg(test)]
@@ -121,7 +121,7 @@ mod tests {
         {
             for has_panel in [false, true] {
                 let screen = Rect::from_min_size(Pos2::ZERO, size.into());
-                let layout = Layout::new(screen, has_panel, &charts);
+                let layout = Layout::new(screen, vec2(1280.0, 720.0), has_panel, &charts);
                 let mut parts = vec![layout.top_bar, layout.world];
                 parts.extend(has_panel.then_some(layout.panel));
                 parts.extend((!layout.is_dock_covered).then_some(layout.dock));

@@ -31,6 +31,9 @@ pub fn show(context: &Context, session: &Session, layout: &Layout) {
             stack.add(icon::PLUGS, RED, &format!("{reason}{next}"), 1.0);
         }
         (_, None) => stack.add(icon::PLUGS_CONNECTED, ACCENT, "Connecting…", 1.0),
+        _ if session.is_stalled() => {
+            stack.add(icon::HOURGLASS, ACCENT, "Waiting for the server…", 1.0)
+        }
         (_, Some(stage)) if stage.paused => stack.add(icon::PAUSE, BLUE, "Paused", 1.0),
         (_, Some(stage)) if stage.time_scale != 1.0 => {
             stack.add(icon::TIMER, BLUE, &format!("Speed {}×", stage.time_scale), 1.0);

@@ -14,8 +14,8 @@ use super::{
     widgets::{Chip, chips, count, dot, note, section},
 };
 use crate::{
-    session::{Session, Tone},
-    window::paint::color32,
+    session::Tone,
+    window::{App, app::Errand, paint::color32},
 };
 
 const REFRESH: Duration = Duration::from_secs(1);
@@ -27,7 +27,8 @@ const CODE_SIDE: f32 = 190.0;
 const QUIET_ZONE: usize = 3;
 const OPEN_UP: &str = "ballpit --bind 0.0.0.0:7878";
 
-pub fn show(ui: &mut Ui, session: &mut Session) {
+pub fn show(ui: &mut Ui, app: &mut App) {
+    let session = &mut app.session;
     // A longer list costs the server more to write, so it is asked for less often.
     let crowd = 1 + session.readings.players.len() as u32 / 1_000;
     session.poll(&Command::Players, REFRESH * crowd);
@@ -35,12 +36,12 @@ pub fn show(ui: &mut Ui, session: &mut Session) {
         section(ui, "Invite");
         match session.readings.invites.clone() {
             None => session.poll(&Command::Invite, REFRESH),
-            Some(invites) if invites.is_empty() => explain_closed(ui, session),
-            Some(invites) => invite(ui, session, &invites),
+            Some(invites) if invites.is_empty() => explain_closed(ui, app),
+            Some(invites) => invite(ui, app, &invites),
         }
     }
 
-    let (players, me) = (&session.readings.players, session.me().map(|me| me.id));
+    let (players, me) = (&app.session.readings.players, app.session.me().map(|me| me.id));
     section(ui, &count(players.len(), "person here", "people here"));
     let (own, others) = players.iter().partition::<Vec<_>, _>(|player| Some(player.id) == me);
     for player in own.into_iter().chain(others).take(MAX_LISTED) {
@@ -58,18 +59,26 @@ pub fn show(ui: &mut Ui, session: &mut Session) {
     if players.len() > MAX_LISTED {
         note(ui, &format!("and {}", count(players.len() - MAX_LISTED, "other", "others")));
     }
+    #[cfg(target_arch = "wasm32")]
+    if chips(ui, 1, &[()], |()| Chip::with_icon(icon::PENCIL_SIMPLE, "Change your name")).is_some()
+    {
+        app.errands.push(Errand::Rename);
+    }
 }
 
-fn explain_closed(ui: &mut Ui, session: &mut Session) {
-    ui.label("Only this computer can join now. To get a link and a QR code for others on your network, start it like this:");
+fn explain_closed(ui: &mut Ui, app: &mut App) {
+    ui.label(
+        "Only this computer can join. For a link and a QR code that work on your network, \
+         start Ballpit like this:",
+    );
     theme::card().fill(BACKDROP).shadow(egui::Shadow::NONE).show(ui, |ui| {
         ui.set_width(ui.available_width());
         ui.label(RichText::new(OPEN_UP).color(ACCENT));
     });
-    copy_button(ui, session, "Copy the command", OPEN_UP);
+    copy_button(ui, app, "Copy the command", OPEN_UP);
 }
 
-fn invite(ui: &mut Ui, session: &mut Session, invites: &[Invite]) {
+fn invite(ui: &mut Ui, app: &mut App, invites: &[Invite]) {
     let id = ui.id().with("invited role");
     let wanted = ui.data(|data| data.get_temp(id)).unwrap_or(Role::Player);
     let invite = invites.iter().find(|invite| invite.role == wanted).unwrap_or(&invites[0]);
@@ -84,13 +93,13 @@ fn invite(ui: &mut Ui, session: &mut Session, invites: &[Invite]) {
         qr_code(ui, &invite.url);
         ui.add(Label::new(RichText::new(&invite.url).small().weak()).truncate());
     });
-    copy_button(ui, session, "Copy the link", &invite.url);
+    copy_button(ui, app, "Copy the link", &invite.url);
 }
 
-fn copy_button(ui: &mut Ui, session: &mut Session, title: &str, text: &str) {
+fn copy_button(ui: &mut Ui, app: &mut App, title: &str, text: &str) {
     if chips(ui, 1, &[()], |()| Chip::with_icon(icon::COPY, title)).is_some() {
-        ui.ctx().copy_text(text.to_owned());
-        session.notify(Tone::News, "Copied");
+        app.errands.push(Errand::Copy(text.to_owned()));
+        app.session.notify(Tone::News, "Copied");
     }
 }
 

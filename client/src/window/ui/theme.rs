@@ -21,6 +21,7 @@ pub const RED: Color32 = Color32::from_rgb(0xff, 0x7a, 0x6b);
 
 pub const CORNER: u8 = 8;
 pub const SMALL: FontId = FontId::proportional(12.0);
+pub const CAPTION: FontId = FontId::proportional(13.0);
 pub const BODY: FontId = FontId::proportional(14.0);
 
 pub fn icon_font(size: f32) -> FontId {

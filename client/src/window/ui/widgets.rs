@@ -15,9 +15,15 @@ const SLIDER_PATIENCE: f64 = 0.8;
 /// In points, of the buttons in a panel.
 const CHIP_HEIGHT: f32 = 32.0;
 
-/// A square button with an icon. One that is greyed out says why, also to a finger that taps it.
-pub fn action_button(ui: &mut Ui, app: &mut App, action: Action, side: f32) {
-    let (rect, response) = ui.allocate_exact_size(Vec2::splat(side), Sense::click());
+/// The size at which an [`action_button`] shows its title too.
+pub fn titled_size(ui: &Ui, action: Action, side: f32) -> Vec2 {
+    let title = ui.painter().layout_no_wrap(action.label().title.into(), theme::CAPTION, TEXT);
+    vec2(side + title.size().x.ceil() + 8.0, side)
+}
+
+/// A button with an icon. One that is greyed out says why, also to a finger that taps it.
+pub fn action_button(ui: &mut Ui, app: &mut App, action: Action, size: Vec2) {
+    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
     let (label, obstacle) = (action.label(), app.obstacle(action));
     let (fill, ink) = match action {
         _ if obstacle.is_some() => (Color32::TRANSPARENT, DISABLED),
@@ -28,8 +34,13 @@ pub fn action_button(ui: &mut Ui, app: &mut App, action: Action, side: f32) {
         _ => (Color32::TRANSPARENT, TEXT),
     };
     ui.painter().rect_filled(rect.shrink(1.0), CORNER, fill);
-    let font = theme::icon_font((0.55 * side).round());
-    ui.painter().text(rect.center(), Align2::CENTER_CENTER, label.icon, font, ink);
+    let (square, font) =
+        (rect.with_max_x(rect.left() + size.y), theme::icon_font((0.55 * size.y).round()));
+    ui.painter().text(square.center(), Align2::CENTER_CENTER, label.icon, font, ink);
+    if size.x > size.y {
+        let start = square.right_center() - vec2(3.0, 0.0);
+        ui.painter().text(start, Align2::LEFT_CENTER, label.title, theme::CAPTION, ink);
+    }
     focus_ring(ui, &response);
 
     let cursor = if obstacle.is_some() { CursorIcon::NotAllowed } else { CursorIcon::PointingHand };
@@ -103,7 +114,7 @@ pub fn chips<T: Copy>(
             ui.spacing_mut().button_padding.x = 2.0;
             for &choice in row {
                 let Chip { text, hint, is_on } = describe(choice);
-                let text = RichText::new(text).size(13.0);
+                let text = RichText::new(text).font(theme::CAPTION);
                 let button = if is_on {
                     Button::new(text.color(ACCENT)).fill(ACCENT.gamma_multiply(0.16))
                 } else {

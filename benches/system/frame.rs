@@ -1,0 +1,86 @@
+//! The CPU that the window spends on a frame: all of its own code, up to the calls into OpenGL.
+
+use std::{hint::black_box, time::Duration};
+
+use ballpit_client::{
+    session::Decoder,
+    window::{App, Batch},
+};
+use ballpit_protocol::{
+    Color, PlayerId, Role,
+    identity::Player,
+    stream::{Edition, Encoder, Packet, Picture, View},
+};
+use egui::{Event, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
+
+use crate::{
+    codec::{record, view_of},
+    gauges::{median, timed},
+    scenes,
+};
+
+const FRAME: Duration = Duration::from_micros(16_667);
+const ROUNDS: usize = 5;
+
+pub fn run() {
+    println!("Medians in ms, with a snapshot for each frame and the pointer over the balls.");
+    println!("  balls  showing               decode   frame   total");
+    for balls in [30, 3_000, 100_000, 250_000] {
+        let stream = encode(&record(scenes::gas(balls), 30));
+        for (showing, keys) in [("the world", ""), ("arrows, charts, panel", "456h")] {
+            let frames: Vec<_> = (0..ROUNDS).flat_map(|_| play(&stream, keys)).collect();
+            let [decode, frame, total] = [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]]
+                .map(|[a, b]| median(frames.iter().map(|(decode, frame)| a * decode + b * frame)));
+            println!("{balls:7}  {showing:21} {decode:6.2} {frame:7.2} {total:7.2}");
+        }
+    }
+}
+
+/// The packets of each snapshot, as if the pictures had come one frame apart.
+fn encode(pictures: &[Picture]) -> Vec<Vec<Packet>> {
+    let me = Player { id: PlayerId(0), name: "bench".into(), role: Role::Host, color: Color(0) };
+    let mut encoder = Encoder::default();
+    let packets = |(picture, index): (&Picture, u32)| {
+        let mut view = View { micros: (FRAME * index).as_micros() as u64, ..view_of(picture) };
+        std::sync::Arc::make_mut(&mut view.stage).paused = false;
+        match encoder.encode(view) {
+            (_, Some(delta)) => vec![delta],
+            (first, None) => {
+                [Packet::greeting(&me).into(), Edition::new(None, first, None).keyframe(None)]
+                    .concat()
+            }
+        }
+    };
+    pictures.iter().zip(0..).map(packets).collect()
+}
+
+/// For each frame but the first few: the ms on the link's thread, and on the window's.
+fn play(stream: &[Vec<Packet>], keys: &str) -> Vec<(f64, f64)> {
+    let (mut app, mut decoder, mut gpu) = (App::default(), Decoder::default(), Vec::new());
+    let frames = stream.iter().zip(0..).map(|(packets, index)| {
+        let now = FRAME * index;
+        let chunks = packets.iter().flat_map(Packet::chunks);
+        let (arrivals, decode_ms) =
+            timed(|| chunks.filter_map(|c| decoder.receive(c, now).unwrap()).collect::<Vec<_>>());
+
+        let mut events = vec![Event::PointerMoved(pos2(600.0 + index as f32, 400.0))];
+        events.extend(keys.chars().filter(|_| index == 1).map(|key| Event::Text(key.into())));
+        let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(1280.0, 800.0)));
+        let ((), frame_ms) = timed(|| {
+            arrivals.into_iter().for_each(|event| app.session.handle(event));
+            let frame = app.frame(RawInput { screen_rect, events, ..RawInput::default() }, now);
+            // A driver copies each batch once.
+            gpu.clear();
+            for clipped in &frame.primitives {
+                if let Primitive::Callback(callback) = &clipped.primitive
+                    && let Some(Batch::Capsules { capsules, .. }) = Batch::of(callback)
+                {
+                    gpu.extend_from_slice(capsules);
+                }
+            }
+        });
+        assert!(black_box(&gpu).len() >= app.session.picture().unwrap().roster.len());
+        (decode_ms, frame_ms)
+    });
+    frames.collect::<Vec<_>>().split_off(4)
+}

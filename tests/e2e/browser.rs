@@ -1,0 +1,118 @@
+//! The real page, in Chromium. `.ci/web` installs what these need, and runs them.
+
+use std::net::{TcpListener, TcpStream};
+
+use serde_json::json;
+
+use crate::{
+    chromium::Phone,
+    harness::{Home, Process, Server, eventually, number},
+    screen::{BACKGROUND, BLUE, Desktop, INK, Point, RED, RED_BALL, scene},
+};
+
+/// On the phone's screen.
+const DRAW_BUTTON: Point = [131.0, 608.0];
+
+fn open(server: &Server) -> Phone {
+    Phone::open(&format!("http://{}/", server.address))
+}
+
+#[test]
+#[ignore = "needs the web feature, Chromium, Xvfb and xdotool"]
+fn a_stroke_drawn_in_the_page_appears_in_the_window_and_the_other_way_round() {
+    let desktop = Desktop::new();
+    let server = desktop.home.serve_scene(scene(), &[]);
+    let (_window, mut phone) = (desktop.join(&server, &[]), open(&server));
+
+    phone.swipe(&[[DRAW_BUTTON]]);
+    let [from, to] = phone.locate([[100.0, 250.0], [300.0, 250.0]]);
+    phone.swipe(&[[from], [to]]);
+    desktop.wait_for("the page's stroke is in the window", &[([200.0, 250.0], INK)]);
+
+    desktop.mouse(&[([450.0, 100.0], "key d mousedown 1"), ([450.0, 300.0], "mouseup 1")]);
+    phone.wait_for("the window's stroke is in the page", &[([450.0, 200.0], INK)]);
+}
+
+#[test]
+#[ignore = "needs the web feature and Chromium"]
+fn the_page_is_small_and_sharp_and_zooms_with_two_fingers() {
+    let server = Home::new().serve_scene(scene(), &[]);
+    let mut phone = open(&server);
+    let sizes =
+        "performance.getEntries().reduce((sum, file) => sum + (file.encodedBodySize ?? 0), 0)";
+    let download = number(&phone.evaluate(sizes));
+    assert!((100_000.0..=1_500_000.0).contains(&download), "{download} bytes");
+    assert_eq!(number(&phone.evaluate("canvas.width / innerWidth")), Phone::DENSITY);
+
+    let fitted = phone.screenshot().count(RED);
+    let [[x, y]] = phone.locate([RED_BALL]);
+    phone.swipe(&[20.0, 21.0, 30.0, 45.0, 60.0, 61.0].map(|gap| [[x - gap, y], [x + gap, y]]));
+    eventually("the ball is larger", || (phone.screenshot().count(RED) > 3 * fitted).then_some(()));
+    assert_eq!(server.client().balls().len(), 2, "a pinch is no tap");
+}
+
+#[test]
+#[ignore = "needs the web feature and Chromium"]
+fn a_hidden_tab_drops_the_stream_and_returns_to_the_present() {
+    let server = Home::new().serve_scene(scene(), &[]);
+    let (mut phone, mut client) = (open(&server), server.client());
+    let players = client.cmd("players")["players"].take();
+    phone.evaluate(
+        "restarts = 0; const send = WebSocket.prototype.send;
+         WebSocket.prototype.send = function (data) {
+           restarts += typeof data !== 'string';
+           send.call(this, data);
+         }",
+    );
+    phone.new_tab();
+    eventually("the tab is hidden", || (phone.evaluate("document.hidden") == true).then_some(()));
+
+    // Twice as long as the page keeps what it has not drawn.
+    client.cmd("resume");
+    eventually("4 s have passed", || (number(&client.cmd("stats")["time"]) > 4.0).then_some(()));
+    let id = client.balls()[0]["id"].take();
+    client.ok(json!({"cmd": "edit", "ids": [id], "x": 400, "y": 250}));
+    client.ok(json!({"cmd": "paint", "points": [[100, 300]], "radius": 20, "color": "#0000ff"}));
+
+    phone.come_to_front();
+    let present = [([400.0, 250.0], RED), (RED_BALL, BACKGROUND), ([100.0, 300.0], BLUE)];
+    phone.wait_for("the present shows", &present);
+    assert!(number(&phone.evaluate("restarts")) >= 1.0, "it replayed what it had missed");
+    assert_eq!(client.cmd("players")["players"], players, "it kept its connection");
+}
+
+#[test]
+#[ignore = "needs the web feature, Chromium and nginx"]
+fn an_invite_link_works_under_a_proxys_sub_path() {
+    let home = Home::new();
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (url, token) = (format!("http://{proxy}/pit/"), "a-token-for-the-players");
+    let server = home.serve_scene(scene(), &["--public-url", &url, "--player-token", token]);
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path .;"));
+    home.write(
+        "nginx.conf",
+        format!(
+            "daemon off; master_process off; pid nginx.pid; events {{}}
+             http {{ access_log off; {} server {{ listen {proxy}; location /pit/ {{
+               proxy_pass http://{}/;
+               proxy_http_version 1.1;
+               proxy_set_header Upgrade $http_upgrade;
+               proxy_set_header Connection upgrade;
+             }} }} }}",
+            temporary.concat(),
+            server.address,
+        ),
+    );
+    let mut nginx = home.program("nginx");
+    let _nginx =
+        Process(nginx.args(["-p", ".", "-c", "nginx.conf", "-e", "stderr"]).spawn().unwrap());
+    eventually("nginx listens", || TcpStream::connect(proxy).ok());
+
+    let mut phone = Phone::open(&format!("{url}?token={token}&name=%3Cb%3EZo%C3%AB"));
+    let tap = phone.locate([[300.0, 200.0]]);
+    phone.swipe(&[tap]);
+    phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
+    let players = server.client_with(token).cmd("players")["players"].take();
+    assert_eq!([&players[0]["name"], &players[0]["role"]], ["<b>Zoë", "player"]);
+}
