@@ -4,7 +4,7 @@ use std::{borrow::Cow, cmp::Ordering, fmt, str::FromStr};
 
 use bytemuck::{Pod, Zeroable};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 /// `0xrrggbb`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
@@ -28,6 +28,12 @@ impl Color {
         Self(u32::from_be_bytes([0, r, g, b]))
     }
 
+    /// Not `format!`, which would be a tenth of the time of a large `get`.
+    fn hex(self) -> [u8; 7] {
+        let digit = |place: usize| b"0123456789abcdef"[(self.0 >> (24 - 4 * place)) as usize % 16];
+        std::array::from_fn(|place| if place == 0 { b'#' } else { digit(place) })
+    }
+
     pub fn rgb(self) -> [u8; 3] {
         let [_, rgb @ ..] = self.0.to_be_bytes();
         rgb
@@ -43,7 +49,7 @@ impl PartialOrd for Color {
 
 impl fmt::Display for Color {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "#{:06x}", self.0 & 0xff_ffff)
+        f.write_str(str::from_utf8(&self.hex()).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -63,7 +69,7 @@ impl FromStr for Color {
 
 impl Serialize for Color {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
+        to.serialize_str(str::from_utf8(&self.hex()).map_err(ser::Error::custom)?)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Where the balls are, and the codec that says so in few bits.
 //!
-//! Each ball's stride since the last snapshot is one of 16 kinds:
+//! Each ball's stride since the last snapshot is of one kind:
 //!
 //! | Kind | Stride | Extra |
 //! |---|---|---|
-//! | 0 to 4 | none, or one step along an axis | |
-//! | 5 to 13 | within a step of free flight: the last stride, plus gravity | |
-//! | 14 | near what a collision leaves of free flight on average | two bytes |
-//! | 15 | anything else | a pair of numbers |
+//! | 0 | near what a collision leaves of free flight on average | two bytes |
+//! | 1 | anything else | a pair of numbers |
+//! | 2 to 10 | within a step of none | |
+//! | 11 to 35 | within two steps of free flight: the last stride, plus gravity | |
 //!
 //! All of it is in wrapping integers, so both ends agree exactly and no input can overflow.
 
@@ -26,17 +26,31 @@ use crate::limits::TICKS_PER_SECOND;
 /// Rounding to this grid is off by at most 1/16 px on each axis.
 pub const STEPS_PER_PIXEL: f64 = 8.0;
 
-const FLYING: u8 = 5;
-const TURNED: u8 = 14;
-const FAR: u8 = 15;
+const TURNED: u8 = 0;
+const FAR: u8 = 1;
+const STILL: Square = Square { first: 2, reach: 1 };
+const FLYING: Square = Square { first: 11, reach: 2 };
 
-/// What each kind adds to its prediction.
-#[rustfmt::skip]
-const OFFSETS: [[i32; 2]; 16] = [
-    [0, 0], [-1, 0], [1, 0], [0, -1], [0, 1],
-    [-1, -1], [0, -1], [1, -1], [-1, 0], [0, 0], [1, 0], [-1, 1], [0, 1], [1, 1],
-    [0, 0], [0, 0],
-];
+/// One kind for each offset from a prediction, up to `reach` steps along both axes.
+struct Square {
+    first: u8,
+    reach: i32,
+}
+
+impl Square {
+    /// The kind for `offset`, or `otherwise` if that is too large.
+    fn kind_or(&self, offset: [i32; 2], otherwise: u8) -> u8 {
+        let side = 2 * self.reach as u32 + 1;
+        let [x, y] = add(offset, [self.reach; 2]).map(|place| place as u32);
+        let kind = y.wrapping_mul(side).wrapping_add(x).wrapping_add(self.first.into());
+        if (x < side) & (y < side) { kind as u8 } else { otherwise }
+    }
+
+    fn offsets(&self) -> impl Iterator<Item = [i32; 2]> {
+        let axis = || -self.reach..=self.reach;
+        axis().flat_map(move |y| axis().map(move |x| [x, y]))
+    }
+}
 
 pub fn quantise(position: [f64; 2]) -> [i32; 2] {
     // Adding 1.5 × 2⁵² leaves the nearest integer in the low bits, without a call to `round`.
@@ -187,16 +201,9 @@ impl MotionDelta {
         let balls = new.positions.iter().zip(&old.positions).zip(&old.strides);
         for (((&to, &from), &last), (kind, miss)) in balls.zip(kinds.iter_mut().zip(&mut misses)) {
             let (stride, flight) = (subtract(to, from), forecast.flight(last));
-            let [x, y] = add(subtract(stride, flight), [1, 1]).map(|off| off as u32);
-            let turn = subtract(stride, Forecast::turn(flight));
-            let [tx, ty] = turn.map(zigzag);
-            let [sx, sy] = stride.map(i32::unsigned_abs);
-
-            let mut choice = if (tx | ty) < 256 { TURNED } else { FAR };
-            let flying = y.wrapping_mul(3).wrapping_add(x).wrapping_add(FLYING.into()) as u8;
-            choice = if (x < 3) & (y < 3) { flying } else { choice };
-            let creeping = (sx & 1) + 3 * (sy & 1) + u32::from((stride[0] > 0) | (stride[1] > 0));
-            *kind = if ((sx | sy) < 2) & (sx & sy == 0) { creeping as u8 } else { choice };
+            let [tx, ty] = subtract(stride, Forecast::turn(flight)).map(zigzag);
+            let surprise = if (tx | ty) < 256 { TURNED } else { FAR };
+            *kind = STILL.kind_or(stride, FLYING.kind_or(subtract(stride, flight), surprise));
             *miss = [tx as u8, ty as u8];
         }
 
@@ -229,14 +236,20 @@ impl MotionDelta {
         let turns: &[[u8; 2]] = turns.as_chunks().0;
         let mut far = self.far.unpack(total(FAR))?.into_iter();
 
+        let mut offsets = [[0; 2]; 256];
+        for square in [STILL, FLYING] {
+            let kinds = &mut offsets[square.first.into()..];
+            kinds.iter_mut().zip(square.offsets()).for_each(|(slot, offset)| *slot = offset);
+        }
+
         let mut turned = 0;
         let mut positions = old.positions.clone();
         for ((position, &last), &kind) in positions.iter_mut().zip(&old.strides).zip(&kinds) {
             let flight = self.forecast.flight(last);
             let miss = turns.get(turned).map_or([0; 2], |miss| miss.map(|m| unzigzag(m.into())));
             turned += usize::from(kind == TURNED);
-            let guess = select_unpredictable(kind < FLYING, [0; 2], flight);
-            let near = add(guess, OFFSETS[usize::from(kind) % OFFSETS.len()]);
+            let guess = select_unpredictable((STILL.first..FLYING.first).contains(&kind), [0; 2], flight);
+            let near = add(guess, offsets[usize::from(kind)]);
             let turn = add(Forecast::turn(flight), miss);
             *position = add(*position, select_unpredictable(kind == TURNED, turn, near));
             if kind == FAR {
