@@ -45,9 +45,9 @@ impl Task {
 
 /// Which server, and as whom.
 #[derive(Args)]
-pub struct Remote {
+struct RemoteByFlag {
     /// The server: host, host:port, a ws:// or http:// URL, or an invite link
-    #[arg(value_name = "URL", default_value = DEFAULT_URL)]
+    #[arg(long, default_value = DEFAULT_URL)]
     url: Address,
     /// A token, unless the link has one or the server is your own
     #[arg(long, env = "BALLPIT_TOKEN", hide_env_values = true)]
@@ -57,9 +57,9 @@ pub struct Remote {
     name: Option<String>,
 }
 
-impl Remote {
+impl RemoteByFlag {
     /// A link's token is meant for that very server, so it wins over the environment's.
-    pub fn address(self) -> Address {
+    fn address(self) -> Address {
         let Self { url: mut address, token, name } = self;
         let inherited = token.is_some() && token == std::env::var("BALLPIT_TOKEN").ok();
         address.token = if inherited { address.token.or(token) } else { token.or(address.token) };
@@ -68,10 +68,18 @@ impl Remote {
     }
 }
 
-/// The same with `--url`, for commands that have an argument of their own.
+/// The same for a command with no argument of its own, where the URL needs no flag.
 #[derive(Args)]
-#[command(mut_arg("url", |url| url.long("url")))]
-struct RemoteByFlag {
+pub struct Remote {
+    /// The same as --url
+    #[arg(value_name = "URL", conflicts_with = "url")]
+    bare_url: Option<Address>,
     #[command(flatten)]
-    remote: Remote,
+    flags: RemoteByFlag,
+}
+
+impl Remote {
+    pub fn address(self) -> Address {
+        RemoteByFlag { url: self.bare_url.unwrap_or(self.flags.url), ..self.flags }.address()
+    }
 }

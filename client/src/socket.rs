@@ -1,6 +1,6 @@
 //! Opens a WebSocket to a server, and puts each way that can fail into words.
 
-use std::{fmt, time::Duration};
+use std::{fmt, io, time::Duration};
 
 use ballpit_protocol::{Refusal, stream::SUBPROTOCOL};
 use tokio::net::TcpStream;
@@ -34,7 +34,7 @@ pub enum ConnectError {
     /// Nothing answered, or not as a Ballpit server does.
     Unreachable { address: String, reason: String },
     /// The server said no, and why.
-    Refused { status: StatusCode, reason: String },
+    Refused { address: String, status: StatusCode, reason: String },
 }
 
 impl ConnectError {
@@ -53,7 +53,9 @@ impl fmt::Display for ConnectError {
             Self::Unreachable { address, reason } => {
                 write!(f, "cannot reach {address}: {reason}. Is `ballpit serve` running there?")
             }
-            Self::Refused { status, reason } => write!(f, "the server said {status}: {reason}"),
+            Self::Refused { address, status, reason } => {
+                write!(f, "{address} said {status}: {reason}")
+            }
         }
     }
 }
@@ -84,7 +86,14 @@ pub async fn connect(address: &Address, dialect: Dialect) -> Result<Socket, Conn
         Ok(Err(tungstenite::Error::Http(response))) => {
             let body = String::from_utf8_lossy(response.body().as_deref().unwrap_or_default());
             let reason = Refusal::invalid(body.trim()).to_string();
-            Err(ConnectError::Refused { status: response.status(), reason })
+            Err(ConnectError::Refused {
+                address: address.to_string(),
+                status: response.status(),
+                reason,
+            })
+        }
+        Ok(Err(tungstenite::Error::Io(error))) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(unreachable(&format!("TLS failed ({error}); a server without it takes ws://")))
         }
         Ok(Err(tungstenite::Error::Io(error))) => Err(unreachable(&error)),
         Ok(Err(error)) => Err(unreachable(&error)),

@@ -1,6 +1,8 @@
 //! Turns serde's errors into ones that name the field, and suggest what was meant.
 
-use serde::{Deserialize, Deserializer};
+use std::{fmt, marker::PhantomData};
+
+use serde::{Deserialize, Deserializer, de};
 
 /// Deserializes a `T`. On failure, gives the path to the offending field with the format's error.
 pub(crate) fn tracked<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
@@ -92,4 +94,33 @@ pub(crate) fn plain(text: &str, limit: usize) -> String {
         }
     }
     shown
+}
+
+/// A struct that must be written as an object. Serde would also take a list of its fields'
+/// values, and so read `[]` as a struct of defaults.
+pub(crate) struct Object<T>(pub T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Fields<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Fields<T> {
+            type Value = T;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
+                T::deserialize(de::value::MapAccessDeserializer::new(fields))
+            }
+        }
+        from.deserialize_map(Fields(PhantomData)).map(Self)
+    }
+}
+
+pub(crate) fn optional_object<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
+    Ok(Option::deserialize(from)?.map(|Object(value)| value))
 }

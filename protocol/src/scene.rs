@@ -48,6 +48,7 @@ pub struct Scene {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spawn: Vec<SpawnGroup>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::parse::optional_object")]
     pub state: Option<State>,
 }
 
@@ -160,7 +161,7 @@ impl Preset {
             Self::Classic => "Jörg Kantel's 30 balls that never overlap",
             Self::Hills => "The PySFML sample: pixel terrain and its rough map",
             Self::Gas => "An ideal gas relaxes to Maxwell-Boltzmann",
-            Self::Pile => "Thousands of balls settle into a heap",
+            Self::Pile => "Thousands of balls come to rest in layers",
             Self::Cradle => "Newton's cradle passes a blow along a row",
             Self::Galton => "Pegs sort falling balls into a bell curve",
             Self::Brownian => "Small balls jostle a large one about",

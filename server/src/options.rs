@@ -57,6 +57,7 @@ pub struct ListenOptions {
     pub bind: String,
     /// Refuse more connections than this
     #[arg(long, value_name = "N", default_value_t = 10_000)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
     pub max_clients: u32,
     #[command(flatten)]
     pub access: AccessOptions,
@@ -134,7 +135,9 @@ fn origin(text: &str) -> Result<String, String> {
     match text {
         // What a page that was opened from a file sends.
         "null" => Ok(text.to_owned()),
-        _ => web_url(text).map(|url| url.origin().ascii_serialization()),
+        _ => web_url(text)
+            .map(|url| url.origin().ascii_serialization())
+            .map_err(|_| "name each origin, like https://example.org".to_owned()),
     }
 }
 

@@ -60,7 +60,13 @@ impl Server {
         let state = options.state.as_deref().map(StateFile::open).transpose()?;
         let (state_file, saved) = state.map_or((None, None), |(file, saved)| (Some(file), saved));
         let (source, opened) = match saved.zip(options.state.as_ref()) {
-            Some((scene, path)) => (path, Opened { scene, terrain_file: None }),
+            Some((scene, path)) => {
+                // The image is still followed if it is still the sandbox's terrain.
+                let first = open_scene(&options.scene)
+                    .ok()
+                    .filter(|first| first.scene.terrain == scene.terrain);
+                (path, Opened { scene, terrain_file: first.and_then(|first| first.terrain_file) })
+            }
             None => (&options.scene, open_scene(&options.scene)?),
         };
         let about_scene = |refusal| scene_file::about(source, refusal);

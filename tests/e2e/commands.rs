@@ -66,6 +66,8 @@ fn a_refusal_names_the_field_and_changes_nothing() {
         (json!({"cmd": "undo"}), "not_found", "no paint"),
         (json!({"cmd": "load", "scene": {"terrain": "map.png"}}), "invalid", "cannot name a file"),
         (json!({"cmd": "load", "scene": {"spawn": [{"count": 9, "radius": 400}]}}), "limit", ""),
+        (json!({"cmd": "load", "scene": []}), "invalid", "an object"),
+        (json!({"cmd": "load", "scene": {"state": []}}), "invalid", "an object"),
         (json!([1]), "invalid", "one JSON object"),
     ] {
         client.refused(command, code, words);

@@ -48,7 +48,7 @@ pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode>
         error: Option<Refusal>,
     }
     let format = Format::of(&file).context("the file's name must end in .json or .toml")?;
-    let mut server = Conversation::open(&server.remote.address(), Dialect::Json).await?;
+    let mut server = Conversation::open(&server.address(), Dialect::Json).await?;
     server.say(Command::Save.to_json()).await?;
     let reply = server.hear().await?;
     server.close().await;
@@ -86,7 +86,7 @@ pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<Ex
         Some(preset) => Load::Preset { preset },
         None => Load::Scene { scene: scene_file::open(&path, |file| fs::read(file))?.scene.into() },
     };
-    let mut server = Conversation::open(&server.remote.address(), Dialect::Json).await?;
+    let mut server = Conversation::open(&server.address(), Dialect::Json).await?;
     let loading = server.ask(&Command::Load(load)).await;
     let Ids { ids } = loading.with_context(|| format!("cannot load {}", path.display()))?;
     server.close().await;

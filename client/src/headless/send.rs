@@ -20,12 +20,14 @@ use super::{
 use crate::socket::Dialect;
 
 pub const EXAMPLES: &str = r#"Examples:
-  ballpit send spawn count=5 radius=[4,7]
+  ballpit send spawn count=5 'radius=[4,7]'
+  ballpit send load preset=galton
   ballpit send '{"cmd":"set","gravity":[0,100]}'
   ballpit send < commands.txt
 
 Commands: spawn, energize, reset, remove, edit, grab, release, explode, paint, undo, cursor,
 clear_paint, set, pause, resume, step, load, invite, save, get, stats, players, subscribe.
+Events after subscribe are printed while standard input stays open; see also `ballpit watch`.
 The exit status is 1 if any was refused."#;
 
 #[derive(Args)]
@@ -37,7 +39,7 @@ pub struct Options {
 }
 
 pub async fn run(options: Options) -> Result<ExitCode> {
-    let address = options.server.remote.address();
+    let address = options.server.address();
     let mut server = Conversation::open(&address, Dialect::Json).await?;
     let mut lines = lines(options.command);
     let mut all_accepted = true;

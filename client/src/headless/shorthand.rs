@@ -18,7 +18,9 @@ pub fn expand(line: &str) -> Result<String, Refusal> {
     object.insert("cmd".to_owned(), words.next().unwrap_or_default().into());
     for word in words {
         let (key, text) = word.split_once('=').ok_or_else(|| {
-            Refusal::invalid(format!("write key=value, like count=5; got {word:?}"))
+            Refusal::invalid(format!(
+                "write key=value, like count=5, ticks=10 or preset=gas; got {word:?}"
+            ))
         })?;
         let value = match value(text) {
             single if LISTS.contains(&key) && !single.is_array() => Value::Array(vec![single]),

@@ -169,6 +169,7 @@ impl Read for Load {
         #[serde(deny_unknown_fields)]
         struct Given {
             preset: Option<Preset>,
+            #[serde(default, deserialize_with = "parse::optional_object")]
             scene: Option<Box<Scene>>,
         }
         match object.rest()? {

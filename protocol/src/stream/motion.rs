@@ -248,7 +248,8 @@ impl MotionDelta {
             let flight = self.forecast.flight(last);
             let miss = turns.get(turned).map_or([0; 2], |miss| miss.map(|m| unzigzag(m.into())));
             turned += usize::from(kind == TURNED);
-            let guess = select_unpredictable((STILL.first..FLYING.first).contains(&kind), [0; 2], flight);
+            let guess =
+                select_unpredictable((STILL.first..FLYING.first).contains(&kind), [0; 2], flight);
             let near = add(guess, offsets[usize::from(kind)]);
             let turn = add(Forecast::turn(flight), miss);
             *position = add(*position, select_unpredictable(kind == TURNED, turn, near));

@@ -93,12 +93,14 @@ impl Sandbox {
                 .map_err(|refusal| Refusal::invalid(format!("balls[{index}].{refusal}")))?;
             batch.push_exact(ball);
         }
-        for group in groups {
+        for (index, group) in groups.iter().enumerate() {
+            let place = |refusal: Refusal| match groups {
+                [_] => refusal,
+                _ => Refusal::invalid(format!("spawn[{index}].{refusal}")),
+            };
             for _ in 0..group.count() {
-                let [(left, right), (top, bottom)] = [
-                    self.interval(0, group.x.as_ref(), &mut batch.random)?,
-                    self.interval(1, group.y.as_ref(), &mut batch.random)?,
-                ];
+                let (left, right) = self.interval(0, &group.x, &mut batch.random).map_err(place)?;
+                let (top, bottom) = self.interval(1, &group.y, &mut batch.random).map_err(place)?;
                 batch.push_drawn(group, [DVec2::new(left, top), DVec2::new(right, bottom)]);
             }
         }
@@ -140,7 +142,7 @@ impl Sandbox {
     fn interval(
         &self,
         axis: usize,
-        choice: Option<&Choice<Coordinate>>,
+        choice: &Option<Choice<Coordinate>>,
         random: &mut Pcg64Mcg,
     ) -> Result<(f64, f64), Refusal> {
         let (low, high) = match choice {

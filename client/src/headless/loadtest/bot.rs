@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
-    BallId,
+    BallId, Refusal,
     stream::{Replica, Update},
 };
 use futures_util::{SinkExt, StreamExt};
@@ -48,6 +48,7 @@ pub struct Outcome {
     pub bytes: u64,
     pub commands: u64,
     pub refused: u64,
+    pub refusal: Option<Refusal>,
     pub latencies: Vec<Duration>,
     /// Added and not yet removed.
     pub balls: Vec<BallId>,

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use ballpit_protocol::{
-    BallId, Command,
+    BallId, Command, Refusal,
     ball::{Choice, SpawnGroup},
     command::{Remove, Spawn},
     quantity::Radius,
@@ -29,6 +29,8 @@ pub struct Commander {
     latencies: Vec<Duration>,
     commands: u64,
     refused: u64,
+    /// The first.
+    refusal: Option<Refusal>,
     /// Balls that it failed to remove.
     left: Vec<BallId>,
 }
@@ -59,8 +61,10 @@ impl Commander {
         #[derive(Deserialize)]
         struct Reply {
             ids: Option<[BallId; 1]>,
+            error: Option<Refusal>,
         }
-        let Reply { ids } = serde_json::from_str(reply)?;
+        let Reply { ids, error } = serde_json::from_str(reply)?;
+        self.refusal = self.refusal.take().or(error);
         match (self.unanswered.pop_front(), ids) {
             (Some((sent, None)), Some([ball])) => {
                 self.additions.push((sent, ball));
@@ -98,6 +102,7 @@ impl Commander {
     pub fn finish(self, outcome: &mut Outcome) {
         let unshown = self.additions.iter().chain(&self.removals).map(|&(_, ball)| ball);
         outcome.balls = unshown.chain(self.shown).chain(self.left).collect();
+        outcome.refusal = self.refusal;
         outcome.latencies = self.latencies;
         (outcome.commands, outcome.refused) = (self.commands, self.refused);
     }

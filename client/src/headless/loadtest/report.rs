@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
+use ballpit_protocol::Refusal;
 use hdrhistogram::Histogram;
 use serde::Serialize;
 use tokio::{runtime::Handle, time::Instant};
@@ -56,6 +57,8 @@ pub struct Report {
     verified_clients: usize,
     commands: u64,
     refused: u64,
+    /// One of them, as an example.
+    refusal: Option<Refusal>,
     snapshot_hz: Rate,
     bytes_per_second_per_client: f64,
     command_latency_ms: Latency,
@@ -113,6 +116,7 @@ impl Report {
             verified_clients: count(|outcome| outcome.decoded),
             commands: outcomes.iter().map(|outcome| outcome.commands).sum(),
             refused: outcomes.iter().map(|outcome| outcome.refused).sum(),
+            refusal: outcomes.iter().find_map(|outcome| outcome.refusal.clone()),
             snapshot_hz: Rate {
                 min: snapshot_hz.iter().copied().reduce(f64::min).unwrap_or(0.0),
                 mean: mean(&snapshot_hz),
@@ -146,6 +150,9 @@ impl fmt::Display for Report {
         let verified = self.verified_clients;
         writeln!(f, "checksums  {decode_errors} errors, on the {verified} clients that decode")?;
         writeln!(f, "commands   {commands} sent, {refused} refused")?;
+        if let Some(refusal) = &self.refusal {
+            writeln!(f, "           such as: {refusal}")?;
+        }
         if let Latency { p50: Some(p50), p99: Some(p99), max: Some(max) } = self.command_latency_ms
         {
             writeln!(f, "latency    {p50:.1} ms at the median, {p99:.1} at p99, {max:.1} at most")?;
