@@ -99,15 +99,12 @@ fn excerpt(line: &str) -> String {
 }
 
 fn from_json(text: &str) -> Result<Scene, (String, serde_json::Error)> {
-    // Serde would take a list as the scene's values in order, and an empty one as no keys.
-    if text.trim_start().starts_with('[') {
-        return Err((
-            ".".to_owned(),
-            serde::de::Error::custom("must be a scene object, got a list"),
-        ));
+    // Tracking the path doubles the time, so it is left to a second reading.
+    if let Ok(parse::Object(scene)) = serde_json::from_str(text) {
+        return Ok(scene);
     }
     let mut json = serde_json::Deserializer::from_str(text);
-    let scene = parse::tracked(&mut json)?;
+    let parse::Object(scene) = parse::tracked(&mut json)?;
     json.end().map_err(|error| (".".to_owned(), error))?;
     Ok(scene)
 }

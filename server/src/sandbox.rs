@@ -111,7 +111,7 @@ impl Sandbox {
     pub fn load(&mut self, blueprint: Blueprint) -> Result<Vec<BallId>, Refusal> {
         let seed = blueprint.scene.seed.unwrap_or_else(|| self.fresh_seed());
         let loaded = Self::build(blueprint, seed, self.rules.clone(), self.next_id)?;
-        *self = Self { revision: self.revision + 1, ..loaded };
+        *self = Self { revision: self.revision + loaded.revision, ..loaded };
         Ok(self.ids(0..self.len()))
     }
 
@@ -211,6 +211,9 @@ impl Sandbox {
         self.jumps.resize(self.roster.len(), 0);
         self.next_id.0 += batch.colors.len() as u64;
         self.revision += 1;
+        if 2 * first < self.len() {
+            self.make_room_for_copies();
+        }
         self.ids(first..self.len())
     }
 }

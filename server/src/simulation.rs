@@ -211,8 +211,7 @@ impl Simulation {
                     self.crowd.leave(id);
                 }
             }
-            Message::Job(job) if self.is_heavy(&job) => self.backlog.push(job),
-            Message::Job(job) => self.run_job(job),
+            Message::Job(job) => self.schedule(job),
             Message::Abandon(player) => self.abandon(player),
             Message::Leave(player) => {
                 self.abandon(player);

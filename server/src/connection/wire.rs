@@ -19,6 +19,7 @@ use bytes::{Buf, Bytes};
 use tokio::{
     net::tcp::OwnedWriteHalf,
     sync::Notify,
+    task,
     time::{self, Instant},
 };
 use tokio_tungstenite::tungstenite::protocol::frame::{
@@ -30,6 +31,8 @@ use crate::{feed::UNPOISONED, metrics::Metrics};
 
 /// Offered to the socket at once.
 const BATCH_BYTES: usize = 64 << 10;
+/// Written to one client before others get a turn.
+const TURN_BYTES: u64 = 512 << 10;
 /// A long transfer is pinged this often, so that a slow link still shows progress.
 const PING_EVERY_BYTES: usize = 512 << 10;
 /// Pings and pongs that may pile up behind a socket that takes nothing.
@@ -193,16 +196,22 @@ impl Wire {
             let mut state = self.state();
             self.write(&mut state) || state.written >= goal
         };
-        while !is_done() && self.tcp.writable().await.is_ok() {}
+        while !is_done() && self.tcp.writable().await.is_ok() {
+            task::yield_now().await;
+        }
     }
 
-    /// Writes what the socket takes, and says whether that was everything.
+    /// Writes what the socket takes, up to a turn's worth, and says whether that was everything.
     fn write(&self, state: &mut State) -> bool {
         thread_local! {
             // One `send` from memory that is already in the cache is cheaper than a `writev`.
             static BATCH: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
         }
+        let turn_ends = state.written + TURN_BYTES;
         while !state.queue.is_empty() {
+            if state.written >= turn_ends {
+                return false;
+            }
             let written = BATCH.with_borrow_mut(|batch| {
                 batch.clear();
                 for piece in &state.queue {

@@ -69,25 +69,33 @@ impl Sandbox {
     /// The physical totals. The simulation adds what it knows of time and clients.
     pub fn stats(&mut self) -> Later<Stats> {
         let (copy, walls) = (self.copy(), self.world.wall_impulse());
-        let (totals, hash) = (self.world.totals(), self.world.hash());
-        Box::new(move || Stats {
-            balls: copy.len(),
-            kinetic_energy: totals.kinetic_energy,
-            potential_energy: totals.potential_energy,
-            momentum: totals.momentum.into(),
-            wall_impulse: WallImpulse {
-                left: walls.left,
-                right: walls.right,
-                top: walls.top,
-                bottom: walls.bottom,
-            },
-            hash: format!("{hash:016x}"),
-            speeds: speeds(&copy, totals.kinetic_energy),
-            time: 0.0,
-            clients: 0,
-            paused: false,
-            step_ms: StepTime::default(),
+        Box::new(move || {
+            let totals = copy.totals();
+            Stats {
+                balls: copy.len(),
+                kinetic_energy: totals.kinetic_energy,
+                potential_energy: totals.potential_energy,
+                momentum: totals.momentum.into(),
+                wall_impulse: WallImpulse {
+                    left: walls.left,
+                    right: walls.right,
+                    top: walls.top,
+                    bottom: walls.bottom,
+                },
+                hash: format!("{:016x}", copy.hash()),
+                speeds: speeds(&copy, totals.kinetic_energy),
+                time: 0.0,
+                clients: 0,
+                paused: false,
+                step_ms: StepTime::default(),
+            }
         })
+    }
+
+    /// Fresh memory takes several times longer to copy into. This makes it part of the command
+    /// that adds many balls, which is slow anyway, rather than of the next reading.
+    pub(super) fn make_room_for_copies(&mut self) {
+        self.copy = Some((self.revision - 1, Arc::new(BallsCopy::with_room_for(self.len()))));
     }
 
     /// Shared by every reading of one revision, and reused for the next once they are done.

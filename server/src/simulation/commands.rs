@@ -64,10 +64,17 @@ fn ids(ids: Vec<BallId>) -> Later<Body> {
 }
 
 impl Simulation {
-    pub(super) fn is_heavy(&self, job: &Job) -> bool {
-        let role = self.crowd.role(job.player);
-        let permitted = job.order.verb().permit(role, &self.allow).is_ok();
-        role < Role::Host && permitted && self.work(job) > LIGHT_WORK
+    /// Runs a job now, or leaves it for its turn.
+    pub(super) fn schedule(&mut self, job: Job) {
+        let (player, role, now) = (job.player, self.crowd.role(job.player), Instant::now());
+        if role == Role::Host || job.order.verb().permit(role, &self.allow).is_err() {
+            self.run_job(job);
+        } else if self.work(&job) > LIGHT_WORK || self.backlog.is_on_probation(player, now) {
+            self.backlog.push(job);
+        } else {
+            self.run_job(job);
+            self.backlog.review(player, now, now.elapsed());
+        }
     }
 
     /// Roughly how many balls the job would handle.
