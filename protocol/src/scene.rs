@@ -19,7 +19,7 @@ use crate::{
 pub const DEFAULT_SIZE: [f64; 2] = [1280.0, 720.0];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, expecting = "a scene object")]
+#[serde(default, deny_unknown_fields)]
 pub struct Scene {
     pub version: Version,
     /// The terrain's by default, else 1280.
