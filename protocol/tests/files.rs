@@ -223,7 +223,7 @@ fn a_mistake_is_told_with_its_line_and_what_would_be_right() {
         (Json, "9.5", "NaN", 2, "[0.0, NaN]"),
         (Json, JSON, r#"{"state": {"paint": [{}]}}"#, 1, "state.paint[0].tile is missing"),
         (Json, JSON, "", 1, "the file ends before"),
-        (Json, JSON, "[]", 1, "must be a scene object"),
+        (Json, JSON, "[]", 1, "must be an object"),
         (Json, "1.0,", "1.0", 3, "expected `,`"),
         (Json, "}]", "}],", 5, "trailing comma"),
     ] {
