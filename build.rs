@@ -74,8 +74,9 @@ mod web {
         cargo.args(["rustc", "--locked", "--message-format=json-render-diagnostics"]);
         cargo.args(["--package=ballpit-client", "--bin=ballpit-web", "--features=web"]);
         cargo.args(["--profile=web", "--target", TARGET]);
-        // The outer build holds the lock on its own folders.
-        let folder = out.join("wasm");
+        // The outer build holds the lock on its own folder. This one is not in `out`, which differs
+        // between checking and building: each would compile everything again.
+        let folder = out.ancestors().nth(3).unwrap_or(out).join("web");
         cargo.arg("--target-dir").arg(&folder).env("CARGO_BUILD_BUILD_DIR", &folder);
         // What miniquad leaves undefined, its JavaScript supplies.
         cargo.args(["--", "-Clink-arg=--allow-undefined"]);

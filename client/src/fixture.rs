@@ -54,7 +54,7 @@ pub fn paused(mut picture: Picture) -> Picture {
 }
 
 pub fn player(role: Role) -> Player {
-    Player { id: PlayerId(1), name: "Ada".into(), role, color: Color::PALETTE[1] }
+    Player { id: PlayerId(1), name: "Tester".into(), role, color: Color::PALETTE[1] }
 }
 
 pub fn arrival(picture: Picture, at: Duration) -> Event {

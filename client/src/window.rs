@@ -64,7 +64,7 @@ async fn run(mut platform: Platform) {
         input.show_cursor(frame.cursor);
         renderer.draw(&frame);
         next_frame().await;
-        platform.pace(frame.still);
+        platform.pace(frame.still_for);
     }
 }
 

@@ -163,6 +163,19 @@ const imports = {
   },
 };
 
+/** gl.js cuts short a file name that is not all ASCII, so it is handed a plainer one. */
+function takeDrops() {
+  const load = window.ondrop;
+  window.ondrop = (event) => {
+    event.preventDefault();
+    const dataTransfer = new DataTransfer();
+    for (const file of event.dataTransfer?.files ?? []) {
+      dataTransfer.items.add(new File([file], file.name.replace(/[^ -~]/gu, "_")));
+    }
+    load?.call(window, new DragEvent("drop", { dataTransfer }));
+  };
+}
+
 const status = /** @type {HTMLElement} */ (document.getElementById("status"));
 
 /** @param {unknown} reason */
@@ -181,6 +194,8 @@ canvas.addEventListener("webglcontextlost", () => {
   document.addEventListener("visibilitychange", reload);
   reload();
 });
+// A page that is kept for the back button must not stay on as a player.
+addEventListener("pagehide", () => socket?.close());
 addEventListener("error", ({ message }) => fail(message));
 
 try {
@@ -189,6 +204,7 @@ try {
   wasm_memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
   wasm_exports = /** @type {typeof wasm_exports} */ (instance.exports);
   wasm_exports.main();
+  takeDrops();
   status.hidden = true;
 } catch (error) {
   fail(error);

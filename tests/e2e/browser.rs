@@ -82,6 +82,20 @@ fn a_hidden_tab_drops_the_stream_and_returns_to_the_present() {
 }
 
 #[test]
+#[ignore = "needs the web feature and Chromium"]
+fn a_dropped_scene_file_is_loaded() {
+    let server = Home::new().serve_scene(scene(), &[]);
+    let (mut phone, mut moved) = (open(&server), scene());
+    moved["balls"][0]["x"] = 400.into();
+    phone.evaluate(&format!(
+        "const dataTransfer = new DataTransfer();
+         dataTransfer.items.add(new File([JSON.stringify({moved})], 'größer.json'));
+         dispatchEvent(new DragEvent('drop', {{ dataTransfer }}))"
+    ));
+    phone.wait_for("the new scene shows", &[([400.0, RED_BALL[1]], RED), (RED_BALL, BACKGROUND)]);
+}
+
+#[test]
 #[ignore = "needs the web feature, Chromium and nginx"]
 fn an_invite_link_works_under_a_proxys_sub_path() {
     let home = Home::new();
@@ -109,10 +123,10 @@ fn an_invite_link_works_under_a_proxys_sub_path() {
         Process(nginx.args(["-p", ".", "-c", "nginx.conf", "-e", "stderr"]).spawn().unwrap());
     eventually("nginx listens", || TcpStream::connect(proxy).ok());
 
-    let mut phone = Phone::open(&format!("{url}?token={token}&name=%3Cb%3EZo%C3%AB"));
+    let mut phone = Phone::open(&format!("{url}?token={token}&name=%3Cb%3Ecaf%C3%A9"));
     let tap = phone.locate([[300.0, 200.0]]);
     phone.swipe(&[tap]);
     phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
     let players = server.client_with(token).cmd("players")["players"].take();
-    assert_eq!([&players[0]["name"], &players[0]["role"]], ["<b>Zoë", "player"]);
+    assert_eq!([&players[0]["name"], &players[0]["role"]], ["<b>café", "player"]);
 }

@@ -87,7 +87,7 @@ fn a_click_spawns_at_the_pointer_also_after_a_resize() {
 fn a_dragged_ball_follows_the_pointer_over_a_bad_link_and_the_others_see_who_holds_it() {
     let desktop = Desktop::new();
     let server = desktop.home.serve_scene(scene(), &[]);
-    let _window = desktop.join(&server, &["--name", "Ada", "--lag", "150", "--jitter", "30"]);
+    let _window = desktop.join(&server, &["--name", "Tester", "--lag", "150", "--jitter", "30"]);
     let mut other = server.viewer();
     other.cmd("resume");
 
@@ -96,7 +96,7 @@ fn a_dragged_ball_follows_the_pointer_over_a_bad_link_and_the_others_see_who_hol
         (number(&balls[0]["x"]) - 400.0).hypot(number(&balls[0]["y"]) - 250.0) < 3.0
     });
     other.picture(|p| {
-        p.cursors.iter().any(|c| c.name == "Ada" && c.holding == Some(p.roster[0].id))
+        p.cursors.iter().any(|c| c.name == "Tester" && c.holding == Some(p.roster[0].id))
     });
     desktop.xdotool("mouseup 1");
     other.picture(|picture| picture.cursors.iter().all(|cursor| cursor.holding.is_none()));

@@ -19,8 +19,6 @@ use super::{
 };
 use crate::session::Session;
 
-/// The window counts as still once nothing has happened for this long.
-const LINGER: Duration = Duration::from_secs(1);
 /// What one press of a bracket key does to the brush.
 const BRUSH_STEP: f32 = 1.25;
 
@@ -46,8 +44,8 @@ pub struct Frame {
     pub(super) pixels_per_point: f32,
     pub(super) cursor: CursorIcon,
     pub(super) errands: Vec<Errand>,
-    /// The next frame will most likely look the same.
-    pub(super) still: bool,
+    /// How long it is since anything moved, or the user did anything.
+    pub(super) still_for: Duration,
 }
 
 /// What only the platform can do.
@@ -97,7 +95,7 @@ impl App {
             pixels_per_point: output.pixels_per_point,
             cursor: output.platform_output.cursor_icon,
             errands: mem::take(&mut self.errands),
-            still: now > self.last_stir + LINGER,
+            still_for: now - self.last_stir,
         }
     }
 

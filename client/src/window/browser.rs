@@ -137,7 +137,7 @@ impl Platform {
     }
 
     /// The browser sets the pace.
-    pub fn pace(&mut self, _still: bool) {}
+    pub fn pace(&mut self, _still_for: Duration) {}
 }
 
 fn from_millis(millis: f64) -> Duration {

@@ -22,7 +22,7 @@ const TILE: i32 = TILE_PX as i32;
 /// In px, of the square that one texture shows. Empty ones have no texture.
 const PIECE: i32 = 256;
 /// Each texture also holds this many px of its neighbours, so that smoothing leaves no seams.
-const APRON: i32 = 2;
+const APRON: i32 = 4;
 
 const ROUGH: Color32 = Color32::from_rgba_unmultiplied_const(230, 50, 40, 90);
 const FREE: Color32 = Color32::from_rgba_unmultiplied_const(40, 190, 80, 56);

@@ -190,7 +190,8 @@ fn a_ball_that_another_holds_slips_out_of_the_hand() {
     let mut window = Window::new(Role::Player);
     window.press(BALL);
     window.move_to(EMPTY);
-    window.answer(r#"{"ok":false,"error":{"code":"forbidden","message":"Bo holds it"}}"#);
+    window
+        .answer(r#"{"ok":false,"error":{"code":"forbidden","message":"another player holds it"}}"#);
     window.frame([]);
     window.assert_ball_drawn_at(BALL);
 }
@@ -207,8 +208,9 @@ fn a_stroke_shows_at_once_and_until_the_server_has_painted_it() {
 
     let parts: Vec<_> =
         window.commands().iter().map(|c| json!([c["points"], c["extend"]])).collect();
-    let line = |from: Pos2, to: Pos2, extend| json!([[[from.x, from.y], [to.x, to.y]], extend]);
-    assert_eq!(parts, [line(EMPTY, bend, false), line(bend, end, true)]);
+    let line = |from: Pos2, to: Pos2| json!([[[from.x, from.y], [to.x, to.y]], true]);
+    let dot = json!([[[EMPTY.x, EMPTY.y]], false]);
+    assert_eq!(parts, [dot, line(EMPTY, bend), line(bend, end)]);
 
     window.wait(Duration::from_secs(2));
     assert!(!window.capsules(Finish::Flat).is_empty());

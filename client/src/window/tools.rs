@@ -200,9 +200,14 @@ impl Toolbox {
             Tool::Hand | Tool::Spawn if beside => Tool::Inspect,
             tool => tool,
         };
-        self.gesture = Gesture::Pressed(Press { tool, origin, since: bench.session.now(), ball });
-        (self.button, self.pointer) = (Some(button), Some(pos));
+        let press = Press { tool, origin, since: bench.session.now(), ball };
+        (self.gesture, self.button, self.pointer) =
+            (Gesture::Pressed(press), Some(button), Some(pos));
         self.kit.count_press();
+        // With these a click is only a short drag. A finger, though, may be the start of a pinch.
+        if tool.has_size() && !self.by_touch {
+            self.begin(press, bench);
+        }
     }
 
     fn drag(&mut self, pos: Pos2, bench: &mut Workbench) {
@@ -230,6 +235,9 @@ impl Toolbox {
             (Tool::Hand | Tool::Spawn, _) => Gesture::Aiming { origin },
             (Tool::Erase, _) if self.kit.erases_balls => Gesture::Sweeping,
             (Tool::Draw | Tool::Erase, _) => {
+                if origin.y < 0.0 && bench.camera.air().contains(origin) {
+                    bench.session.notify(Tone::Trouble, "ground stays below the dashed line");
+                }
                 self.sketch.begin(origin, self.kit.brush(bench.camera));
                 Gesture::Painting
             }

@@ -58,7 +58,7 @@ pub fn show(context: &Context, app: &mut App, layout: &Layout) {
             });
         });
     }
-    notices::show(context, &app.session, layout);
+    notices::show(context, app, layout);
 }
 
 fn show_panel(ui: &mut Ui, app: &mut App, panel: Panel) {

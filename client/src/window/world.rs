@@ -184,7 +184,7 @@ fn backdrop(painter: &Painter, view: &View, background: Color32) -> Painter {
     let painter = painter.with_clip_rect(air);
 
     // Nothing can be painted in the sky, so the brush is shown where that begins.
-    if view.tools.kit.tool == Tool::Draw && air.top() + 2.0 < world.top() {
+    if matches!(view.tools.kit.tool, Tool::Draw | Tool::Erase) && air.top() + 2.0 < world.top() {
         let (visible, stroke) =
             (painter.clip_rect(), Stroke::new(1.0, ink_on(background).gamma_multiply(0.3)));
         let ends = [visible.left(), visible.right()].map(|x| pos2(x, world.top()));

@@ -119,6 +119,7 @@ impl Motion {
     }
 
     /// The mean over its last stride, in px/s.
+    #[inline]
     pub fn velocity(&self, index: usize) -> [f64; 2] {
         let seconds = f64::from(self.ticks.max(1)) / f64::from(TICKS_PER_SECOND);
         self.strides[index].map(|steps| f64::from(steps) / STEPS_PER_PIXEL / seconds)

@@ -31,7 +31,7 @@ void main() {
         texture2D(image, place + vec2(-reach, -reach)) + texture2D(image, place + vec2(reach, -reach)) +
         texture2D(image, place + vec2(-reach, reach)) + texture2D(image, place + vec2(reach, reach)));
 
-    float cut = clamp((blurred.a - CUT) / (0.6 * pixel) + 0.5, 0.0, 1.0);
+    float cut = clamp((blurred.a - CUT) / (0.8 * pixel) + 0.5, 0.0, 1.0);
     float cover = mix(cut, blurred.a, smoothstep(0.9, 1.4, pixel));
     gl_FragColor = vec4(blurred.rgb / max(blurred.a, 0.001), 1.0) * cover;
 }

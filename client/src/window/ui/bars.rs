@@ -1,8 +1,8 @@
 //! The bar at the top, and the dock of tools with their settings.
 
 use egui::{
-    Align, Align2, Area, Context, Id, LayerId, Layout as Flow, Margin, Order, Rect, RichText,
-    Sense, Slider, Stroke, Ui, UiBuilder, Vec2, vec2,
+    Align, Align2, Area, Context, Id, Layout as Flow, Margin, Rect, RichText, Sense, Slider,
+    Stroke, Ui, UiBuilder, Vec2, vec2,
 };
 use egui_phosphor::regular as icon;
 
@@ -128,41 +128,13 @@ pub fn dock(context: &Context, app: &mut App, layout: &Layout) {
         });
     });
 
-    tray(context, app, layout);
-}
-
-/// The current tool's settings and its hint.
-fn tray(context: &Context, app: &mut App, layout: &Layout) {
-    let (is_busy, kit) = (app.tools.is_busy(), &mut app.tools.kit);
-    let (mut hint, place) = if layout.has_wings {
-        let (dock, gap) = (layout.dock, vec2(GAP, 0.0));
-        (
-            (dock.left_center() - gap, Align2::RIGHT_CENTER),
-            (dock.right_center() + gap, Align2::LEFT_CENTER),
-        )
-    } else if is_busy {
-        return;
-    } else {
-        let foot = (layout.world.center_bottom() - vec2(0.0, GAP), Align2::CENTER_BOTTOM);
-        (foot, foot)
-    };
-    if kit.tool.has_size() {
-        let area =
-            Area::new(Id::new(("tray", kit.tool as usize))).fixed_pos(place.0).pivot(place.1);
+    let (anchor, pivot) = layout.tray;
+    let is_in_the_way = app.tools.is_busy() && layout.world.contains(anchor);
+    let kit = &mut app.tools.kit;
+    if kit.tool.has_size() && !is_in_the_way {
+        let tray = Area::new(Id::new(("tray", kit.tool as usize))).fixed_pos(anchor).pivot(pivot);
         let card = theme::card().inner_margin(Margin::symmetric(14, 8));
-        let shown =
-            area.show(context, |ui| card.show(ui, |ui| ui.horizontal(|ui| settings(ui, kit))));
-        if !layout.has_wings {
-            hint.0.y = shown.response.rect.top() - GAP;
-        }
-    }
-    if kit.needs_hint() {
-        let painter = context.layer_painter(LayerId::new(Order::Middle, "hint".into()));
-        let text =
-            painter.layout_no_wrap(Action::Use(kit.tool).label().hint.into(), theme::CAPTION, TEXT);
-        let pill = hint.1.anchor_size(hint.0, text.size() + vec2(26.0, 14.0));
-        painter.rect_filled(pill, pill.height() / 2.0, theme::SURFACE.gamma_multiply(0.92));
-        painter.galley(pill.center() - text.size() / 2.0, text, TEXT);
+        tray.show(context, |ui| card.show(ui, |ui| ui.horizontal(|ui| settings(ui, kit))));
     }
 }
 

@@ -19,8 +19,8 @@ const CHART: Vec2 = vec2(248.0, 140.0);
 const NARROW_CHART: f32 = 170.0;
 const LONG_CHART: f32 = 400.0;
 const TALL_CHART: f32 = 200.0;
-/// The widest of the tools' settings and hints.
-const WING: f32 = 330.0;
+/// The widest of the tools' settings.
+const TRAY_WIDTH: f32 = 330.0;
 
 /// A smaller window shows a corner of this.
 const SMALLEST_SCREEN: Vec2 = vec2(280.0, 240.0);
@@ -32,9 +32,8 @@ pub struct Layout {
     pub world: Rect,
     pub dock: Rect,
     pub is_dock_covered: bool,
-    /// Whether the tool's settings and hint fit on either side of the dock. If not, they go over
-    /// the bottom of the world.
-    pub has_wings: bool,
+    /// Where the tool's settings hang, and by which of their sides.
+    pub tray: (Pos2, Align2),
     pub panel: Rect,
     pub charts: Vec<(Overlay, Rect)>,
     /// The middle of the top edge of the notices.
@@ -74,13 +73,20 @@ impl Layout {
         } else if !is_dock_covered {
             world.max.y = dock.top() - GAP;
         }
-        let has_wings = !is_flat && world.right() - dock.right() >= WING + GAP;
+        let tray = if !is_flat && world.right() - dock.right() >= TRAY_WIDTH + GAP {
+            (dock.right_center() + vec2(GAP, 0.0), Align2::LEFT_CENTER)
+        } else if is_upright && !is_dock_covered {
+            world.max.y -= DOCK + GAP;
+            (dock.center_top() - vec2(0.0, GAP), Align2::CENTER_BOTTOM)
+        } else {
+            (world.center_bottom() - vec2(0.0, GAP), Align2::CENTER_BOTTOM)
+        };
 
         let mut charted = vec![Overlay::Energy, Overlay::Histogram];
         charted.retain(|chart| overlays.contains(chart));
         let charts = place_charts(&charted, &mut world, shape);
         let notices = pos2(world.center().x, world.top() + 1.5 * GAP);
-        Self { top_bar, world, dock, is_dock_covered, has_wings, panel, charts, notices }
+        Self { top_bar, world, dock, is_dock_covered, tray, panel, charts, notices }
     }
 }
 

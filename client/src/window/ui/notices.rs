@@ -1,4 +1,4 @@
-//! What the user is told in passing: the state of the connection and of time, and notices.
+//! What the user is told in passing: the state of the connection and of time, hints, and notices.
 
 use egui::{Align2, Color32, Context, LayerId, Order, Painter, Pos2, Rect, vec2};
 use egui_phosphor::regular as icon;
@@ -9,15 +9,21 @@ use super::{
     theme::{self, ACCENT, BLUE, GREEN, RED, SURFACE, TEXT},
     widgets::sentence,
 };
-use crate::session::{Session, Status, Tone};
+use crate::{
+    session::{Status, Tone},
+    window::{App, action::Action},
+};
 
 /// In seconds, at the end of a notice's time.
 const FADE: f32 = 0.25;
+/// A world that fills less than this of an upright screen's height is better seen sideways.
+const CRAMPED: f32 = 0.4;
 /// In points.
 const MAX_TEXT_WIDTH: f32 = 440.0;
 
 /// None of it takes clicks, so the world below stays within reach.
-pub fn show(context: &Context, session: &Session, layout: &Layout) {
+pub fn show(context: &Context, app: &App, layout: &Layout) {
+    let App { session, tools, camera, .. } = app;
     let painter = context.layer_painter(LayerId::new(Order::Foreground, "notices".into()));
     let width = MAX_TEXT_WIDTH.min(context.content_rect().width() - 90.0);
     let mut stack = Stack { painter, next: layout.notices, width };
@@ -39,6 +45,15 @@ pub fn show(context: &Context, session: &Session, layout: &Layout) {
             stack.add(icon::TIMER, BLUE, &format!("Speed {}×", stage.time_scale), 1.0);
         }
         _ => {}
+    }
+    if session.is_current() && tools.kit.needs_hint() && !layout.is_dock_covered {
+        let label = Action::Use(tools.kit.tool).label();
+        stack.add(label.icon, ACCENT, label.hint, 1.0);
+        if (camera.to_screen() * camera.world()).height() < CRAMPED * layout.world.height()
+            && layout.world.aspect_ratio() < 1.0
+        {
+            stack.add(icon::DEVICE_ROTATE, ACCENT, "Turn or pinch for a closer look.", 1.0);
+        }
     }
     for notice in session.notices.showing(session.now()) {
         let (icon, color) = match notice.tone {
