@@ -2,8 +2,7 @@
 
 use std::{
     fmt,
-    fs::{File, TryLockError},
-    io::BufReader,
+    fs::{self, File, TryLockError},
     str::FromStr,
 };
 
@@ -72,19 +71,20 @@ impl Address {
         self.url.origin().ascii_serialization().replacen("ws", "http", 1)
     }
 
-    /// The token that was given, or else that of this user's own host, if this is its address.
-    pub(crate) fn credential(&self) -> Option<String> {
-        self.token.clone().or_else(|| {
-            let path = CallingCard::path(self.url.port_or_known_default()?);
-            let file = File::open(dirs::config_dir()?.join(path)).ok()?;
-            // Unlocked, the card is a dead host's, and whoever has the port now must not see it.
-            if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-                return None;
-            }
-            let card: CallingCard = serde_json::from_reader(BufReader::new(file)).ok()?;
-            let host = self.url.host_str()?;
-            card.hosts.iter().any(|own| own == host).then_some(card.token)
-        })
+    /// If there is no token and this is the user's own running host: its own address and token.
+    pub(crate) fn as_owner(&self) -> Option<Self> {
+        let port = self.url.port_or_known_default().filter(|_| self.token.is_none())?;
+        let path = dirs::config_dir()?.join(CallingCard::path(port));
+        // Unlocked, the card is a dead host's, and whoever has the port now must not see it.
+        let lock = File::open(path.with_added_extension("lock")).ok()?;
+        if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
+            return None;
+        }
+        let card: CallingCard = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        card.hosts.iter().find(|own| Some(own.as_str()) == self.url.host_str())?;
+        let mut owner = Self { token: Some(card.token), ..self.clone() };
+        owner.url.set_host(Some(card.hosts.first()?)).ok()?;
+        Some(owner)
     }
 }
 

@@ -63,13 +63,15 @@ impl fmt::Display for ConnectError {
 impl std::error::Error for ConnectError {}
 
 pub async fn connect(address: &Address, dialect: Dialect) -> Result<Socket, ConnectError> {
+    let owner = address.as_owner();
+    let address = owner.as_ref().unwrap_or(address);
     let unreachable = |reason: &dyn fmt::Display| ConnectError::Unreachable {
         address: address.to_string(),
         reason: reason.to_string(),
     };
     let uri = address.request_url().as_str().parse().map_err(|error| unreachable(&error))?;
     let mut request = ClientRequestBuilder::new(uri).with_header("Origin", address.origin());
-    if let Some(token) = address.credential() {
+    if let Some(token) = &address.token {
         request = request.with_header("Authorization", format!("Bearer {token}"));
     }
     if dialect == Dialect::Stream {

@@ -67,11 +67,13 @@ pub fn clean_name(name: &str) -> Result<String, Refusal> {
 }
 
 /// What a running host leaves in its user's configuration folder, so that the same user's
-/// commands need no token. It counts only while the host holds a shared lock on the file.
+/// commands need no token. It counts only while the host holds the lock on the file of
+/// the same name with `.lock` added.
 #[derive(Serialize, Deserialize)]
 pub struct CallingCard {
     pub token: String,
-    /// The host names and addresses, as a URL writes them, that lead to this host.
+    /// The host names and addresses, as a URL writes them, that lead to this host. The first is
+    /// the one to dial: a name like `localhost` could also lead to somebody else's socket.
     pub hosts: Vec<String>,
 }
 

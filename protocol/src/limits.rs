@@ -14,7 +14,7 @@ pub const MAX_WORLD_SIDE: f64 = 65_536.0;
 /// In px, of a terrain image and of the area that can be painted.
 pub const MAX_TERRAIN_SIDE: u32 = 8_192;
 /// The most that `--max-balls` may be, and so the most that a client will allocate for.
-pub const MAX_BALLS: usize = 2_000_000;
+pub const MAX_BALLS: usize = 1_000_000;
 
 pub const MAX_STROKE_POINTS: usize = 4_096;
 /// How many strokes each connection can take back.
@@ -23,7 +23,7 @@ pub const UNDO_DEPTH: usize = 100;
 pub const MAX_PAINT_MARKS: usize = 400_000;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-/// Large enough to load whatever `save` wrote.
+/// Large enough to load whatever `save` wrote, at the default `--max-balls`.
 pub const MAX_HOST_MESSAGE_BYTES: usize = 256 << 20;
 /// A terrain file has to leave room in a saved scene for the balls and the paint.
 pub const MAX_TERRAIN_BYTES: usize = 80 << 20;

@@ -21,7 +21,7 @@ pub use self::{
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Visitor {
     pub token: Option<String>,
-    /// On this machine, asking for it by a loopback name, and not through a proxy.
+    /// On this machine, asking for it by a loopback name, not through a proxy or a foreign page.
     pub local: bool,
 }
 

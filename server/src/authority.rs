@@ -1,6 +1,8 @@
 //! The seam between the code that serves clients and whoever owns the world: the simulation in a
 //! host, and the link to that host in a relay.
 
+use std::num::NonZeroU32;
+
 use ballpit_protocol::{
     PlayerId, Refusal, Request, Role,
     command::{Get, Ref},
@@ -43,6 +45,8 @@ pub struct Joined {
     pub player: Player,
     /// A snapshot stamped earlier than this, in µs, may predate the joining.
     pub not_before: u64,
+    /// The host's, which a relay may only lower.
+    pub rate_limit: NonZeroU32,
 }
 
 pub enum Question {

@@ -19,19 +19,22 @@ use futures_util::StreamExt;
 use tokio::{
     io,
     net::{TcpStream, tcp::OwnedReadHalf},
-    sync::{mpsc, watch},
+    sync::{Semaphore, mpsc, watch},
     time,
 };
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        Error, Message, Utf8Bytes,
+        Error, Message,
         protocol::{self, WebSocketConfig, frame::coding::CloseCode},
     },
 };
 
 pub use self::audience::Audience;
-use self::{executor::Executor, wire::Wire};
+use self::{
+    executor::{Executor, Queued},
+    wire::Wire,
+};
 use crate::{
     feed::Editions,
     venue::{Seat, Venue, refuse},
@@ -46,6 +49,8 @@ const READ_BUFFER_BYTES: usize = 2 << 10;
 /// A message up to this much over the limit is read, so that its refusal can leave the
 /// connection open.
 const OVERSIZE_ALLOWANCE: usize = 1 << 20;
+/// Commands that are read ahead, each at least 1 KiB, so that a pong or a close behind them is seen.
+const QUEUE_KIB: usize = 512;
 /// How long the last commands of a client that has hung up may run before a `step` is cut short.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 /// How long a client has to take the closing message.
@@ -106,20 +111,21 @@ async fn converse(
     editions: Option<Editions>,
     ticket: &mut Ticket,
 ) -> Ending {
-    let (queue, queued) = mpsc::channel(1);
+    let (queue, queued) = mpsc::unbounded_channel();
     let mut executing = std::pin::pin!(Executor::new(seat, wire, ticket.rate_limit).run(queued));
     let talking = async {
         let ending = tokio::select! {
             ending = read(messages, wire, queue) => ending,
             () = pump::run(wire, seat, editions) => Ending::HungUp,
             () = wire.keep_alive() => Ending::HungUp,
-            () = &mut executing => return Ending::HungUp,
+            () = &mut executing => return Ending::Silent,
         };
         // A script may send its commands and leave without waiting; they still apply.
         let cut_short = async {
+            time::sleep(LAST_WORDS).await;
             loop {
-                time::sleep(LAST_WORDS).await;
                 seat.abandon();
+                time::sleep(LAST_WORDS / 100).await;
             }
         };
         tokio::select! {
@@ -140,7 +146,12 @@ async fn converse(
     }
 }
 
-async fn read(messages: &mut Messages, wire: &Wire, queue: mpsc::Sender<Utf8Bytes>) -> Ending {
+async fn read(
+    messages: &mut Messages,
+    wire: &Wire,
+    queue: mpsc::UnboundedSender<Queued>,
+) -> Ending {
+    let room = Arc::new(Semaphore::new(QUEUE_KIB));
     loop {
         let message = match messages.next().await {
             Some(Ok(message)) => message,
@@ -164,7 +175,8 @@ async fn read(messages: &mut Messages, wire: &Wire, queue: mpsc::Sender<Utf8Byte
             Message::Close(_) => return Ending::HungUp,
             _ => continue,
         };
-        if queue.send(text).await.is_err() {
+        let taking = room.clone().acquire_many_owned((1 + text.len() / 1024).min(QUEUE_KIB) as u32);
+        if !taking.await.is_ok_and(|taken| queue.send((text, taken)).is_ok()) {
             return Ending::HungUp;
         }
     }
@@ -173,7 +185,7 @@ async fn read(messages: &mut Messages, wire: &Wire, queue: mpsc::Sender<Utf8Byte
 async fn close(wire: Arc<Wire>, mut messages: Messages, ending: Ending, role: Role) {
     let (code, reason) = match ending {
         Ending::HungUp => (CloseCode::Normal, ""),
-        Ending::Silent => (CloseCode::Policy, "no progress for 30 s"),
+        Ending::Silent => (CloseCode::Policy, "the client stopped reading"),
         Ending::Garbled => (CloseCode::Invalid, "text must be UTF-8"),
         Ending::Farewell(reason) => (CloseCode::Away, reason),
         Ending::Oversized => {

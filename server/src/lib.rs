@@ -8,6 +8,8 @@ mod access;
 mod authority;
 mod connection;
 mod feed;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod http;
 mod listener;
 mod metrics;

@@ -1,6 +1,6 @@
 //! The flags of `ballpit serve` and `ballpit relay`.
 
-use std::path::PathBuf;
+use std::{num::NonZeroU32, path::PathBuf};
 
 use ballpit_protocol::{Role, limits::MAX_BALLS, quantity::Seed};
 use clap::{
@@ -93,6 +93,13 @@ pub struct AccessOptions {
     /// Replace the generated tokens, which ends every old invite
     #[arg(long)]
     pub new_tokens: bool,
+}
+
+impl AccessOptions {
+    pub fn rate_limit(&self) -> NonZeroU32 {
+        const DEFAULT: NonZeroU32 = NonZeroU32::new(240).unwrap();
+        self.rate_limit.and_then(NonZeroU32::new).unwrap_or(DEFAULT)
+    }
 }
 
 #[derive(Args)]

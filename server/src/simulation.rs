@@ -9,6 +9,7 @@ mod handle;
 
 use std::{
     collections::VecDeque,
+    num::NonZeroU32,
     sync::{
         Arc,
         mpsc::{Receiver, RecvTimeoutError},
@@ -75,6 +76,7 @@ pub struct Setup {
     pub state: State,
     pub paused: bool,
     pub snapshot_hz: u32,
+    pub rate_limit: NonZeroU32,
     pub invites: Vec<Invite>,
     pub press: Press,
     pub metrics: Arc<Metrics>,
@@ -86,6 +88,7 @@ struct Simulation {
     /// Counts `load`s.
     scene: u64,
     allow: Vec<Verb>,
+    rate_limit: NonZeroU32,
     invites: Vec<Invite>,
     clock: Clock,
     step_times: StepTimes,
@@ -110,13 +113,15 @@ struct Stepping {
 
 impl Simulation {
     fn new(setup: Setup) -> Self {
-        let Setup { sandbox, state, paused, snapshot_hz, invites, press, metrics } = setup;
+        let Setup { sandbox, state, paused, snapshot_hz, rate_limit, invites, press, metrics } =
+            setup;
         let now = Instant::now();
         let mut simulation = Self {
             sandbox,
             tick: Tick(0),
             scene: 0,
             allow: Verb::switchable(),
+            rate_limit,
             invites,
             clock: Clock::new(now, snapshot_hz, paused),
             step_times: StepTimes::default(),
@@ -207,7 +212,8 @@ impl Simulation {
                 let player = self.crowd.join(name, role);
                 let id = player.id;
                 self.unpublished = true;
-                if reply.send(Joined { player, not_before: self.clock.last_stamp() + 1 }).is_err() {
+                let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.rate_limit);
+                if reply.send(Joined { player, not_before, rate_limit }).is_err() {
                     self.crowd.leave(id);
                 }
             }

@@ -2,11 +2,18 @@
 
 mod front;
 
-use std::{fs, num::NonZeroUsize, path::Path, sync::Arc, thread};
+use std::{
+    fs,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+};
 
 use anyhow::{Context, Result};
 use ballpit_physics::Workers;
 use ballpit_protocol::{
+    Scene,
     quantity::Seed,
     scene_file::{self, Opened},
 };
@@ -61,11 +68,7 @@ impl Server {
         let (state_file, saved) = state.map_or((None, None), |(file, saved)| (Some(file), saved));
         let (source, opened) = match saved.zip(options.state.as_ref()) {
             Some((scene, path)) => {
-                // The image is still followed if it is still the sandbox's terrain.
-                let first = open_scene(&options.scene)
-                    .ok()
-                    .filter(|first| first.scene.terrain == scene.terrain);
-                (path, Opened { scene, terrain_file: first.and_then(|first| first.terrain_file) })
+                (path, Opened { terrain_file: followed(&options.scene, &scene), scene })
             }
             None => (&options.scene, open_scene(&options.scene)?),
         };
@@ -85,6 +88,7 @@ impl Server {
             state,
             paused: options.paused,
             snapshot_hz: options.snapshot_hz,
+            rate_limit: options.listen.access.rate_limit(),
             invites: front.invites.clone(),
             press: Press::start(feed.clone()),
             metrics: metrics.clone(),
@@ -130,6 +134,8 @@ impl Server {
     fn new() -> Result<Self> {
         let (runtime, stopper) = (Runtime::new()?, Stopper::default());
         let signal = runtime.block_on(async { stop_signal() })?;
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        runtime.spawn(crate::heap::keep_trimmed());
         let on_signal = stopper.clone();
         runtime.spawn(async move {
             signal.await;
@@ -160,6 +166,20 @@ fn open_scene(argument: &Path) -> Result<Opened> {
         Some(preset) => Opened { scene: presets::scene(preset), terrain_file: None },
         None => scene_file::open(argument, |path| fs::read(path))?,
     })
+}
+
+/// The image that a restored sandbox goes on following: SCENE's, if that is still its terrain.
+fn followed(argument: &Path, restored: &Scene) -> Option<PathBuf> {
+    let Opened { scene, terrain_file } = open_scene(argument).ok()?;
+    let file = terrain_file?;
+    if scene.terrain != restored.terrain {
+        let file = file.display();
+        tracing::warn!(
+            "the saved terrain is not {file}, whose edits won't show: `ballpit load` it"
+        );
+        return None;
+    }
+    Some(file)
 }
 
 fn rules(options: &HostOptions) -> Rules {

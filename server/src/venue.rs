@@ -1,14 +1,15 @@
 //! What all of a process's connections share, and each one's seat at the authority.
 
-use std::{sync::Arc, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     Code, Command, PlayerId, Refusal, Request, Role, Verb,
-    command::{Get, Malformed, Ref},
+    command::{Energize, Get, Malformed, Ref, Spawn},
     identity::Player,
+    limits::MAX_BALLS,
 };
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, oneshot, watch},
+    sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot, watch},
     task, time,
 };
 
@@ -24,12 +25,18 @@ use crate::{
 pub const QUICK_MESSAGE: usize = 64 << 10;
 /// About the length of a ball with every field, in JSON.
 const BYTES_PER_BALL: usize = 200;
+/// Likewise of an id, and of a player.
+const BYTES_PER_ID: usize = 8;
+const BYTES_PER_PLAYER: usize = 100;
 /// A reply up to this size is written on the spot, and counts against no budget.
 const SMALL_REPLY: usize = 128 << 10;
 /// Of larger replies to players and viewers, in KiB, from being asked for until they are sent.
 const REPLY_BUDGET: u32 = 384 << 10;
 /// How long a large reply waits for room in that budget.
 const BUDGET_WAIT: Duration = Duration::from_secs(5);
+/// How long its reader has to take it, before another's need for that room comes first.
+const BUDGET_LEASE: Duration = Duration::from_secs(2);
+const SHORTAGE_BELL: Duration = Duration::from_millis(100);
 
 pub struct Venue {
     pub authority: Arc<dyn Authority>,
@@ -39,7 +46,9 @@ pub struct Venue {
     /// Each change closes the connections that are open, for this reason.
     pub farewell: watch::Sender<&'static str>,
     reply_budget: Arc<Semaphore>,
-    /// Players' large replies are written one at a time, so that they occupy one core at most.
+    /// Rings for as long as somebody is waiting for room in that budget.
+    shortage: Notify,
+    /// Players' long lists of balls are written one at a time, so that they occupy one core at most.
     desk: Semaphore,
 }
 
@@ -52,8 +61,15 @@ impl Venue {
             metrics,
             farewell: watch::Sender::new(""),
             reply_budget: Arc::new(Semaphore::new(REPLY_BUDGET as usize)),
+            shortage: Notify::new(),
             desk: Semaphore::new(1),
         })
+    }
+
+    /// Ends when a reply that has been waiting for its reader must give up its share.
+    pub async fn lease_expires(&self) {
+        time::sleep(BUDGET_LEASE).await;
+        self.shortage.notified().await;
     }
 
     pub async fn admit(&self, visitor: Visitor) -> Result<Role, Denial> {
@@ -65,8 +81,8 @@ impl Venue {
     pub async fn seat(self: &Arc<Self>, name: Option<String>, role: Role) -> Option<Seat> {
         let (reply, joined) = oneshot::channel();
         self.authority.submit(Input::Join { name, role, reply });
-        let Joined { player, not_before } = joined.await.ok()?;
-        Some(Seat { venue: self.clone(), player, not_before })
+        let Joined { player, not_before, rate_limit } = joined.await.ok()?;
+        Some(Seat { venue: self.clone(), player, not_before, rate_limit })
     }
 }
 
@@ -76,6 +92,7 @@ pub struct Seat {
     pub player: Player,
     /// See [`Joined`].
     pub not_before: u64,
+    pub rate_limit: NonZeroU32,
 }
 
 /// A reply or event. A large one holds its share of the budget until it is dropped.
@@ -106,7 +123,7 @@ impl Seat {
         if let Question::Command(request) = &question {
             request.command.verb().permit(role, Verb::ALL)?;
         }
-        let size = self.reply_size(&question);
+        let (size, lists_balls) = self.reply_size(&question);
         let rationed = size > SMALL_REPLY && role < Role::Host;
         let share = if rationed { Some(self.reserve(size).await?) } else { None };
 
@@ -116,35 +133,51 @@ impl Seat {
         if size <= SMALL_REPLY {
             return Ok(answer.into());
         }
-        let _turn = if rationed { venue.desk.acquire().await.ok() } else { None };
+        let _turn = if rationed && lists_balls { venue.desk.acquire().await.ok() } else { None };
         let text = task::spawn_blocking(|| answer.write()).await.map_err(|_| fate_unknown())?;
         Ok(Written { text, share })
     }
 
-    /// Roughly how much memory the reply takes while it is made, in bytes.
-    fn reply_size(&self, question: &Question) -> usize {
+    /// Roughly how many bytes the reply takes while it is made, and whether it lists balls.
+    fn reply_size(&self, question: &Question) -> (usize, bool) {
         let metrics = &self.venue.metrics;
         let all = metrics.balls.get() as usize;
-        let rows = |get: &Get| BYTES_PER_BALL * get.ids.as_ref().map_or(all, Vec::len);
-        match question {
-            Question::Sample(get) => rows(get),
-            Question::Command(request) => match &request.command {
-                Command::Get(get) => rows(get),
-                Command::Save => BYTES_PER_BALL * all + metrics.scenery_bytes(),
-                Command::Stats => 8 * all,
-                _ => 0,
-            },
-        }
+        let rows = |get: &Get| (BYTES_PER_BALL * get.ids.as_ref().map_or(all, Vec::len), true);
+        let command = match question {
+            Question::Sample(get) => return rows(get),
+            Question::Command(request) => &request.command,
+        };
+        let ids = match command {
+            Command::Get(get) => return rows(get),
+            Command::Save => return (BYTES_PER_BALL * all + metrics.scenery_bytes(), true),
+            Command::Players => return (BYTES_PER_PLAYER * metrics.clients.get() as usize, false),
+            Command::Spawn(Spawn::Group(group)) => group.count().min(MAX_BALLS as u64) as usize,
+            Command::Energize(Energize { all: Some(true), .. })
+            | Command::Stats
+            | Command::Reset(_)
+            | Command::Remove(_)
+            | Command::Explode(_) => all,
+            _ => 0,
+        };
+        (BYTES_PER_ID * ids, false)
     }
 
     async fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
         let share = u32::try_from(bytes >> 10).unwrap_or(u32::MAX).min(REPLY_BUDGET / 2);
-        let reserving = self.venue.reply_budget.clone().acquire_many_owned(share);
-        time::timeout(BUDGET_WAIT, reserving).await.ok().and_then(Result::ok).ok_or_else(|| {
-            let message =
-                "the server holds too many large replies: try again, or ask for fewer ids";
-            Refusal::new(Code::RateLimited, message)
-        })
+        let ringing = async {
+            loop {
+                self.venue.shortage.notify_waiters();
+                time::sleep(SHORTAGE_BELL).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            Ok(permit) = self.venue.reply_budget.clone().acquire_many_owned(share) => Ok(permit),
+            _ = time::timeout(BUDGET_WAIT, ringing) => Err(Refusal::new(
+                Code::RateLimited,
+                "the server holds too many large replies: try again, or ask for fewer ids",
+            )),
+        }
     }
 
     pub fn abandon(&self) {

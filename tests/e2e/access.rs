@@ -87,7 +87,8 @@ fn generated_invites_survive_a_restart_and_the_owner_needs_none() {
     #[cfg(target_os = "linux")]
     for file in std::fs::read_dir(home.path("config/ballpit")).unwrap() {
         use std::os::unix::fs::PermissionsExt;
-        assert_eq!(file.unwrap().metadata().unwrap().permissions().mode() & 0o077, 0);
+        let file = file.unwrap().metadata().unwrap();
+        assert!(file.len() == 0 || file.permissions().mode() & 0o077 == 0);
     }
 }
 

@@ -75,7 +75,7 @@ fn a_long_step_serves_others_and_can_be_cancelled() {
     let stopped = server.client().cmd("pause")["tick"].take();
     assert_eq!(stepper.hear()["cancelled_after"], stopped);
 
-    stepper.say(json!({"cmd": "step", "ticks": 3600}));
+    (0..5).for_each(|_| stepper.say(json!({"cmd": "step", "ticks": 3600})));
     drop(stepper);
     eventually("the stepper has left", || (server.metric("clients") == 1.0).then_some(()));
     assert!(tick() < number(&stopped) + 3600.0);
@@ -91,6 +91,21 @@ fn a_client_that_never_reads_its_replies_is_not_served_without_end() {
     }
     (0..100).for_each(|_| drop(other.ask(json!({"cmd": "get", "fields": ["x"]}))));
     assert!(number(&other.cmd("stats")["tick"]) < 50.0, "it got further than its socket holds");
+}
+
+#[test]
+fn viewers_who_sit_on_large_replies_give_way_to_one_who_reads() {
+    let group = json!({"count": 250_000, "radius": 0.5});
+    let scene = json!({"width": 2_000, "height": 2_000, "spawn": [group]});
+    let server = Home::new().serve_scene(scene, &["--public", "viewer"]);
+    let mut sitters: Vec<_> = (0..8).map(|_| server.client()).collect();
+    for sitter in &mut sitters {
+        sitter.say(json!({"cmd": "get", "fields": ["x", "y"]}));
+        sitter.socket.get_ref().peek(&mut [0]).unwrap();
+    }
+    let fields = vec!["id"; 100_000];
+    let reply = server.client().ok(json!({"cmd": "get", "fields": fields}));
+    assert_eq!(reply["balls"][249_999], json!({"id": 250_000}));
 }
 
 #[test]

@@ -159,6 +159,19 @@ fn a_relay_admits_nobody_that_the_host_would_refuse() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_relay_neither_opens_up_a_local_host_nor_lifts_its_rate_limit() {
+    let local = Cluster::new(&["classic"]);
+    let proxied = local.relay(&["--public", "player", "--public-url", "https://pit.example/"]);
+    assert_eq!(proxied.connect("", &[]).err(), Some(401));
+
+    let strict = Cluster::new(&["classic", "--public", "player", "--rate-limit", "1"]);
+    let mut player = strict.relays[0].client();
+    (0..10).for_each(|_| player.say(json!({"cmd": "players"})));
+    assert!((0..10).any(|_| player.hear()["error"]["code"] == "rate_limited"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_lost_snapshot_is_made_good_and_a_lost_command_is_never_repeated() {
     let Cluster { host, nats, home, .. } = &Cluster::new(&["classic"]);
     let link = LossyLink::to(nats);

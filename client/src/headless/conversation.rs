@@ -1,9 +1,10 @@
 //! Commands and their replies, one at a time.
 
 use anyhow::{Context, Result, anyhow, bail};
-use ballpit_protocol::{Command, Refusal, reply::Verdict};
+use ballpit_protocol::{Command, Refusal, limits::PATIENCE, reply::Verdict};
 use futures_util::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
+use tokio::time;
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use crate::{
@@ -25,7 +26,9 @@ impl Conversation {
     /// The next text or binary message. Pings are answered while this waits.
     pub async fn receive(&mut self) -> Result<Message> {
         loop {
-            match self.0.next().await.transpose().context("the server went away")? {
+            let next = time::timeout(PATIENCE, self.0.next()).await;
+            let next = next.map_err(|_| anyhow!("the server has been silent for 30 s"))?;
+            match next.transpose().context("the server went away")? {
                 Some(message @ (Message::Text(_) | Message::Binary(_))) => return Ok(message),
                 Some(Message::Close(Some(frame))) => {
                     let _ = self.0.flush().await;

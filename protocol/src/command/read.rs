@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
-    ball::{BallFields, sparse},
+    ball::{BallFields, Field, sparse},
     limits::MAX_STROKE_POINTS,
     parse,
     quantity::{Coordinate, Reach},
@@ -70,7 +70,24 @@ macro_rules! independent_fields {
     )+};
 }
 
-independent_fields!(Reset, Grab, Explode, Step, Get, Subscribe);
+independent_fields!(Reset, Grab, Explode, Step);
+
+/// Each once, so that the work for a ball is bounded.
+fn distinct(fields: Option<Vec<Field>>) -> Option<Vec<Field>> {
+    fields.map(|given| Field::ALL.iter().copied().filter(|field| given.contains(field)).collect())
+}
+
+impl Read for Get {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        object.rest().map(|get: Self| Self { fields: distinct(get.fields), ..get })
+    }
+}
+
+impl Read for Subscribe {
+    fn read(object: &mut Object) -> Result<Self, Refusal> {
+        object.rest().map(|given: Self| Self { fields: distinct(given.fields), ..given })
+    }
+}
 
 fn require(holds: bool, message: &str) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::invalid(message)) }

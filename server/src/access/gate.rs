@@ -11,13 +11,19 @@ use crate::options::AccessOptions;
 pub struct Gate {
     /// Whether being on this machine is all that it takes to get in.
     local_only: bool,
+    /// If so, a request from this machine may be anybody's.
+    behind_proxy: bool,
     origins: Vec<String>,
 }
 
 impl Gate {
     pub fn new(options: &AccessOptions, local_only: bool) -> Self {
         let public = options.public_url.iter().map(|url| url.origin().ascii_serialization());
-        Self { local_only, origins: public.chain(options.allow_origin.iter().cloned()).collect() }
+        Self {
+            local_only,
+            behind_proxy: options.public_url.is_some(),
+            origins: public.chain(options.allow_origin.iter().cloned()).collect(),
+        }
     }
 
     /// Lets a request through, and says whether it is local in the sense of [`super::Visitor`].
@@ -36,21 +42,21 @@ impl Gate {
             ));
         }
 
-        let known = |origin: &str| {
-            self.origins.iter().any(|allowed| allowed.eq_ignore_ascii_case(origin))
-                || Url::parse(origin)
-                    .ok()
-                    .zip(dialled.as_ref())
-                    .is_some_and(|(a, b)| same_site(&a, b))
+        let origins = headers.get_all(header::ORIGIN).iter();
+        let is_own = |origin: &str| {
+            Url::parse(origin).ok().zip(dialled.as_ref()).is_some_and(|(a, b)| same_site(&a, b))
         };
-        if !headers.get_all(header::ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(known)) {
+        let foreign: Vec<&str> =
+            origins.map(|origin| origin.to_str().unwrap_or("")).filter(|o| !is_own(o)).collect();
+        if !foreign.iter().all(|origin| self.origins.iter().any(|a| a.eq_ignore_ascii_case(origin)))
+        {
             return Err(Denial::new(
                 403,
                 "that Origin is not this server's own. Behind a proxy or tunnel, start it with \
                  --public-url; for a page elsewhere, with --allow-origin",
             ));
         }
-        Ok(direct && peer.to_canonical().is_loopback())
+        Ok(direct && foreign.is_empty() && !self.behind_proxy && peer.to_canonical().is_loopback())
     }
 }
 

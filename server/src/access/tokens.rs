@@ -70,15 +70,18 @@ pub struct Card {
 impl Card {
     pub fn leave(port: u16, card: &CallingCard) -> Result<Self> {
         let path = config_path(&CallingCard::path(port))?;
-        let file = write_private(&path, card)?;
-        file.lock_shared()?;
-        Ok(Self { path, _locked: file })
+        fs::create_dir_all(path.parent().context("it has no folder")?)?;
+        let lock = File::create(path.with_added_extension("lock"))?;
+        lock.try_lock().context("another of your servers has the same port")?;
+        write_private(&path, card)?;
+        Ok(Self { path, _locked: lock })
     }
 }
 
 impl Drop for Card {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
+        let _ = fs::remove_file(self.path.with_added_extension("lock"));
     }
 }
 
@@ -87,11 +90,12 @@ fn config_path(name: &str) -> Result<PathBuf> {
 }
 
 /// Atomically. A temporary file is readable by its owner alone from its first moment.
-fn write_private(path: &Path, contents: &impl Serialize) -> Result<File> {
+fn write_private(path: &Path, contents: &impl Serialize) -> Result<()> {
     let folder = path.parent().context("it has no folder")?;
     fs::create_dir_all(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(&serde_json::to_vec_pretty(contents)?)?;
     file.as_file().sync_all()?;
-    Ok(file.persist(path)?)
+    file.persist(path)?;
+    Ok(())
 }

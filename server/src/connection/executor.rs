@@ -1,6 +1,6 @@
 //! Runs a connection's commands one at a time, in order, and serves its subscription.
 
-use std::{future, num::NonZeroU32, time::Duration};
+use std::{future, num::NonZeroU32, ops::ControlFlow, time::Duration};
 
 use ballpit_protocol::{
     Code, Command, Refusal, Request, Role,
@@ -9,7 +9,7 @@ use ballpit_protocol::{
 };
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{
-    sync::mpsc,
+    sync::{OwnedSemaphorePermit, mpsc},
     time::{self, Instant},
 };
 use tokio_tungstenite::tungstenite::Utf8Bytes;
@@ -24,6 +24,9 @@ use crate::{
 
 /// What a player waits for each [`QUICK_MESSAGE`] of a long one: ten times its cost.
 const LONG_MESSAGE_DELAY: Duration = Duration::from_millis(10);
+
+/// A message, and the room that it takes up in the queue.
+pub type Queued = (Utf8Bytes, OwnedSemaphorePermit);
 
 pub struct Executor<'a> {
     seat: &'a Seat,
@@ -45,34 +48,40 @@ struct Subscription {
 
 impl<'a> Executor<'a> {
     pub fn new(seat: &'a Seat, wire: &'a Wire, rate_limit: NonZeroU32) -> Self {
+        let rate_limit = rate_limit.min(seat.rate_limit);
         let limited = seat.player.role < Role::Host;
         let limiter = limited.then(|| RateLimiter::direct(Quota::per_second(rate_limit)));
         Self { seat, wire, rate_limit, limiter, subscription: None }
     }
 
-    /// Ends when `queue` does. A reply that cannot be sent is the reader's to notice.
-    pub async fn run(mut self, mut queue: mpsc::Receiver<Utf8Bytes>) {
+    /// Ends when `queue` does, or when the client sits on a large reply while others need the room.
+    pub async fn run(mut self, mut queue: mpsc::UnboundedReceiver<Queued>) {
         loop {
             let text = tokio::select! {
-                text = queue.recv() => match text {
-                    Some(text) => Some(text),
+                queued = queue.recv() => match queued {
+                    Some((text, _room)) => Some(text),
                     None => return,
                 },
                 () = due(&mut self.subscription) => None,
             };
             // Boxed, or an idle connection would carry the state of a whole exchange.
-            Box::pin(self.respond(text)).await;
+            if Box::pin(self.respond(text)).await.is_break() {
+                return;
+            }
         }
     }
 
-    async fn respond(&mut self, text: Option<Utf8Bytes>) {
+    async fn respond(&mut self, text: Option<Utf8Bytes>) -> ControlFlow<()> {
         let wire = self.wire;
         let written = match text {
             Some(text) => Some(wire.excusing(self.execute(text)).await),
             None => self.sample().await,
         };
-        if let Some(Written { text, share: _share }) = written {
-            wire.send_text(text).await;
+        let Some(Written { text, share }) = written else { return ControlFlow::Continue(()) };
+        tokio::select! {
+            biased;
+            () = wire.send_text(text) => ControlFlow::Continue(()),
+            () = self.seat.venue.lease_expires(), if share.is_some() => ControlFlow::Break(()),
         }
     }
 

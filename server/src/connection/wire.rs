@@ -103,7 +103,7 @@ impl Wire {
         Offer::Settled
     }
 
-    /// Unless the client has asked to start again since it had `reached` a sequence.
+    /// Sends a keyframe that was made for a client at `reached`, if that is still where it is.
     pub fn send_keyframe(&self, packets: &[Packet], reached: Option<u64>, sequence: u64) {
         let mut state = self.state();
         if state.reached == reached {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
 use ballpit_protocol::{
-    PlayerId, Role,
+    PlayerId,
     command::Get,
     stream::{Packet, RELEASE},
 };
@@ -12,6 +12,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::{
     sync::{Notify, mpsc},
+    task::JoinSet,
     time::{self, Instant},
 };
 
@@ -49,6 +50,8 @@ struct Host {
     venue: Arc<Venue>,
     epoch: u64,
     relays: HashMap<u64, Relay>,
+    /// Players who wait for the simulation to seat them, each with its relay and its call.
+    joining: JoinSet<(u64, u64, Option<Seat>)>,
     keyframe_wanted: Arc<Notify>,
 }
 
@@ -61,6 +64,7 @@ pub async fn run(bus: Bus, venue: Arc<Venue>, stop: impl Future<Output = ()>) ->
         venue: venue.clone(),
         epoch,
         relays: HashMap::new(),
+        joining: JoinSet::new(),
         keyframe_wanted: keyframe_wanted.clone(),
     };
     let listening = async {
@@ -68,6 +72,11 @@ pub async fn run(bus: Bus, venue: Arc<Venue>, stop: impl Future<Output = ()>) ->
         loop {
             tokio::select! {
                 biased;
+                Some(Ok((relay, call, seat))) = host.joining.join_next() => {
+                    if let Some((relay, seat)) = host.relays.get_mut(&relay).zip(seat) {
+                        relay.seat(call, seat);
+                    }
+                }
                 Some(message) = inbox.next() => host.receive(message.payload).await,
                 _ = timer.tick() => host.drop_silent_relays(),
             }
@@ -159,7 +168,11 @@ impl Host {
             Upward::Admit { call, visitor } => {
                 relay.tell(Downward::Admitted { call, verdict: self.venue.admit(visitor).await });
             }
-            Upward::Join { call, name, role } => relay.seat(&self.venue, call, name, role).await,
+            Upward::Join { call, name, role } => {
+                let venue = self.venue.clone();
+                self.joining
+                    .spawn(async move { (piece.sender, call, venue.seat(name, role).await) });
+            }
             Upward::Command { call, player } => relay.ask(player, call, Ask::Command(body)),
             Upward::Sample { call, player, selection } => {
                 relay.ask(player, call, Ask::Sample(selection));
@@ -210,11 +223,11 @@ impl Relay {
         let _ = self.outbox.send((letter, None));
     }
 
-    async fn seat(&mut self, venue: &Arc<Venue>, call: u64, name: Option<String>, role: Role) {
-        let Some(seat) = venue.seat(name, role).await else { return };
+    fn seat(&mut self, call: u64, seat: Seat) {
         let (asks, asked) = mpsc::unbounded_channel();
         self.players.insert(seat.id(), asks);
-        let joined = Joined { player: seat.player.clone(), not_before: seat.not_before };
+        let Seat { not_before, rate_limit, .. } = seat;
+        let joined = Joined { player: seat.player.clone(), not_before, rate_limit };
         self.tell(Downward::Joined { call, joined });
         tokio::spawn(answer(seat, asked, self.outbox.clone()));
     }

@@ -65,9 +65,13 @@ impl Brushwork {
         self.tiles.len()
     }
 
-    /// How many rows of pixels [`Self::new`] has to work out.
+    /// At most how many 32-pixel words [`Self::new`] has to fill.
     pub fn effort(stroke: &Stroke) -> usize {
-        capsules(stroke).iter().map(|capsule| capsule.rows().len()).sum()
+        let words = |capsule: &Capsule| {
+            let width = (capsule.to.x - capsule.from.x).abs() + 2.0 * stroke.radius.0;
+            capsule.rows().len() * (width as usize / 32 + 2)
+        };
+        capsules(stroke).iter().map(words).sum()
     }
 }
 

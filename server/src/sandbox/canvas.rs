@@ -11,13 +11,14 @@ use std::{
 use ballpit_protocol::{
     Code, PlayerId, Refusal,
     limits::{MAX_PAINT_MARKS, UNDO_DEPTH},
-    paint::{Mark, Mask, Paint, SavedMark, TileKey},
+    paint::{Ink, Mark, Mask, Paint, SavedMark, TileKey},
 };
 
 use super::Brushwork;
 
+/// A stroke has one ink, and so at most one mark on a tile.
 #[derive(Clone, Copy, PartialEq)]
-struct StrokeId(u64);
+struct StrokeId(u64, Ink);
 
 #[derive(Default)]
 pub struct Canvas {
@@ -100,15 +101,13 @@ impl Canvas {
 
     pub fn draft_stroke(&self, player: PlayerId, work: &Brushwork) -> Result<Draft, Refusal> {
         check_marks(self.marks + work.tiles.len())?;
-        let continued = self.last_stroke(player).filter(|_| work.extend);
-        let id = continued.map_or(StrokeId(self.strokes), |(id, _)| *id);
+        let continued = self.last_stroke(player).filter(|(id, _)| work.extend && id.1 == work.ink);
+        let id = continued.map_or(StrokeId(self.strokes, work.ink), |(id, _)| *id);
         let stacks = work.tiles.iter().map(|&(key, mask)| {
             let mut stack = self.stack(key);
-            match stack.wet.last_mut() {
-                Some((last, top)) if *last == id && top.ink == work.ink => {
-                    top.mask = union(top.mask, mask);
-                }
-                _ => stack.wet.push((id, Mark { ink: work.ink, mask })),
+            match stack.wet.iter_mut().rfind(|(stroke, _)| *stroke == id) {
+                Some((_, begun)) => begun.mask = union(begun.mask, mask),
+                None => stack.wet.push((id, Mark { ink: work.ink, mask })),
             }
             (key, stack)
         });
@@ -166,6 +165,19 @@ impl Canvas {
         }
     }
 
+    /// So that one player's undo history cannot use up everyone's paint: when `marks` more would
+    /// not fit, the largest history dries, unless it is `player`'s own.
+    pub fn make_room(&mut self, player: PlayerId, marks: usize) {
+        if check_marks(self.marks + marks).is_ok() {
+            return;
+        }
+        let held = |by: &PlayerId| self.wet[by].iter().map(|(_, tiles)| tiles.len()).sum::<usize>();
+        let largest = self.wet.keys().copied().max_by_key(|by| (held(by), *by));
+        if let Some(largest) = largest.filter(|&largest| largest != player) {
+            self.dry_all(largest);
+        }
+    }
+
     /// Makes a player's strokes permanent.
     pub fn dry_all(&mut self, player: PlayerId) {
         for (id, tiles) in self.wet.remove(&player).unwrap_or_default() {
@@ -198,7 +210,7 @@ impl Stack {
     /// What a permanent mark hides can never show again. With that cut away it overlaps nothing
     /// beneath it, and so can sink to the bottom.
     fn dry(&mut self, id: StrokeId) {
-        while let Some(level) = self.wet.iter().position(|(stroke, _)| *stroke == id) {
+        if let Some(level) = self.wet.iter().position(|(stroke, _)| *stroke == id) {
             let (_, mark) = self.wet.remove(level);
             for (_, below) in &mut self.wet[..level] {
                 below.mask = without(below.mask, mark.mask);
@@ -243,7 +255,7 @@ fn check_marks(marks: usize) -> Result<(), Refusal> {
 
 #[cfg(test)]
 mod tests {
-    use ballpit_protocol::{Color, paint::Ink};
+    use ballpit_protocol::Color;
     use rand::{RngExt, SeedableRng};
 
     use super::*;

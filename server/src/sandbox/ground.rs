@@ -28,6 +28,7 @@ impl Sandbox {
             *mask = clip(*mask, *key, size);
             *mask != Mask::default()
         });
+        self.canvas.make_room(player, work.tiles());
         self.repaint(self.canvas.draft_stroke(player, &work)?)
     }
 

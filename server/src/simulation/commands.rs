@@ -9,7 +9,7 @@ use ballpit_protocol::{
     reply::{Balls, Body, Event, EventKind, Ids, Invites, Players, Reply, Saved, Stats},
 };
 use glam::DVec2;
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::{Simulation, Stepping};
 use crate::{
@@ -35,7 +35,8 @@ pub struct Job {
 /// A question, with whatever could be worked out off the tick.
 pub enum Order {
     Command(Command),
-    Paint(Brushwork),
+    /// A large stroke keeps its turn at the easel.
+    Paint(Brushwork, Option<OwnedSemaphorePermit>),
     Load(Box<Blueprint>),
     Sample(Get),
 }
@@ -44,7 +45,7 @@ impl Order {
     fn verb(&self) -> Verb {
         match self {
             Self::Command(command) => command.verb(),
-            Self::Paint(_) => Verb::Paint,
+            Self::Paint(..) => Verb::Paint,
             Self::Load(_) => Verb::Load,
             Self::Sample(_) => Verb::Subscribe,
         }
@@ -83,28 +84,26 @@ impl Simulation {
         let listed = |ids: &Option<Vec<BallId>>| ids.as_ref().map(|ids| ids.len() as u64);
         let command = match &job.order {
             Order::Command(command) => command,
-            Order::Paint(work) => return work.tiles() as u64 * TILE_WORK + all / PASS,
+            Order::Paint(work, _) => return work.tiles() as u64 * TILE_WORK,
             Order::Load(_) => return u64::MAX,
             Order::Sample(get) => return listed(&get.ids).unwrap_or(all / PASS),
         };
-        let handled = match command {
+        match command {
             Command::Spawn(Spawn::Exact { balls }) => balls.len() as u64,
             Command::Spawn(Spawn::Group(group)) => group.count(),
-            Command::Reset(_) => self.sandbox.scene_balls(),
+            Command::Reset(_) => self.sandbox.scene_balls().max(all / PASS),
             Command::Energize(Energize { all: Some(true), .. }) => all,
-            Command::Energize(Energize { ids, .. }) => return listed(ids).unwrap_or(1),
-            Command::Remove(Remove::Ids { ids }) | Command::Edit(Edit::Alike { ids, .. }) => {
-                ids.len() as u64
-            }
+            Command::Energize(Energize { ids, .. }) => listed(ids).unwrap_or(1),
+            Command::Edit(Edit::Alike { ids, .. }) => ids.len() as u64,
             Command::Edit(Edit::Each { balls }) => balls.len() as u64,
-            Command::Explode(_) | Command::Remove(_) => all,
+            Command::Remove(Remove::Ids { ids }) => ids.len() as u64 + all / PASS,
+            Command::Explode(_) | Command::Remove(_) | Command::Stats | Command::Save => all / PASS,
+            Command::Get(get) => listed(&get.ids).unwrap_or(all / PASS),
+            Command::Subscribe(subscribe) => listed(&subscribe.ids).unwrap_or(0),
             Command::Undo => self.sandbox.undo_tiles(job.player) as u64 * TILE_WORK,
-            Command::Get(Get { ids: Some(ids), .. }) => return ids.len() as u64,
-            Command::Get(_) | Command::Save | Command::Stats => 0,
-            Command::Players => return self.crowd.len() as u64,
-            _ => return 0,
-        };
-        handled.saturating_add(all / PASS)
+            Command::Players => self.crowd.len() as u64,
+            _ => 0,
+        }
     }
 
     pub(super) fn run_job(&mut self, job: Job) {
@@ -126,7 +125,7 @@ impl Simulation {
                 });
             }
             (_, Order::Command(command)) => self.apply(player, command),
-            (_, Order::Paint(work)) => self.sandbox.add_stroke(player, work).map(done),
+            (_, Order::Paint(work, _turn)) => self.sandbox.add_stroke(player, work).map(done),
             (_, Order::Load(blueprint)) => self.load(*blueprint).map(ids),
         };
         self.unpublished |= outcome.is_ok() && verb.least_role() > Role::Viewer;

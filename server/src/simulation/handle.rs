@@ -3,7 +3,7 @@
 use std::sync::{Arc, mpsc};
 
 use ballpit_protocol::{Command, Refusal, Request, Scene, command::Load};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::{
     Message, Setup, Simulation,
@@ -17,14 +17,14 @@ use crate::{
     vital,
 };
 
-/// A stroke of up to this many rows of pixels is rasterised on the spot, in about 0.2 ms.
-const QUICK_STROKE: usize = 10_000;
+/// A stroke of up to this much effort is rasterised on the spot, in about 0.2 ms and 128 KiB.
+const QUICK_STROKE: usize = 32_000;
 
 #[derive(Clone)]
 pub struct Handle {
     inbox: mpsc::Sender<Message>,
     policy: Arc<Policy>,
-    /// Large strokes take turns, so that they occupy one core at most.
+    /// Large strokes take turns until they have applied, which bounds their time and memory.
     easel: Arc<Semaphore>,
 }
 
@@ -80,26 +80,26 @@ impl Authority for Handle {
         };
         let turns = matches!(command, Command::Paint(_)).then(|| self.easel.clone());
         let handle = self.clone();
-        let deliver = move || match prepare(command) {
+        let deliver = move |turn| match prepare(command, turn) {
             Ok(order) => handle.send(Message::Job(Job { player, order, reference, reply })),
             Err(refusal) => drop(reply.send(Answer::refusal(reference, refusal))),
         };
         if !is_slow {
-            return deliver();
+            return deliver(None);
         }
         tokio::spawn(async move {
-            let _turn = match &turns {
-                Some(turns) => turns.acquire().await.ok(),
+            let turn = match turns {
+                Some(turns) => turns.acquire_owned().await.ok(),
                 None => None,
             };
-            tokio::task::spawn_blocking(deliver).await
+            tokio::task::spawn_blocking(|| deliver(turn)).await
         });
     }
 }
 
-fn prepare(command: Command) -> Result<Order, Refusal> {
+fn prepare(command: Command, turn: Option<OwnedSemaphorePermit>) -> Result<Order, Refusal> {
     let scene = match command {
-        Command::Paint(stroke) => return Ok(Order::Paint(Brushwork::new(&stroke))),
+        Command::Paint(stroke) => return Ok(Order::Paint(Brushwork::new(&stroke), turn)),
         Command::Load(Load::Preset { preset }) => presets::scene(preset),
         Command::Load(Load::Scene { scene }) => *scene,
         other => return Ok(Order::Command(other)),

@@ -2,7 +2,6 @@
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
-    num::NonZeroU32,
     sync::Arc,
 };
 
@@ -25,7 +24,6 @@ use crate::{
     venue::Venue,
 };
 
-const DEFAULT_RATE_LIMIT: NonZeroU32 = NonZeroU32::new(240).unwrap();
 /// Connections that may wait to be accepted, so that a crowd can arrive at once.
 const ACCEPT_QUEUE: u32 = 4_096;
 
@@ -107,7 +105,7 @@ impl<'a> Front<'a> {
             gate: Gate::new(access, matches!(self.policy, Policy::Local)),
             max_clients: *max_clients,
             places: Arc::new(Semaphore::new(*max_clients as usize)),
-            rate_limit: access.rate_limit.and_then(NonZeroU32::new).unwrap_or(DEFAULT_RATE_LIMIT),
+            rate_limit: access.rate_limit(),
         });
         let folder = access.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
         let router = http::router(site.clone(), page, folder);
