@@ -5,6 +5,8 @@ use std::ops::Range;
 use fearless_simd::{f32x8, prelude::*, u32x8};
 use glam::Vec2;
 
+use crate::buffer::fit;
+
 /// Every vector has eight lanes on every processor, so that all of them compute the same bits.
 pub const LANES: usize = 8;
 
@@ -33,7 +35,7 @@ impl Discs {
     /// Makes room for `len` discs, and returns them all.
     pub fn resize(&mut self, len: usize) -> Columns<&mut [f32]> {
         let columns = self.0.each_mut().map(|column| {
-            column.resize(len + LANES, 0.0);
+            fit(column, len + LANES);
             &mut column[..]
         });
         Columns { first: 0, columns }

@@ -130,7 +130,7 @@ impl Enclosure {
     /// Whether the square that reaches this far around `centre` is surely free of walls and terrain.
     #[inline(always)]
     pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
-        ((centre - reach).cmpgt(self.min) & (centre + reach).cmplt(self.max)).all()
+        self.wall_distances(centre).iter().all(|&distance| distance > reach)
             && !self.terrain.rough.is_near(centre, reach + OVERHANG)
     }
 

@@ -12,6 +12,7 @@ use glam::{Vec2, Vec2Swizzles, Vec4, Vec4Swizzles};
 
 use crate::{
     ball::{Body, Phase},
+    buffer::fit,
     discs::{LANES, Points},
     span::Typical,
     tolerances::ROUNDING,
@@ -195,7 +196,7 @@ impl Grid {
         workers: &Workers,
     ) -> &[u32] {
         let band = band_len(bodies.len());
-        self.keys.resize(bodies.len(), 0);
+        fit(&mut self.keys, bodies.len());
         let extents = self.classify(bodies, typical, duration, workers);
         let level_of = self.lay_out(&extents, duration as f32);
         let levels = &self.levels;
@@ -219,7 +220,7 @@ impl Grid {
             });
         });
         self.count_into_order();
-        self.spare.resize(bodies.len(), Body::default());
+        fit(&mut self.spare, bodies.len());
         let jobs = self.spare.chunks_mut(band).zip(self.order.chunks_mut(band));
         workers.each(jobs, |(sorted, order)| {
             for (body, entry) in sorted.iter_mut().zip(order) {
@@ -276,7 +277,7 @@ impl Grid {
             self.levels.push(level);
         }
         self.starts.clear();
-        self.starts.resize(cells as usize + 2, 0);
+        fit(&mut self.starts, cells as usize + 2);
         level_of
     }
 
@@ -289,7 +290,7 @@ impl Grid {
         for start in &mut self.starts {
             total += std::mem::replace(start, total);
         }
-        self.order.resize(self.keys.len(), 0);
+        fit(&mut self.order, self.keys.len());
         for (index, &key) in self.keys.iter().enumerate() {
             let next = &mut self.starts[key as usize + 1];
             self.order[*next as usize] = index as u32;

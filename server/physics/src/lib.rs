@@ -8,6 +8,7 @@
 //! Units are pixels and seconds, with y down.
 
 mod ball;
+mod buffer;
 mod crowd;
 mod discs;
 mod enclosure;

@@ -13,12 +13,16 @@ use crate::{
     tolerances::{MAX_FILL, TOUCHING},
 };
 
-/// The most spots and neighbours that one request may look at: about half a second's work.
+/// The most spots and neighbours that one request may look at: about a second's work.
 const BUDGET: i64 = 60_000_000;
+/// A smaller request may look at this many for each ball, and for a dozen more.
+const BUDGET_PER_BALL: i64 = 50_000;
 /// What looking at a spot counts for, in neighbours.
 const SPOT_COST: i64 = 6;
+/// The pace of a search is judged after every this many balls.
+const STRETCH: usize = 1024;
 /// Random spots tried for one ball. At 45% full about one in a hundred is free.
-const TRIES: usize = 50_000;
+const TRIES: usize = 20_000;
 /// Left between a ball and what it was moved clear of, in px, so that rounding leaves it clear.
 const HAIR: f64 = 1e-9;
 
@@ -111,7 +115,8 @@ pub fn place(
         return Err(NoRoom::TooLarge(request.ball.radius));
     }
     let (rng, placed) = (Pcg64Mcg::seed_from_u64(seed), Placed::default());
-    let mut search = Search { enclosure, bystanders, placed, rng, budget: BUDGET };
+    let budget = BUDGET.min(BUDGET_PER_BALL * (requests.len() as i64 + 12));
+    let mut search = Search { enclosure, bystanders, placed, rng, budget };
     let mut positions: Vec<_> = requests.iter().map(|request| request.ball.position).collect();
 
     // Exact balls that fit go first, so that none is displaced by one that had to move.
@@ -132,7 +137,15 @@ pub fn place(
     let mut restarts = if requests.len() <= 256 { 16 } else { 0 };
     let fixed = (restarts > 0).then(|| search.placed.clone());
     loop {
-        let outcome = waiting.iter().try_for_each(|&index| {
+        let mut checkpoint = search.budget;
+        let outcome = waiting.iter().enumerate().try_for_each(|(done, &index)| {
+            // Balls only get harder to place, but for their size, so a hopeless pace can stop early.
+            if done % STRETCH == 0 {
+                let spent = std::mem::replace(&mut checkpoint, search.budget) - search.budget;
+                if spent * ((waiting.len() - done) / STRETCH) as i64 > budget + 2 * search.budget {
+                    return Err(NoRoom::TooCrowded);
+                }
+            }
             let Placement { ball, region } = &requests[index];
             positions[index] = match region {
                 Some(region) => search.anywhere_in(*region, ball.radius)?,
@@ -143,9 +156,12 @@ pub fn place(
         });
         match (outcome, &fixed) {
             (Err(NoRoom::NoFreeSpot(_)), Some(fixed))
-                if restarts > 0 && search.budget > BUDGET / 2 =>
+                if restarts > 0 && search.budget > budget / 4 =>
             {
                 (restarts, search.placed) = (restarts - 1, fixed.clone());
+            }
+            (Err(NoRoom::TooCrowded), _) if waiting.len() == 1 => {
+                return Err(NoRoom::NoFreeSpot(requests[waiting[0]].ball.radius));
             }
             _ => return outcome.map(|()| positions),
         }
@@ -164,7 +180,7 @@ impl<B: Bystanders> Search<'_, B> {
     /// A move that frees a ball from something that it overlaps by more than `give`, if it does.
     /// The move is zero for a ball that is buried in terrain.
     fn overlap(&mut self, centre: DVec2, radius: f64, give: f64) -> Result<Option<DVec2>, NoRoom> {
-        self.budget -= SPOT_COST;
+        self.budget -= SPOT_COST + (radius / 4.0) as i64;
         if self.budget < 0 {
             return Err(NoRoom::TooCrowded);
         }
@@ -251,27 +267,27 @@ impl<B: Bystanders> Search<'_, B> {
 #[derive(Clone, Default)]
 struct Placed {
     /// For each class of size, the last ball that was put in each cell.
-    classes: [HashMap<u64, u32, BuildHasherDefault<CellHasher>>; 6],
+    classes: [HashMap<u64, u32, BuildHasherDefault<CellHasher>>; 10],
     /// The largest radius in each class.
-    radii: [f64; 6],
+    radii: [f64; 10],
     /// Centre, radius, and the ball that was put in the same cell before.
     balls: Vec<(DVec2, f64, Option<u32>)>,
 }
 
 impl Placed {
-    /// Class `c` has radii up to 4^c px, in cells four times that.
+    /// Class `c` has radii up to 2^c px, in cells twice that.
     fn cell(class: usize, point: DVec2) -> IVec2 {
-        (point + f64::from(1 << 17)).as_ivec2() >> (2 * class as i32 + 2)
+        (point + f64::from(1 << 17)).as_ivec2() >> (class as i32 + 1)
     }
 
-    fn key(x: i32, y: i32) -> u64 {
-        (x as u64) << 32 | y as u64
+    fn key(cell: IVec2) -> u64 {
+        (cell.x as u64) << 32 | cell.y as u64
     }
 
     fn insert(&mut self, centre: DVec2, radius: f64) {
-        let class = (0..5).take_while(|class| radius > f64::from(1 << (2 * class))).count();
+        let class = (0..9).take_while(|class| radius > f64::from(1 << class)).count();
         let cell = Self::cell(class, centre);
-        let next = self.classes[class].insert(Self::key(cell.x, cell.y), self.balls.len() as u32);
+        let next = self.classes[class].insert(Self::key(cell), self.balls.len() as u32);
         self.balls.push((centre, radius, next));
         self.radii[class] = self.radii[class].max(radius);
     }
@@ -287,13 +303,16 @@ impl Placed {
         classes.filter(|(_, (cells, _))| !cells.is_empty()).any(|(class, (cells, largest))| {
             let reach = radius + largest;
             let (min, max) = (Self::cell(class, centre - reach), Self::cell(class, centre + reach));
-            (min.y..max.y + 1).any(|y| {
-                (min.x..max.x + 1).any(|x| {
-                    let first = cells.get(&Self::key(x, y)).map(|&ball| &self.balls[ball as usize]);
-                    std::iter::successors(first, |ball| Some(&self.balls[ball.2? as usize]))
-                        .any(|ball| visit(ball.0, ball.1))
-                })
-            })
+            let mut any_in = |cell: IVec2| {
+                let first = cells.get(&Self::key(cell)).map(|&ball| &self.balls[ball as usize]);
+                std::iter::successors(first, |ball| Some(&self.balls[ball.2? as usize]))
+                    .any(|ball| visit(ball.0, ball.1))
+            };
+            // Most spots are taken, and most often by a ball of their own cell.
+            let own = Self::cell(class, centre);
+            let all =
+                (min.y..max.y + 1).flat_map(|y| (min.x..max.x + 1).map(move |x| IVec2::new(x, y)));
+            any_in(own) || all.filter(|&cell| cell != own).any(any_in)
         })
     }
 }

@@ -42,6 +42,8 @@ pub struct Search<'a> {
     pub among: Range<usize>,
     /// Whether a ball looks only at those that come after it.
     pub onward: bool,
+    /// For each of `among`, a ball that it needn't find. May be empty.
+    pub except: &'a [u32],
 }
 
 /// The working memory of searches, and their results.
@@ -70,7 +72,7 @@ impl Sieve {
         dispatch!(search.span.workers.simd, simd => {
             let mut runs = self.list(simd, search, discs, batch);
             while runs > 0 {
-                runs = self.test(simd, discs, runs, search.times);
+                runs = self.test(simd, search, discs, runs);
             }
         });
         let [asking, others] = &self.pairs;
@@ -105,6 +107,7 @@ impl Sieve {
                 cut_short |= used & (start.simd_lt(first) | end.simd_gt(last));
                 let (start, end) = (start.max(from), end.min(last));
                 let keep = used & start.simd_lt(end);
+
                 balls.compress(keep).store_slice(&mut all_balls[count..count + LANES]);
                 start.compress(keep).store_slice(&mut starts[count..count + LANES]);
                 end.compress(keep).store_slice(&mut ends[count..count + LANES]);
@@ -123,12 +126,13 @@ impl Sieve {
     fn test<S: Simd>(
         &mut self,
         simd: S,
+        search: &Search,
         discs: &Columns<&mut [f32]>,
         count: usize,
-        times: [f32; 2],
     ) -> usize {
         let [balls, starts, ends, hits] = grown(&mut self.runs, count);
         let (first, [x, y, vx, vy, radius]) = discs.slices();
+        let Search { times, except, .. } = *search;
         let (middle, width) = ((times[0] + times[1]) * 0.5, times[1] - times[0]);
         for ((&ball, &start), hits) in balls.iter().zip(&*starts).zip(&mut *hits) {
             // Near the end, the vector starts early and its first lanes are dropped.
@@ -153,7 +157,8 @@ impl Sieve {
         for index in 0..count {
             let (ball, start, end) = (balls[index], starts[index], ends[index]);
             let bit = |index: u32| 1 << index.wrapping_sub(start).min(LANES as u32);
-            let lanes = (hits[index] & (bit(end) - 1) & !bit(ball)) as u8;
+            let unwanted = except.get(ball as usize - first).copied().unwrap_or(ball);
+            let lanes = (hits[index] & (bit(end) - 1) & !bit(ball) & !bit(unwanted)) as u8;
             (u32x8::load_array_ref(simd, &SET_LANES[lanes as usize]) + start)
                 .store_slice(&mut others[found..found + LANES]);
             asking[found..found + LANES].fill(ball);

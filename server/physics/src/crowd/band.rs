@@ -7,6 +7,7 @@ use glam::DVec2;
 
 use super::{
     contacts::Contacts,
+    energy::{Correction, Energy},
     movers::Mover,
     record::{Outcome, Record},
     sleep,
@@ -36,12 +37,11 @@ pub struct Band {
     pub outcome: Outcome,
     /// The farthest that one of its balls moved.
     pub drift: f32,
-    /// The energy that its balls gained in all, and the sum over only those that gained.
-    pub gain: [f64; 2],
+    pub energy: Energy,
     contacts: Contacts,
     /// For each mover, the share of its velocity that drag leaves it in a substep.
     kept: Vec<f32>,
-    /// For each ball, the energy that it gained for each unit of its inertia.
+    /// For each ball, its part of `energy.excess`, for each unit of its inertia.
     gains: Vec<f32>,
 }
 
@@ -105,7 +105,7 @@ impl Share<'_> {
         leeway: &[f32],
     ) {
         let (Self { band, movers, members }, note_unrest) = (self, sleep::unrest_meter(span));
-        (band.drift, band.gain) = Default::default();
+        (band.drift, band.energy) = Default::default();
         let (settling, per_second) =
             (SETTLING * span.settings.gravity.length(), span.duration.recip());
         band.gains.clear();
@@ -119,14 +119,20 @@ impl Share<'_> {
             body.phase = if member.pressed || stopped { Phase::Pressed } else { Phase::Flying };
             note_unrest(body);
 
-            let force = pull(pulls, index).unwrap_or(span.settings.gravity);
-            let gain = (body.ball.velocity.length_squared() - start.velocity.length_squared())
-                / 2.0
-                - force.dot(body.ball.position - start.position);
+            let (pull, kinetic) = (pull(pulls, index), body.ball.velocity.length_squared() / 2.0);
+            let work =
+                pull.unwrap_or(span.settings.gravity).dot(body.ball.position - start.position);
+            let gain = kinetic - start.velocity.length_squared() / 2.0 - work;
             let excess = if gain > settling { gain - settling } else { 0.0 };
             let inertia = span.settings.collision.inertia(start.mass);
-            band.gain = [band.gain[0] + inertia * gain, band.gain[1] + inertia * excess];
             band.gains[index - band.balls.start] = excess as f32;
+            band.energy += Energy {
+                gain: inertia * gain,
+                excess: inertia * excess,
+                kinetic: inertia * kinetic,
+                settling: inertia * settling,
+                damped: pull.is_some() | (start.drag > 0.0),
+            };
 
             // A ball that outran its leeway may have met one that it has no contact with.
             let moved = shift.as_vec2().length();
@@ -161,12 +167,11 @@ impl Band {
         pairs.truncate(kept);
     }
 
-    /// Slows each of the band's `bodies` that gained energy, by the `share` of its gain.
-    pub fn take_back(&self, bodies: &mut [Body], share: f64) {
-        for (Body { ball, .. }, &gain) in bodies.iter_mut().zip(&self.gains) {
-            let loss = 2.0 * share * f64::from(gain);
-            let kept = 1.0 - loss / (ball.velocity.length_squared() + f64::MIN_POSITIVE);
-            ball.velocity *= kept.max(0.0).sqrt();
+    /// Corrects the energy of the band's `bodies`, of which `mover_of` tells the movers.
+    pub fn correct(&self, bodies: &mut [Body], mover_of: &[u32], correction: Correction) {
+        let movers = bodies.iter_mut().zip(&self.gains).zip(mover_of).filter(|x| *x.1 != 0);
+        for ((Body { ball, .. }, &excess), _) in movers {
+            ball.velocity = correction.apply(ball.velocity, excess.into());
         }
     }
 }

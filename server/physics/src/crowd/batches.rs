@@ -8,7 +8,10 @@ use super::{
     movers::Mover,
     solver::{Batch, Response},
 };
-use crate::discs::LANES;
+use crate::{
+    buffer::{fit, reserve},
+    discs::LANES,
+};
 
 /// The colour of contacts for which no other is left. Each gets a batch to itself.
 const SPARE: usize = u64::BITS as usize;
@@ -36,7 +39,7 @@ impl<B: Batch> Batches<B> {
         mut fill: impl FnMut(usize, &mut B, usize),
     ) {
         self.all.clear();
-        self.all.reserve_exact(contacts.len() / LANES * 21 / 20);
+        reserve(&mut self.all, contacts.len() / LANES * 21 / 20);
         self.groups.clear();
         // For each mover, a bit for each colour that it has in this block.
         let mut taken = vec![0_u64; if contacts.is_empty() { 0 } else { movers }];
@@ -69,7 +72,7 @@ impl<B: Batch> Batches<B> {
             let (start, end) = (self.all.len(), self.all.len() + len);
             self.groups
                 .extend((start..end).step_by(group).map(|first| first..end.min(first + group)));
-            self.all.resize(end, B::default());
+            fit(&mut self.all, end);
             *count = start * LANES;
         }
     }

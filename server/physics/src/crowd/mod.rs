@@ -7,6 +7,7 @@
 mod band;
 mod batches;
 mod contacts;
+mod energy;
 mod islands;
 mod movers;
 mod record;
@@ -19,6 +20,7 @@ mod supports;
 
 use crate::{
     ball::{Body, Phase},
+    buffer::fit,
     discs::Discs,
     enclosure::PerWall,
     flight::Flight,
@@ -28,6 +30,7 @@ use crate::{
 };
 use band::{Band, Pulls, shares};
 use contacts::Contacts;
+use energy::Energy;
 use movers::Mover;
 use record::{Outcome, Record};
 use roster::Roster;
@@ -70,7 +73,7 @@ impl Crowd {
             self.substep(span, &response, if substep == 0 { 0.0 } else { response.substep });
         }
         self.finish(span, &response, bodies, pulls);
-        self.forbid_gain(span, bodies);
+        self.balance_energy(span, bodies);
         self.tally(span, impulse)
     }
 
@@ -78,7 +81,7 @@ impl Crowd {
     fn enlist(&mut self, span: &Span, bodies: &[Body], grounded: &[bool]) {
         let (len, sleepers) = (band_len(bodies.len()), span.grid.census.of(Phase::Asleep) > 0);
         self.bands.resize_with(bodies.len().div_ceil(len), Band::default);
-        self.mover_of.resize(bodies.len(), 0);
+        fit(&mut self.mover_of, bodies.len());
         let mut count = 0;
         for (band, first) in self.bands.iter_mut().zip((0..).step_by(len)) {
             band.balls = first..bodies.len().min(first + len);
@@ -91,8 +94,8 @@ impl Crowd {
             }
             band.movers.end = count;
         }
-        self.movers.resize(count, Mover::default());
-        self.members.resize(count, Member::default());
+        fit(&mut self.movers, count);
+        fit(&mut self.members, count);
     }
 
     /// How many substeps this span takes, and how contacts respond in them.
@@ -116,8 +119,9 @@ impl Crowd {
         let (ledger, mover_of, leeway) = (&self.ledger, &self.mover_of, &self.roster.leeway);
         let stage = Stage { span, response, bodies, pulls, ledger, mover_of, leeway };
         let jobs = shares(&mut self.bands, &mut self.movers, &mut self.members);
-        span.workers
-            .each(jobs.zip(&mut self.roster.pairs), |(share, pairs)| share.connect(&stage, pairs));
+        span.workers.each(jobs.zip(&mut self.roster.bands), |(share, found)| {
+            share.connect(&stage, &mut found.pairs)
+        });
 
         let crossing: Vec<_> = self.bands.iter().flat_map(|band| &band.crossing).copied().collect();
         self.seams.set_pairs(&stage, &self.members, &crossing);
@@ -135,7 +139,7 @@ impl Crowd {
     /// Writes the movers back to their balls, and the contacts to the ledger.
     fn finish(&mut self, span: &Span, response: &Response, bodies: &mut [Body], pulls: &Pulls) {
         let recent = &mut self.ledger.recent;
-        recent.resize(self.movers.len(), Supports::default());
+        fit(recent, self.movers.len());
         let mut rest = &mut recent[..];
         let jobs = shares(&mut self.bands, &mut self.movers, &mut self.members)
             .map(|share| (rest.split_off_mut(..share.movers.len()).unwrap_or_default(), share))
@@ -160,15 +164,14 @@ impl Crowd {
         }
     }
 
-    /// Rigid balls store no energy, but soft contacts do. If they have given back more than the
-    /// crowd lost in this span, the balls that gained hand the excess back.
-    fn forbid_gain(&self, span: &Span, bodies: &mut [Body]) {
-        let [net, gross] =
-            [0, 1].map(|sum| self.bands.iter().map(|band| band.gain[sum]).sum::<f64>());
-        if net > 0.0 && gross > 0.0 {
-            let jobs = self.bands.iter().zip(bodies.chunks_mut(band_len(self.mover_of.len())));
+    fn balance_energy(&self, span: &Span, bodies: &mut [Body]) {
+        let mut energy = Energy::default();
+        self.bands.iter().for_each(|band| energy += band.energy);
+        if let Some(correction) = energy.correction(span.settings.restitution) {
+            let len = band_len(bodies.len());
+            let jobs = self.bands.iter().zip(bodies.chunks_mut(len).zip(self.mover_of.chunks(len)));
             span.workers
-                .each(jobs, |(band, bodies)| band.take_back(bodies, (net / gross).min(1.0)));
+                .each(jobs, |(band, (bodies, movers))| band.correct(bodies, movers, correction));
         }
     }
 
@@ -191,7 +194,8 @@ impl Crowd {
     fn stiffen(&mut self, span: &Span, sag: f32) {
         // Just under the allowed sag nothing changes, so that a pile can come to rest.
         let growth = match sag / MEAN_SAG {
-            ..0.8 => -0.02,
+            // Sleepers lie as deep in each other as the present stiffness lets them.
+            ..0.8 if span.grid.census.of(Phase::Asleep) == 0 => -0.02,
             ..1.0 => 0.0,
             excess => (0.005 * excess).min(0.2),
         };

@@ -6,7 +6,7 @@ use glam::DVec2;
 
 use super::{Crowd, islands::Islands};
 use crate::{
-    ball::{Body, Phase},
+    ball::{Ball, Body, Phase},
     enclosure::{Enclosure, PerWall},
     span::Span,
     tolerances::{CALM_TIME, SLIDING, STANDSTILL, UNREST_TIME},
@@ -48,13 +48,14 @@ impl Crowd {
             bodies[ball as usize].wake();
         }
         let movers = || self.mover_of.iter().enumerate().filter(|&(_, &mover)| mover != 0);
-        if movers().all(|(ball, _)| f64::from(bodies[ball].unrest) > CALM) {
+        if movers().all(|(ball, _)| f64::from(bodies[ball].unrest) > 16.0 * CALM) {
             return;
         }
         let mut islands = Islands::default();
         islands.reset(self.movers.len());
-        for (band, pairs) in self.bands.iter().zip(&self.roster.pairs) {
-            let inside = pairs.iter().map(|pair| pair.map(|end| end + band.movers.start as u32));
+        for (band, found) in self.bands.iter().zip(&self.roster.bands) {
+            let inside =
+                found.pairs.iter().map(|pair| pair.map(|end| end + band.movers.start as u32));
             for [a, b] in inside.chain(band.crossing.iter().copied()) {
                 islands.join(a as usize, b as usize);
             }
@@ -70,10 +71,10 @@ impl Crowd {
         let sliding = calm_speed_squared(span) * SLIDING * SLIDING;
         for (ball, &mover) in movers() {
             let Island { balls, velocity, unrest, stirring } = sums[islands.root(mover as usize)];
-            if unrest < CALM * balls
+            let is_calm = unrest < CALM * balls
                 && !stirring
-                && velocity.length_squared() < sliding * balls * balls
-            {
+                && velocity.length_squared() < sliding * balls * balls;
+            if is_calm || balls < 4.0 && unrest < 16.0 * CALM && is_caged(span, bodies, ball) {
                 (bodies[ball].phase, bodies[ball].ball.velocity) = (Phase::Asleep, DVec2::ZERO);
                 self.ledger.put_away(bodies[ball].slot);
             }
@@ -100,4 +101,14 @@ impl Crowd {
         }
         total
     }
+}
+
+/// Whether a ball lies loose in a gap among sleepers, all of which its slow rattling would wake.
+fn is_caged(span: &Span, bodies: &[Body], index: usize) -> bool {
+    let Ball { position, radius, .. } = bodies[index].ball;
+    let near = span.grid.near(position.as_vec2(), 2.0 * radius as f32).map(|other| &bodies[other]);
+    let bars = near.filter(|Body { ball, phase, .. }| {
+        *phase == Phase::Asleep && ball.position.distance(position) < ball.radius + 2.0 * radius
+    });
+    bars.count() >= 3
 }

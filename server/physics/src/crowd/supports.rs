@@ -2,7 +2,7 @@
 
 use fearless_simd::{prelude::*, u32x8};
 
-use crate::terrain::Segment;
+use crate::{buffer::fit, terrain::Segment};
 
 /// Something that a ball can lean on. Its name outlasts the grid's order.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -135,7 +135,7 @@ impl Ledger {
 
     /// Keeps the supports of a mover that falls asleep.
     pub fn put_away(&mut self, slot: u32) {
-        self.dormant.resize(self.rows.len(), Supports::default());
+        fit(&mut self.dormant, self.rows.len());
         self.dormant[slot as usize] = *self.supports(self.row(slot));
         self.rows[slot as usize] = Self::DORMANT;
     }

@@ -13,8 +13,10 @@ use glam::{DVec2, Vec2Swizzles, Vec4};
 
 use crate::{
     ball::{Body, Phase},
+    buffer::fit,
     discs::{Columns, Discs},
     enclosure::PerWall,
+    grid::Level,
     span::Span,
     workers::band_len,
 };
@@ -35,8 +37,8 @@ pub struct Flight {
 impl Flight {
     /// Works out the path of every flying ball, and moves none.
     pub fn plan(&mut self, span: &Span, bodies: &[Body], discs: &mut Discs) {
-        self.legs.resize(bodies.len(), Leg::default());
-        self.grounded.resize(bodies.len(), false);
+        fit(&mut self.legs, bodies.len());
+        fit(&mut self.grounded, bodies.len());
         self.logs.iter_mut().for_each(Vec::clear);
         let Some(main) = span.grid.levels.last() else { return };
         if span.grid.census.of(Phase::Flying) == 0 {
@@ -68,19 +70,9 @@ impl Flight {
             agenda.roaming[0] = roaming(span, levels[0].speed);
             // The log moves to this thread, or its length would share a cache line with the next.
             let logs = &mut [std::mem::take(log)];
-            let band_len = len;
-            let mut timeline = Timeline {
-                span,
-                bodies,
-                balls,
-                levels,
-                legs,
-                grounded,
-                discs,
-                logs,
-                band_len,
-                agenda,
-            };
+
+            let mut timeline =
+                Timeline { span, bodies, balls, levels, legs, grounded, discs, logs, agenda };
             let mut flying: Vec<_> = (first as u32..timeline.balls.end as u32).collect();
             if !all_fly {
                 flying.retain(|&ball| !timeline.grounded[ball as usize - first]);
@@ -115,10 +107,10 @@ impl Flight {
             grounded: &mut self.grounded,
             discs,
             logs: &mut self.logs,
-            band_len: band_len(main.len()),
+
             agenda: &mut self.last_agenda,
         };
-        timeline.predict(&unseen, 0.0, Look::Everywhere);
+        timeline.predict(&unseen, 0.0, Look::Across);
         timeline.play();
     }
 
@@ -144,30 +136,52 @@ impl Flight {
     /// Moves each ball that isn't grounded to the end of its path, and adds what the walls took to
     /// `impulse`. Returns the farthest that a ball moved along an axis, or `None` if all are still.
     pub fn finish(&self, span: &Span, bodies: &mut [Body], impulse: &mut PerWall) -> Option<f64> {
-        for turn in self.logs.iter().flatten() {
-            if let Some(Obstacle::Wall(wall)) = turn.obstacle
-                && !self.grounded[turn.ball as usize]
-            {
-                impulse[wall as usize] += bodies[turn.ball as usize].ball.mass * turn.kick.length();
+        let len = band_len(bodies.len());
+        let mut landings = vec![Landing::default(); bodies.len().div_ceil(len)];
+        let jobs = bodies.chunks_mut(len).zip((0..).step_by(len)).zip(&mut landings);
+        span.workers
+            .each(jobs, |((bodies, first), landing)| *landing = self.land(span, bodies, first));
+        for landing in &landings {
+            impulse.iter_mut().zip(landing.impulse).for_each(|(all, part)| *all += part);
+        }
+        landings.iter().filter_map(|landing| landing.farthest).reduce(f64::max)
+    }
+
+    /// The same for `bodies` that begin at index `first`.
+    fn land(&self, span: &Span, bodies: &mut [Body], first: usize) -> Landing {
+        let (mut shift, mut moving, mut impulse) = (Vec4::ZERO, false, PerWall::default());
+        let paths = self.legs[first..].iter().zip(&self.grounded[first..]).zip(first..);
+        for (body, ((leg, _), index)) in bodies.iter_mut().zip(paths).filter(|x| !x.1.0.1) {
+            let start = body.ball;
+            leg.finish(&mut body.ball, span);
+            body.unrest = u16::MAX;
+            shift = shift.max((body.ball.position - start.position).as_vec2().xyxy().abs());
+            moving |= (start.velocity.abs() + body.ball.velocity.abs()).element_sum() > 0.0;
+            if leg.hit_wall {
+                let log = &self.logs[log_of(index, &span.grid.levels)];
+                for turn in leg.turns(log) {
+                    if let Some(Obstacle::Wall(wall)) = turn.obstacle {
+                        impulse[usize::from(wall)] += start.mass * turn.kick.length();
+                    }
+                }
             }
         }
-        let len = band_len(bodies.len());
-        let mut farthest = vec![None; bodies.len().div_ceil(len)];
-        let paths = self.legs.chunks(len).zip(self.grounded.chunks(len));
-        let jobs = bodies.chunks_mut(len).zip(paths).zip(&mut farthest);
-        span.workers.each(jobs, |((bodies, (legs, grounded)), farthest)| {
-            let (mut shift, mut moving) = (Vec4::ZERO, false);
-            for ((body, leg), _) in bodies.iter_mut().zip(legs).zip(grounded).filter(|x| !x.1) {
-                let start = body.ball;
-                leg.finish(&mut body.ball, span);
-                body.unrest = u16::MAX;
-                shift = shift.max((body.ball.position - start.position).as_vec2().xyxy().abs());
-                moving |= (start.velocity.abs() + body.ball.velocity.abs()).element_sum() > 0.0;
-            }
-            *farthest = moving.then_some(shift.max_element().into());
-        });
-        farthest.into_iter().flatten().reduce(f64::max)
+        Landing { farthest: moving.then_some(shift.max_element().into()), impulse }
     }
+}
+
+/// What came of the flights of one band.
+#[derive(Clone, Copy, Default)]
+struct Landing {
+    farthest: Option<f64>,
+    impulse: PerWall,
+}
+
+/// Which log has the turns of `ball`: that of its band of the main level, or else the first.
+fn log_of(ball: usize, levels: &[Level]) -> usize {
+    levels
+        .last()
+        .map_or(0, |main| ball.saturating_sub(main.balls.start) / band_len(main.balls.len()))
 }
 
 /// How far a first leg can go, for a ball no faster than `speed`.

@@ -14,6 +14,7 @@ use glam::DVec2;
 use super::track::{Leg, Obstacle, Turn};
 use crate::{
     ball::Body,
+    buffer::fit,
     discs::Columns,
     grid::{CLASSES, Level},
     sieve::{Search, Sieve},
@@ -45,6 +46,8 @@ pub enum Look {
     Onward,
     /// Those on a ball's last leg, as nothing about the others has changed.
     LastLeg,
+    /// Those that the passes over the bands could not see.
+    Across,
     Everywhere,
 }
 
@@ -57,6 +60,8 @@ pub struct Agenda {
     turned: Vec<u32>,
     /// Balls that have gone back to an earlier one.
     undone: Vec<u32>,
+    /// For each ball that has turned, the ball that it has just left, or else itself.
+    partners: Vec<u32>,
     pub sieve: Sieve,
     meetings: Vec<(f64, u32, u32)>,
     /// For each level of the pass, the farthest that any ball gets from its start, along an axis.
@@ -73,9 +78,9 @@ pub struct Timeline<'a, 'b> {
     /// Balls that the crowd solver must move. Whatever hits one is grounded too.
     pub grounded: &'a mut [bool],
     pub discs: &'a mut Columns<&'b mut [f32]>,
-    /// Each log holds the turns of `band_len` balls, counted back from the last.
+    /// One for each band of the pass.
     pub logs: &'a mut [Vec<Turn>],
-    pub band_len: usize,
+
     pub agenda: &'a mut Agenda,
 }
 
@@ -87,10 +92,12 @@ impl Timeline<'_, '_> {
 
     #[inline(always)]
     fn log_of(&self, ball: usize) -> usize {
-        match (self.logs.len(), self.levels.last()) {
-            (2.., Some(main)) => ball.saturating_sub(main.balls.start) / self.band_len,
-            _ => 0,
-        }
+        if self.logs.len() == 1 { 0 } else { super::log_of(ball, self.levels) }
+    }
+
+    fn share_a_band(&self, a: usize, b: usize) -> bool {
+        self.levels.last().is_some_and(|main| a.min(b) >= main.balls.start)
+            && self.log_of(a) == self.log_of(b)
     }
 
     /// The leg of `ball` that came before `leg`.
@@ -103,6 +110,7 @@ impl Timeline<'_, '_> {
     pub fn predict(&mut self, balls: &[u32], now: f64, look: Look) {
         let (span, mut sieve) = (self.span, std::mem::take(&mut self.agenda.sieve));
         let mut meetings = std::mem::take(&mut self.agenda.meetings);
+        let partners = std::mem::take(&mut self.agenda.partners);
         for (index, level) in self.levels.iter().enumerate() {
             let search = Search {
                 span,
@@ -111,6 +119,7 @@ impl Timeline<'_, '_> {
                 times: [now as f32, span.duration as f32],
                 among: self.balls.clone(),
                 onward: look == Look::Onward,
+                except: if look == Look::LastLeg { &partners } else { &[] },
             };
             let mut waiting = balls;
             while !waiting.is_empty() {
@@ -119,6 +128,9 @@ impl Timeline<'_, '_> {
                 meetings.resize(meetings.len().max(pairs.len()), Default::default());
                 let mut count = 0;
                 for [a, b] in pairs {
+                    if look == Look::Across && self.share_a_band(a as usize, b as usize) {
+                        continue;
+                    }
                     let from = if look == Look::LastLeg { self.leg(a as usize).since } else { now };
                     let time = self.meeting(a as usize, b as usize, from);
                     meetings[count] = (time, a, b);
@@ -132,6 +144,7 @@ impl Timeline<'_, '_> {
             }
         }
         (self.agenda.sieve, self.agenda.meetings) = (sieve, meetings);
+        self.agenda.partners = partners;
 
         let fall = span.settings.gravity.abs().max_element() * span.duration * span.duration / 2.0;
         let roaming = fall
@@ -168,6 +181,16 @@ impl Timeline<'_, '_> {
     #[inline(always)]
     fn meeting(&self, a: usize, b: usize, now: f64) -> f64 {
         let reach = self.bodies[a].ball.radius + self.bodies[b].ball.radius;
+        let (leg_a, leg_b) = (self.leg(a), self.leg(b));
+        if (leg_a.since > now) | (leg_b.since > now) {
+            self.meeting_on_any_leg(a, b, reach, now)
+        } else {
+            leg_a.meeting(leg_b, reach, now)
+        }
+    }
+
+    #[cold]
+    fn meeting_on_any_leg(&self, a: usize, b: usize, reach: f64, now: f64) -> f64 {
         let (mut leg_a, mut leg_b) = (self.leg(a), self.leg(b));
         let (mut first, mut until) = (f64::INFINITY, f64::INFINITY);
         loop {
@@ -191,6 +214,7 @@ impl Timeline<'_, '_> {
     pub fn play(&mut self) {
         // Past this many impacts the rest are grounded, which bounds time and memory.
         let mut budget = 4 * self.balls.len() + (SPARE_IMPACTS * self.span.duration) as usize;
+        fit(&mut self.agenda.partners, self.balls.len());
         let (mut due, mut order, mut changed) = (Vec::new(), Vec::new(), Vec::new());
         // Plain integers sort faster. Their upper halves are the times, nearly enough.
         let steps_per_second = f64::from(u32::MAX) / self.span.duration;
@@ -284,7 +308,7 @@ impl Timeline<'_, '_> {
     /// An inelastic cluster collides without end in finite time, and the sooner the softer it is.
     #[inline(always)]
     fn can_bounce(&self, ball: usize) -> bool {
-        let spent = f64::from(self.leg(ball).impacts) * (1.001 - self.span.settings.restitution);
+        let spent = f64::from(self.leg(ball).impacts) * (1.0 - self.span.settings.restitution);
         !self.grounded[ball - self.balls.start] && spent < 6.0
     }
 
@@ -299,6 +323,10 @@ impl Timeline<'_, '_> {
         counts: bool,
     ) {
         let (before, log) = (*self.leg(ball), self.log_of(ball));
+        self.agenda.partners[ball - self.balls.start] = match obstacle {
+            Obstacle::Ball(other) => other,
+            _ => ball as u32,
+        };
         let obstacle = Some(obstacle);
         self.logs[log].push(Turn { before, time, ball: ball as u32, obstacle, kick });
         let leg = Leg {
@@ -306,7 +334,8 @@ impl Timeline<'_, '_> {
             velocity: before.velocity + kick,
             since: time,
             turn: self.logs[log].len() as u32,
-            impacts: before.impacts + u16::from(counts),
+            impacts: before.impacts.saturating_add(counts.into()),
+            hit_wall: before.hit_wall | matches!(obstacle, Some(Obstacle::Wall(_))),
             ..before
         };
         self.follow(ball, leg, now);
@@ -320,12 +349,12 @@ impl Timeline<'_, '_> {
         self.legs[ball - self.balls.start] = Leg { version, ..leg };
 
         let start = &self.bodies[ball].ball;
-        let (mut radius, mut earlier) = (start.radius, &leg);
+        let (mut swerve, mut earlier) = (0.0, &leg);
         while earlier.since > now {
             let turn = &self.logs[self.log_of(ball)][earlier.turn as usize - 1];
-            (radius, earlier) = (radius + turn.swerve(now), &turn.before);
+            (swerve, earlier) = (swerve + turn.swerve(now), &turn.before);
         }
-        self.discs.set(ball, leg.disc(radius));
+        self.discs.set(ball, leg.disc(start.radius + swerve));
 
         let roamed = (leg.at(self.span.duration) - start.position).abs().as_vec2();
         let level = self.levels.iter().filter(|level| level.balls.end <= ball).count();

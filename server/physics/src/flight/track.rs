@@ -24,7 +24,9 @@ pub struct Leg {
     /// Changes whenever the path does, which voids the impacts predicted for it.
     pub version: u16,
     /// How many impacts were with something no smaller than this ball.
-    pub impacts: u16,
+    pub impacts: u8,
+    /// Whether any impact so far was with a wall.
+    pub hit_wall: bool,
 }
 
 /// What a ball hit.
@@ -85,6 +87,13 @@ impl Leg {
             }
         }
         (ball.position, ball.velocity) = (position, capped(velocity));
+    }
+
+    /// The turns that led to this leg, last first, from its band's `log`.
+    #[inline]
+    pub fn turns<'a>(&self, log: &'a [Turn]) -> impl Iterator<Item = &'a Turn> + use<'a> {
+        let that_began = |leg: &Self| log.get((leg.turn as usize).wrapping_sub(1));
+        std::iter::successors(that_began(self), move |turn| that_began(&turn.before))
     }
 
     /// Where the ball is at `time`, in the falling frame.

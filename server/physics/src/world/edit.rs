@@ -5,6 +5,7 @@ use glam::DVec2;
 use super::World;
 use crate::{
     ball::{Ball, Body, Phase},
+    buffer::reserve,
     crowd::Crowd,
     placement::{Bystanders, NoRoom, Placement, check_fill, place},
     settings::Collision,
@@ -85,6 +86,7 @@ impl World {
 
     fn append(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
         let first = self.len() as u32;
+        reserve(&mut self.bodies, self.index_of.len() + balls.len());
         for ((placement, position), slot) in balls.iter().zip(positions).zip(first..) {
             let velocity = placement.ball.velocity.clamp_length_max(MAX_SPEED);
             let ball = Ball { position, velocity, ..placement.ball };

@@ -42,11 +42,13 @@ impl World {
     /// How many spans the next `parts` of a tick need, for each ball to have few neighbours and few
     /// impacts in each.
     fn spans_for(&self, typical: Typical, parts: usize) -> usize {
+        // Balls in a crowd are closer together, so they may go less far.
         let radii = if self.grid.census.of(Phase::Pressed) * 16 > self.len() { 1.0 } else { 2.5 };
         let for_travel = typical.speed / (radii * typical.radius);
+        let for_falling = (self.settings.gravity.length() / typical.radius).sqrt();
         let for_impacts = self.turn_rate / (3 * self.len() + 2048) as f64;
         let time = TICK * parts as f64 / MAX_SPANS as f64;
-        ((for_travel.max(for_impacts) * time).ceil() as usize).clamp(1, parts)
+        ((for_travel.max(for_falling).max(for_impacts) * time).ceil() as usize).clamp(1, parts)
     }
 
     /// Moves the balls on by `duration`, and says whether any was moving. `pulls` are by slot.

@@ -7,7 +7,7 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     resting::rain,
-    scene::{assert_at, ball, exact, laws, moving, run, settle, world},
+    scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, world},
     workloads::{GAS, balls, overlap, rms_speed, scatter},
 };
 
@@ -127,10 +127,9 @@ fn a_restored_pile_is_the_same_bit_for_bit_and_stays_put() {
     let mut restored = World::new(*pile.settings(), &[], Workers::new(1));
     restored.restore(&balls(&pile)).unwrap();
     assert_eq!(restored.hash(), pile.hash());
-    for _ in 0..60 {
-        restored.step(&[]);
-        assert!(rms_speed(&balls(&restored)) < 1.0);
-    }
+    settle(&mut restored, 5);
+    let moved = |slot| restored.ball(slot).position.distance(pile.ball(slot).position);
+    assert_near((0..500).map(moved).sum::<f64>() / 500.0, 0.0, 0.2);
 }
 
 #[test]

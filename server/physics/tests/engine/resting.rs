@@ -1,11 +1,11 @@
 //! Lasting contacts: stacks, piles, sleep and grabs.
 
-use ballpit_physics::{Ball, World};
-use glam::dvec2;
+use ballpit_physics::{Ball, Workers, World};
+use glam::{DVec2, dvec2};
 
 use crate::{
-    scene::{assert_at, assert_near, ball, laws, moving, run, settle, total_energy, world},
-    workloads::{balls, overlap, scatter},
+    scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, total_energy, world},
+    workloads::{PILE, Workload, balls, overlap, scatter},
 };
 
 /// `count` balls of radius 8 to 12, let go all over the box.
@@ -140,4 +140,42 @@ fn a_ball_forced_into_a_pile_neither_crushes_nor_explodes_it() {
         assert!(balls(&world).iter().all(|ball| ball.velocity.length() < 4000.0));
     }
     settle(&mut world, 30);
+}
+
+#[test]
+fn a_pile_sleeps_on_any_seed_and_again_after_a_tap() {
+    for seed in 1..=6 {
+        let mut world = Workload { restitution: 0.5, ..PILE }.world(1500, seed, Workers::new(1));
+        settle(&mut world, 10);
+        world.add(&exact(&[ball(100.0, 20.0, 3.0)]), 1).unwrap();
+        settle(&mut world, 10);
+        assert!(overlap(&balls(&world), world.settings()).worst < 0.05);
+    }
+}
+
+#[test]
+fn an_elastic_pile_that_is_stirred_up_keeps_bouncing() {
+    let mut world = rain(0.3, 300);
+    settle(&mut world, 20);
+    world.set_laws(dvec2(0.0, 500.0), 1.0, world.settings().collision);
+    let stir = |slot| {
+        (slot, Ball { velocity: DVec2::from_angle(slot as f64) * 400.0, ..world.ball(slot) })
+    };
+    world.edit(&(0..300).map(stir).collect::<Vec<_>>()).unwrap();
+    let first = total_energy(&world);
+    run(&mut world, 60);
+    let later = total_energy(&world);
+    run(&mut world, 600);
+    assert_near(later / first, 1.0, 1e-3);
+    assert_near(total_energy(&world) / later, 1.0, 1e-4);
+}
+
+#[test]
+fn elastic_balls_keep_their_energy_among_others_that_start_at_rest_on_the_floor() {
+    let lying: Vec<_> = (1..30).map(|index| ball(40.0 * f64::from(index), 710.0, 10.0)).collect();
+    let mut world = world(laws(1.0, 500.0), &[], &lying);
+    scatter(&mut world, &[moving(ball(0.0, 0.0, 10.0), 50.0, 0.0); 30], 1);
+    let first = total_energy(&world);
+    run(&mut world, 1200);
+    assert_near(total_energy(&world) / first, 1.0, 1e-3);
 }

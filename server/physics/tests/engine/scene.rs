@@ -37,13 +37,19 @@ pub fn world(settings: Settings, tiles: &[Tile], balls: &[Ball]) -> World {
 
 /// Every tile of the usual box. A pixel is solid if its centre is.
 pub fn terrain(is_solid: impl Fn(f64, f64) -> bool) -> Vec<Tile> {
-    let row = |x: u32, y: u32| {
-        let solid =
-            |bit: &u32| y < 720 && is_solid(f64::from(32 * x + bit) + 0.5, f64::from(y) + 0.5);
-        (0..32).filter(solid).map(|bit| 1 << bit).sum()
+    terrain_of(dvec2(1280.0, 720.0), is_solid)
+}
+
+/// The same for a box of any size.
+pub fn terrain_of(size: DVec2, is_solid: impl Fn(f64, f64) -> bool) -> Vec<Tile> {
+    let solid = |x: u32, y: u32| {
+        let centre = dvec2(x.into(), y.into()) + 0.5;
+        centre.cmplt(size).all() && is_solid(centre.x, centre.y)
     };
+    let row = |x: u32, y: u32| (0..32).map(|bit| u32::from(solid(32 * x + bit, y)) << bit).sum();
     let tile = |x, y| Tile { x, y, rows: std::array::from_fn(|j| row(x, 32 * y + j as u32)) };
-    (0..23).flat_map(|y| (0..40).map(move |x| tile(x, y))).collect()
+    let tiles = (size / 32.0).ceil().as_uvec2();
+    (0..tiles.y).flat_map(|y| (0..tiles.x).map(move |x| tile(x, y))).collect()
 }
 
 pub fn run(world: &mut World, ticks: usize) {

@@ -1,0 +1,178 @@
+//! Times the engine on its standard workloads, on scenes that could be cliffs, and on edits.
+//!
+//! `cargo bench -p ballpit-physics` runs all on two threads. Words after `--` pick cases by name.
+
+mod heap;
+#[path = "../../tests/engine/scene.rs"]
+#[allow(dead_code, reason = "shared with the tests")]
+mod scene;
+#[path = "../../tests/engine/workloads.rs"]
+#[allow(dead_code, reason = "shared with the tests")]
+mod workloads;
+
+use std::time::Instant;
+
+use ballpit_physics::{Ball, BallsCopy, MAX_SPEED, Placement, Settings, Tile, Workers, World};
+use glam::{DVec2, dvec2};
+
+use scene::{ball, exact, laws, moving, run, terrain_of};
+use workloads::{BOUNCE, GAS, MIXED, PILE, Workload, balls, scatter};
+
+/// Runs the cases that were asked for, and prints a line for each.
+struct Bench {
+    words: Vec<String>,
+    workers: Workers,
+}
+
+impl Bench {
+    fn wants(&self, name: &str) -> bool {
+        self.words.is_empty() || self.words.iter().any(|word| name.contains(word))
+    }
+
+    /// Steps a world for `ticks`.
+    fn scene(&self, name: &str, ticks: u32, make: impl FnOnce(Workers) -> World) {
+        if !self.wants(name) {
+            return;
+        }
+        let before = heap::held();
+        let mut world = make(self.workers.clone());
+        let (mut total, mut slowest, mut most) = (0.0, 0.0_f64, 0);
+        for _ in 0..ticks {
+            let ms = milliseconds(|| world.step(&[]));
+            (total, slowest, most) = (total + ms, slowest.max(ms), most.max(heap::held()));
+        }
+        let (mean, bytes) = (total / f64::from(ticks), most.saturating_sub(before) / world.len());
+        println!("{name:48} {mean:9.4} ms a tick, at most {slowest:7.2}; {bytes:5} bytes a ball");
+    }
+
+    /// Does one thing to a world.
+    fn edit(&self, name: &str, make: impl FnOnce(Workers) -> World, edit: impl FnOnce(&mut World)) {
+        if self.wants(name) {
+            let mut world = make(self.workers.clone());
+            println!("{name:48} {:9.4} ms", milliseconds(|| edit(&mut world)));
+        }
+    }
+}
+
+fn milliseconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+fn empty(size: DVec2, settings: Settings, tiles: &[Tile], workers: Workers) -> World {
+    World::new(Settings { size, ..settings }, tiles, workers)
+}
+
+/// Adds `count` balls that fly off in all directions.
+fn fill(mut world: World, count: u32, radius: f64, speed: f64) -> World {
+    let one = |index: u32| Ball {
+        velocity: DVec2::from_angle(index.into()) * speed,
+        ..ball(0.0, 0.0, radius)
+    };
+    scatter(&mut world, &(0..count).map(one).collect::<Vec<_>>(), 1);
+    world
+}
+
+fn hills(size: DVec2, settings: Settings, workers: Workers) -> World {
+    let ground = |x: f64| size.y - 200.0 + 120.0 * (x / 170.0).sin() + 30.0 * (x / 37.0).sin();
+    empty(size, settings, &terrain_of(size, |x, y| y > ground(x)), workers)
+}
+
+fn resting_pile(workers: Workers) -> World {
+    let mut world = PILE.world(10_000, 1, workers);
+    run(&mut world, 600);
+    world
+}
+
+/// Gives every ball `speed`, each in another direction.
+fn energize(mut world: World, speed: f64) -> World {
+    let kick =
+        |(slot, ball)| (slot, Ball { velocity: DVec2::from_angle(slot as f64) * speed, ..ball });
+    let edits: Vec<_> = balls(&world).into_iter().enumerate().map(kick).collect();
+    world.edit(&edits).expect("no ball has moved");
+    world
+}
+
+fn standard(bench: &Bench) {
+    for workload in [GAS, BOUNCE, PILE, MIXED] {
+        for count in [10_000, 100_000] {
+            let name = format!("{}: {count} balls", workload.name);
+            bench.scene(&name, 600, |workers| workload.world(count, 1, workers));
+        }
+    }
+    bench.scene("gas: 250000 balls", 120, |workers| GAS.world(250_000, 1, workers));
+}
+
+fn cliffs(bench: &Bench) {
+    let (elastic, wide) = (laws(1.0, 0.0), dvec2(8192.0, 900.0));
+    bench.scene("cliff: 30 balls", 6000, |workers| BOUNCE.world(30, 1, workers));
+    bench.scene("cliff: 500 balls in a pile", 180, |workers| PILE.world(500, 1, workers));
+    bench.scene("cliff: a pile at rest", 600, resting_pile);
+    for restitution in [1.0, 0.3] {
+        bench.scene(&format!("cliff: 50000 on hills, restitution {restitution}"), 180, |workers| {
+            fill(hills(wide, laws(restitution, 100.0), workers), 50_000, 3.0, 100.0)
+        });
+    }
+    bench.scene("cliff: radius 512 among 50000 of radius 1", 180, |workers| {
+        let mut world = empty(dvec2(1400.0, 1400.0), elastic, &[], workers);
+        world.add(&exact(&[moving(ball(700.0, 700.0, 512.0), 30.0, 0.0)]), 1).expect("it fits");
+        fill(world, 50_000, 1.0, 100.0)
+    });
+    bench.scene("cliff: the same without the giant", 180, |workers| {
+        fill(empty(dvec2(1066.0, 1066.0), elastic, &[], workers), 50_000, 1.0, 100.0)
+    });
+    bench.scene("cliff: 1000 balls in 65536 px", 600, |workers| {
+        fill(empty(DVec2::splat(65_536.0), laws(0.9, 500.0), &[], workers), 1000, 5.0, 500.0)
+    });
+    bench.scene("cliff: a pile of 10000, energized", 120, |workers| {
+        energize(resting_pile(workers), 500.0)
+    });
+    bench.scene("cliff: a pile of 10000, restitution 0.9", 600, |workers| {
+        Workload { restitution: 0.9, ..PILE }.world(10_000, 1, workers)
+    });
+    bench.scene("cliff: a pile of 10000, gravity 100000", 30, |workers| {
+        Workload { gravity: 100_000.0, ..PILE }.world(10_000, 1, workers)
+    });
+    bench.scene("cliff: a gas of 10000 at the speed limit", 10, |workers| {
+        energize(GAS.world(10_000, 1, workers), MAX_SPEED)
+    });
+}
+
+fn edits(bench: &Bench) {
+    let huge = |workers| GAS.world(250_000, 1, workers);
+    let vacant = |workers| empty(DVec2::splat(2506.0), laws(1.0, 0.0), &[], workers);
+    let small = ball(100.0, 100.0, 3.0);
+    let anywhere = Placement { ball: small, region: Some([DVec2::ZERO, DVec2::MAX]) };
+    let add = |placement, count| move |world: &mut World| _ = world.add(&vec![placement; count], 1);
+    bench.edit(
+        "edit: place 100000 at 30%",
+        vacant,
+        add(Placement { ball: ball(0.0, 0.0, 2.45), ..anywhere }, 100_000),
+    );
+    bench.edit("edit: place 100000 at 45%", vacant, add(anywhere, 100_000));
+    bench.edit("edit: place 250000 at 45%", vacant, |world| {
+        let dust = Placement { ball: ball(0.0, 0.0, 1.9), ..anywhere };
+        world.add(&vec![dust; 250_000], 1).expect("45% should fit");
+    });
+    bench.edit("edit: refuse 190000 at 85%", vacant, add(anywhere, 190_000));
+    bench.edit("edit: refuse 190000 at one point", vacant, add(exact(&[small])[0], 190_000));
+    bench.edit("edit: add one to 250000", huge, add(anywhere, 1));
+    bench.edit("edit: remove one of 250000", huge, |world| world.remove(&[7]));
+    let mut copy = BallsCopy::with_room_for(250_000);
+    bench.edit("edit: copy 250000", huge, |world| world.copy_into(&mut copy));
+    bench.edit("edit: restore 250000", huge, |world| _ = world.restore(&balls(world)));
+    bench.edit(
+        "edit: paint a tile of 8192 px terrain",
+        |workers| fill(hills(DVec2::splat(8192.0), laws(0.9, 500.0), workers), 250_000, 3.0, 0.0),
+        |world| _ = world.set_tiles(&[Tile { x: 100, y: 100, rows: [0xffff; 32] }]),
+    );
+}
+
+fn main() {
+    let words = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let bench = Bench { words, workers: Workers::new(2) };
+    standard(&bench);
+    cliffs(&bench);
+    edits(&bench);
+}
