@@ -50,6 +50,12 @@ pub const CONTACT_DAMPING: f32 = 25.0;
 /// The most speed that an overlap gives balls as they come apart, in px/s.
 pub const RECOVERY_SPEED: f32 = 2.0;
 
+/// About the ratio of masses from which a contact is lopsided. Releasing others unsettles deep piles.
+pub const LOPSIDED: f32 = 12.0;
+
+/// The share of its push that a lopsided contact keeps in each substep while it is coming apart.
+pub const RELEASE: f32 = 0.8;
+
 /// The most that a contact pushes in a substep, in px/s. A speck between two boulders would otherwise
 /// push ever harder, and shoot out at any speed.
 pub const MAX_PUSH: f32 = 2.0 * MAX_SPEED as f32;

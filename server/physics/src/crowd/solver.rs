@@ -13,7 +13,9 @@ use super::{
 use crate::{
     discs::LANES,
     settings::Settings,
-    tolerances::{CONTACT_DAMPING, CONTACT_FREQUENCY, MAX_PUSH, RECOVERY_SPEED, TICK},
+    tolerances::{
+        CONTACT_DAMPING, CONTACT_FREQUENCY, LOPSIDED, MAX_PUSH, RECOVERY_SPEED, RELEASE, TICK,
+    },
 };
 
 pub type Lanes<T = f32> = [T; LANES];
@@ -146,6 +148,7 @@ impl Response {
         springs: &mut Springs,
         distance: f32x8<S>,
         parting: f32x8<S>,
+        lopsided: mask32x8<S>,
     ) -> (f32x8<S>, f32x8<S>, mask32x8<S>) {
         let simd = distance.simd;
         let (gap, old) = (distance - load(simd, &springs.reach), load(simd, &springs.push));
@@ -157,7 +160,9 @@ impl Response {
         let excess = parting + gap * self.per_substep;
         // Beyond what holds its load, an overlap closes gently, or it would turn into speed.
         let recovery = (gap * -self.recovery).min(old * self.leak + RECOVERY_SPEED);
-        let spring = (old - parting + recovery) * self.firmness;
+        // As they come apart a light ball lets go of a heavy one, or it would spring it back.
+        let kept = (lopsided & parting.simd_gt(self.resting_speed)).select(old * RELEASE, old);
+        let spring = (kept - parting + recovery) * self.firmness;
         let growth = gap.simd_gt(0.0).select(old - excess, spring).max(0.0).min(MAX_PUSH) - old;
 
         let left = load(simd, &springs.bounces);
@@ -197,7 +202,10 @@ impl Batch for Pairs {
         response: &Response,
     ) -> Columns<S> {
         let parting = vx * nx + vy * ny;
-        let (push, change, bounces) = response.respond(&mut self.springs, distance, parting);
+        let shares = load(nx.simd, &self.shares[0]) * load(nx.simd, &self.shares[1]);
+        let lopsided = shares.simd_gt(-1.0 / LOPSIDED);
+        let (push, change, bounces) =
+            response.respond(&mut self.springs, distance, parting, lopsided);
         let (mut dx, mut dy) = (nx * change, ny * change);
         if response.sideways_loss > 0.0 {
             let loss = (vx * ny - vy * nx) * response.sideways_loss;
@@ -251,7 +259,8 @@ impl Batch for Faces {
         response: &Response,
     ) -> Columns<S> {
         let old = load(nx.simd, &self.springs.push);
-        let (push, change, _) = response.respond(&mut self.springs, distance, vx * nx + vy * ny);
+        let (parting, lopsided) = (vx * nx + vy * ny, mask32x8::splat(nx.simd, false));
+        let (push, change, _) = response.respond(&mut self.springs, distance, parting, lopsided);
         if !response.priming {
             self.total = (load(nx.simd, &self.total) + old + change).to_array();
         }

@@ -201,3 +201,22 @@ fn a_giant_and_a_bullet_among_dust_keep_energy_and_never_overlap() {
     }
     assert_near(total_energy(&world) / energy, 1.0, 1e-9);
 }
+
+#[test]
+fn inelastic_impacts_keep_momentum_even_where_balls_clump() {
+    let mut world = world(Settings { size: DVec2::splat(20_000.0), ..laws(0.2, 0.0) }, &[], &[]);
+    let inward = |index: i32| {
+        let way = DVec2::from_angle(f64::from(index) * 2.4);
+        let at = way * (15.0 * f64::from(index).sqrt()) + 10_000.0;
+        Ball {
+            velocity: dvec2(40.0, 0.0) - way * 100.0,
+            ..ball(at.x, at.y, f64::from(4 + index % 5))
+        }
+    };
+    world.add(&exact(&(1..300).map(inward).collect::<Vec<_>>()), 1).unwrap();
+    let first = world.totals();
+    run(&mut world, 300);
+    assert_at(world.totals().momentum, first.momentum.x, first.momentum.y, 1e-3 * first.momentum.x);
+    assert!(world.totals().kinetic_energy < 0.3 * first.kinetic_energy);
+    assert!(overlap(&balls(&world), world.settings()).worst < 0.01);
+}

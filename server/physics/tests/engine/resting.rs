@@ -179,3 +179,36 @@ fn elastic_balls_keep_their_energy_among_others_that_start_at_rest_on_the_floor(
     run(&mut world, 1200);
     assert_near(total_energy(&world) / first, 1.0, 1e-3);
 }
+
+#[test]
+fn a_fast_speck_never_passes_through_others_that_lie_on_the_floor() {
+    for (restitution, start) in [(0.0, 100.0), (0.5, 100.3), (0.9, 117.7), (1.0, 131.1)] {
+        let mut row: Vec<_> = [start, 400.0, 401.0, 430.0].map(|x| ball(x, 719.5, 0.5)).into();
+        row[0].velocity.x = 3000.0;
+        let mut world = world(laws(restitution, 500.0), &[], &row);
+        for _ in 0..120 {
+            world.step(&[]);
+            assert!(
+                balls(&world).is_sorted_by(|a, b| a.position.x < b.position.x),
+                "at {restitution}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_heavy_ball_lands_on_a_light_one_and_stays_there() {
+    for (restitution, ratio) in
+        [(0.0, 5.0), (0.0, 30.0), (0.0, 1000.0), (0.5, 100.0), (0.5, 1000.0)]
+    {
+        let heavy = Ball { mass: 100.0 * ratio, ..ball(640.0, 590.0, 10.0) };
+        let mut world = world(laws(restitution, 500.0), &[], &[heavy, ball(640.0, 710.0, 10.0)]);
+        run(&mut world, 45);
+        // Endless impacts with the light ball soak up the whole fall of 100 px.
+        for _ in 0..300 {
+            world.step(&[]);
+            assert_at(world.ball(0).position, 640.0, 690.0, 5.0);
+        }
+        assert_at(world.ball(0).position, 640.0, 690.0, 1.0);
+    }
+}
