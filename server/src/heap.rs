@@ -1,16 +1,23 @@
 //! Gives freed memory back to the system.
 //!
 //! glibc keeps a heap for each thread, each as large as it ever was, so a busy server's resident
-//! memory creeps upward for a long time, and stays high after one large `save`.
+//! memory would creep upward for a long time, and stay high after one large `save`.
 
-use std::time::Duration;
+use std::{ffi::c_int, time::Duration};
 
+const M_ARENA_MAX: c_int = -8;
 const TRIM_INTERVAL: Duration = Duration::from_secs(5);
 
+// SAFETY: these are glibc's signatures. Neither takes a pointer, and both take its locks.
 #[expect(unsafe_code, reason = "the soak benchmark measures the creep")]
 unsafe extern "C" {
-    // SAFETY: this is glibc's signature. It takes no pointers, and may be called from any thread.
-    safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+    safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
+    safe fn malloc_trim(pad: usize) -> c_int;
+}
+
+/// For threads that start after this. Only the first heap can be trimmed at its end.
+pub fn share() {
+    mallopt(M_ARENA_MAX, 1);
 }
 
 pub async fn keep_trimmed() {

@@ -132,6 +132,8 @@ impl Server {
     }
 
     fn new() -> Result<Self> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::heap::share();
         let (runtime, stopper) = (Runtime::new()?, Stopper::default());
         let signal = runtime.block_on(async { stop_signal() })?;
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
