@@ -1,6 +1,6 @@
 //! What the user is told in passing: the state of the connection and of time, hints, and notices.
 
-use egui::{Align2, Color32, Context, LayerId, Order, Painter, Pos2, Rect, vec2};
+use egui::{Align2, Color32, Context, LayerId, Order, Painter, Pos2, Rangef, Rect, Vec2, vec2};
 use egui_phosphor::regular as icon;
 
 use super::{
@@ -19,13 +19,15 @@ const FADE: f32 = 0.25;
 /// A world that fills less than this of an upright screen's height is better seen sideways.
 const CRAMPED: f32 = 0.4;
 /// In points.
-const MAX_TEXT_WIDTH: f32 = 440.0;
+const TEXT_WIDTH: Rangef = Rangef { min: 140.0, max: 440.0 };
+/// In points, what a notice adds to its text: the icon and the padding.
+const MARGINS: Vec2 = vec2(54.0, 18.0);
 
 /// None of it takes clicks, so the world below stays within reach.
 pub fn show(context: &Context, app: &App, layout: &Layout) {
     let App { session, tools, camera, .. } = app;
     let painter = context.layer_painter(LayerId::new(Order::Foreground, "notices".into()));
-    let width = MAX_TEXT_WIDTH.min(context.content_rect().width() - 90.0);
+    let width = TEXT_WIDTH.clamp(layout.world.width() - MARGINS.x - 2.0 * GAP);
     let mut stack = Stack { painter, next: layout.notices, width };
     if session.picture().is_none() {
         stack.next = layout.world.center() - vec2(0.0, 40.0);
@@ -77,7 +79,7 @@ impl Stack {
         let Self { painter, next, width } = self;
         painter.set_opacity(opacity);
         let text = painter.layout(text.to_owned(), theme::BODY, TEXT, *width);
-        let rect: Rect = Align2::CENTER_TOP.anchor_size(*next, text.size() + vec2(54.0, 18.0));
+        let rect: Rect = Align2::CENTER_TOP.anchor_size(*next, text.size() + MARGINS);
         painter.add(theme::card().fill(SURFACE).inner_margin(0).paint(rect));
         let middle = rect.left_center() + vec2(21.0, 0.0);
         painter.text(middle, Align2::CENTER_CENTER, icon, theme::icon_font(18.0), color);
