@@ -1,19 +1,14 @@
 //! The threads and vector instructions that a world may use, and how work is cut up for them.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-};
+use std::sync::{Arc, Mutex};
 
 use fearless_simd::Level;
-use rayon::{ThreadPool, ThreadPoolBuilder, Yield, prelude::*};
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 /// A pool of threads, to be shared by successive worlds. It never changes a result.
 #[derive(Clone)]
 pub struct Workers {
     pool: Option<Arc<ThreadPool>>,
-    /// Held by the world whose step has the pool. Two at once could wait for each other's threads.
-    turn: Arc<Mutex<()>>,
     pub(crate) simd: Level,
 }
 
@@ -23,7 +18,7 @@ impl Workers {
     pub fn new(threads: usize) -> Self {
         let builder = ThreadPoolBuilder::new().thread_name(|index| format!("physics-{index}"));
         let pool = (threads > 1).then(|| builder.num_threads(threads).build().ok());
-        Self { pool: pool.flatten().map(Arc::new), turn: Arc::default(), simd: Level::new() }
+        Self { pool: pool.flatten().map(Arc::new), simd: Level::new() }
     }
 
     /// The same threads, using only the vector instructions that every such processor has.
@@ -32,30 +27,13 @@ impl Workers {
         Self { simd: Level::baseline(), ..self }
     }
 
-    /// Runs `work` on the pool if `balls` are enough to share.
-    ///
-    /// Its parallel stages are shorter than it takes to wake a thread, so as many threads as it can
-    /// use keep looking for jobs until it is done.
+    /// Runs `work` on the pool if `balls` are enough to share, so that its many short parallel
+    /// stages need no hand-over from the calling thread.
     pub(crate) fn enter(&self, balls: usize, work: impl FnOnce() + Send) {
-        let bands = balls.div_ceil(band_len(balls));
-        let Some(pool) = self.pool.as_ref().filter(|_| bands > 1) else { return work() };
-        let _turn = self.turn.lock();
-        let (done, helpers) = (AtomicBool::new(false), AtomicUsize::new(1));
-        pool.scope(|scope| {
-            let leader = pool.current_thread_index();
-            let (done, helpers) = (&done, &helpers);
-            scope.spawn_broadcast(move |_, thread| {
-                if Some(thread.index()) != leader && helpers.fetch_add(1, Relaxed) < bands {
-                    while !done.load(Relaxed) {
-                        if rayon::yield_now() != Some(Yield::Executed) {
-                            std::thread::yield_now();
-                        }
-                    }
-                }
-            });
-            let _even_on_panic = SetOnDrop(done);
-            work();
-        });
+        match &self.pool {
+            Some(pool) if band_len(balls) < balls => pool.install(work),
+            _ => work(),
+        }
     }
 
     /// Does every job: in parallel inside [`Self::enter`], and otherwise in order.
@@ -73,14 +51,6 @@ impl Workers {
             let unclaimed = own.iter().chain(before.iter().rev());
             unclaimed.filter_map(|job| job.lock().ok()?.take()).for_each(&work);
         });
-    }
-}
-
-struct SetOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for SetOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
     }
 }
 
