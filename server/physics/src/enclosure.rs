@@ -127,7 +127,8 @@ impl Enclosure {
         centre.max(self.min + margin).min(self.max - margin)
     }
 
-    /// Whether the square that reaches this far around `centre` is surely free of walls and terrain.
+    /// Whether the square that reaches this far around `centre` is surely free of walls and
+    /// terrain.
     #[inline(always)]
     pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
         self.wall_distances(centre).iter().all(|&distance| distance > reach)

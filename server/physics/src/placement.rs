@@ -139,7 +139,8 @@ pub fn place(
     loop {
         let mut checkpoint = search.budget;
         let outcome = waiting.iter().enumerate().try_for_each(|(done, &index)| {
-            // Balls only get harder to place, but for their size, so a hopeless pace can stop early.
+            // Balls only get harder to place, but for their size, so a hopeless pace can stop
+            // early.
             if done % STRETCH == 0 {
                 let spent = std::mem::replace(&mut checkpoint, search.budget) - search.budget;
                 if spent * ((waiting.len() - done) / STRETCH) as i64 > budget + 2 * search.budget {

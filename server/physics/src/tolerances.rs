@@ -41,6 +41,9 @@ pub const MEAN_SAG: f32 = 0.009;
 /// cost little, and the most. Stiffness grows with their square.
 pub const SUBSTEPS: [f32; 3] = [12.0, 48.0, 128.0];
 
+/// The number of balls from which a world is large.
+pub const LARGE_WORLD: f32 = 10_000.0;
+
 /// A contact's natural frequency, in radians a substep. From 1 up, tall stacks ring forever.
 pub const CONTACT_FREQUENCY: f32 = 0.85;
 
@@ -50,17 +53,19 @@ pub const CONTACT_DAMPING: f32 = 25.0;
 /// The most speed that an overlap gives balls as they come apart, in px/s.
 pub const RECOVERY_SPEED: f32 = 2.0;
 
-/// About the ratio of masses from which a contact is lopsided. Releasing others unsettles deep piles.
+/// About the ratio of masses from which a contact is lopsided. Releasing others unsettles deep
+/// piles.
 pub const LOPSIDED: f32 = 12.0;
 
 /// The share of its push that a lopsided contact keeps in each substep while it is coming apart.
 pub const RELEASE: f32 = 0.8;
 
-/// The most that a contact pushes in a substep, in px/s. A speck between two boulders would otherwise
-/// push ever harder, and shoot out at any speed.
+/// The most that a contact pushes in a substep, in px/s. A speck between two boulders would
+/// otherwise push ever harder, and shoot out at any speed.
 pub const MAX_PUSH: f32 = 2.0 * MAX_SPEED as f32;
 
-/// A ball in the crowd may rise this far in a span, in px, and not be thought to have gained energy.
+/// A ball in the crowd may rise this far in a span, in px, and not be thought to have gained
+/// energy.
 pub const SETTLING: f64 = 1e-3;
 
 /// The most spans that one tick is cut into, which bounds its work.

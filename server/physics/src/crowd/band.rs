@@ -53,8 +53,8 @@ pub struct Share<'a> {
 }
 
 impl Share<'_> {
-    /// Makes the movers, and contacts of the `pairs` of balls that lie within the band. Leaves those
-    /// as pairs of its own movers.
+    /// Makes the movers, and contacts of the `pairs` of balls that lie within the band. Leaves
+    /// those as pairs of its own movers.
     pub fn connect(self, stage: &Stage, pairs: &mut Vec<[u32; 2]>) {
         let (Self { band, movers, members }, span) = (self, stage.span);
         band.kept.resize(movers.len(), 1.0);

@@ -64,7 +64,8 @@ impl<B: Batch> Batches<B> {
         }
     }
 
-    /// Adds batches for this many contacts of each colour, and replaces each count by its first lane.
+    /// Adds batches for this many contacts of each colour, and replaces each count by its first
+    /// lane.
     fn make_room(&mut self, counts: &mut [usize; SPARE + 1]) {
         for (colour, count) in counts.iter_mut().enumerate().filter(|x| *x.1 > 0) {
             let (len, group) =

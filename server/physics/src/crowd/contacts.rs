@@ -72,7 +72,8 @@ impl Contacts {
         });
     }
 
-    /// Adds the contacts that outlast the span to their balls' supports, and marks those as pressed.
+    /// Adds the contacts that outlast the span to their balls' supports, and marks those as
+    /// pressed.
     pub fn remember(&self, mut record: Record) {
         dispatch!(record.span.workers.simd, simd => {
             for batch in &self.faces.all {

@@ -1,7 +1,7 @@
 //! Keeps the crowd's energy honest.
 //!
-//! Rigid balls store no energy, and elastic ones lose none. Soft contacts do both, a little, so each
-//! span's books are balanced afterwards.
+//! Rigid balls store no energy, and elastic ones lose none. Soft contacts do both, a little, so
+//! each span's books are balanced afterwards.
 
 use std::ops::AddAssign;
 

@@ -25,7 +25,7 @@ use crate::{
     enclosure::PerWall,
     flight::Flight,
     span::Span,
-    tolerances::{MEAN_SAG, SUBSTEPS, TICK},
+    tolerances::{LARGE_WORLD, MEAN_SAG, SUBSTEPS, TICK},
     workers::band_len,
 };
 use band::{Band, Pulls, shares};
@@ -55,8 +55,8 @@ pub struct Crowd {
 }
 
 impl Crowd {
-    /// Grounds every ball that could touch a grounded one, and moves those through the span. Returns
-    /// the farthest that a ball moved.
+    /// Grounds every ball that could touch a grounded one, and moves those through the span.
+    /// Returns the farthest that a ball moved.
     pub fn advance(
         &mut self,
         span: &Span,
@@ -101,16 +101,13 @@ impl Crowd {
     /// How many substeps this span takes, and how contacts respond in them.
     fn pace(&mut self, span: &Span, balls: usize) -> (usize, Response) {
         let [large, small, most] = SUBSTEPS;
-
-        self.rate =
-            self.rate.clamp((100.0 * large / (balls as f32).sqrt()).clamp(large, small), most);
-        // In a substep a typical ball should cover only a small part of its radius.
-        let for_speed = (span.typical.speed * TICK / span.typical.radius) as f32 * 8.0;
+        let least = large * (LARGE_WORLD / balls as f32).sqrt();
+        self.rate = self.rate.clamp(least.clamp(large, small), most);
+        // In a substep a typical ball should cover at most an eighth of its radius.
+        let for_speed = (8.0 * span.typical.speed * TICK / span.typical.radius) as f32;
         let substeps = (for_speed.clamp(self.rate, most) * (span.duration / TICK) as f32).ceil();
-        (
-            substeps as usize,
-            Response::new(span.duration as f32 / substeps, self.rate, span.settings),
-        )
+        let response = Response::new(span.duration as f32 / substeps, self.rate, span.settings);
+        (substeps as usize, response)
     }
 
     /// Makes the movers and their contacts, and gives them the kicks that they start with.

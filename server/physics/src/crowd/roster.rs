@@ -48,7 +48,8 @@ pub struct Roster {
 }
 
 impl Roster {
-    /// Grounds the whole crowd, waking what it reaches. Sleepers stay grounded but aren't part of it.
+    /// Grounds the whole crowd, waking what it reaches. Sleepers stay grounded but aren't part of
+    /// it.
     pub fn call(
         &mut self,
         span: &Span,
@@ -178,8 +179,8 @@ impl Roster {
         self.islands.spread(&mut flight.grounded);
     }
 
-    /// Wakes every island that the crowd reaches, and says whether there was one. They stay calm, so
-    /// that they soon sleep again if nothing comes of it.
+    /// Wakes every island that the crowd reaches, and says whether there was one. They stay calm,
+    /// so that they soon sleep again if nothing comes of it.
     fn wake_neighbours(&self, span: &Span, bodies: &mut [Body], grounded: &[bool]) -> bool {
         let pairs = self.bands.iter().flat_map(|found| &found.pairs);
         let reached = pairs.filter(|&&[a, _]| grounded[a as usize]).map(|&[_, b]| b as usize);

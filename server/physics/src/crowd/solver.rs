@@ -1,8 +1,8 @@
 //! How contacts respond in one substep, eight at a time.
 //!
 //! A contact is a stiff, damped spring, solved implicitly from the push that it gave in the substep
-//! before. Pushes are in px/s of relative velocity, so masses appear only as shares, and `f32` holds
-//! any ratio of them. Positions count from the start of the span, so it holds any world too.
+//! before. Pushes are in px/s of relative velocity, so masses appear only as shares, and `f32`
+//! holds any ratio of them. Positions count from the start of the span, so it holds any world too.
 
 use fearless_simd::{f32x8, mask32x8, prelude::*};
 
@@ -29,7 +29,8 @@ pub struct Springs {
     pub preload: Lanes,
     /// How many more times it may bounce in this span. After that it pushes.
     pub bounces: Lanes,
-    /// The part of its parting speed that gravity has only just given, and a bounce must not return.
+    /// The part of its parting speed that gravity has only just given, and a bounce must not
+    /// return.
     pub fall: Lanes,
     pub push: Lanes,
     /// Beyond `reach`, as it was in the last substep.

@@ -1,4 +1,5 @@
-//! The start of a span: fills in contacts from their balls, and from what they were in the last one.
+//! The start of a span: fills in contacts from their balls, and from what they were in the last
+//! one.
 
 use fearless_simd::{f32x4, f32x8, i32x8, prelude::*};
 use glam::Vec2;

@@ -70,7 +70,6 @@ impl Flight {
             agenda.roaming[0] = roaming(span, levels[0].speed);
             // The log moves to this thread, or its length would share a cache line with the next.
             let logs = &mut [std::mem::take(log)];
-
             let mut timeline =
                 Timeline { span, bodies, balls, levels, legs, grounded, discs, logs, agenda };
             let mut flying: Vec<_> = (first as u32..timeline.balls.end as u32).collect();
@@ -79,8 +78,8 @@ impl Flight {
             }
             timeline.predict(&flying, 0.0, if all_fly { Look::Onward } else { Look::Everywhere });
             timeline.play();
-            // The last pass starts from the beginning, so discs have to cover all their legs.
             *log = std::mem::take(&mut logs[0]);
+            // The last pass starts from the beginning, so discs have to cover all their legs.
             log.iter().for_each(|turn| discs.widen(turn.ball as usize, turn.swerve(0.0) as f32));
         });
     }
@@ -107,7 +106,6 @@ impl Flight {
             grounded: &mut self.grounded,
             discs,
             logs: &mut self.logs,
-
             agenda: &mut self.last_agenda,
         };
         timeline.predict(&unseen, 0.0, Look::Across);

@@ -3,9 +3,9 @@
 //! When a path changes, the impacts that were predicted for it become void, and its ball predicts
 //! all of them again.
 //!
-//! Predictions are cheaper in bulk, so they wait until a short slice of time has been played. A ball
-//! may therefore already have a future when an earlier impact comes to light, as it may after a pass
-//! that didn't see all of its neighbours. The impact then undoes that future.
+//! Predictions are cheaper in bulk, so they wait until a short slice of time has been played. A
+//! ball may therefore already have a future when an earlier impact comes to light, as it may after
+//! a pass that didn't see all of its neighbours. The impact then undoes that future.
 
 use std::ops::Range;
 
@@ -24,7 +24,8 @@ use crate::{
 /// Slices of time in a span. More mean less to undo, and fewer mean more to predict at once.
 const SLICES: usize = 32;
 
-/// Impacts a second that a pass may play beyond a few for each ball, for a small world that rattles.
+/// Impacts a second that a pass may play beyond a few for each ball, for a small world that
+/// rattles.
 const SPARE_IMPACTS: f64 = 250_000.0;
 
 /// A predicted impact.

@@ -80,7 +80,7 @@ impl Leg {
             let (decay, fall) = (Decay::new(ball.drag, span.duration), gravity * span.duration);
             let coasting = velocity - fall * (decay.fall + 0.5);
             let dragged = coasting * (decay.kept / decay.mean) + fall * decay.mean;
-            // After a bounce the correction for gravity could otherwise add speed.
+            // After a bounce the correction for gravity could add speed, so it is left out.
             velocity = if self.turn == 0 { dragged } else { velocity * (decay.kept / decay.mean) };
             if gravity == DVec2::ZERO && velocity.length_squared() < STANDSTILL * STANDSTILL {
                 velocity = DVec2::ZERO;

@@ -133,8 +133,8 @@ fn smooth(edges: &[Edge]) -> Vec<DVec2> {
     points[INFLUENCE - 1..=edges.len() - INFLUENCE].to_vec()
 }
 
-/// Moves each point by up to `most` toward a weighted mean of those within `reach` of it. The weights
-/// leave a parabola as it is, so curves don't shrink.
+/// Moves each point by up to `most` toward a weighted mean of those within `reach` of it. The
+/// weights leave a parabola as it is, so curves don't shrink.
 fn filter(points: &[DVec2], corners: &[bool], reach: usize, most: f64) -> Vec<DVec2> {
     let weight = |distance: usize| {
         let square = (distance as f64 / (reach + 1) as f64).powi(2);

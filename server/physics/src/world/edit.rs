@@ -181,7 +181,8 @@ impl World {
         outcome
     }
 
-    /// Frees and wakes the balls around `tiles`, which have changed since there was this much `air`.
+    /// Frees and wakes the balls around `tiles`, which have changed since there was this much
+    /// `air`.
     fn make_way(&mut self, tiles: &[Tile], air: f64) -> Result<(), NoRoom> {
         if self.enclosure.air() < air {
             check_fill(self.area, &self.enclosure)?;

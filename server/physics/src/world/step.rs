@@ -28,7 +28,8 @@ impl World {
         let pulls: Vec<_> = grabs.iter().map(pull).collect();
         let (mut left, mut moved) = (MAX_SPANS, false);
         self.ticks += 1;
-        // The rest of the tick is divided anew after each span, as a blow may have changed the pace.
+        // The rest of the tick is divided anew after each span, as a blow may have changed the
+        // pace.
         while left > 0 {
             let typical = Typical::of(&self.bodies);
             let parts = left / self.spans_for(typical, left);
