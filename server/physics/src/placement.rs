@@ -61,22 +61,23 @@ impl fmt::Display for NoRoom {
             ),
             Self::Overfull(_) => write!(
                 f,
-                "no air would be left, and balls may cover at most {:.0}% of it; erase some terrain",
+                "no air would be left, and balls may cover at most {:.0}% of it; erase some \
+                 terrain",
                 MAX_FILL * 100.0
             ),
             Self::TooLarge(radius) => write!(
                 f,
-                "a ball of radius {radius:.1} doesn't fit between the walls; use a smaller ball or a \
-                 larger world"
+                "a ball of radius {radius:.1} doesn't fit between the walls; use a smaller ball \
+                 or a larger world"
             ),
             Self::NoFreeSpot(radius) => write!(
                 f,
-                "there is no free spot for a ball of radius {radius:.1} (random placement fills about \
-                 half of the air); use fewer or smaller balls, or give them more room"
+                "there is no free spot for a ball of radius {radius:.1} (random placement fills \
+                 about half of the air); use fewer or smaller balls, or give them more room"
             ),
             Self::TooCrowded => f.write_str(
-                "too crowded: the search for free spots reached its limit; spread the balls out, or \
-                 use fewer or smaller ones",
+                "too crowded: the search for free spots reached its limit; spread the balls out, \
+                 or use fewer or smaller ones",
             ),
         }
     }

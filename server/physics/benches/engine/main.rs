@@ -134,6 +134,9 @@ fn cliffs(bench: &Bench) {
     bench.scene("cliff: a pile of 10000, gravity 100000", 30, |workers| {
         Workload { gravity: 100_000.0, ..PILE }.world(10_000, 1, workers)
     });
+    bench.scene("cliff: 50000 packed specks at the speed limit", 5, |workers| {
+        fill(empty(DVec2::splat(310.0), elastic, &[], workers), 50_000, 0.5, MAX_SPEED)
+    });
     bench.scene("cliff: a gas of 10000 at the speed limit", 10, |workers| {
         energize(GAS.world(10_000, 1, workers), MAX_SPEED)
     });
