@@ -10,6 +10,9 @@ use crate::{
     words::words,
 };
 
+/// About the length of a ball with every field, in JSON.
+pub const BYTES_PER_BALL: usize = 220;
+
 /// The part that all replies share.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
@@ -42,7 +45,14 @@ impl Reply {
     }
 
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a reply has only string keys")
+        let balls = match &self.body {
+            Body::Balls(Balls { balls }) => balls.len(),
+            Body::Saved(Saved { scene }) => {
+                scene.state.as_ref().map_or(0, |state| state.balls.len())
+            }
+            _ => 0,
+        };
+        to_json(self, balls)
     }
 }
 
@@ -153,6 +163,13 @@ pub struct Event {
 
 impl Event {
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("an event has only string keys")
+        to_json(self, self.balls.len())
     }
+}
+
+/// With room from the start for the `balls` that it lists, since growing would copy it many times.
+fn to_json(value: &impl Serialize, balls: usize) -> String {
+    let mut json = Vec::with_capacity(BYTES_PER_BALL * (balls + 1));
+    serde_json::to_writer(&mut json, value).expect("it has only string keys");
+    String::from_utf8(json).expect("JSON is UTF-8")
 }

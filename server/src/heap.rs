@@ -5,6 +5,8 @@
 
 use std::{ffi::c_int, time::Duration};
 
+const M_TRIM_THRESHOLD: c_int = -1;
+const M_MMAP_THRESHOLD: c_int = -3;
 const M_ARENA_MAX: c_int = -8;
 const TRIM_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -18,6 +20,11 @@ unsafe extern "C" {
 /// For threads that start after this. Only the first heap can be trimmed at its end.
 pub fn share() {
     mallopt(M_ARENA_MAX, 1);
+    // Growing a large reply within the heap would hold its lock, and so the tick, for the whole
+    // copy. Anything larger than a snapshot's buffers is mapped apart instead.
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    // Those buffers come and go 60 times a second, and must not shrink the heap each time.
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 pub async fn keep_trimmed() {

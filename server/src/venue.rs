@@ -7,6 +7,7 @@ use ballpit_protocol::{
     command::{Energize, Get, Malformed, Ref, Spawn},
     identity::Player,
     limits::MAX_BALLS,
+    reply::BYTES_PER_BALL,
 };
 use tokio::{
     sync::{Notify, OwnedSemaphorePermit, Semaphore, oneshot, watch},
@@ -23,9 +24,7 @@ use crate::{
 
 /// A message this long takes about a millisecond to parse.
 pub const QUICK_MESSAGE: usize = 64 << 10;
-/// About the length of a ball with every field, in JSON.
-const BYTES_PER_BALL: usize = 200;
-/// Likewise of an id, and of a player.
+/// About the length of an id, and of a player, in JSON.
 const BYTES_PER_ID: usize = 8;
 const BYTES_PER_PLAYER: usize = 100;
 /// A reply up to this size is written on the spot, and counts against no budget.
