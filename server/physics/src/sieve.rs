@@ -56,6 +56,8 @@ pub struct Sieve {
     found: usize,
     /// Gains each ball whose search ran past the ends of `among`.
     pub cut_short: Vec<u32>,
+    /// Counts the vectors tested and the pairs found.
+    pub work: usize,
 }
 
 impl Sieve {
@@ -75,6 +77,7 @@ impl Sieve {
                 runs = self.test(simd, search, discs, runs);
             }
         });
+        self.work += self.found;
         let [asking, others] = &self.pairs;
         asking[..self.found].iter().zip(others).map(|(&ball, &other)| [ball, other])
     }
@@ -130,6 +133,7 @@ impl Sieve {
         discs: &Columns<&mut [f32]>,
         count: usize,
     ) -> usize {
+        self.work += count;
         let [balls, starts, ends, hits] = grown(&mut self.runs, count);
         let (first, [x, y, vx, vy, radius]) = discs.slices();
         let Search { times, except, .. } = *search;

@@ -213,8 +213,11 @@ impl Timeline<'_, '_> {
 
     /// Plays every impact on the agenda, and those that follow from them.
     pub fn play(&mut self) {
-        // Past this many impacts the rest are grounded, which bounds time and memory.
+        // Past this many impacts, or the searching that they would usually take, the rest are
+        // grounded. That bounds time and memory.
         let mut budget = 4 * self.balls.len() + (SPARE_IMPACTS * self.span.duration) as usize;
+        let most_work = 16 * budget;
+        self.agenda.sieve.work = 0;
         fit(&mut self.agenda.partners, self.balls.len());
         let (mut due, mut order, mut changed) = (Vec::new(), Vec::new(), Vec::new());
         // Plain integers sort faster. Their upper halves are the times, nearly enough.
@@ -230,6 +233,9 @@ impl Timeline<'_, '_> {
                 order.extend(due.iter().zip(0..).filter(|x| self.is_due(x.0)).map(key));
                 order.sort_unstable();
                 let Some(&first) = order.first() else { continue };
+                if self.agenda.sieve.work > most_work {
+                    budget = 0;
+                }
                 let now = (first >> 32) as f64 / steps_per_second;
                 for impact in order.iter().map(|&key| &due[key as u32 as usize]) {
                     if !self.is_due(impact) {
