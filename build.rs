@@ -72,7 +72,7 @@ mod web {
         let mut cargo = Command::new(tool("cargo")?);
         cargo.env("RUSTC", tool("rustc")?);
         cargo.args(["rustc", "--locked", "--message-format=json-render-diagnostics"]);
-        cargo.args(["--package=ballpit-client", "--bin=ballpit-web", "--features=web"]);
+        cargo.args(["--package=ballpit-client", "--example=ballpit-web", "--features=web"]);
         cargo.args(["--profile=web", "--target", TARGET]);
         // The outer build holds the lock on its own folder. This one is not in `out`, which differs
         // between checking and building: each would compile everything again.

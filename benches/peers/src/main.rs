@@ -1,7 +1,8 @@
 //! Runs the standard workloads on Ballpit, Box2D and Rapier, each at its defaults, and prints speed
 //! and accuracy as a Markdown table.
 //!
-//! Run `cargo run --release` in this directory, so that the flags in `.cargo/config.toml` apply.
+//! Run `cargo run --release --example peers` in this directory, so that the flags in
+//! `.cargo/config.toml` apply.
 
 mod box2d;
 mod metric;
