@@ -21,9 +21,9 @@ unsafe extern "C" {
 pub fn share() {
     mallopt(M_ARENA_MAX, 1);
     // Growing a large reply within the heap would hold its lock, and so the tick, for the whole
-    // copy. Anything larger than a snapshot's buffers is mapped apart instead.
-    mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    // Those buffers come and go 60 times a second, and must not shrink the heap each time.
+    // copy, and the holes that large blocks leave fill up with scattered small ones.
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    // A snapshot's buffers come and go 60 times a second, and must not shrink it each time.
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
