@@ -1,22 +1,15 @@
-//! Time and memory on both sides of each limit, and under the costliest commands of players.
+//! Time and memory on both sides of each limit.
 
-use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-    thread,
-    time::{Duration, Instant},
-};
-
-use ballpit_protocol::stream::SUBPROTOCOL;
 use serde_json::{Value, json};
 
 use crate::{
     commands::hills,
-    gauges::{cpu_shares, peak_mib, quantile, resident_mib, round_trips_during, timed},
+    gauges::{cpu_shares, peak_mib, resident_mib, timed},
     harness::{Home, number},
     scenes,
 };
 
-fn zigzag(side: u32, radius: u32) -> Value {
+pub fn zigzag(side: u32, radius: u32) -> Value {
     let points: Vec<_> = (0..4_096).map(|i| [i * side / 4_096, i % 2 * side]).collect();
     json!({"cmd": "paint", "points": points, "radius": radius})
 }
@@ -83,58 +76,4 @@ pub fn run() {
         "10,000 idle clients: connected in {ms:.0} ms, {resident:.0} MiB, {:.1}% of a core",
         100.0 * share
     );
-}
-
-pub fn fairness() {
-    let side = number(&scenes::gas(20_000)["width"]) as u32;
-    let mut erase = zigzag(side, 512);
-    erase["solid"] = json!(false);
-    println!(
-        "20,000 balls, 8 players sending   ticks/s   longest gap ms   another's command, p99 ms"
-    );
-    for (name, commands) in [
-        ("nothing", vec![]),
-        ("reset", vec![json!({"cmd": "reset"})]),
-        ("get and save", vec![json!({"cmd": "get"}), json!({"cmd": "save"})]),
-        ("the largest erasure", vec![erase, json!({"cmd": "undo"})]),
-        ("a spawn that cannot fit", vec![json!({"cmd": "spawn", "count": 30_000, "radius": 3})]),
-        ("one ball that cannot fit", vec![json!({"cmd": "spawn", "radius": 100})]),
-        (
-            "a giant put among them",
-            vec![
-                json!({"cmd": "spawn", "balls": [{"x": 700, "y": 700, "radius": 200}]}),
-                json!({"cmd": "remove", "x": 700, "y": 700, "radius": 1}),
-            ],
-        ),
-    ] {
-        let server = Home::new()
-            .serve_scene(scenes::gas(20_000), &["--public", "player", "--host-token", "h"]);
-        server.client_with("h").cmd("resume");
-        let done = AtomicBool::new(false);
-        thread::scope(|scope| {
-            for _ in 0..8 {
-                scope.spawn(|| {
-                    let mut player = server.client();
-                    for command in commands.iter().cycle().take_while(|_| !done.load(Relaxed)) {
-                        player.say(command);
-                        player.hear_text();
-                    }
-                });
-            }
-            let mut viewer =
-                server.connect("", &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]).unwrap();
-            let (first, start) = (viewer.picture(|_| true).head, Instant::now());
-            let (mut last, mut gap) = (first, 0.0_f64);
-            let trips = round_trips_during(&mut server.client_with("h"), || {
-                while start.elapsed() < Duration::from_secs(3) {
-                    let (next, ms) =
-                        timed(|| viewer.picture(|picture| picture.head.tick > last.tick));
-                    (last, gap) = (next.head, gap.max(ms));
-                }
-            });
-            let rate = (last.tick.0 - first.tick.0) as f64 / start.elapsed().as_secs_f64();
-            done.store(true, Relaxed);
-            println!("{name:33} {rate:7.1} {gap:16.0} {:27.1}", quantile(trips, 0.99));
-        });
-    }
 }

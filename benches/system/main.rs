@@ -11,6 +11,7 @@ mod nats;
 
 mod codec;
 mod commands;
+mod fairness;
 mod fanout;
 mod frame;
 mod gauges;
@@ -33,7 +34,7 @@ const BENCHMARKS: [(&str, fn(), &str); 12] = [
     ("sweep", commands::sweep, "every command at 30, 3,000 and 250,000 balls"),
     ("idle", commands::idle, "start-up, and the cost of a world at rest"),
     ("limits", limits::run, "time and memory on both sides of each limit"),
-    ("fairness", limits::fairness, "the tick while players send their costliest commands"),
+    ("fairness", fairness::run, "the tick while players send their costliest commands"),
     ("relays", relays::run, "the host's cost as viewers grow; needs nats-server"),
     ("soak", soak::run, "20 minutes of 500 unruly clients; BALLPIT_SOAK_MINUTES changes that"),
 ];

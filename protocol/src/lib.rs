@@ -4,6 +4,7 @@
 //! Start at [`command`] for the JSON interface and at [`stream`] for the binary one.
 
 pub mod ball;
+pub mod cadence;
 pub mod color;
 pub mod command;
 pub mod identity;

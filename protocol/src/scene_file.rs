@@ -11,7 +11,7 @@ use serde_json::error::Category;
 use crate::{
     Color, Preset, Refusal, Scene,
     ball::{Choice, SpawnGroup},
-    image::{self, TerrainImage},
+    image::TerrainMask,
     parse,
     quantity::{Count, Radius, Speed},
     scene::Terrain,
@@ -127,8 +127,8 @@ pub fn preset(argument: &Path) -> Result<Option<Preset>, Refusal> {
 #[derive(Debug)]
 pub struct Opened {
     pub scene: Scene,
-    /// The file that the terrain came from.
-    pub terrain_file: Option<PathBuf>,
+    /// If the terrain came from a file of its own: which, and what is solid in it.
+    pub terrain_file: Option<(PathBuf, TerrainMask)>,
 }
 
 /// Opens a `.toml` or `.json` scene, or a `.png` as terrain, fetching each file through `read`.
@@ -137,25 +137,23 @@ pub fn open(path: &Path, read: impl Fn(&Path) -> io::Result<Vec<u8>>) -> Result<
         read(path)
             .map_err(|error| about(path, Refusal::invalid(format!("cannot read it: {error}"))))
     };
-    let (mut scene, terrain_file) = if let Some(format) = Format::of(path) {
+    let (scene, file) = if let Some(format) = Format::of(path) {
         let scene = format.parse(&read(path)?).map_err(|refusal| about(path, refusal))?;
-        let file = match &scene.terrain {
-            Some(Terrain::Path(name)) => Some(path.parent().unwrap_or(path).join(name)),
-            _ => None,
+        let Some(Terrain::Path(name)) = &scene.terrain else {
+            return Ok(Opened { scene, terrain_file: None });
         };
-        (scene, file)
+        let file = path.parent().unwrap_or(path).join(name);
+        (Some(scene), file)
     } else if has_extension(path, "png") {
-        let scene = around_terrain(&read(path)?).map_err(|refusal| about(path, refusal))?;
-        (scene, Some(path.to_owned()))
+        (None, path.to_owned())
     } else {
         return Err(about(path, Refusal::invalid("a scene is a .toml, .json or .png file")));
     };
-    if let Some(file) = &terrain_file {
-        let png = read(file)?;
-        image::size(&png).map_err(|refusal| about(file, refusal))?;
-        scene.terrain = Some(Terrain::Png(png.into()));
-    }
-    Ok(Opened { scene, terrain_file })
+    let png = read(&file)?;
+    let mask = TerrainMask::decode(&png).map_err(|refusal| about(&file, refusal))?;
+    let terrain = Some(Terrain::Png(png.into()));
+    let scene = Scene { terrain, ..scene.unwrap_or_else(|| around_terrain(&mask)) };
+    Ok(Opened { scene, terrain_file: Some((file, mask)) })
 }
 
 /// Says which file a refusal is about.
@@ -164,10 +162,9 @@ pub fn about(path: &Path, refusal: Refusal) -> Refusal {
 }
 
 /// The scene for a bare image: balls that suit its size, and cover about 2% of its air.
-fn around_terrain(png: &[u8]) -> Result<Scene, Refusal> {
-    let image = TerrainImage::decode(png)?;
-    let air = image.air()? as f64;
-    let radius = (f64::from(image.width.min(image.height)).min(air.sqrt()) / 90.0).max(1.0);
+fn around_terrain(mask: &TerrainMask) -> Scene {
+    let (air, [width, height]) = (f64::from(mask.air()), mask.size);
+    let radius = (f64::from(width.min(height)).min(air.sqrt()) / 90.0).max(1.0);
     let group = SpawnGroup {
         count: Some(Count(((0.006 * air / (radius * radius)) as u64).min(100))),
         radius: Some(Choice::Range(Radius(0.6 * radius), Radius(1.4 * radius))),
@@ -175,5 +172,5 @@ fn around_terrain(png: &[u8]) -> Result<Scene, Refusal> {
         color: Some(Choice::OneOf { one_of: Color::PALETTE.into() }),
         ..SpawnGroup::default()
     };
-    Ok(Scene { spawn: vec![group], ..Scene::default() })
+    Scene { spawn: vec![group], ..Scene::default() }
 }

@@ -4,7 +4,8 @@ use std::{io, path::Path};
 
 use ballpit_protocol::{
     Code, Color, Scene,
-    image::TerrainImage,
+    image::{TerrainImage, TerrainMask},
+    paint::TileKey,
     scene::{Collision, Overlay, Terrain, Top},
     scene_file::{self, Format},
 };
@@ -60,6 +61,18 @@ fn near_white_is_air_only_where_nothing_is_transparent() {
     let rgba = rgb.map(|[r, g, b]| [r, g, b, 255]);
     assert_eq!(pixels(row(3, Rgba, Eight), rgba.as_flattened()), expected);
     assert_eq!(pixels(row(2, GrayscaleAlpha, Eight), &[255, 255, 0, 0]), [grey(255), AIR]);
+}
+
+#[test]
+fn transparency_in_the_last_row_makes_the_white_above_it_solid() {
+    let mut info = row(33, GrayscaleAlpha, Eight);
+    info.height = 2;
+    let file = encode(info, &[[[255, 255]; 33], [[255, 0]; 33]].concat().concat());
+    let expected = [[grey(255); 33], [AIR; 33]].concat();
+    assert_eq!(TerrainImage::decode(&file).unwrap().pixels, expected);
+    let mask = TerrainMask::decode(&file).unwrap();
+    let top_rows = [0, 1, 2].map(|x| mask.tile(TileKey { x, y: 0 })[0]);
+    assert_eq!((mask.air(), top_rows), (33, [u32::MAX, 1, 0]));
 }
 
 #[test]

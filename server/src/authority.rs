@@ -64,19 +64,22 @@ impl Question {
     }
 }
 
-/// The text of a reply, yet to be written: for a large world that takes far longer than a tick.
-pub struct Answer(Box<dyn FnOnce() -> String + Send>);
+/// A reply whose text is yet to be written: for a large world that takes far longer than a tick.
+pub struct Answer {
+    pub accepted: bool,
+    write: Box<dyn FnOnce() -> String + Send>,
+}
 
 impl Answer {
-    pub fn new(write: impl FnOnce() -> String + Send + 'static) -> Self {
-        Self(Box::new(write))
+    pub fn new(accepted: bool, write: impl FnOnce() -> String + Send + 'static) -> Self {
+        Self { accepted, write: Box::new(write) }
     }
 
     pub fn refusal(reference: Option<Ref>, refusal: Refusal) -> Self {
-        Self::new(|| Reply::new(reference, Err(refusal)).to_json())
+        Self::new(false, || Reply::new(reference, Err(refusal)).to_json())
     }
 
     pub fn write(self) -> String {
-        (self.0)()
+        (self.write)()
     }
 }

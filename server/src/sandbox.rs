@@ -9,17 +9,19 @@ mod canvas;
 mod census;
 mod ground;
 mod landscape;
+mod restraint;
 mod spawn;
 
 use std::sync::Arc;
 
-use ballpit_physics::{self as physics, BallsCopy, NoRoom, Settings, Workers, World};
+use ballpit_physics::{self as physics, BallsCopy, Liveliness, NoRoom, Settings, Workers, World};
 use ballpit_protocol::{
     BallId, Code, Refusal, Scene,
     command::Set,
+    image::TerrainMask,
     paint::Paint,
     quantity::Seed,
-    scene::{Collision, DEFAULT_SIZE, State, Top},
+    scene::{Collision, DEFAULT_SIZE, State, Terrain, Top},
     stream::{Flags, Look, Sighting, quantise},
 };
 use bytes::Bytes;
@@ -48,6 +50,7 @@ pub struct Sandbox {
     /// Each with the revision that it shows.
     sighting: Option<(u64, Arc<Sighting>)>,
     copy: Option<(u64, Arc<BallsCopy>)>,
+    liveliness: Option<(u64, Liveliness)>,
 }
 
 /// What outlasts a scene.
@@ -64,8 +67,13 @@ pub struct Blueprint {
 }
 
 impl Blueprint {
-    pub fn new(mut scene: Scene) -> Result<Self, Refusal> {
-        let landscape = scene.terrain.take().map(Landscape::of).transpose()?.map(Arc::new);
+    /// `mask` is the terrain's, if that is known already.
+    pub fn new(mut scene: Scene, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
+        let landscape = match scene.terrain.take() {
+            None => None,
+            Some(Terrain::Png(png)) => Some(Arc::new(Landscape::new(png, mask)?)),
+            Some(Terrain::Path(_)) => return Err(Refusal::invalid("terrain must be embedded")),
+        };
         Ok(Self { scene, landscape })
     }
 
@@ -100,6 +108,7 @@ impl Sandbox {
             revision: 0,
             sighting: None,
             copy: None,
+            liveliness: None,
         };
         match state {
             Some(state) => sandbox.restore(&state.balls)?,
@@ -219,7 +228,7 @@ impl Sandbox {
 }
 
 fn settings(scene: &Scene, landscape: Option<&Landscape>) -> Settings {
-    let [width, height] = landscape.map_or(DEFAULT_SIZE, |landscape| landscape.size.map(f64::from));
+    let [width, height] = landscape.map_or(DEFAULT_SIZE, |land| land.mask.size.map(f64::from));
     Settings {
         size: DVec2::new(scene.width.map_or(width, |w| w.0), scene.height.map_or(height, |h| h.0)),
         open_top: scene.top == Top::Open,

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use ballpit_physics::Workers;
 use ballpit_protocol::{
     Scene,
+    image::TerrainMask,
     quantity::Seed,
     scene_file::{self, Opened},
 };
@@ -73,12 +74,13 @@ impl Server {
             None => (&options.scene, open_scene(&options.scene)?),
         };
         let about_scene = |refusal| scene_file::about(source, refusal);
-        let blueprint = Blueprint::new(opened.scene).map_err(about_scene)?;
+        let (terrain_file, mask) = opened.terrain_file.unzip();
+        let blueprint = Blueprint::new(opened.scene, mask).map_err(about_scene)?;
         let seed = options.seed.map(Seed).or(blueprint.scene.seed);
         let seed = seed.unwrap_or_else(|| Seed(rand::random_range(Seed::RANGE)));
         let state = blueprint.settings();
         let sandbox = Sandbox::new(blueprint, seed, rules(options)).map_err(about_scene)?;
-        let terrain = opened.terrain_file.zip(sandbox.terrain().map(|png| (**png).clone()));
+        let terrain = terrain_file.zip(sandbox.terrain().map(|png| (**png).clone()));
 
         let front = Front::bind(&options.listen, host_tokens)?;
         let bus = runtime.block_on(nats::Bus::connect(&options.nats))?;
@@ -171,9 +173,9 @@ fn open_scene(argument: &Path) -> Result<Opened> {
 }
 
 /// The image that a restored sandbox goes on following: SCENE's, if that is still its terrain.
-fn followed(argument: &Path, restored: &Scene) -> Option<PathBuf> {
+fn followed(argument: &Path, restored: &Scene) -> Option<(PathBuf, TerrainMask)> {
     let Opened { scene, terrain_file } = open_scene(argument).ok()?;
-    let file = terrain_file?;
+    let (file, mask) = terrain_file?;
     if scene.terrain != restored.terrain {
         let file = file.display();
         tracing::warn!(
@@ -181,7 +183,7 @@ fn followed(argument: &Path, restored: &Scene) -> Option<PathBuf> {
         );
         return None;
     }
-    Some(file)
+    Some((file, mask))
 }
 
 fn rules(options: &HostOptions) -> Rules {

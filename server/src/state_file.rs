@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use atomic_write_file::AtomicWriteFile;
 use ballpit_protocol::{
     Scene,
     scene::Terrain,
@@ -87,24 +88,16 @@ impl StateFile {
     ) -> Result<Option<u64>> {
         let Some((revision, scene)) = simulation.checkpoint(saved).await else { return Ok(saved) };
         let file = self.clone();
-        task::spawn_blocking(move || file.replace(file.format.write(&scene()).as_bytes()))
+        task::spawn_blocking(move || file.replace(&scene()))
             .await?
             .with_context(|| format!("cannot save {}, so it is as it was", self.path.display()))?;
         Ok(Some(revision))
     }
 
-    /// The draft has a fixed name, which the lock makes safe, so that crashes leave no litter.
-    fn replace(&self, contents: &[u8]) -> io::Result<()> {
-        let draft = self.path.with_added_extension("draft");
-        let write = || {
-            let mut file = File::create(&draft)?;
-            if let Ok(old) = fs::metadata(&self.path) {
-                file.set_permissions(old.permissions())?;
-            }
-            file.write_all(contents)?;
-            file.sync_all()?;
-            fs::rename(&draft, &self.path)
-        };
-        write().inspect_err(|_| drop(fs::remove_file(&draft)))
+    fn replace(&self, scene: &Scene) -> io::Result<()> {
+        let text = self.format.write(scene);
+        let mut file = AtomicWriteFile::open(&self.path)?;
+        file.write_all(text.as_bytes())?;
+        file.commit()
     }
 }

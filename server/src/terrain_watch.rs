@@ -57,7 +57,7 @@ async fn reload(path: PathBuf, shown: Bytes, simulation: &Handle) -> Result<Byte
     if png != shown {
         let edited = png.clone();
         simulation
-            .set_landscape(task::spawn_blocking(|| Landscape::decode(edited)).await??)
+            .set_landscape(task::spawn_blocking(|| Landscape::new(edited, None)).await??)
             .await?;
         tracing::info!("reloaded the terrain");
     }

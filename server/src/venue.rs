@@ -96,13 +96,14 @@ pub struct Seat {
 
 /// A reply or event. A large one holds its share of the budget until it is dropped.
 pub struct Written {
+    pub accepted: bool,
     pub text: String,
     pub share: Option<OwnedSemaphorePermit>,
 }
 
 impl From<Answer> for Written {
     fn from(answer: Answer) -> Self {
-        Self { text: answer.write(), share: None }
+        Self { accepted: answer.accepted, text: answer.write(), share: None }
     }
 }
 
@@ -133,8 +134,8 @@ impl Seat {
             return Ok(answer.into());
         }
         let _turn = if rationed && lists_balls { venue.desk.acquire().await.ok() } else { None };
-        let text = task::spawn_blocking(|| answer.write()).await.map_err(|_| fate_unknown())?;
-        Ok(Written { text, share })
+        let written = task::spawn_blocking(|| answer.into()).await.map_err(|_| fate_unknown())?;
+        Ok(Written { share, ..written })
     }
 
     /// Roughly how many bytes the reply takes while it is made, and whether it lists balls.

@@ -43,6 +43,38 @@ fn each_limit_is_named_and_nothing_changes() {
 }
 
 #[test]
+fn only_a_host_can_make_a_world_too_lively_to_keep_up_with() {
+    let scene = json!({"gravity": [0, 0], "spawn": [{"count": 10_000, "radius": 0.5}]});
+    let server = Home::new().serve_scene(scene, &TOKENS);
+    let [mut player, mut host] = ["p-secret", "h-secret"].map(|token| server.client_with(token));
+    let (before, all) = (host.cmd("save"), Vec::from_iter(1..=10_000));
+    // At 10,000 px/s each of these would travel 333 radii a tick.
+    let storm = json!({"cmd": "energize", "all": true, "speed": 10_000});
+    for command in [
+        storm.clone(),
+        json!({"cmd": "spawn", "count": 10_000, "radius": 0.5, "speed": 10_000}),
+        json!({"cmd": "edit", "ids": all, "vx": 10_000}),
+        json!({"cmd": "explode", "x": 640, "y": 360, "radius": 9_000, "speed": 10_000}),
+        json!({"cmd": "spawn", "radius": 5, "mass": 1e12, "speed": 100}),
+    ] {
+        player.refused(command, "limit", "2000000");
+    }
+    assert_eq!(host.cmd("save"), before);
+
+    // 6,000 px/s is the limit, also when it is reached bit by bit.
+    player.ok(json!({"cmd": "energize", "all": true, "speed": 5_990}));
+    let one_more = json!({"cmd": "spawn", "radius": 0.5, "speed": 5_990});
+    let accepted = (0..30).filter(|_| player.ask(&one_more)["ok"] == true).count();
+    assert_eq!(accepted, 16);
+
+    host.ok(storm);
+    player.refused(json!({"cmd": "grab", "id": 1, "x": 0, "y": 0}), "limit", "slow the world");
+    player.ok(json!({"cmd": "edit", "ids": [1], "vx": 0, "vy": 0}));
+    player.cmd("reset");
+    player.ok(one_more);
+}
+
+#[test]
 fn an_oversized_message_is_refused_in_words() {
     let server = Home::new().serve(&[&["classic"], &TOKENS[..]].concat());
     let padded = |bytes| format!(r#"{{"cmd":"stats"{}}}"#, " ".repeat(bytes));

@@ -57,6 +57,7 @@ fn state_is_saved_on_a_signal_and_wins_over_the_scene() {
     assert_eq!(state(&mut server.client()), before);
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn state_survives_a_kill_in_the_middle_of_saving() {
     let home = Home::new();
@@ -65,7 +66,13 @@ fn state_survives_a_kill_in_the_middle_of_saving() {
     eventually("the first save", || home.path("pit.json").exists().then_some(()));
     server.client().ok(json!({"cmd": "spawn", "count": 20_000, "radius": 0.5}));
     let saved = || fs::metadata(home.path("pit.json")).unwrap().len() > 1 << 20;
-    while !home.path("pit.json.draft").exists() && !saved() {
+    // The next state is written to a file that has no name until it is whole.
+    let saving = || {
+        let open = fs::read_dir(format!("/proc/{}/fd", server.process.0.id())).unwrap();
+        let mut files = open.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
+        files.any(|file| file.starts_with(home.path("")) && !file.exists())
+    };
+    while !saving() && !saved() {
         std::thread::yield_now();
     }
     drop(server);

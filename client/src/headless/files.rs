@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use atomic_write_file::AtomicWriteFile;
 use ballpit_protocol::{
     Command, Refusal,
     command::Load,
@@ -68,17 +69,9 @@ pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode>
 /// Atomically, so that a failure leaves an earlier save whole.
 fn replace(path: &Path, text: &str) -> Result<()> {
     // Replacing a symbolic link would cut it from its target.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().context("it has no folder")?;
-    let mut draft =
-        tempfile::Builder::new().make_in(folder, |draft| fs::File::create_new(draft))?;
-    if let Ok(old) = fs::metadata(&path) {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    writeln!(draft, "{text}")?;
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
+    let mut file = AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
+    writeln!(file, "{text}")?;
+    Ok(file.commit()?)
 }
 
 pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<ExitCode> {

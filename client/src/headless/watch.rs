@@ -2,19 +2,20 @@
 
 mod table;
 
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::{process::ExitCode, sync::Arc, time::Instant};
 
 use anyhow::Result;
 use ballpit_protocol::{
     Command,
     ball::{BallFields, Field},
+    cadence::Cadence,
     command::Subscribe,
     quantity::{Coordinate, Hertz, Radius},
     reply::{Event, EventKind},
     stream::{Look, Picture, Replica},
 };
 use clap::Args;
-use tokio::time::{self, Instant};
+use tokio::time;
 use tokio_tungstenite::tungstenite::Message;
 
 use self::table::Output;
@@ -31,7 +32,7 @@ pub const EXAMPLES: &str = "Examples:
 
 /// What the binary stream knows of a ball.
 const STREAMED: [Field; 5] = [Field::Id, Field::X, Field::Y, Field::Radius, Field::Color];
-const DEFAULT_STATS_HZ: f64 = 10.0;
+const DEFAULT_STATS_RATE: Hertz = Hertz(10.0);
 
 #[derive(Args)]
 pub struct Options {
@@ -45,7 +46,7 @@ pub struct Options {
     stats: bool,
     /// Print at most this often [default: every snapshot; 10 with --stats]
     #[arg(long, value_name = "N", value_parser = rate)]
-    hz: Option<f64>,
+    hz: Option<Hertz>,
     /// Stop after this many
     #[arg(long, value_name = "N")]
     count: Option<u64>,
@@ -54,8 +55,9 @@ pub struct Options {
     csv: bool,
 }
 
-fn rate(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|hz| (0.001..=1_000.0).contains(hz)).ok_or("give 0.001 to 1000")
+fn rate(text: &str) -> Result<Hertz, &'static str> {
+    let hz = text.parse().ok().filter(|hz| (0.001..=1_000.0).contains(hz));
+    hz.map(Hertz).ok_or("give 0.001 to 1000")
 }
 
 pub async fn run(options: Options) -> Result<ExitCode> {
@@ -64,21 +66,22 @@ pub async fn run(options: Options) -> Result<ExitCode> {
     let dialect = if stats || !fields.is_empty() { Dialect::Json } else { Dialect::Stream };
     let mut server = Conversation::open(&server.address(), dialect).await?;
     if stats {
-        let mut pace = Pace::new(Some(hz.unwrap_or(DEFAULT_STATS_HZ)));
+        let mut cadence = Cadence::new(hz.or(Some(DEFAULT_STATS_RATE)), Instant::now());
         for _ in 0..count {
-            while time::timeout_at(pace.next, server.receive()).await.ok().transpose()?.is_some() {}
-            pace.advance();
+            let due = cadence.next.into();
+            while time::timeout_at(due, server.receive()).await.ok().transpose()?.is_some() {}
+            cadence.advance(Instant::now());
             output.stats(&server.ask_text(&Command::Stats).await?)?;
         }
     } else if dialect == Dialect::Json {
-        let subscribe = Subscribe { hz: hz.map(Hertz), ids: None, fields: Some(fields.clone()) };
+        let subscribe = Subscribe { hz, ids: None, fields: Some(fields.clone()) };
         server.ask_text(&Command::Subscribe(subscribe)).await?;
         for _ in 0..count {
             output.balls(&parse(&server.hear().await?)?, &fields)?;
         }
     } else {
-        let mut pictures =
-            Pictures { replica: Replica::default(), shown: None, pace: Pace::new(hz) };
+        let cadence = Cadence::new(hz, Instant::now());
+        let mut pictures = Pictures { replica: Replica::default(), shown: None, cadence };
         for _ in 0..count {
             output.balls(&event(&pictures.next(&mut server).await?), &STREAMED)?;
         }
@@ -87,26 +90,10 @@ pub async fn run(options: Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Pace {
-    interval: Duration,
-    next: Instant,
-}
-
-impl Pace {
-    fn new(hz: Option<f64>) -> Self {
-        let interval = hz.map_or(Duration::ZERO, |hz| Duration::from_secs_f64(hz.recip()));
-        Self { interval, next: Instant::now() }
-    }
-
-    fn advance(&mut self) {
-        self.next = (self.next + self.interval).max(Instant::now() + self.interval / 2);
-    }
-}
-
 struct Pictures {
     replica: Replica,
     shown: Option<Picture>,
-    pace: Pace,
+    cadence: Cadence,
 }
 
 impl Pictures {
@@ -120,15 +107,15 @@ impl Pictures {
                 })
             };
             let news = self.replica.picture().filter(is_news);
-            if let Some(picture) = news.filter(|_| self.pace.next <= Instant::now()) {
-                self.pace.advance();
+            if let Some(picture) = news.filter(|_| self.cadence.next <= Instant::now()) {
+                self.cadence.advance(Instant::now());
                 return Ok(self.shown.insert(picture.clone()).clone());
             }
             tokio::select! {
                 message = server.receive() => if let Message::Binary(chunk) = message? {
                     self.replica.receive(&chunk)?;
                 },
-                () = time::sleep_until(self.pace.next), if news.is_some() => {}
+                () = time::sleep_until(self.cadence.next.into()), if news.is_some() => {}
             }
         }
     }

@@ -14,6 +14,7 @@ mod discs;
 mod enclosure;
 mod flight;
 mod grid;
+mod liveliness;
 mod placement;
 mod settings;
 mod sieve;
@@ -25,6 +26,7 @@ mod world;
 
 pub use ball::Ball;
 pub use enclosure::WallImpulse;
+pub use liveliness::Liveliness;
 pub use placement::{NoRoom, Placement};
 pub use settings::{Collision, Settings};
 pub use terrain::Tile;

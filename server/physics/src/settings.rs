@@ -5,16 +5,17 @@ use glam::DVec2;
 use crate::tolerances::TICK;
 
 /// What two balls do when they meet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Collision {
     /// They push each other along the line of their centres, weighted by mass.
+    #[default]
     Momentum,
     /// They exchange whole velocities, whatever their masses.
     Swap,
 }
 
 /// A world's shape and laws.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Settings {
     /// Width and height, from the origin at the top left.
     pub size: DVec2,
@@ -29,6 +30,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Potential energy for each unit of mass, which is zero at the walls that gravity points to.
+    #[inline]
+    pub(crate) fn potential(&self, position: DVec2) -> f64 {
+        let lowest = DVec2::select(self.gravity.cmpgt(DVec2::ZERO), self.size, DVec2::ZERO);
+        self.gravity.dot(lowest - position)
+    }
+
     /// The closing speed below which a contact rests: a bounce that slow would end within two
     /// ticks. Elastic contacts rest only when their bounces are too short to follow.
     pub(crate) fn resting_speed(&self) -> f64 {

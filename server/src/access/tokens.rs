@@ -8,10 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
 use ballpit_protocol::{Role, identity::CallingCard};
 use rand::distr::{Alphanumeric, SampleString};
 use serde::Serialize;
-use tempfile::NamedTempFile;
 
 use crate::options::AccessOptions;
 
@@ -89,13 +89,19 @@ fn config_path(name: &str) -> Result<PathBuf> {
     Ok(dirs::config_dir().context("this user has no configuration folder")?.join(name))
 }
 
-/// Atomically. A temporary file is readable by its owner alone from its first moment.
+/// Atomically, and readable by its owner alone from its first moment. On Windows the configuration
+/// folder is private already.
 fn write_private(path: &Path, contents: &impl Serialize) -> Result<()> {
-    let folder = path.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
+    fs::create_dir_all(path.parent().context("it has no folder")?)?;
+    let options = &mut AtomicWriteFile::options();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::OpenOptionsExt as _;
+
+        use atomic_write_file::unix::OpenOptionsExt as _;
+        options.preserve_mode(false).mode(0o600);
+    }
+    let mut file = options.open(path)?;
     file.write_all(&serde_json::to_vec_pretty(contents)?)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    Ok(file.commit()?)
 }

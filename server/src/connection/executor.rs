@@ -1,16 +1,22 @@
 //! Runs a connection's commands one at a time, in order, and serves its subscription.
 
-use std::{future, num::NonZeroU32, ops::ControlFlow, time::Duration};
+use std::{
+    future,
+    num::NonZeroU32,
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
 
 use ballpit_protocol::{
     Code, Command, Refusal, Request, Role,
+    cadence::Cadence,
     command::{Get, Malformed, Subscribe},
-    reply::Verdict,
+    quantity::Hertz,
 };
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{
     sync::{OwnedSemaphorePermit, mpsc},
-    time::{self, Instant},
+    time,
 };
 use tokio_tungstenite::tungstenite::Utf8Bytes;
 use xxhash_rust::xxh3::xxh3_64;
@@ -40,8 +46,7 @@ struct Subscription {
     selection: Get,
     /// Changes whenever the world has.
     editions: Editions,
-    interval: Duration,
-    next: Instant,
+    cadence: Cadence,
     /// Of the last event, which is not repeated while a paused world stays as it is.
     last_hash: u64,
 }
@@ -77,7 +82,7 @@ impl<'a> Executor<'a> {
             Some(text) => Some(wire.excusing(self.execute(text)).await),
             None => self.sample().await,
         };
-        let Some(Written { text, share }) = written else { return ControlFlow::Continue(()) };
+        let Some(Written { text, share, .. }) = written else { return ControlFlow::Continue(()) };
         tokio::select! {
             biased;
             () = wire.send_text(text) => ControlFlow::Continue(()),
@@ -105,9 +110,7 @@ impl<'a> Executor<'a> {
             _ => None,
         };
         let written = self.seat.ask(Question::Command(request)).await;
-        if let Some(subscription) = subscribe
-            && serde_json::from_str(&written.text).is_ok_and(|verdict: Verdict| verdict.ok)
-        {
+        if let Some(subscription) = subscribe.filter(|_| written.accepted) {
             self.subscription = subscription;
         }
         written
@@ -131,20 +134,15 @@ impl<'a> Executor<'a> {
     }
 
     fn subscription(&self, subscribe: &Subscribe) -> Option<Box<Subscription>> {
-        /// Slower rates are all "once an hour", which keeps the interval finite.
-        const SLOWEST_HZ: f64 = 1.0 / 3_600.0;
-        let interval = match subscribe.hz.map(|hz| hz.0) {
-            Some(0.0) => return None,
-            Some(hz) => Duration::from_secs_f64(hz.max(SLOWEST_HZ).recip()),
-            None => Duration::ZERO,
-        };
+        if subscribe.hz == Some(Hertz(0.0)) {
+            return None;
+        }
         let mut editions = self.seat.venue.feed.subscribe();
         editions.mark_changed();
         Some(Box::new(Subscription {
             selection: Get { ids: subscribe.ids.clone(), fields: subscribe.fields.clone() },
             editions,
-            interval,
-            next: Instant::now(),
+            cadence: Cadence::new(subscribe.hz, Instant::now()),
             last_hash: 0,
         }))
     }
@@ -152,12 +150,11 @@ impl<'a> Executor<'a> {
     /// The next event, unless it would repeat the last, or was refused for lack of room.
     async fn sample(&mut self) -> Option<Written> {
         let subscription = self.subscription.as_mut()?;
-        let Subscription { interval, next, .. } = **subscription;
-        subscription.next = (next + interval).max(Instant::now() + interval / 2);
+        subscription.cadence.advance(Instant::now());
         let written = self.seat.ask(Question::Sample(subscription.selection.clone())).await;
-        if !written.text.starts_with(r#"{"event""#) {
+        if !written.accepted {
             subscription.editions.mark_changed();
-            subscription.next = Instant::now() + Duration::from_secs(1);
+            subscription.cadence.next = Instant::now() + Duration::from_secs(1);
             return None;
         }
         let hash = xxh3_64(written.text.as_bytes());
@@ -168,8 +165,8 @@ impl<'a> Executor<'a> {
 /// Ends when the subscription's interval has passed and the world has changed.
 async fn due(subscription: &mut Option<Box<Subscription>>) {
     let Some(subscription) = subscription else { return future::pending().await };
-    if subscription.next > Instant::now() {
-        time::sleep_until(subscription.next).await;
+    if subscription.cadence.next > Instant::now() {
+        time::sleep_until(subscription.cadence.next.into()).await;
     }
     let _ = subscription.editions.changed().await;
 }

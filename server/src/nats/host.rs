@@ -256,6 +256,6 @@ async fn answer(seat: Seat, mut asked: mpsc::UnboundedReceiver<(u64, Ask)>, outb
             Ok(question) => seat.ask(question).await,
             Err(malformed) => refuse(malformed.reference, malformed.refusal),
         };
-        let _ = outbox.send((Downward::Answer { call }, Some(written)));
+        let _ = outbox.send((Downward::Answer { call, accepted: written.accepted }, Some(written)));
     }
 }

@@ -75,6 +75,7 @@ pub enum Downward {
     /// The body is the text for the client.
     Answer {
         call: u64,
+        accepted: bool,
     },
     /// Something from the relay did not arrive.
     Lost,

@@ -216,9 +216,10 @@ impl Relay {
                     stay.tell(Upward::Leave(id));
                 }
             }
-            Some((Downward::Answer { call }, body)) => {
+            Some((Downward::Answer { call, accepted }, body)) => {
                 if let Some(Call::Ask(reply)) = stay.calls.remove(&call) {
-                    let _ = reply.send(Answer::new(move || String::from_utf8_lossy(&body).into()));
+                    let write = move || String::from_utf8_lossy(&body).into();
+                    let _ = reply.send(Answer::new(accepted, write));
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, f64::consts::TAU, sync::Arc};
 
 use ballpit_physics::Ball;
 use ballpit_protocol::{
-    BallId, Color, Refusal,
+    BallId, Color, Refusal, Role,
     ball::BallFields,
     command::{Edit, Energize, Explode, Remove},
     limits::MAX_SPEED,
@@ -41,7 +41,7 @@ impl Sandbox {
         Ok(ids)
     }
 
-    pub fn edit(&mut self, edit: &Edit) -> Result<(), Refusal> {
+    pub fn edit(&mut self, edit: &Edit, role: Role) -> Result<(), Refusal> {
         let changes: Vec<(BallId, &BallFields)> = match edit {
             Edit::Each { balls } => balls.iter().filter_map(|b| Some((b.id?, b))).collect(),
             Edit::Alike { ids, change } => ids.iter().map(|&id| (id, change)).collect(),
@@ -57,6 +57,7 @@ impl Sandbox {
 
         let balls: Vec<_> = edited.iter().map(|(&slot, &(ball, _))| (slot, ball)).collect();
         let was: Vec<_> = edited.keys().map(|&slot| self.world.ball(slot).position).collect();
+        let forecast = self.restrain(role, balls.iter().map(|&(slot, ball)| (Some(slot), ball)))?;
         self.world.edit(&balls).map_err(no_room)?;
         for ((slot, (ball, color)), was) in edited.into_iter().zip(was) {
             self.jumps[slot] = self.jumps[slot].wrapping_add(u8::from(ball.position != was));
@@ -65,11 +66,11 @@ impl Sandbox {
                 Arc::make_mut(&mut self.roster)[slot] = look;
             }
         }
-        self.revision += 1;
+        self.record_change(forecast);
         Ok(())
     }
 
-    pub fn energize(&mut self, energize: &Energize) -> Result<Vec<BallId>, Refusal> {
+    pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
         let slots = match &energize.ids {
             Some(ids) => self.slots(ids)?,
             None if energize.all == Some(true) || self.len() == 0 => (0..self.len()).collect(),
@@ -80,7 +81,7 @@ impl Sandbox {
             (-gravity).try_normalize().map_or((DVec2::X, TAU / 2.0), |up| (up, KICK_SPREAD));
         let lift = (2.0 * KICK_HEIGHT * gravity.abs().dot(self.size())).sqrt().max(KICK_SPEED);
         let mut random = self.random.clone();
-        let ids = self.set_velocities(slots, |ball| {
+        let ids = self.set_velocities(slots, role, |ball| {
             let usual = lift.max(KICK_GAIN * ball.velocity.length());
             let heading = DVec2::from_angle(random.random_range(-spread..spread)).rotate(up);
             heading * energize.speed.map_or(usual, |speed| speed.0)
@@ -89,9 +90,9 @@ impl Sandbox {
         Ok(ids)
     }
 
-    pub fn explode(&mut self, blast: &Explode) -> Result<Vec<BallId>, Refusal> {
+    pub fn explode(&mut self, blast: &Explode, role: Role) -> Result<Vec<BallId>, Refusal> {
         let centre = DVec2::new(blast.x.0, blast.y.0);
-        self.set_velocities(self.world.within(centre, blast.radius.0), |ball| {
+        self.set_velocities(self.world.within(centre, blast.radius.0), role, |ball| {
             let away = ball.position - centre;
             let strength = 1.0 - 0.5 * (away.length() / blast.radius.0).min(1.0);
             ball.velocity + away.try_normalize().unwrap_or(DVec2::NEG_Y) * blast.speed.0 * strength
@@ -101,15 +102,17 @@ impl Sandbox {
     fn set_velocities(
         &mut self,
         slots: Vec<usize>,
+        role: Role,
         mut velocity: impl FnMut(&Ball) -> DVec2,
     ) -> Result<Vec<BallId>, Refusal> {
-        let edit = |&slot: &usize| {
-            let ball = self.world.ball(slot);
-            (slot, Ball { velocity: within_speed_limit(velocity(&ball)), ..ball })
-        };
-        let edits: Vec<_> = slots.iter().map(edit).collect();
-        self.world.edit(&edits).map_err(no_room)?;
-        self.revision += 1;
+        // Balls lie in no order of slots, and a short loop lets the processor fetch many at once.
+        let mut balls: Vec<Ball> = slots.iter().map(|&slot| self.world.ball(slot)).collect();
+        balls.iter_mut().for_each(|ball| ball.velocity = within_speed_limit(velocity(ball)));
+        let changes = slots.iter().copied().zip(balls.iter().copied());
+        let forecast =
+            self.restrain(role, changes.clone().map(|(slot, ball)| (Some(slot), ball)))?;
+        changes.for_each(|(slot, ball)| self.world.set_velocity(slot, ball.velocity));
+        self.record_change(forecast);
         Ok(self.ids(slots))
     }
 }

@@ -106,7 +106,7 @@ fn keys(size: DVec2) -> impl Iterator<Item = TileKey> {
 }
 
 fn tile(landscape: Option<&Landscape>, marks: &[Mark], key: TileKey, size: DVec2) -> Tile {
-    let image = landscape.map(|landscape| landscape.solid(key)).unwrap_or_default();
+    let image = landscape.map(|landscape| landscape.mask.tile(key)).unwrap_or_default();
     let solid = marks.iter().fold(image, |solid, mark| match mark.ink {
         Ink::Solid(_) => union(solid, mark.mask),
         Ink::Erase => without(solid, mark.mask),

@@ -4,7 +4,7 @@ use std::{array, f64::consts::TAU, sync::Arc};
 
 use ballpit_physics::{Ball, Placement};
 use ballpit_protocol::{
-    BallId, Color, Refusal,
+    BallId, Color, Refusal, Role,
     ball::{Choice, ExactBall, SpawnGroup},
     command::Spawn,
     limits::MAX_WORLD_SIDE,
@@ -27,15 +27,22 @@ pub struct Batch {
 }
 
 impl Sandbox {
-    pub fn spawn(&mut self, spawn: &Spawn) -> Result<Vec<BallId>, Refusal> {
+    pub fn spawn(&mut self, spawn: &Spawn, role: Role) -> Result<Vec<BallId>, Refusal> {
         let random = self.random.clone();
         let mut batch = match spawn {
             Spawn::Exact { balls } => self.draw(balls, &[], self.len(), random)?,
             Spawn::Group(group) => self.draw(&[], &[self.complete(group)], self.len(), random)?,
         };
+        let expected = batch.placements.iter().map(|&Placement { ball, region }| {
+            let position = region.map_or(ball.position, |[min, max]| min.midpoint(max));
+            (None, Ball { position, ..ball })
+        });
+        let forecast = self.restrain(role, expected)?;
         self.world.add(&batch.placements, batch.random.random()).map_err(no_room)?;
         self.random = batch.random.clone();
-        Ok(self.enrol(&batch))
+        let ids = self.enrol(&batch);
+        self.record_change(forecast);
+        Ok(ids)
     }
 
     pub fn reset(&mut self, seed: Option<Seed>) -> Result<Vec<BallId>, Refusal> {

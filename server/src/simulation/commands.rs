@@ -141,19 +141,21 @@ impl Simulation {
 
     pub(super) fn accepted(&self, reference: Option<Ref>, body: Later<Body>) -> Answer {
         let tick = self.tick;
-        Answer::new(move || Reply::new(reference, Ok((tick, body()))).to_json())
+        Answer::new(true, move || Reply::new(reference, Ok((tick, body()))).to_json())
     }
 
     fn apply(&mut self, player: PlayerId, command: Command) -> Result<Later<Body>, Refusal> {
+        let role = self.crowd.role(player);
         Ok(match command {
-            Command::Spawn(spawn) => ids(self.sandbox.spawn(&spawn)?),
-            Command::Energize(energize) => ids(self.sandbox.energize(&energize)?),
+            Command::Spawn(spawn) => ids(self.sandbox.spawn(&spawn, role)?),
+            Command::Energize(energize) => ids(self.sandbox.energize(&energize, role)?),
             Command::Reset(reset) => ids(self.sandbox.reset(reset.seed)?),
             Command::Remove(remove) => ids(self.sandbox.remove(&remove)?),
-            Command::Explode(explode) => ids(self.sandbox.explode(&explode)?),
-            Command::Edit(edit) => self.sandbox.edit(&edit).map(done)?,
+            Command::Explode(explode) => ids(self.sandbox.explode(&explode, role)?),
+            Command::Edit(edit) => self.sandbox.edit(&edit, role).map(done)?,
             Command::Grab(grab) => {
                 self.sandbox.slot(grab.id)?;
+                self.sandbox.restrain_grab(role)?;
                 self.crowd.grab(player, grab.id, DVec2::new(grab.x.0, grab.y.0)).map(done)?
             }
             Command::Release => {
@@ -230,7 +232,7 @@ impl Simulation {
         get.ids = get.ids.map(|ids| self.sandbox.surviving(&ids));
         let tick = self.tick;
         match self.sandbox.get(&get) {
-            Ok(balls) => Answer::new(move || {
+            Ok(balls) => Answer::new(true, move || {
                 Event { event: EventKind::Snapshot, tick, balls: balls() }.to_json()
             }),
             Err(refusal) => Answer::refusal(None, refusal),

@@ -104,5 +104,5 @@ fn prepare(command: Command, turn: Option<OwnedSemaphorePermit>) -> Result<Order
         Command::Load(Load::Scene { scene }) => *scene,
         other => return Ok(Order::Command(other)),
     };
-    Ok(Order::Load(Box::new(Blueprint::new(scene)?)))
+    Ok(Order::Load(Box::new(Blueprint::new(scene, None)?)))
 }

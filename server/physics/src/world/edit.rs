@@ -4,14 +4,14 @@ use glam::DVec2;
 
 use super::World;
 use crate::{
-    ball::{Ball, Body, Phase},
+    ball::{Ball, Body, Phase, capped},
     buffer::reserve,
     crowd::Crowd,
-    placement::{Bystanders, NoRoom, Placement, check_fill, place},
+    placement::{Bystanders, NoRoom, Origin, Placement, check_fill, place},
     settings::Collision,
     span::Typical,
     terrain::Tile,
-    tolerances::{CORE, MAX_SPEED, SKIN, TOUCHING},
+    tolerances::{SKIN, TOUCHING},
 };
 
 /// Past this many strays, sorting the grid again is cheaper than looking through them.
@@ -46,20 +46,20 @@ impl World {
     pub fn add(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
         check_fill(self.area + area(balls), &self.enclosure)?;
         let others = Others { world: self, except: &[] };
-        let positions = place(&self.enclosure, &others, balls, TOUCHING, seed)?;
+        let positions = place(&self.enclosure, &others, balls, Origin::New, seed)?;
         self.append(balls, positions);
         Ok(())
     }
 
     /// Drops every ball and adds `balls`, or changes nothing.
     pub fn replace(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
-        self.start_over(balls, TOUCHING, seed)
+        self.start_over(balls, Origin::New, seed)
     }
 
     /// Like [`Self::replace`] for a saved state, whose balls keep the overlaps that a pile has.
     pub fn restore(&mut self, balls: &[Ball]) -> Result<(), NoRoom> {
         let exact: Vec<_> = balls.iter().map(|&ball| Placement { ball, region: None }).collect();
-        self.start_over(&exact, 1.0 - CORE + TOUCHING, 0)?;
+        self.start_over(&exact, Origin::Saved, 0)?;
         for index in 0..self.len() {
             let Ball { position, radius, .. } = self.bodies[index].ball;
             let inner = radius - 1e-6;
@@ -73,9 +73,9 @@ impl World {
         Ok(())
     }
 
-    fn start_over(&mut self, balls: &[Placement], give: f64, seed: u64) -> Result<(), NoRoom> {
+    fn start_over(&mut self, balls: &[Placement], origin: Origin, seed: u64) -> Result<(), NoRoom> {
         check_fill(area(balls), &self.enclosure)?;
-        let positions = place(&self.enclosure, &(), balls, give, seed)?;
+        let positions = place(&self.enclosure, &(), balls, origin, seed)?;
         self.bodies.clear();
         self.index_of.clear();
         (self.area, self.turn_rate, self.ticks, self.crowd) = (0.0, 0.0, 0, Crowd::default());
@@ -88,7 +88,7 @@ impl World {
         let first = self.len() as u32;
         reserve(&mut self.bodies, self.index_of.len() + balls.len());
         for ((placement, position), slot) in balls.iter().zip(positions).zip(first..) {
-            let velocity = placement.ball.velocity.clamp_length_max(MAX_SPEED);
+            let velocity = capped(placement.ball.velocity);
             let ball = Ball { position, velocity, ..placement.ball };
             self.bodies.push(Body { ball, slot, phase: Phase::Flying, unrest: u16::MAX });
             self.index_of.push(slot);
@@ -114,13 +114,19 @@ impl World {
         self.relocate(moves)?;
         self.area = area;
         for &(slot, ball) in edits {
-            let body = &mut self.bodies[self.index_of[slot] as usize];
-            let velocity = ball.velocity.clamp_length_max(MAX_SPEED);
-            body.ball = Ball { position: body.ball.position, velocity, ..ball };
-            body.wake();
-            self.rest = None;
+            let own = &mut self.bodies[self.index_of[slot] as usize].ball;
+            (own.mass, own.drag) = (ball.mass, ball.drag);
+            self.set_velocity(slot, ball.velocity);
         }
         Ok(())
+    }
+
+    /// Wakes the ball in `slot`, and gives it `velocity`, slowed to the speed limit.
+    pub fn set_velocity(&mut self, slot: usize, velocity: DVec2) {
+        let body = &mut self.bodies[self.index_of[slot] as usize];
+        body.ball.velocity = capped(velocity);
+        body.wake();
+        self.rest = None;
     }
 
     /// Puts the ball at each index as near as there is room to where `moves` wants it.
@@ -133,7 +139,7 @@ impl World {
         let wanted: Vec<_> =
             moves.iter().map(|&(_, ball)| Placement { ball, region: None }).collect();
         let others = Others { world: self, except: &except };
-        let positions = place(&self.enclosure, &others, &wanted, TOUCHING, 0)?;
+        let positions = place(&self.enclosure, &others, &wanted, Origin::New, 0)?;
 
         except.iter().for_each(|&index| self.wake_neighbours(index));
         for ((index, ball), position) in moves.into_iter().zip(positions) {
@@ -157,13 +163,22 @@ impl World {
             }
         }
         new_slots.iter_mut().flatten().zip(0..).for_each(|(slot, new)| *slot = new);
-        self.bodies
-            .retain_mut(|body| new_slots[body.slot as usize].map(|new| body.slot = new).is_some());
         self.crowd.renumber(&new_slots);
+
+        // The last body fills each gap, which leaves the others where the grid has them.
+        let mut gaps: Vec<u32> = slots.iter().map(|&slot| self.index_of[slot]).collect();
+        gaps.sort_unstable();
+        for &gap in gaps.iter().rev() {
+            self.bodies.swap_remove(gap as usize);
+        }
         self.index_of.truncate(self.len());
-        self.area = self.bodies.iter().map(|body| body.ball.area()).sum();
-        self.rest = None;
-        self.resort();
+        self.area = 0.0;
+        for (body, index) in self.bodies.iter_mut().zip(0..) {
+            body.slot = new_slots[body.slot as usize].unwrap_or_default();
+            self.index_of[body.slot as usize] = index;
+            self.area += body.ball.area();
+        }
+        self.mark_strays(gaps.into_iter());
     }
 
     /// Replaces tiles of terrain and moves the balls that they bury clear, or changes nothing.

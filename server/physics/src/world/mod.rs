@@ -4,6 +4,8 @@ mod edit;
 mod record;
 mod step;
 
+use std::ops::Add;
+
 use glam::DVec2;
 
 use crate::{
@@ -13,6 +15,7 @@ use crate::{
     enclosure::{Enclosure, PerWall, WallImpulse},
     flight::Flight,
     grid::Grid,
+    liveliness::Liveliness,
     settings::Settings,
     terrain::Tile,
     workers::Workers,
@@ -37,7 +40,7 @@ pub struct World {
     grid: Grid,
     /// How far along an axis a ball may be from where the grid has it, unless it is in `strays`.
     drift: f64,
-    /// Indices of balls that were added, resized or put elsewhere since the grid was sorted.
+    /// Indices whose ball was added, replaced, resized or put elsewhere since the grid was sorted.
     strays: Vec<u32>,
     discs: Discs,
     flight: Flight,
@@ -122,7 +125,9 @@ impl World {
     /// The same, among others.
     fn near(&self, centre: DVec2, radius: f64) -> impl Iterator<Item = usize> {
         let sorted = self.grid.near(centre.as_vec2(), (radius + self.drift) as f32);
-        sorted.chain(self.strays.iter().map(|&index| index as usize))
+        let strays = self.strays.iter().map(|&index| index as usize);
+        // Since the sort, removals may have shortened the list.
+        sorted.chain(strays).filter(|&index| index < self.len())
     }
 
     /// Whether a step without grabs would change no ball. Such a step costs next to nothing.
@@ -145,7 +150,13 @@ impl World {
 
     /// Energy and momentum.
     pub fn totals(&self) -> Totals {
-        Totals::of(&self.bodies, self.settings.gravity, self.settings.size)
+        Totals::of(&self.bodies, &self.settings)
+    }
+
+    /// Of all balls.
+    pub fn liveliness(&self) -> Liveliness {
+        let each = self.bodies.iter().map(|body| Liveliness::of(&body.ball, &self.settings));
+        each.fold(Liveliness::default(), Add::add)
     }
 
     /// What the walls have taken, the weight of resting balls included.

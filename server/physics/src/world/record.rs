@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::World;
 use crate::{
     ball::{Ball, Body},
+    settings::Settings,
     terrain::RoughMap,
 };
 
@@ -21,12 +22,11 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(super) fn of(bodies: &[Body], gravity: DVec2, size: DVec2) -> Self {
-        let lowest = DVec2::select(gravity.cmpgt(DVec2::ZERO), size, DVec2::ZERO);
+    pub(super) fn of(bodies: &[Body], settings: &Settings) -> Self {
         let mut totals = Self::default();
         for Body { ball, .. } in bodies {
             totals.kinetic_energy += 0.5 * ball.mass * ball.velocity.length_squared();
-            totals.potential_energy += ball.mass * gravity.dot(lowest - ball.position);
+            totals.potential_energy += ball.mass * settings.potential(ball.position);
             totals.momentum += ball.mass * ball.velocity;
         }
         totals
@@ -49,8 +49,7 @@ pub struct BallsCopy {
     bodies: Vec<Body>,
     index_of: Vec<u32>,
     rough: RoughMap,
-    gravity: DVec2,
-    size: DVec2,
+    settings: Settings,
 }
 
 impl BallsCopy {
@@ -69,7 +68,7 @@ impl BallsCopy {
         self.bodies.clone_from(&world.bodies);
         self.index_of.clone_from(&world.index_of);
         self.rough.clone_from(&world.enclosure.terrain.rough);
-        (self.gravity, self.size) = (world.settings.gravity, world.settings.size);
+        self.settings = world.settings;
     }
 
     /// The number of balls.
@@ -94,7 +93,7 @@ impl BallsCopy {
 
     /// See [`World::totals`].
     pub fn totals(&self) -> Totals {
-        Totals::of(&self.bodies, self.gravity, self.size)
+        Totals::of(&self.bodies, &self.settings)
     }
 
     /// See [`World::hash`].

@@ -7,7 +7,7 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     resting::rain,
-    scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, world},
+    scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, terrain_of, world},
     workloads::{GAS, balls, overlap, rms_speed, scatter},
 };
 
@@ -33,12 +33,38 @@ fn a_thousand_balls_at_one_point_or_outside_the_walls_are_all_moved_clear() {
 
 #[test]
 fn random_placement_fills_45_percent_with_small_or_large_balls() {
-    for radius in [3.0, 20.0, 100.0] {
+    for (radius, seed) in [3.0, 20.0, 100.0].into_iter().flat_map(|r| (0..10).map(move |s| (r, s)))
+    {
         let mut world = world(laws(0.9, 0.0), &[], &[]);
         let count = 0.45 * 1280.0 * 720.0 / (PI * radius * radius);
-        scatter(&mut world, &vec![ball(0.0, 0.0, radius); count as usize], 1);
+        scatter(&mut world, &vec![ball(0.0, 0.0, radius); count as usize], seed);
         assert_eq!(overlap(&balls(&world), world.settings()).worst, 0.0);
     }
+}
+
+#[test]
+fn random_spots_are_spread_evenly_whatever_the_order_of_the_balls() {
+    let mut world = world(laws(0.9, 0.0), &[], &[]);
+    scatter(&mut world, &vec![ball(0.0, 0.0, 2.0); 32_000], 1);
+    for part in balls(&world).chunks(16_000) {
+        let mut counts = [[0.0; 4]; 4];
+        for at in part.iter().map(|ball| ball.position / world.settings().size * 4.0) {
+            counts[at.y as usize][at.x as usize] += 1.0;
+        }
+        // Four standard deviations.
+        counts.as_flattened().iter().for_each(|&count| assert_near(count, 1_000.0, 125.0));
+    }
+}
+
+#[test]
+fn thousands_of_balls_that_are_painted_over_are_moved_clear() {
+    let mut world = world(laws(0.9, 0.0), &[], &[]);
+    scatter(&mut world, &vec![ball(0.0, 0.0, 2.0); 20_000], 1);
+    let is_painted = |at: DVec2| at.distance(dvec2(640.0, 360.0)) < 250.0;
+    assert!(balls(&world).iter().filter(|ball| is_painted(ball.position)).count() > 4_000);
+    world.set_tiles(&terrain_of(world.settings().size, |x, y| is_painted(dvec2(x, y)))).unwrap();
+    assert!(!balls(&world).iter().any(|ball| is_painted(ball.position)));
+    assert!(overlap(&balls(&world), world.settings()).worst < 1e-3);
 }
 
 #[test]
@@ -112,7 +138,8 @@ fn within_agrees_with_looking_at_every_ball_even_in_a_huge_world() {
     world.add(&exact(&[ball(65_000.0, 65_000.0, 2.0), ball(900.0, 900.0, 300.0)]), 1).unwrap();
     for radius in [0.0, 20.0, 300.0, 1e6] {
         world.step(&[]);
-        world.add(&[cluster], 2).unwrap();
+        world.add(&[cluster; 2], 2).unwrap();
+        world.remove(&[5, 700]);
         let centre = world.ball(world.len() - 1).position;
         let touches = |ball: Ball| ball.position.distance(centre) <= radius + ball.radius;
         let expected: Vec<_> = (0..world.len()).filter(|&slot| touches(world.ball(slot))).collect();

@@ -1,0 +1,82 @@
+//! The tick, while players repeat their costliest commands as fast as they are answered.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::{Value, json};
+
+use crate::{
+    gauges::{quantile, round_trips_during, timed},
+    harness::{Home, number},
+    limits::zigzag,
+    scenes,
+};
+
+const PLAYERS: usize = 8;
+
+pub fn run() {
+    let spawn = |count: u32, radius: f64, speed: u32| json!({"cmd": "spawn", "count": count, "radius": radius, "speed": speed});
+    let [reset, get, save, undo] = ["reset", "get", "save", "undo"].map(|cmd| json!({"cmd": cmd}));
+    let clear = json!({"cmd": "remove", "all": true});
+    let gas = scenes::gas(20_000);
+    let mut erase = zigzag(number(&gas["width"]) as u32, 512);
+    erase["solid"] = json!(false);
+    let giant = json!({"cmd": "spawn", "balls": [{"x": 700, "y": 700, "radius": 200}]});
+    let no_giant = json!({"cmd": "remove", "x": 700, "y": 700, "radius": 1});
+    let empty =
+        |side: u32| json!({"width": side, "height": side, "gravity": [0, 0], "restitution": 1});
+
+    println!(
+        "{PLAYERS} players send                    ticks/s   longest gap ms   another's command, p99 ms"
+    );
+    for (name, scene, commands) in [
+        ("nothing", &gas, vec![]),
+        ("reset", &gas, vec![reset]),
+        ("get and save", &gas, vec![get, save]),
+        ("the largest erasure", &gas, vec![erase, undo.clone()]),
+        ("a spawn that cannot fit", &gas, vec![spawn(30_000, 3.0, 0)]),
+        ("one ball that cannot fit", &gas, vec![spawn(1, 100.0, 0)]),
+        ("a giant put among them", &gas, vec![giant, no_giant]),
+        ("250,000 that fill 45%", &empty(2_642), vec![spawn(250_000, 2.0, 0), clear]),
+        ("paint over all of 8,192 px", &empty(8_192), vec![zigzag(8_192, 512), undo]),
+        ("specks at the speed limit", &empty(110), vec![spawn(500, 0.5, 10_000)]),
+        ("fast specks", &empty(500), vec![spawn(5_000, 0.5, 500)]),
+        ("specks that fall in a heap", &json!({}), vec![spawn(10_000, 0.5, 0)]),
+    ] {
+        let (rate, gap, wait) = measure(scene, &commands);
+        println!("{name:33} {rate:7.1} {gap:16.0} {wait:27.1}");
+    }
+}
+
+/// Ticks a second, the longest gap between them, and the p99 of a host's round trip, both in ms.
+fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
+    let flags = ["--public", "player", "--host-token", "h"];
+    let server = Home::new().serve_scene(scene.clone(), &flags);
+    server.client_with("h").cmd("resume");
+    let (mut viewer, done) = (server.viewer(), AtomicBool::new(false));
+    let (first, start) = (viewer.picture(|_| true).head, Instant::now());
+    thread::scope(|scope| {
+        for _ in 0..PLAYERS {
+            scope.spawn(|| {
+                let mut player = server.client();
+                for command in commands.iter().cycle().take_while(|_| !done.load(Relaxed)) {
+                    player.say(command);
+                    player.hear_text();
+                }
+            });
+        }
+        let (mut last, mut gap) = (first, 0.0_f64);
+        let trips = round_trips_during(&mut server.client_with("h"), || {
+            while start.elapsed() < Duration::from_secs(5) {
+                let (next, ms) = timed(|| viewer.picture(|picture| picture.head.tick > last.tick));
+                (last, gap) = (next.head, gap.max(ms));
+            }
+        });
+        done.store(true, Relaxed);
+        let rate = (last.tick.0 - first.tick.0) as f64 / start.elapsed().as_secs_f64();
+        (rate, gap, quantile(trips, 0.99))
+    })
+}

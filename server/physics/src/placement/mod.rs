@@ -1,0 +1,108 @@
+//! Finds free spots for balls, without touching the world: the caller commits them all or none.
+
+mod placed;
+mod room;
+mod search;
+mod shadow;
+
+use glam::DVec2;
+
+pub use self::room::{NoRoom, check_fill};
+use self::search::{Search, Seeker};
+use crate::{
+    ball::Ball,
+    enclosure::Enclosure,
+    tolerances::{CORE, TOUCHING},
+};
+
+/// How many spots and neighbours any request may look at. One takes 5 to 10 ns.
+const BUDGET: i64 = 3_000_000;
+/// What each of a request's first balls adds to that: enough to be moved clear of a heap, or to find
+/// a random spot in a world that is 45% full.
+const EXACT_BUDGET: i64 = 1_500;
+const RANDOM_BUDGET: i64 = 400;
+const FIRST_BALLS: usize = 10_000;
+/// What each further ball adds: enough to fill an empty world to 45%.
+const BULK_BUDGET: i64 = 150;
+/// A few large balls can block each other by bad luck, so a cheap failure gets fresh starts.
+const ATTEMPTS: usize = 32;
+
+/// A ball to add, and where.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    /// The ball.
+    pub ball: Ball,
+    /// `None` puts it at its own position, or as near as there is room. `Some([min, max])` puts its
+    /// centre at a random free spot in that box, clipped to the walls.
+    pub region: Option<[DVec2; 2]>,
+}
+
+/// The balls that stay where they are during a request.
+pub trait Bystanders {
+    /// Calls `visit` with at least every one that touches the disc, until it returns true.
+    fn any_near(&self, centre: DVec2, radius: f64, visit: impl FnMut(&Ball) -> bool);
+}
+
+/// Stands for a world with no balls.
+impl Bystanders for () {
+    fn any_near(&self, _: DVec2, _: f64, _: impl FnMut(&Ball) -> bool) {}
+}
+
+/// Where the balls of a request come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    New,
+    /// They keep the overlaps that a pile has, and it may take any time to check them.
+    Saved,
+}
+
+/// Finds a position for each of `requests`.
+pub fn place(
+    enclosure: &Enclosure,
+    bystanders: &impl Bystanders,
+    requests: &[Placement],
+    origin: Origin,
+    seed: u64,
+) -> Result<Vec<DVec2>, NoRoom> {
+    let widest = (enclosure.max - enclosure.min).min_element() / 2.0;
+    if let Some(request) = requests.iter().find(|request| request.ball.radius > widest) {
+        return Err(NoRoom::TooLarge(request.ball.radius));
+    }
+    let share = |(index, request): (usize, &Placement)| match request.region {
+        _ if index >= FIRST_BALLS => BULK_BUDGET,
+        Some(_) => RANDOM_BUDGET,
+        None => EXACT_BUDGET,
+    };
+    let budget = BUDGET + requests.iter().enumerate().map(share).sum::<i64>();
+    let mut search = Search::new(enclosure, bystanders, requests, seed, budget);
+
+    // Exact balls that fit go first, so that none is displaced by one that had to move.
+    let give = if origin == Origin::Saved { 1.0 - CORE + TOUCHING } else { TOUCHING };
+    let mut seekers = Vec::new();
+    for (index, request) in requests.iter().enumerate() {
+        if request.region.is_some() || !search.stay(index, &request.ball, give) {
+            seekers.push(Seeker::new(index, request, enclosure));
+        }
+        match origin {
+            Origin::Saved => search.budget = budget,
+            Origin::New if search.budget < 0 => return Err(NoRoom::TooCrowded),
+            Origin::New => {}
+        }
+    }
+    seekers.sort_by_cached_key(Seeker::rank);
+
+    let (fixed, mut attempts) = (search.placed.len(), 1);
+    loop {
+        let before = search.budget;
+        let mut batches = seekers.chunk_by(|a, b| a.batch() == b.batch());
+        match batches.try_for_each(|batch| search.settle(batch)) {
+            Err(NoRoom::NoFreeSpot(_))
+                if attempts < ATTEMPTS && search.budget > 8 * (before - search.budget) =>
+            {
+                attempts += 1;
+                search.placed.truncate(fixed);
+            }
+            outcome => return outcome.map(|()| search.positions),
+        }
+    }
+}
