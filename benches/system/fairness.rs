@@ -42,8 +42,8 @@ pub fn run() {
         ("a giant put among them", &gas, vec![giant, no_giant]),
         ("250,000 that fill 45%", &empty(2_642), vec![spawn(250_000, 2.0, 0), clear]),
         ("paint over all of 8,192 px", &empty(8_192), vec![zigzag(8_192, 512), undo]),
-        ("specks at the speed limit", &empty(110), vec![spawn(500, 0.5, 10_000)]),
-        ("fast specks", &empty(500), vec![spawn(5_000, 0.5, 500)]),
+        ("specks at the speed limit", &empty(110), vec![spawn(100, 0.5, 10_000)]),
+        ("a dense storm", &empty(175), vec![spawn(1_000, 0.5, 1_000)]),
         ("specks that fall in a heap", &json!({}), vec![spawn(10_000, 0.5, 0)]),
     ] {
         let (rate, gap, wait) = measure(scene, &commands);

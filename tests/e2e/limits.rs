@@ -57,15 +57,15 @@ fn only_a_host_can_make_a_world_too_lively_to_keep_up_with() {
         json!({"cmd": "explode", "x": 640, "y": 360, "radius": 9_000, "speed": 10_000}),
         json!({"cmd": "spawn", "radius": 5, "mass": 1e12, "speed": 100}),
     ] {
-        player.refused(command, "limit", "2000000");
+        player.refused(command, "limit", "500000");
     }
     assert_eq!(host.cmd("save"), before);
 
-    // 6,000 px/s is the limit, also when it is reached bit by bit.
-    player.ok(json!({"cmd": "energize", "all": true, "speed": 5_990}));
-    let one_more = json!({"cmd": "spawn", "radius": 0.5, "speed": 5_990});
+    // 1,500 px/s is the limit, also when it is reached bit by bit.
+    player.ok(json!({"cmd": "energize", "all": true, "speed": 1_497}));
+    let one_more = json!({"cmd": "spawn", "radius": 0.5, "speed": 1_497});
     let accepted = (0..30).filter(|_| player.ask(&one_more)["ok"] == true).count();
-    assert_eq!(accepted, 16);
+    assert_eq!(accepted, 20);
 
     host.ok(storm);
     player.refused(json!({"cmd": "grab", "id": 1, "x": 0, "y": 0}), "limit", "slow the world");

@@ -131,7 +131,7 @@ impl Enclosure {
     /// terrain.
     #[inline(always)]
     pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
-        self.wall_distances(centre).iter().all(|&distance| distance > reach)
+        ((centre - reach).cmpgt(self.min) & (centre + reach).cmplt(self.max)).all()
             && !self.terrain.rough.is_near(centre, reach + OVERHANG)
     }
 

@@ -46,12 +46,18 @@ impl Census {
     pub fn of(self, phase: Phase) -> usize {
         self.0[phase as usize]
     }
+
+    pub fn all_fly(self) -> bool {
+        self.of(Phase::Flying) == self.0.iter().sum()
+    }
 }
 
 /// The cells of one class of balls.
 #[derive(Clone, Default)]
 pub struct Level {
     pub balls: Range<usize>,
+    /// How many of them make one job.
+    pub band_len: usize,
     /// The largest among its balls.
     pub radius: f32,
     /// The highest among its balls.
@@ -108,7 +114,7 @@ impl Level {
         let budget = (extent.count * CELLS_PER_BALL).next_power_of_two() as u32;
 
         // Most searches then cover three rows, and each row's run fills about one vector.
-        let height = 2.2 * radius + 1.4 * speed * duration;
+        let height = 2.2 * radius + 1.1 * speed * duration;
         let widest = size.x * 16.0 / budget as f32;
         let cell = Vec2::new(height * 0.4, height).max(Vec2::splat(widest));
         let last = (size / cell).floor();
@@ -122,6 +128,7 @@ impl Level {
         };
         Self {
             balls: first_ball..first_ball + extent.count,
+            band_len: band_len(extent.count),
             radius,
             speed,
             min,

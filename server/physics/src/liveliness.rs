@@ -34,7 +34,7 @@ impl Liveliness {
     }
 
     /// How many of their own radii the balls would travel in a tick, all told, if all their energy
-    /// were speed and evenly shared. In a dense world, 20,000 of them cost about a millisecond.
+    /// were speed and evenly shared. Each costs 50 to 450 ns, the more the denser they are.
     pub fn travel(self) -> f64 {
         let shared = self.nimbleness * (2.0 * self.energy.max(0.0) / self.balls.max(1.0)).sqrt();
         shared.min(self.smallness * MAX_SPEED) * TICK

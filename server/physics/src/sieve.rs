@@ -1,8 +1,9 @@
 //! Finds which discs may touch, for many balls at once.
 //!
 //! Looking ball by ball is slow, because every short loop ends in a branch that the processor can't
-//! predict. So there are two long loops without any: one lists runs of the grid, and one tests them
-//! eight discs at a time. Each writes its result always, and keeps it by advancing a count.
+//! predict. So there are long loops without any: they list runs of the grid, test those eight
+//! discs at a time, and turn the hits into pairs. Each writes its result always, and keeps it by
+//! advancing a count.
 
 use std::ops::Range;
 
@@ -51,6 +52,8 @@ pub struct Search<'a> {
 pub struct Sieve {
     /// For each run of discs: the ball to test it against, its start, its end, and which may touch.
     runs: [Vec<u32>; 4],
+    /// For each run with a disc that may touch: its ball, its start, and which lanes.
+    hits: [Vec<u32>; 3],
     /// The two balls of each pair. Only the first `found` entries mean anything.
     pairs: [Vec<u32>; 2],
     found: usize,
@@ -73,6 +76,7 @@ impl Sieve {
         self.found = 0;
         dispatch!(search.span.workers.simd, simd => {
             let mut runs = self.list(simd, search, discs, batch);
+
             while runs > 0 {
                 runs = self.test(simd, search, discs, runs);
             }
@@ -111,10 +115,7 @@ impl Sieve {
                 let (start, end) = (start.max(from), end.min(last));
                 let keep = used & start.simd_lt(end);
 
-                balls.compress(keep).store_slice(&mut all_balls[count..count + LANES]);
-                start.compress(keep).store_slice(&mut starts[count..count + LANES]);
-                end.compress(keep).store_slice(&mut ends[count..count + LANES]);
-                count += keep.to_bitmask().count_ones() as usize;
+                append([all_balls, starts, ends], &mut count, [balls, start, end], keep);
             }
             if cut_short.any_true() {
                 let lanes = chunk.iter().enumerate().filter(|&(lane, _)| cut_short.test(lane));
@@ -134,11 +135,10 @@ impl Sieve {
         count: usize,
     ) -> usize {
         self.work += count;
-        let [balls, starts, ends, hits] = grown(&mut self.runs, count);
-        let (first, [x, y, vx, vy, radius]) = discs.slices();
-        let Search { times, except, .. } = *search;
+        let [balls, starts, ends, hits] = grown(&mut self.runs, count + LANES);
+        let ((first, [x, y, vx, vy, radius]), times) = (discs.slices(), search.times);
         let (middle, width) = ((times[0] + times[1]) * 0.5, times[1] - times[0]);
-        for ((&ball, &start), hits) in balls.iter().zip(&*starts).zip(&mut *hits) {
+        for ((&ball, &start), hits) in balls[..count].iter().zip(&*starts).zip(&mut *hits) {
             // Near the end, the vector starts early and its first lanes are dropped.
             let (own, wanted) = (ball as usize - first, start as usize - first);
             let at = wanted.min(x.len() - LANES);
@@ -156,24 +156,54 @@ impl Sieve {
             *hits = near.to_bitmask() as u32 >> (wanted - at);
         }
 
+        // Eight runs at a time: keeps those with a hit, and those with more to test.
+        let [hit_balls, hit_starts, hit_lanes] = grown(&mut self.hits, count + LANES);
+        let (mut hit, mut unfinished, one) = (0, 0, u32x8::splat(simd, 1));
+        for at in (0..count).step_by(LANES) {
+            let load = |column: &[u32]| u32x8::from_slice(simd, &column[at..at + LANES]);
+            let (ball, start, end) = (load(balls), load(starts), load(ends));
+            let is_run = u32x8::from_fn(simd, |lane| lane as u32).simd_lt((count - at) as u32);
+            let (last, own) = ((end - start).min(LANES as u32), (ball - start).min(LANES as u32));
+            let lanes = load(hits) & ((one << last) - 1) & !(one << own);
+            let keep = is_run & lanes.simd_gt(0);
+            append([hit_balls, hit_starts, hit_lanes], &mut hit, [ball, start, lanes], keep);
+            let (next, more) = (start + LANES as u32, is_run & (end - start).simd_gt(LANES as u32));
+            append([balls, starts, ends], &mut unfinished, [ball, next, end], more);
+        }
+        self.pair_up(simd, search, hit);
+        unfinished
+    }
+
+    /// Adds a pair for each lane of the first `count` hits.
+    #[inline(always)]
+    fn pair_up<S: Simd>(&mut self, simd: S, search: &Search, count: usize) {
+        let [balls, starts, lanes] = &self.hits;
         let [asking, others] = grown(&mut self.pairs, self.found + count * LANES);
-        let (mut found, mut unfinished) = (self.found, 0);
-        for index in 0..count {
-            let (ball, start, end) = (balls[index], starts[index], ends[index]);
-            let bit = |index: u32| 1 << index.wrapping_sub(start).min(LANES as u32);
-            let unwanted = except.get(ball as usize - first).copied().unwrap_or(ball);
-            let lanes = (hits[index] & (bit(end) - 1) & !bit(ball) & !bit(unwanted)) as u8;
+        let mut found = self.found;
+        for ((&ball, &start), &lanes) in balls[..count].iter().zip(starts).zip(lanes) {
+            let unwanted = *search.except.get(ball as usize - search.among.start).unwrap_or(&ball);
+            let lanes = (lanes & !(1 << unwanted.wrapping_sub(start).min(LANES as u32))) as u8;
             (u32x8::load_array_ref(simd, &SET_LANES[lanes as usize]) + start)
                 .store_slice(&mut others[found..found + LANES]);
             asking[found..found + LANES].fill(ball);
             found += lanes.count_ones() as usize;
-            (balls[unfinished], starts[unfinished], ends[unfinished]) =
-                (ball, start + LANES as u32, end);
-            unfinished += usize::from(end - start > LANES as u32);
         }
         self.found = found;
-        unfinished
     }
+}
+
+/// Adds the lanes of `values` that `keep` selects to `columns`, which are `len` long so far.
+#[inline(always)]
+fn append<S: Simd>(
+    columns: [&mut [u32]; 3],
+    len: &mut usize,
+    values: [u32x8<S>; 3],
+    keep: mask32x8<S>,
+) {
+    for (column, values) in columns.into_iter().zip(values) {
+        values.compress(keep).store_slice(&mut column[*len..*len + LANES]);
+    }
+    *len += keep.to_bitmask().count_ones() as usize;
 }
 
 /// The first `len` entries of each column, which grows if it has fewer.

@@ -31,7 +31,6 @@ impl Typical {
         for body in bodies.iter().step_by(bodies.len().div_ceil(SAMPLES).max(1)) {
             radii[count] = body.ball.radius;
             count += 1;
-
             squares += body.ball.velocity.length_squared();
         }
         let radius = *radii[..count.max(1)].select_nth_unstable_by(count / 2, f64::total_cmp).1;

@@ -137,6 +137,9 @@ fn cliffs(bench: &Bench) {
     bench.scene("cliff: 50000 packed specks at the speed limit", 5, |workers| {
         fill(empty(DVec2::splat(310.0), elastic, &[], workers), 50_000, 0.5, MAX_SPEED)
     });
+    bench.scene("cliff: a dense gas of 30000 specks at 250 px/s", 30, |workers| {
+        fill(empty(DVec2::splat(250.0), elastic, &[], workers), 30_000, 0.5, 250.0)
+    });
     bench.scene("cliff: a gas of 10000 at the speed limit", 10, |workers| {
         energize(GAS.world(10_000, 1, workers), MAX_SPEED)
     });

@@ -55,6 +55,7 @@ impl Record<'_> {
             self.members[other as usize].pressed |= engaged >> lane & 1 == 1;
         }
     }
+
     /// Keeps the strain of each spring that pushes or overlaps, with a preload that is a little
     /// nearer to what its overlap calls for. Returns a bit for each of them.
     #[inline(always)]

@@ -53,11 +53,9 @@ impl Flight {
 
     fn play_bands(&mut self, span: &Span, bodies: &[Body], discs: &mut Columns<&mut [f32]>) {
         let levels = &span.grid.levels[span.grid.levels.len() - 1..];
-        let main = levels[0].balls.clone();
-        let len = band_len(main.len());
+        let (main, len) = (levels[0].balls.clone(), levels[0].band_len);
         self.logs.resize_with(main.len().div_ceil(len), Vec::new);
         self.agendas.resize_with(self.logs.len(), Agenda::default);
-        let all_fly = span.grid.census.of(Phase::Flying) == bodies.len();
 
         let jobs = (main.clone().step_by(len).zip(discs.bands(main.clone(), len)))
             .zip(self.legs[main.clone()].chunks_mut(len))
@@ -65,18 +63,16 @@ impl Flight {
             .zip(self.logs.iter_mut().zip(&mut self.agendas));
         span.workers.each(jobs, |((((first, mut discs), legs), grounded), (log, agenda))| {
             let (balls, discs) = (first..first + legs.len(), &mut discs);
-            launch(span, first, &bodies[balls.clone()], legs, grounded, discs);
+            let own = launch(span, first, &bodies[balls.clone()], legs, grounded, discs);
+            // Of two flying balls in different bands, the one that goes farther finds the other.
+            let all_fly = span.grid.census.all_fly();
+            agenda.roaming[0] = if all_fly { own } else { roaming(span, levels[0].speed) };
             agenda.sieve.cut_short.clear();
-            agenda.roaming[0] = roaming(span, levels[0].speed);
             // The log moves to this thread, or its length would share a cache line with the next.
             let logs = &mut [std::mem::take(log)];
             let mut timeline =
                 Timeline { span, bodies, balls, levels, legs, grounded, discs, logs, agenda };
-            let mut flying: Vec<_> = (first as u32..timeline.balls.end as u32).collect();
-            if !all_fly {
-                flying.retain(|&ball| !timeline.grounded[ball as usize - first]);
-            }
-            timeline.predict(&flying, 0.0, if all_fly { Look::Onward } else { Look::Everywhere });
+            timeline.predict_first();
             timeline.play();
             *log = std::mem::take(&mut logs[0]);
             // The last pass starts from the beginning, so discs have to cover all their legs.
@@ -177,9 +173,7 @@ struct Landing {
 
 /// Which log has the turns of `ball`: that of its band of the main level, or else the first.
 fn log_of(ball: usize, levels: &[Level]) -> usize {
-    levels
-        .last()
-        .map_or(0, |main| ball.saturating_sub(main.balls.start) / band_len(main.balls.len()))
+    levels.last().map_or(0, |main| ball.saturating_sub(main.balls.start) / main.band_len)
 }
 
 /// How far a first leg can go, for a ball no faster than `speed`.
@@ -188,7 +182,8 @@ fn roaming(span: &Span, speed: f32) -> f32 {
     (speed + fall as f32) * span.duration as f32
 }
 
-/// Starts the paths of `bodies`, which begin at index `first`.
+/// Starts the paths of `bodies`, which begin at index `first`. Returns how far any goes along an
+/// axis.
 fn launch(
     span: &Span,
     first: usize,
@@ -196,10 +191,13 @@ fn launch(
     legs: &mut [Leg],
     grounded: &mut [bool],
     discs: &mut Columns<&mut [f32]>,
-) {
+) -> f32 {
+    let mut fastest = Vec4::ZERO;
     for (index, ((body, leg), grounded)) in bodies.iter().zip(legs).zip(grounded).enumerate() {
         *leg = Leg::first(body, span);
         *grounded = body.phase != Phase::Flying;
         discs.set(first + index, leg.disc(body.ball.radius));
+        fastest = fastest.max(leg.velocity.as_vec2().xyxy().abs());
     }
+    fastest.max_element() * span.duration as f32
 }

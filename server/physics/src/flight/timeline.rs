@@ -24,6 +24,9 @@ use crate::{
 /// Slices of time in a span. More mean less to undo, and fewer mean more to predict at once.
 const SLICES: usize = 32;
 
+/// A ball is fast if it goes along an axis at more than this many times the typical speed.
+const USUAL_SPEED: f64 = 2.0;
+
 /// Impacts a second that a pass may play beyond a few for each ball, for a small world that
 /// rattles.
 const SPARE_IMPACTS: f64 = 250_000.0;
@@ -81,7 +84,6 @@ pub struct Timeline<'a, 'b> {
     pub discs: &'a mut Columns<&'b mut [f32]>,
     /// One for each band of the pass.
     pub logs: &'a mut [Vec<Turn>],
-
     pub agenda: &'a mut Agenda,
 }
 
@@ -105,6 +107,29 @@ impl Timeline<'_, '_> {
     #[inline(always)]
     fn before(&self, ball: usize, leg: &Leg) -> &Leg {
         &self.logs[self.log_of(ball)][leg.turn as usize - 1].before
+    }
+
+    /// Puts the first impacts of a band's flying balls on the agenda.
+    ///
+    /// If all fly, then a pair need only be found by one of its balls. The few that are fast look
+    /// everywhere, so that the others needn't look as far as those could come from.
+    pub fn predict_first(&mut self) {
+        let all_fly = self.span.grid.census.all_fly();
+        let limit = USUAL_SPEED * self.span.typical.speed;
+        let (mut usual, mut others) = (Vec::with_capacity(self.balls.len()), Vec::new());
+        let paths = self.legs.iter().zip(&*self.grounded).zip(self.balls.start as u32..);
+        for ((leg, &grounded), ball) in paths {
+            if all_fly && leg.velocity.abs().cmple(DVec2::splat(limit)).all() {
+                usual.push(ball);
+            } else if !grounded {
+                others.push(ball);
+            }
+        }
+        self.predict(&others, 0.0, Look::Everywhere);
+        let farthest = self.agenda.roaming[0];
+        self.agenda.roaming[0] = farthest.min((limit * self.span.duration) as f32);
+        self.predict(&usual, 0.0, Look::Onward);
+        self.agenda.roaming[0] = farthest;
     }
 
     /// Puts the impacts of `balls`, from `now` on, on the agenda.

@@ -56,9 +56,13 @@ impl RoughMap {
     }
 
     /// Whether the bounding box of a ball touches a marked tile.
-    #[inline]
+    #[inline(always)]
     pub fn is_near(&self, centre: DVec2, radius: f64) -> bool {
-        !self.0.is_empty() && self.marked(centre - radius, centre + radius).next().is_some()
+        !self.0.is_empty() && self.touches(centre - radius, centre + radius)
+    }
+
+    fn touches(&self, min: DVec2, max: DVec2) -> bool {
+        self.marked(min, max).next().is_some()
     }
 }
 

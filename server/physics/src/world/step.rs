@@ -12,6 +12,11 @@ use crate::{
 
 /// Islands are checked for sleep on one tick in this many, as finding them takes a while.
 const LULL_EVERY: u64 = 8;
+/// How often a ball may change course in a span. With more, chains of impacts cross the seams
+/// between bands, and are undone and played again on one thread.
+const TURNS_PER_SPAN: f64 = 1.3;
+/// On top of that, since a small world has no seams.
+const SPARE_TURNS: f64 = 2048.0;
 
 impl World {
     /// Advances by one tick of 1/60 s, pulling the ball in each slot of `grabs` toward its target.
@@ -47,7 +52,7 @@ impl World {
         let radii = if self.grid.census.of(Phase::Pressed) * 16 > self.len() { 1.0 } else { 2.5 };
         let for_travel = typical.speed / (radii * typical.radius);
         let for_falling = (self.settings.gravity.length() / typical.radius).sqrt();
-        let for_impacts = self.turn_rate / (3 * self.len() + 2048) as f64;
+        let for_impacts = self.turn_rate / (TURNS_PER_SPAN * self.len() as f64 + SPARE_TURNS);
         let time = TICK * parts as f64 / MAX_SPANS as f64;
         ((for_travel.max(for_falling).max(for_impacts) * time).ceil() as usize).clamp(1, parts)
     }

@@ -68,7 +68,7 @@ proptest! {
 
         let totals = world.totals();
         // A heap that a blow has pressed together rises again, by part of a radius for each layer.
-let layers = (world.len() as f64).sqrt();
+        let layers = (world.len() as f64).sqrt();
         let lift = balls(&world).iter().map(|ball| ball.mass * ball.radius).sum::<f64>();
         let allowed = 1e-4 * (totals.kinetic_energy + totals.potential_energy)
             + 0.5 * layers * lift * settings.gravity.length();
