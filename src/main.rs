@@ -3,6 +3,7 @@
 mod page;
 
 use std::{
+    env,
     io::{self, Write},
     process::ExitCode,
     sync::atomic::Ordering,
@@ -19,7 +20,7 @@ use ballpit_server::{
     HostOptions, RelayOptions, Server,
     presets::{self, Preset},
 };
-use clap::{Parser, Subcommand};
+use clap::{Parser, Subcommand, error::ContextKind};
 
 /// A shared bouncing-balls sandbox. With no command: hosts a scene and opens a window on it
 #[derive(Parser)]
@@ -58,6 +59,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if let Some(error) = mistyped_command() {
+        error.exit();
+    }
     let arguments = Arguments::parse();
     tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
     // Each client is an open file. If the limit cannot rise, the server says so on reaching it.
@@ -71,6 +75,15 @@ fn main() -> ExitCode {
         eprintln!("ballpit: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+/// The first word may also be a scene, so clap would not take `serv` for a slip of the finger.
+fn mistyped_command() -> Option<clap::Error> {
+    let word = env::args_os().nth(1)?.into_string().ok()?;
+    let is_scene = word.parse::<Preset>().is_ok() || !word.chars().all(char::is_alphabetic);
+    let commands = Command::augment_subcommands(clap::Command::new("ballpit"));
+    let error = commands.try_get_matches_from(["ballpit", &word]).err().filter(|_| !is_scene)?;
+    error.get(ContextKind::SuggestedSubcommand).is_some().then_some(error)
 }
 
 fn run(arguments: Arguments) -> Result<ExitCode> {

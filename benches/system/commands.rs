@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     gauges::{cpu_shares, median, quantile, round_trips_during, timed},
-    harness::{Client, Home, terrain},
+    harness::{Client, Home},
     scenes,
 };
 
@@ -17,15 +17,6 @@ pub fn time(client: &mut Client, command: &Value) -> f64 {
     });
     assert!(reply.starts_with(r#"{"ok":true"#), "{reply}");
     ms
-}
-
-pub fn hills(side: u32) -> Vec<u8> {
-    let ground: Vec<u32> = (0..side)
-        .map(|x| {
-            (f64::from(side) * (0.85 + 0.08 * (f64::from(x) * 25.0 / f64::from(side)).sin())) as u32
-        })
-        .collect();
-    terrain(side, side, |x, y| y > ground[x as usize])
 }
 
 pub fn script() {
@@ -73,7 +64,7 @@ pub fn script() {
         }
     }
 
-    home.write("large.png", hills(8_192));
+    home.write("large.png", scenes::hills(8_192));
     let server = home.serve(&["large.png", "--paused"]);
     let (mut client, _viewer) = (server.client(), server.viewer());
     let strokes = (0..200).map(|n| {
@@ -84,82 +75,6 @@ pub fn script() {
         )
     });
     println!("a 400 px stroke on 8,192 px terrain: {:.2} ms", median(strokes));
-}
-
-/// On hilly terrain, with gravity and uneven radii: not a scene that the engine was tuned on.
-pub fn sweep() {
-    let columns = [30, 3_000, 250_000].map(sweep_at);
-    println!("ms, the median of 5        30     3,000   250,000");
-    for (row, (name, _)) in columns[0].iter().enumerate() {
-        let cells: String =
-            columns.iter().map(|column| format!("{:10.2}", column[row].1)).collect();
-        println!("{name:19}{cells}");
-    }
-}
-
-fn sweep_at(balls: u32) -> Vec<(String, f64)> {
-    let (home, side) = (Home::new(), (f64::from(balls).sqrt() * 14.0) as u32 + 400);
-    home.write("map.png", hills(side));
-    let group = json!({"count": balls, "radius": [1, 5], "speed": [0, 150], "drag": [0, 0.1]});
-    let scene = json!({"terrain": "map.png", "spawn": [group]});
-    let (server, start) = timed(|| home.serve_scene(scene, &["--max-balls", "260000"]));
-    let mut rows = vec![("start".to_owned(), start)];
-    let mut client = server.client();
-    client.step(5);
-    rows.push((
-        "join".to_owned(),
-        median((0..5).map(|_| timed(|| server.viewer().picture(|_| true)).1)),
-    ));
-
-    let middle = side / 2;
-    let commands = [
-        ("step", json!({})),
-        ("spawn", json!({})),
-        ("energize", json!({})),
-        ("energize all", json!({"all": true, "speed": 50})),
-        ("edit velocity", json!({"ids": [7], "vx": 5})),
-        ("edit position", json!({"ids": [7], "x": middle, "y": 50})),
-        ("grab", json!({"id": 7, "x": middle, "y": 50})),
-        ("release", json!({})),
-        ("explode", json!({"x": middle, "y": middle, "speed": 100})),
-        ("paint", json!({"points": [[middle, middle], [middle + 60, middle]]})),
-        ("undo", json!({})),
-        ("clear_paint", json!({})),
-        ("set", json!({"restitution": 0.8})),
-        ("stats", json!({})),
-        ("players", json!({})),
-        ("get one", json!({"ids": [7]})),
-        ("get", json!({})),
-        ("save", json!({})),
-        ("remove one", json!({})),
-        ("reset", json!({})),
-    ];
-    for (name, mut command) in commands {
-        command["cmd"] = name.split(' ').next().into();
-        let times = (1..=5).map(|round| {
-            if name == "remove one" {
-                command["ids"] = json!([round]);
-            }
-            // So that nothing is answered from what the last round left behind.
-            client.step(1);
-            time(&mut client, &command)
-        });
-        rows.push((name.to_owned(), median(times)));
-    }
-
-    let mut viewer = server.viewer();
-    let old = viewer.picture(|_| true).terrain;
-    let edited = terrain(side, side, |_, y| y > side * 15 / 16);
-    let ((), reload) = timed(|| {
-        home.write("map.png", &edited);
-        viewer.picture(|picture| picture.terrain != old);
-    });
-    rows.push(("reload terrain".to_owned(), reload));
-    for words in [&["send", "stats", "--url"][..], &["watch", "--count", "1"]] {
-        let run = |_| timed(|| home.run(&[words, &[&server.url]].concat())).1;
-        rows.push((format!("ballpit {}", words[0]), median((0..5).map(run))));
-    }
-    rows
 }
 
 pub fn idle() {

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::{
-    commands::hills,
     gauges::{cpu_shares, peak_mib, resident_mib, timed},
     harness::{Home, number},
     scenes,
@@ -54,7 +53,7 @@ pub fn run() {
     }
 
     let home = Home::new();
-    home.write("large.png", hills(8_192));
+    home.write("large.png", scenes::hills(8_192));
     let (server, ms) = timed(|| home.serve(&["large.png", "--paused"]));
     let (peak, resident) = (peak_mib(&server.process), resident_mib(&server.process));
     println!("8,192 px terrain: listening after {ms:.0} ms, {resident:.0} MiB, peak {peak:.0}");

@@ -3,11 +3,17 @@
 //! CPU time and memory are read from `/proc`, so this runs on Linux only.
 
 #[allow(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/e2e/chromium.rs"]
+mod chromium;
+#[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/e2e/harness.rs"]
 mod harness;
 #[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/e2e/nats.rs"]
 mod nats;
+#[allow(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/e2e/screen.rs"]
+mod screen;
 
 mod codec;
 mod commands;
@@ -18,9 +24,11 @@ mod gauges;
 mod limits;
 mod relays;
 mod scenes;
+mod screens;
 mod soak;
+mod sweep;
 
-const BENCHMARKS: [(&str, fn(), &str); 12] = [
+const BENCHMARKS: [(&str, fn(), &str); 15] = [
     ("codec", codec::run, "bits a ball, and time to encode and decode"),
     ("frame", frame::run, "the CPU that the window spends on a frame, rasterising aside"),
     ("realtime", fanout::realtime, "50,000 balls with a client attached"),
@@ -31,7 +39,10 @@ const BENCHMARKS: [(&str, fn(), &str); 12] = [
     ),
     ("crowd", fanout::crowd, "3,000 clients, and the latency of a command with 100"),
     ("script", commands::script, "a script's loop, and the largest commands"),
-    ("sweep", commands::sweep, "every command at 30, 3,000 and 250,000 balls"),
+    ("sweep", sweep::direct, "every command at 30, 3,000 and 250,000 balls"),
+    ("relayed", sweep::relayed, "the same through a relay; needs nats-server"),
+    ("window", screens::window, "opening, painting and reloading at those sizes; needs Xvfb"),
+    ("page", screens::page, "the same in Chromium; needs it, and `--features web`"),
     ("idle", commands::idle, "start-up, and the cost of a world at rest"),
     ("limits", limits::run, "time and memory on both sides of each limit"),
     ("fairness", fairness::run, "the tick while players send their costliest commands"),

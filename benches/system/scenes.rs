@@ -1,8 +1,10 @@
-//! The workloads of the physics benchmark as spawn groups: radii of 2 to 4 px in a closed box.
+//! The workloads of the physics benchmark as spawn groups, and a scene on hilly terrain.
 
 use std::f64::consts::PI;
 
 use serde_json::{Value, json};
+
+use crate::harness::{Home, terrain};
 
 const MEAN_AREA: f64 = PI * 28.0 / 3.0;
 
@@ -39,4 +41,23 @@ pub fn pile(count: usize) -> Value {
 /// So sparse that collisions are rare.
 pub fn flight(count: usize) -> Value {
     workload(count, 0.002, f64::INFINITY, 500.0, 1.0, 100.0)
+}
+
+/// A square of terrain, with rolling ground in its lowest quarter.
+pub fn hills(side: u32) -> Vec<u8> {
+    let ground: Vec<u32> = (0..side)
+        .map(|x| {
+            (f64::from(side) * (0.85 + 0.08 * (f64::from(x) * 25.0 / f64::from(side)).sin())) as u32
+        })
+        .collect();
+    terrain(side, side, |x, y| y > ground[x as usize])
+}
+
+/// Writes `map.png`, and gives a scene on it with gravity, drag and uneven radii, which is not one
+/// that the engine was tuned on. Also gives its side.
+pub fn hilly(home: &Home, balls: u32) -> (Value, u32) {
+    let side = (f64::from(balls).sqrt() * 14.0) as u32 + 400;
+    home.write("map.png", hills(side));
+    let group = json!({"count": balls, "radius": [1, 5], "speed": [0, 150], "drag": [0, 0.1]});
+    (json!({"terrain": "map.png", "spawn": [group]}), side)
 }

@@ -58,7 +58,7 @@ pub fn player(role: Role) -> Player {
 }
 
 pub fn arrival(picture: Picture, at: Duration) -> Event {
-    Event::Picture(Arrival { picture, image: None, at, bytes: 0 })
+    Event::Picture(Arrival { picture, image: Arc::default(), at, bytes: 0 })
 }
 
 /// Has `session` join, see `picture` and time the round trip.

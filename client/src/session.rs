@@ -114,7 +114,7 @@ pub struct Session {
     /// The next picture is the first of a stream. Until then the last world stays up.
     fresh: bool,
     last_arrival: Duration,
-    image: Option<Arc<TerrainImage>>,
+    image: Arc<TerrainImage>,
     outbox: Vec<String>,
     /// Replies come in order, so a ticket is a place in `forgotten`, `answered`, `awaited`.
     forgotten: usize,
@@ -296,7 +296,7 @@ impl Session {
         self.picture().map(|picture| &picture.stage)
     }
 
-    pub fn image(&self) -> Option<&Arc<TerrainImage>> {
-        self.image.as_ref()
+    pub fn image(&self) -> &Arc<TerrainImage> {
+        &self.image
     }
 }

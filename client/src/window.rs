@@ -25,7 +25,7 @@ mod tools;
 mod ui;
 mod world;
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, time::Duration};
 
 use ballpit_protocol::{Command, command::Load, scene_file};
 use macroquad::{DroppedFile, input::get_dropped_files, miniquad::conf::Conf, window::next_frame};
@@ -37,6 +37,11 @@ pub use self::{
 };
 use self::{input::Input, render::Renderer};
 use crate::session::{Session, Tone};
+
+/// While nothing moves, frames last for this share of the time that nothing has, up to a limit:
+/// the first sign of life may have to wait for the next one.
+const DOZING: f64 = 0.02;
+const LONGEST_FRAME: Duration = Duration::from_millis(200);
 
 /// Opens the window. On the desktop this returns when it closes, and in a page at once.
 fn launch(platform: impl FnOnce() -> Platform + 'static) {
@@ -63,8 +68,8 @@ async fn run(mut platform: Platform) {
         frame.errands.iter().for_each(|errand| platform.run_errand(errand, &mut app.session));
         input.show_cursor(frame.cursor);
         renderer.draw(&frame);
+        platform.pace(frame.still_for.mul_f64(DOZING).min(LONGEST_FRAME));
         next_frame().await;
-        platform.pace(frame.still_for);
     }
 }
 

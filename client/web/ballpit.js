@@ -7,6 +7,10 @@ const [BINARY, TEXT, CLOSED, FAILED, DROPPED] = [1, 2, 3, 4, 5];
 const MAX_WAIT_MS = 2000;
 /** A server pings an idle socket, but a page cannot see that: only a missing reply tells. */
 const PATIENCE_MS = 15000;
+/** Any doze that is shorter ends before the display's next frame anyway. */
+const SHORTEST_DOZE_MS = 16;
+/** A stream that has been quiet for this long is of a paused world, so a message is news. */
+const QUIET_MS = 100;
 
 /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Message */
 
@@ -18,6 +22,15 @@ let socket;
 let dropping = false;
 /** Runs from the first thing that was sent since the last that was heard. @type {number | undefined} */
 let watchdog;
+/** Ends a doze. @type {number | undefined} */
+let alarm;
+let lastArrival = 0;
+
+/** Asks for a frame. */
+function wake() {
+  clearTimeout(alarm);
+  importObject.env.sapp_schedule_update();
+}
 
 /**
  * @param {number} kind
@@ -25,6 +38,10 @@ let watchdog;
  */
 function enqueue(kind, data) {
   const at = performance.now();
+  if (at - lastArrival > QUIET_MS) {
+    wake();
+  }
+  lastArrival = at;
   const bytes = typeof data === "string" ? new TextEncoder().encode(data) : new Uint8Array(data);
   if (kind === BINARY && !dropping && at - (queue[0]?.at ?? at) > MAX_WAIT_MS) {
     queue = queue.filter((message) => message.kind !== BINARY);
@@ -117,6 +134,16 @@ const imports = {
   ballpit_next: () => queue[0]?.kind ?? 0,
   ballpit_next_length: () => queue[0]?.bytes.length ?? 0,
 
+  /** @type {(millis: number) => void} */
+  ballpit_doze(millis) {
+    if (millis < SHORTEST_DOZE_MS) {
+      wake();
+    } else {
+      clearTimeout(alarm);
+      alarm = setTimeout(wake, millis);
+    }
+  },
+
   /** @type {(mostCharacters: number) => void} */
   ballpit_rename(mostCharacters) {
     const query = new URLSearchParams(location.search);
@@ -204,6 +231,10 @@ try {
   wasm_memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
   wasm_exports = /** @type {typeof wasm_exports} */ (instance.exports);
   wasm_exports.main();
+  blocking_event_loop = true;
+  for (const input of ["pointerdown", "pointermove", "wheel", "keydown", "resize", "drop"]) {
+    addEventListener(input, wake, { passive: true });
+  }
   takeDrops();
   status.hidden = true;
 } catch (error) {

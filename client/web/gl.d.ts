@@ -2,6 +2,8 @@
 
 declare const canvas: HTMLCanvasElement;
 /** OpenGL and the window's events, as wasm imports. */
-declare const importObject: { env: WebAssembly.ModuleImports };
+declare const importObject: { env: WebAssembly.ModuleImports & { sapp_schedule_update(): void } };
+/** If set, a frame is drawn only when `sapp_schedule_update` has asked for it. */
+declare var blocking_event_loop: boolean;
 declare var wasm_memory: WebAssembly.Memory;
 declare var wasm_exports: { main(): void };

@@ -1,6 +1,6 @@
 //! Terrain images: which pixels of a PNG are solid, and in what colour.
 
-use std::io::Cursor;
+use std::{collections::BTreeMap, io::Cursor, ops::BitOr};
 
 use png::{ColorType, Transformations};
 
@@ -14,31 +14,56 @@ use crate::{
 const SOLID_ALPHA: u8 = 128;
 /// In an image with no transparency, a pixel with every channel at least this is air.
 const NEAR_WHITE: u8 = 240;
-/// The pixels in one word of a mask.
-const WORD: usize = TILE as usize;
+/// In px, of a tile, and so of one word of a mask.
+const SIDE: usize = TILE as usize;
+/// Each pixel's bit in a word. A table vectorises on any processor, where a shift would not.
+const BITS: [u32; SIDE] = {
+    let (mut bits, mut x) = ([0; SIDE], 0);
+    while x < SIDE {
+        (bits[x], x) = (1 << x, x + 1);
+    }
+    bits
+};
 
-/// For a window to draw.
-#[derive(Debug)]
+/// RGBA, row by row. Alpha is 255 where a pixel is solid; air is all zero.
+pub type TilePixels = [[[u8; 4]; SIDE]; SIDE];
+
+/// For a window to draw. Air takes no memory.
+#[derive(Debug, Default)]
 pub struct TerrainImage {
-    pub width: u32,
-    pub height: u32,
-    /// RGBA, row by row. Alpha is 255 where a pixel is solid; air is all zero.
-    pub pixels: Vec<[u8; 4]>,
+    /// The tiles that have a solid pixel.
+    pub tiles: BTreeMap<TileKey, Box<TilePixels>>,
 }
 
 impl TerrainImage {
     pub fn decode(png: &[u8]) -> Result<Self, Refusal> {
-        let (width, height) = reader(png)?.info().size();
-        let mut pixels = Vec::with_capacity(width as usize * height as usize);
-        let mask = TerrainMask::scan(png, |row| pixels.extend_from_slice(row))?;
-        let runs = pixels.chunks_mut(width as usize).flat_map(|row| row.chunks_mut(WORD));
-        for (run, &solid) in runs.zip(&mask.words) {
-            for (x, pixel) in run.iter_mut().enumerate() {
-                let [r, g, b, _] = *pixel;
-                *pixel = if solid >> x & 1 == 1 { [r, g, b, u8::MAX] } else { [0; 4] };
+        let mask = TerrainMask::scan(png)?;
+        let columns = mask.size[0].div_ceil(TILE) as usize;
+        let (mut tiles, mut y) = (BTreeMap::new(), 0);
+        let mut band: Vec<Option<Box<TilePixels>>> = vec![None; columns];
+        read_rows(png, |row| {
+            let runs = row.chunks(SIDE).zip(&mask.words[y * columns..]);
+            for ((run, &solid), tile) in runs.zip(&mut band).filter(|x| *x.0.1 != 0) {
+                let line = &mut tile.get_or_insert_default()[y % SIDE];
+                for ((pixel, &[r, g, b, _]), bit) in line.iter_mut().zip(run).zip(BITS) {
+                    *pixel = if solid & bit != 0 { [r, g, b, u8::MAX] } else { [0; 4] };
+                }
             }
-        }
-        Ok(Self { width, height, pixels })
+            if y % SIDE == SIDE - 1 || y + 1 == mask.size[1] as usize {
+                let key = |x: usize| TileKey { x: x as u8, y: (y / SIDE) as u8 };
+                let done = band.iter_mut().enumerate();
+                tiles.extend(done.filter_map(|(x, tile)| Some((key(x), tile.take()?))));
+            }
+            y += 1;
+        })?;
+        Ok(Self { tiles })
+    }
+
+    /// The tiles that differ from those of `before`.
+    pub fn changed_since(&self, before: &Self) -> Vec<TileKey> {
+        let drawn = self.tiles.iter().filter(|&(key, tile)| before.tiles.get(key) != Some(tile));
+        let erased = before.tiles.keys().filter(|key| !self.tiles.contains_key(key));
+        drawn.map(|(key, _)| key).chain(erased).copied().collect()
     }
 }
 
@@ -54,7 +79,7 @@ pub struct TerrainMask {
 impl TerrainMask {
     /// Refuses an image that has no air.
     pub fn decode(png: &[u8]) -> Result<Self, Refusal> {
-        Some(Self::scan(png, |_| {})?).filter(|mask| mask.air() > 0).ok_or_else(|| {
+        Some(Self::scan(png)?).filter(|mask| mask.air() > 0).ok_or_else(|| {
             Refusal::invalid(
                 "the terrain has no air, so there is no room for a ball: make its background \
                  transparent, or white in an image with no transparency",
@@ -62,8 +87,7 @@ impl TerrainMask {
         })
     }
 
-    /// Also shows each row to `visit`.
-    fn scan(png: &[u8], mut visit: impl FnMut(&[[u8; 4]])) -> Result<Self, Refusal> {
+    fn scan(png: &[u8]) -> Result<Self, Refusal> {
         let (mut words, mut opaque) = (Vec::new(), true);
         let size = read_rows(png, |row| {
             if opaque && row.iter().fold(u8::MAX, |all, pixel| all & pixel[3]) < u8::MAX {
@@ -76,7 +100,6 @@ impl TerrainMask {
                 true => words.extend(pack(row, |[r, g, b, _]| r.min(g).min(b) < NEAR_WHITE)),
                 false => words.extend(pack(row, |[.., alpha]| alpha >= SOLID_ALPHA)),
             }
-            visit(row);
         })?;
         Ok(Self { size, words })
     }
@@ -89,7 +112,7 @@ impl TerrainMask {
     /// Beyond the image there is air.
     pub fn tile(&self, key: TileKey) -> Mask {
         let columns = self.size[0].div_ceil(TILE) as usize;
-        let (x, top) = (usize::from(key.x), usize::from(key.y) * TILE as usize);
+        let (x, top) = (usize::from(key.x), usize::from(key.y) * SIDE);
         let word = |y| self.words.get((top + y) * columns + x).filter(|_| x < columns);
         std::array::from_fn(|y| word(y).copied().unwrap_or(0))
     }
@@ -97,19 +120,8 @@ impl TerrainMask {
 
 /// A bit for each pixel of `row`.
 fn pack(row: &[[u8; 4]], is_solid: impl Fn([u8; 4]) -> bool) -> impl Iterator<Item = u32> {
-    row.chunks(WORD).map(move |run| {
-        // A mask from a table vectorises on any processor, where a shift by `x` would not.
-        const BITS: [u32; WORD] = {
-            let (mut bits, mut x) = ([0; WORD], 0);
-            while x < WORD {
-                (bits[x], x) = (1 << x, x + 1);
-            }
-            bits
-        };
-        run.iter()
-            .zip(BITS)
-            .fold(0, |word, (&pixel, bit)| word | if is_solid(pixel) { bit } else { 0 })
-    })
+    let bit_of = move |(&pixel, bit)| if is_solid(pixel) { bit } else { 0 };
+    row.chunks(SIDE).map(move |run| run.iter().zip(BITS).map(&bit_of).fold(0, BitOr::bitor))
 }
 
 /// Shows each row to `visit` as RGBA, from the top, and gives the size. Only an interlaced image

@@ -41,7 +41,17 @@ fn encode(info: Info, samples: &[u8]) -> Vec<u8> {
 }
 
 fn pixels(info: Info, samples: &[u8]) -> Vec<[u8; 4]> {
-    TerrainImage::decode(&encode(info, samples)).unwrap().pixels
+    decoded(info.size(), &encode(info, samples))
+}
+
+/// Row by row.
+fn decoded((width, height): (u32, u32), file: &[u8]) -> Vec<[u8; 4]> {
+    let TerrainImage { tiles } = TerrainImage::decode(file).unwrap();
+    let pixel = |x: usize, y: usize| {
+        let tile = tiles.get(&TileKey { x: (x / 32) as u8, y: (y / 32) as u8 });
+        tile.map_or(AIR, |tile| tile[y % 32][x % 32])
+    };
+    (0..height as usize).flat_map(|y| (0..width as usize).map(move |x| pixel(x, y))).collect()
 }
 
 #[test]
@@ -69,7 +79,7 @@ fn transparency_in_the_last_row_makes_the_white_above_it_solid() {
     info.height = 2;
     let file = encode(info, &[[[255, 255]; 33], [[255, 0]; 33]].concat().concat());
     let expected = [[grey(255); 33], [AIR; 33]].concat();
-    assert_eq!(TerrainImage::decode(&file).unwrap().pixels, expected);
+    assert_eq!(decoded((33, 2), &file), expected);
     let mask = TerrainMask::decode(&file).unwrap();
     let top_rows = [0, 1, 2].map(|x| mask.tile(TileKey { x, y: 0 })[0]);
     assert_eq!((mask.air(), top_rows), (33, [u32::MAX, 1, 0]));
@@ -143,7 +153,7 @@ fn an_interlaced_image_is_put_back_in_order() {
     writer.finish().unwrap();
 
     let expected: Vec<_> = (0..width * height).map(grey).collect();
-    assert_eq!(TerrainImage::decode(&file).unwrap().pixels, expected);
+    assert_eq!(decoded((13, 11), &file), expected);
 }
 
 #[test]

@@ -3,7 +3,10 @@
 use std::sync::{Arc, Condvar, Mutex};
 
 use ballpit_protocol::stream::{Edition, Encoder, Packet, View};
-use tokio::{sync::watch, task};
+use tokio::{
+    sync::{self, watch},
+    task,
+};
 
 use crate::vital;
 
@@ -47,13 +50,21 @@ impl Press {
 
 pub const UNPOISONED: &str = "nothing panics while holding this lock";
 
-/// A keyframe for a reader that has `reached` a sequence, encoded where it holds up nobody else.
-pub async fn keyframe(edition: Arc<Edition>, reached: Option<u64>) -> Vec<Packet> {
-    /// Up to this many balls take well under a millisecond.
-    const QUICK: usize = 2_000;
-    let picture = edition.picture();
-    if picture.roster.len() <= QUICK && picture.terrain.is_none() && picture.paint.is_empty() {
-        return edition.keyframe(reached);
+/// Encodes keyframes where they hold up nobody else, one at a time: those who ask at once mostly
+/// want the same, and a thread for each would only wait for the first.
+#[derive(Default)]
+pub struct Keyframes(sync::Mutex<()>);
+
+impl Keyframes {
+    /// For a reader that has `reached` a sequence.
+    pub async fn make(&self, edition: Arc<Edition>, reached: Option<u64>) -> Vec<Packet> {
+        /// Up to this many balls take well under a millisecond.
+        const QUICK: usize = 2_000;
+        let picture = edition.picture();
+        if picture.roster.len() <= QUICK && picture.terrain.is_none() && picture.paint.is_empty() {
+            return edition.keyframe(reached);
+        }
+        let _turn = self.0.lock().await;
+        task::spawn_blocking(move || edition.keyframe(reached)).await.unwrap_or_default()
     }
-    task::spawn_blocking(move || edition.keyframe(reached)).await.unwrap_or_default()
 }

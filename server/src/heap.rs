@@ -20,9 +20,9 @@ unsafe extern "C" {
 /// For threads that start after this. Only the first heap can be trimmed at its end.
 pub fn share() {
     mallopt(M_ARENA_MAX, 1);
-    // Growing a large reply within the heap would hold its lock, and so the tick, for the whole
-    // copy, and the holes that large blocks leave fill up with scattered small ones.
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    // Fixed, or each large block that is freed would raise it. Below it are the buffers of the
+    // largest snapshots, which are slow to map afresh; above it the large replies.
+    mallopt(M_MMAP_THRESHOLD, 24 << 20);
     // A snapshot's buffers come and go 60 times a second, and must not shrink it each time.
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }

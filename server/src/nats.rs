@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! SUBJECT.stream       host → every relay   the stream as it is already encoded, and a heartbeat
+//! SUBJECT.hello        relay → any host     asks for a heartbeat now
 //! SUBJECT.host.EPOCH   relay → host         its clients' inputs, and a heartbeat
 //! SUBJECT.relay.ID     host → one relay     the answers
 //! ```
@@ -87,6 +88,7 @@ impl Bus {
     fn subject(&self, route: Route) -> String {
         match route {
             Route::Stream => format!("{}.stream", self.subject),
+            Route::Hello => format!("{}.hello", self.subject),
             Route::Host(epoch) => format!("{}.host.{epoch:x}", self.subject),
             Route::Relay(id) => format!("{}.relay.{id:x}", self.subject),
         }
@@ -100,6 +102,7 @@ impl Bus {
 #[derive(Clone, Copy)]
 enum Route {
     Stream,
+    Hello,
     Host(u64),
     Relay(u64),
 }

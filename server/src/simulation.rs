@@ -3,8 +3,8 @@
 
 mod clock;
 mod commands;
-mod crowd;
 mod fairness;
+mod guests;
 mod handle;
 
 use std::{
@@ -31,8 +31,8 @@ pub use self::handle::Handle;
 use self::{
     clock::{Clock, StepTimes},
     commands::Job,
-    crowd::Crowd,
     fairness::Backlog,
+    guests::Guests,
 };
 use crate::{
     authority::{Answer, Joined},
@@ -94,7 +94,7 @@ struct Simulation {
     step_times: StepTimes,
     /// The `step` commands under way. The first is running.
     steps: VecDeque<Stepping>,
-    crowd: Crowd,
+    guests: Guests,
     backlog: Backlog<Job>,
     press: Press,
     /// Whether anything has changed since the last view.
@@ -126,7 +126,7 @@ impl Simulation {
             clock: Clock::new(now, snapshot_hz, paused),
             step_times: StepTimes::default(),
             steps: VecDeque::new(),
-            crowd: Crowd::default(),
+            guests: Guests::default(),
             backlog: Backlog::new(now),
             press,
             unpublished: true,
@@ -209,12 +209,12 @@ impl Simulation {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Join { name, role, reply } => {
-                let player = self.crowd.join(name, role);
+                let player = self.guests.join(name, role);
                 let id = player.id;
                 self.unpublished = true;
                 let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.rate_limit);
                 if reply.send(Joined { player, not_before, rate_limit }).is_err() {
-                    self.crowd.leave(id);
+                    self.guests.leave(id);
                 }
             }
             Message::Job(job) => self.schedule(job),
@@ -222,7 +222,7 @@ impl Simulation {
             Message::Leave(player) => {
                 self.abandon(player);
                 self.sandbox.forget(player);
-                self.crowd.leave(player);
+                self.guests.leave(player);
             }
             Message::Landscape { landscape, reply } => {
                 self.unpublished = true;
@@ -240,7 +240,7 @@ impl Simulation {
 
     fn abandon(&mut self, player: PlayerId) {
         self.unpublished = true;
-        self.crowd.release(player);
+        self.guests.release(player);
         self.end_steps(|step| step.player == player);
     }
 
@@ -250,7 +250,7 @@ impl Simulation {
         }
         if let Some(allow) = allow {
             self.allow = Verb::switchable().into_iter().filter(|v| allow.contains(v)).collect();
-            self.crowd.release_unless(|role, _| Verb::Grab.permit(role, &allow).is_ok());
+            self.guests.release_unless(|role, _| Verb::Grab.permit(role, &allow).is_ok());
         }
     }
 
@@ -262,7 +262,7 @@ impl Simulation {
 
     fn advance(&mut self) {
         let start = Instant::now();
-        self.sandbox.step(self.crowd.grabs());
+        self.sandbox.step(self.guests.grabs());
         let took = start.elapsed();
         self.step_times.record(took);
         self.metrics.tick_seconds.observe(took.as_secs_f64());
@@ -307,13 +307,13 @@ impl Simulation {
         self.press.submit(View {
             tick: self.tick,
             micros,
-            clients: self.crowd.len() as u32,
+            clients: self.guests.len() as u32,
             stage: Arc::new(stage),
             terrain: self.sandbox.terrain().cloned(),
             paint: self.sandbox.paint().clone(),
             roster: self.sandbox.roster().clone(),
             sighting: self.sandbox.sighting(),
-            cursors: Arc::new(self.crowd.cursors()),
+            cursors: Arc::new(self.guests.cursors()),
         });
     }
 }

@@ -18,7 +18,11 @@ use ballpit_protocol::{
     quantity::Seed,
     scene_file::{self, Opened},
 };
-use tokio::{runtime::Runtime, sync::watch, task::JoinSet};
+use tokio::{
+    runtime::{self, Runtime},
+    sync::watch,
+    task::JoinSet,
+};
 
 use self::front::Front;
 use crate::{
@@ -33,6 +37,10 @@ use crate::{
     terrain_watch,
     venue::Venue,
 };
+
+/// Threads for slow work, beyond one for each core. A steady trickle of it keeps alive all that a
+/// burst has started, each with its stack and its cache of freed memory.
+const SPARE_THREADS: usize = 4;
 
 /// A server that is listening, on threads of its own.
 pub struct Server {
@@ -85,6 +93,7 @@ impl Server {
         let front = Front::bind(&options.listen, host_tokens)?;
         let bus = runtime.block_on(nats::Bus::connect(&options.nats))?;
         let (feed, metrics) = (Feed::default(), Arc::new(Metrics::new()));
+        let relays = bus.map(|bus| (bus, feed.subscribe()));
         let setup = Setup {
             sandbox,
             state,
@@ -103,8 +112,9 @@ impl Server {
         {
             tracing::warn!("edits of {} will not show: {error}", path.display());
         }
-        if let Some(bus) = bus {
-            server.duties.spawn(nats::host::run(bus, venue.clone(), server.stopper.stopped()));
+        if let Some((bus, editions)) = relays {
+            let stop = server.stopper.stopped();
+            server.duties.spawn(nats::host::run(bus, venue.clone(), editions, stop));
         }
         server.own_url = front.own_url();
         let serving = front.serve(venue, page, server.stopper.stopped());
@@ -136,7 +146,9 @@ impl Server {
     fn new() -> Result<Self> {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         crate::heap::share();
-        let (runtime, stopper) = (Runtime::new()?, Stopper::default());
+        let mut builder = runtime::Builder::new_multi_thread();
+        builder.max_blocking_threads(SPARE_THREADS + cores()).enable_all();
+        let (runtime, stopper) = (builder.build()?, Stopper::default());
         let signal = runtime.block_on(async { stop_signal() })?;
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         runtime.spawn(crate::heap::keep_trimmed());
@@ -186,8 +198,11 @@ fn followed(argument: &Path, restored: &Scene) -> Option<(PathBuf, TerrainMask)>
     Some((file, mask))
 }
 
+fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
 fn rules(options: &HostOptions) -> Rules {
-    let cores = || thread::available_parallelism().map_or(1, NonZeroUsize::get);
     Rules {
         workers: Workers::new(options.threads.map_or_else(cores, |threads| threads as usize)),
         max_balls: options.max_balls as usize,

@@ -83,6 +83,21 @@ fn a_hidden_tab_drops_the_stream_and_returns_to_the_present() {
 
 #[test]
 #[ignore = "needs the web feature and Chromium"]
+fn a_still_page_dozes_and_wakes_for_a_tap() {
+    let server = Home::new().serve_scene(scene(), &[]);
+    let mut phone = open(&server);
+    phone.evaluate(
+        "longestDoze = 0; const set = setTimeout;
+         setTimeout = (alarm, ms) => (longestDoze = Math.max(longestDoze, ms % 1000), set(alarm, ms))",
+    );
+    eventually("it dozes", || (number(&phone.evaluate("longestDoze")) > 50.0).then_some(()));
+    let tap = phone.locate([[300.0, 200.0]]);
+    phone.swipe(&[tap]);
+    phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
+}
+
+#[test]
+#[ignore = "needs the web feature and Chromium"]
 fn a_dropped_scene_file_is_loaded() {
     let server = Home::new().serve_scene(scene(), &[]);
     let (mut phone, mut moved) = (open(&server), scene());

@@ -37,6 +37,13 @@ impl Phone {
     pub const DENSITY: f64 = 2.0;
 
     pub fn open(url: &str) -> Self {
+        let mut phone = Self::blank();
+        phone.visit(url);
+        phone.wait_for("the page shows the world", &[]);
+        phone
+    }
+
+    pub fn blank() -> Self {
         let home = Home::new();
         let mut command = home.program(std::env::var("CHROMIUM").unwrap_or("chromium".into()));
         // Its sandbox refuses to start as root.
@@ -57,15 +64,17 @@ impl Phone {
         let screen = json!({"width": 390, "height": 640, "deviceScaleFactor": Self::DENSITY, "mobile": true});
         phone.call("Emulation.setDeviceMetricsOverride", screen);
         phone.call("Emulation.setTouchEmulationEnabled", json!({"enabled": true}));
-        phone.call("Page.navigate", json!({ "url": url }));
-        let started = "document.getElementById('status')?.hidden";
-        eventually("the client has started", || (phone.evaluate(started) == true).then_some(()));
-        phone.wait_for("the page shows the world", &[]);
         phone
     }
 
+    pub fn visit(&mut self, url: &str) {
+        self.call("Page.navigate", json!({ "url": url }));
+        let started = "document.getElementById('status')?.hidden";
+        eventually("the client has started", || (self.evaluate(started) == true).then_some(()));
+    }
+
     #[track_caller]
-    fn call(&mut self, method: &str, params: Value) -> Value {
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
         let mut request = json!({"id": 1, "method": method, "params": params});
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();

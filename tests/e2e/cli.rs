@@ -90,6 +90,8 @@ fn mistakes_get_advice_and_the_right_exit_code() {
     let home = Home::new();
     let server = home.serve(&["classic", "--paused"]);
     home.run(&["serve", "clasic"]).assert_failed(1, "did you mean \"classic\"");
+    home.run(&["clasic"]).assert_failed(1, "did you mean \"classic\"");
+    home.run(&["sned", "stats"]).assert_failed(2, "'send'");
     home.run(&["serve", "--threads", "0"]).assert_failed(2, "--threads");
     home.run(&["serve", "--bind", &server.address]).assert_failed(1, "choose another with --bind");
     home.run(&["relay"]).assert_failed(2, "--nats");

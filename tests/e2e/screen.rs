@@ -2,11 +2,10 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Cursor},
     process::{Command, Stdio},
 };
 
-use ballpit_protocol::image::TerrainImage;
 use serde_json::{Value, json};
 
 use crate::harness::{Home, Process, Server, eventually};
@@ -39,12 +38,11 @@ pub struct Screenshot {
 
 impl Screenshot {
     pub fn from_png(png: &[u8]) -> Self {
-        // The decoder takes white for air, and gives black for it.
-        let TerrainImage { width, pixels, .. } = TerrainImage::decode(png).unwrap();
-        Self {
-            width: width as usize,
-            pixels: pixels.iter().map(|&[r, g, b, _]| [r, g, b]).collect(),
-        }
+        let mut reader = png::Decoder::new(Cursor::new(png)).read_info().unwrap();
+        let mut samples = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut samples).unwrap();
+        let pixels = samples.chunks(frame.color_type.samples()).map(|px| [px[0], px[1], px[2]]);
+        Self { width: frame.width as usize, pixels: pixels.collect() }
     }
 
     /// An X window dump, at 32 bits a pixel with no padding.

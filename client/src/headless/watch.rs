@@ -82,8 +82,12 @@ pub async fn run(options: Options) -> Result<ExitCode> {
     } else {
         let cadence = Cadence::new(hz, Instant::now());
         let mut pictures = Pictures { replica: Replica::default(), shown: None, cadence };
-        for _ in 0..count {
-            output.balls(&event(&pictures.next(&mut server).await?), &STREAMED)?;
+        for number in 1..=count {
+            let picture = pictures.next(&mut server).await?;
+            output.balls(&event(&picture), &STREAMED)?;
+            if number == 1 && count > 1 && picture.stage.paused {
+                eprintln!("the world is paused, so more is printed only when it changes");
+            }
         }
     }
     server.close().await;

@@ -15,7 +15,7 @@ use super::{Event, Loss};
 pub struct Arrival {
     pub picture: Picture,
     /// The picture's terrain: the same allocation for as long as that is unchanged.
-    pub image: Option<Arc<TerrainImage>>,
+    pub image: Arc<TerrainImage>,
     pub at: Duration,
     /// The length of the stream so far.
     pub bytes: u64,
@@ -24,7 +24,9 @@ pub struct Arrival {
 #[derive(Default)]
 pub struct Decoder {
     replica: Replica,
-    terrain: Option<(Arc<Bytes>, Arc<TerrainImage>)>,
+    /// The last picture's terrain, and that decoded.
+    png: Option<Arc<Bytes>>,
+    image: Arc<TerrainImage>,
     bytes: u64,
     skipping: bool,
 }
@@ -45,7 +47,7 @@ impl Decoder {
             None => None,
             Some(Update::Welcome(player)) => Some(Event::Welcome(player)),
             Some(Update::Keyframe(picture) | Update::Delta(picture)) => {
-                let image = picture.terrain.as_ref().map(|png| self.image(png)).transpose()?;
+                let image = self.image(&picture.terrain)?;
                 Some(Event::Picture(Arrival { picture, image, at, bytes: self.bytes }))
             }
         })
@@ -57,12 +59,13 @@ impl Decoder {
         self.skipping = true;
     }
 
-    fn image(&mut self, png: &Arc<Bytes>) -> Result<Arc<TerrainImage>, Loss> {
-        let image = match self.terrain.take() {
-            Some((known, image)) if Arc::ptr_eq(&known, png) || known == *png => image,
-            _ => Arc::new(TerrainImage::decode(png).map_err(Loss::passing)?),
-        };
-        self.terrain = Some((png.clone(), image.clone()));
-        Ok(image)
+    fn image(&mut self, png: &Option<Arc<Bytes>>) -> Result<Arc<TerrainImage>, Loss> {
+        let same_file = png.as_ref().map(Arc::as_ptr) == self.png.as_ref().map(Arc::as_ptr);
+        if !same_file && *png != self.png {
+            let image = png.as_ref().map(|png| TerrainImage::decode(png)).transpose();
+            self.image = Arc::new(image.map_err(Loss::passing)?.unwrap_or_default());
+        }
+        self.png = png.clone();
+        Ok(self.image.clone())
     }
 }

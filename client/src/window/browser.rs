@@ -27,6 +27,7 @@ mod page {
     unsafe extern "C" {
         /// In ms.
         pub safe fn ballpit_now() -> f64;
+        pub safe fn ballpit_doze(millis: f64);
         pub safe fn ballpit_dial();
         pub safe fn ballpit_hang_up();
         pub safe fn ballpit_rename(most_characters: usize);
@@ -136,8 +137,10 @@ impl Platform {
         }
     }
 
-    /// The browser sets the pace.
-    pub fn pace(&mut self, _still_for: Duration) {}
+    /// Asks for the next frame after `length`. Input brings it sooner.
+    pub fn pace(&mut self, length: Duration) {
+        page::ballpit_doze(length.as_secs_f64() * 1e3);
+    }
 }
 
 fn from_millis(millis: f64) -> Duration {

@@ -28,10 +28,6 @@ use crate::{
 
 /// Without a display that sets the pace, frames come no faster than this.
 const SHORTEST_FRAME: Duration = Duration::from_millis(4);
-/// While nothing moves, frames last for this share of the time that nothing has, up to a limit:
-/// the first sign of life has to wait for the next one.
-const DOZING: f64 = 0.02;
-const LONGEST_FRAME: Duration = Duration::from_millis(200);
 
 pub struct Options {
     pub address: Address,
@@ -131,10 +127,9 @@ impl Platform {
         }
     }
 
-    /// Waits out the rest of a frame.
-    pub fn pace(&mut self, still_for: Duration) {
-        let frame = still_for.mul_f64(DOZING).clamp(SHORTEST_FRAME, LONGEST_FRAME);
-        thread::sleep(frame.saturating_sub(self.frame_started.elapsed()));
+    /// Waits out the rest of a frame that should last for `length`.
+    pub fn pace(&mut self, length: Duration) {
+        thread::sleep(length.max(SHORTEST_FRAME).saturating_sub(self.frame_started.elapsed()));
         self.frame_started = Instant::now();
     }
 }

@@ -32,7 +32,7 @@ type Area = [Range<i32>; 2];
 
 #[derive(Default)]
 pub struct Ground {
-    image: Option<Arc<TerrainImage>>,
+    image: Arc<TerrainImage>,
     paint: Paint,
     /// By column and row.
     pieces: BTreeMap<[i32; 2], TextureHandle>,
@@ -41,17 +41,16 @@ pub struct Ground {
 }
 
 impl Ground {
-    pub fn update(&mut self, context: &Context, image: Option<&Arc<TerrainImage>>, paint: &Paint) {
-        let mut changed = Vec::new();
-        if self.image.as_ref().map(Arc::as_ptr) != image.map(Arc::as_ptr) {
-            *self = Self { image: image.cloned(), ..Self::default() };
-            changed.extend(image.map(|image| extent(image)));
+    pub fn update(&mut self, context: &Context, image: &Arc<TerrainImage>, paint: &Paint) {
+        let mut changed = paint.changed_since(&self.paint);
+        if !Arc::ptr_eq(&self.image, image) {
+            changed.extend(image.changed_since(&self.image));
         }
-        changed.extend(paint.changed_since(&self.paint).into_iter().map(tile_area));
+        self.image = image.clone();
         self.paint = paint.clone();
 
         let mut stale = BTreeMap::<[i32; 2], Area>::new();
-        for area in changed {
+        for area in changed.into_iter().map(tile_area) {
             for piece in cells(&area.clone().map(widened), PIECE) {
                 let part = stale.entry(piece).or_insert_with(|| area.clone());
                 *part = [0, 1].map(|axis| {
@@ -81,7 +80,12 @@ impl Ground {
                 self.rough.remove(&key);
             }
         }
-        if let Some(texture) = self.pieces.get_mut(&piece) {
+        let mut tiles = cells(&whole, TILE).map(tile_key);
+        if !tiles
+            .any(|key| self.image.tiles.contains_key(&key) || !self.paint.marks(key).is_empty())
+        {
+            self.pieces.remove(&piece);
+        } else if let Some(texture) = self.pieces.get_mut(&piece) {
             let corner = [0, 1].map(|axis| (area[axis].start - whole[axis].start) as usize);
             texture.set_partial(corner, pixels, TextureOptions::LINEAR);
         } else if pixels.pixels.iter().any(Color32::is_opaque) {
@@ -96,17 +100,15 @@ impl Ground {
         let index = |x: i32, y: i32| {
             (y - area[1].start) as usize * area[0].len() + (x - area[0].start) as usize
         };
-        if let Some(image) = &self.image {
-            let [columns, rows] = overlap(area, &extent(image));
-            for y in rows.filter(|_| !columns.is_empty()) {
-                let start = (y * image.width as i32 + columns.start) as usize;
-                let row = &image.pixels[start..][..columns.len()];
-                let into = &mut pixels.as_raw_mut()[4 * index(columns.start, y)..];
-                into[..4 * row.len()].copy_from_slice(row.as_flattened());
-            }
-        }
         for key in cells(area, TILE).map(tile_key) {
             let [columns, rows] = overlap(&tile_area(key), area);
+            if let Some(tile) = self.image.tiles.get(&key) {
+                for y in rows.clone() {
+                    let row = &tile[(y % TILE) as usize][(columns.start % TILE) as usize..];
+                    let into = &mut pixels.pixels[index(columns.start, y)..][..columns.len()];
+                    bytemuck::cast_slice_mut(into).copy_from_slice(&row[..columns.len()]);
+                }
+            }
             for mark in self.paint.marks(key) {
                 let color = match mark.ink {
                     Ink::Erase => Color32::TRANSPARENT,
@@ -163,10 +165,6 @@ impl Ground {
     }
 }
 
-fn extent(image: &TerrainImage) -> Area {
-    [0..image.width as i32, 0..image.height as i32]
-}
-
 fn widened(span: Range<i32>) -> Range<i32> {
     span.start - APRON..span.end + APRON
 }
@@ -214,16 +212,16 @@ mod tests {
     fn paint_lies_over_the_image_and_the_rough_map_follows_both() {
         let (context, mut ground, mut paint) =
             (Context::default(), Ground::default(), Paint::default());
-        let mut pixels = vec![[0; 4]; 300 * 40];
-        pixels[35 * 300 + 290] = [9, 9, 9, 255];
-        let image = Arc::new(TerrainImage { width: 300, height: 40, pixels });
         let (stone, far) = (TileKey { x: 9, y: 1 }, TileKey { x: 255, y: 8 });
-        ground.update(&context, Some(&image), &paint);
+        let mut pixels = [[[0; 4]; 32]; 32];
+        pixels[3][2] = [9, 9, 9, 255];
+        let image = Arc::new(TerrainImage { tiles: [(stone, pixels.into())].into() });
+        ground.update(&context, &image, &paint);
         assert_eq!(ground.rough, [stone].into());
 
         paint.set(stone, mark(Ink::Erase, 3, 1 << 2));
         paint.set(far, mark(Ink::Solid(Color(0xff0000)), 0, 1 << 31));
-        ground.update(&context, Some(&image), &paint);
+        ground.update(&context, &image, &paint);
         assert_eq!(ground.rough, [far].into());
         assert_eq!(
             ground.compose(&[8_190..8_192, 256..257]).pixels,
@@ -231,7 +229,9 @@ mod tests {
         );
         assert!(ground.pieces.contains_key(&[31, 0]), "the piece above holds it in its apron");
 
-        ground.update(&context, Some(&image), &Paint::default());
+        ground.update(&context, &image, &Paint::default());
         assert_eq!(ground.rough, [stone].into());
+        ground.update(&context, &Arc::default(), &Paint::default());
+        assert!(ground.rough.is_empty() && ground.pieces.is_empty());
     }
 }

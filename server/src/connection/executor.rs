@@ -86,7 +86,7 @@ impl<'a> Executor<'a> {
         tokio::select! {
             biased;
             () = wire.send_text(text) => ControlFlow::Continue(()),
-            () = self.seat.venue.lease_expires(), if share.is_some() => ControlFlow::Break(()),
+            () = self.seat.venue.budget.lease_expires(), if share.is_some() => ControlFlow::Break(()),
         }
     }
 

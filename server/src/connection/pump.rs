@@ -5,10 +5,7 @@ use ballpit_protocol::{identity::Player, stream::Packet};
 use tokio::time::Instant;
 
 use super::wire::{Offer, Wire};
-use crate::{
-    feed::{self, Editions},
-    venue::Seat,
-};
+use crate::{feed::Editions, venue::Seat};
 
 /// Never ends. Without `editions` there is no stream, and it only drains the queue.
 pub async fn run(wire: &Wire, seat: &Seat, editions: Option<Editions>) {
@@ -20,7 +17,7 @@ pub async fn run(wire: &Wire, seat: &Seat, editions: Option<Editions>) {
         {
             let sequence = edition.sequence();
             let mut packets = opening(wire, &seat.player, reached, sequence);
-            packets.extend(Box::pin(feed::keyframe(edition, reached)).await);
+            packets.extend(Box::pin(seat.venue.keyframes.make(edition, reached)).await);
             wire.send_keyframe(&packets, reached, sequence);
             continue;
         }

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::Result;
+use async_nats::Subscriber;
 use ballpit_protocol::{
     PlayerId,
     command::Get,
@@ -23,7 +24,7 @@ use super::{
 };
 use crate::{
     authority::{Input, Joined, Question},
-    feed,
+    feed::Editions,
     venue::{Seat, Venue, Written, parse, refuse},
 };
 
@@ -55,9 +56,16 @@ struct Host {
     keyframe_wanted: Arc<Notify>,
 }
 
-pub async fn run(bus: Bus, venue: Arc<Venue>, stop: impl Future<Output = ()>) -> Result<()> {
+/// `editions` predates the simulation, which so makes its first snapshot at once.
+pub async fn run(
+    bus: Bus,
+    venue: Arc<Venue>,
+    editions: Editions,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
     let (epoch, keyframe_wanted) = (rand::random(), Arc::new(Notify::new()));
     let mut inbox = bus.subscribe(Route::Host(epoch)).await?;
+    let hellos = bus.subscribe(Route::Hello).await?;
     let mut stream = Writer::new(&bus, Route::Stream, epoch);
     let mut host = Host {
         bus: bus.clone(),
@@ -83,7 +91,7 @@ pub async fn run(bus: Bus, venue: Arc<Venue>, stop: impl Future<Output = ()>) ->
         }
     };
     tokio::select! {
-        () = publish(&mut stream, &venue, &keyframe_wanted) => {}
+        () = publish(&mut stream, editions, hellos, &keyframe_wanted, &venue) => {}
         never = listening => never,
         () = stop => {}
     }
@@ -96,9 +104,14 @@ pub async fn run(bus: Bus, venue: Arc<Venue>, stop: impl Future<Output = ()>) ->
 }
 
 /// Follows the feed as one more client would, however many relays listen.
-async fn publish(stream: &mut Writer, venue: &Venue, keyframe_wanted: &Notify) {
-    let (mut editions, metrics) = (venue.feed.subscribe(), &venue.metrics);
-    let mut timer = time::interval(BEAT);
+async fn publish(
+    stream: &mut Writer,
+    mut editions: Editions,
+    mut hellos: Subscriber,
+    keyframe_wanted: &Notify,
+    venue: &Venue,
+) {
+    let (mut timer, metrics) = (time::interval(BEAT), &venue.metrics);
     timer.set_missed_tick_behavior(time::MissedTickBehavior::Delay);
     let mut reached = None;
     loop {
@@ -106,6 +119,10 @@ async fn publish(stream: &mut Writer, venue: &Venue, keyframe_wanted: &Notify) {
         tokio::select! {
             _ = editions.changed() => {}
             () = keyframe_wanted.notified() => wanted = true,
+            Some(_) = hellos.next() => {
+                timer.reset_immediately();
+                continue;
+            }
             _ = timer.tick() => {
                 let beat = Broadcast::Beat {
                     release: RELEASE.to_owned(),
@@ -127,7 +144,7 @@ async fn publish(stream: &mut Writer, venue: &Venue, keyframe_wanted: &Notify) {
             sent += stream.send(&Broadcast::Delta(lengths), &body).await;
         }
         if wanted || deltas.is_none() {
-            let keyframe = feed::keyframe(edition, None).await;
+            let keyframe = venue.keyframes.make(edition, None).await;
             let (chunks, body) = chunks(&keyframe);
             sent += stream.send(&Broadcast::Keyframe { sequence, chunks }, &body).await;
         }

@@ -47,6 +47,7 @@ pub async fn start(bus: Bus, policy: Policy) -> Result<Arc<Venue>> {
     let (authority, inputs) = mpsc::unbounded_channel();
     let venue = Venue::new(Arc::new(authority), Feed::default(), Arc::new(Metrics::new()));
     let stream = bus.subscribe(Route::Stream).await?;
+    bus.client.publish(bus.subject(Route::Hello), Bytes::new()).await?;
     let mut editions = venue.feed.subscribe();
     let subject = bus.subject.clone();
     let relay = Relay { bus, policy, venue: venue.clone(), stay: None, warned_of: None };

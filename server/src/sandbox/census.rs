@@ -134,7 +134,7 @@ fn row(look: &Look, ball: Ball, near_terrain: bool, fields: &[Field]) -> BallFie
 
 fn speeds(copy: &BallsCopy, kinetic_energy: f64) -> Speeds {
     let count = copy.len();
-    let speeds: Vec<f64> = (0..count).map(|slot| copy.ball(slot).velocity.length()).collect();
+    let speeds: Vec<f64> = copy.balls().map(|ball| ball.velocity.length()).collect();
     let rms = (speeds.iter().map(|speed| speed * speed).sum::<f64>() / count.max(1) as f64).sqrt();
     // In steps of a third of an octave, so that the axis holds still while the gas fluctuates.
     let bin_width = ((3.0 * (2.6 * rms.max(1.0) / SPEED_BINS as f64).log2()).ceil() / 3.0).exp2();

@@ -77,7 +77,7 @@ impl Sandbox {
                 let before = tile(self.landscape.as_deref(), marks, key, size);
                 Some(tile(Some(&landscape), marks, key, size)).filter(|t| t.rows != before.rows)
             });
-            self.world.set_tiles(&changed.collect::<Vec<_>>()).map_err(no_room)?;
+            self.world.reshape(&changed.collect::<Vec<_>>()).map_err(no_room)?;
         } else {
             let mut world = empty_world(&self.scene, Some(&landscape), &self.canvas, &self.rules);
             let place = |slot| Placement { ball: self.world.ball(slot), region: None };

@@ -67,7 +67,7 @@ fn ids(ids: Vec<BallId>) -> Later<Body> {
 impl Simulation {
     /// Runs a job now, or leaves it for its turn.
     pub(super) fn schedule(&mut self, job: Job) {
-        let (player, role, now) = (job.player, self.crowd.role(job.player), Instant::now());
+        let (player, role, now) = (job.player, self.guests.role(job.player), Instant::now());
         if role == Role::Host || job.order.verb().permit(role, &self.allow).is_err() {
             self.run_job(job);
         } else if self.work(&job) > LIGHT_WORK || self.backlog.is_on_probation(player, now) {
@@ -101,7 +101,7 @@ impl Simulation {
             Command::Get(get) => listed(&get.ids).unwrap_or(all / PASS),
             Command::Subscribe(subscribe) => listed(&subscribe.ids).unwrap_or(0),
             Command::Undo => self.sandbox.undo_tiles(job.player) as u64 * TILE_WORK,
-            Command::Players => self.crowd.len() as u64,
+            Command::Players => self.guests.len() as u64,
             _ => 0,
         }
     }
@@ -109,7 +109,7 @@ impl Simulation {
     pub(super) fn run_job(&mut self, job: Job) {
         let Job { player, order, reference, reply } = job;
         let verb = order.verb();
-        let outcome = match (verb.permit(self.crowd.role(player), &self.allow), order) {
+        let outcome = match (verb.permit(self.guests.role(player), &self.allow), order) {
             (Err(refusal), _) => Err(refusal),
             (_, Order::Sample(get)) => return drop(reply.send(self.sample(get))),
             (_, Order::Command(Command::Step(step))) => {
@@ -130,7 +130,7 @@ impl Simulation {
         };
         self.unpublished |= outcome.is_ok() && verb.least_role() > Role::Viewer;
         if matches!(verb, Verb::Remove | Verb::Reset | Verb::Load) {
-            self.crowd.release_unless(|_, ball| self.sandbox.slot(ball).is_ok());
+            self.guests.release_unless(|_, ball| self.sandbox.slot(ball).is_ok());
         }
         self.metrics.report(self.sandbox.len(), self.sandbox.scenery_bytes());
         let _ = reply.send(match outcome {
@@ -145,7 +145,7 @@ impl Simulation {
     }
 
     fn apply(&mut self, player: PlayerId, command: Command) -> Result<Later<Body>, Refusal> {
-        let role = self.crowd.role(player);
+        let role = self.guests.role(player);
         Ok(match command {
             Command::Spawn(spawn) => ids(self.sandbox.spawn(&spawn, role)?),
             Command::Energize(energize) => ids(self.sandbox.energize(&energize, role)?),
@@ -156,14 +156,14 @@ impl Simulation {
             Command::Grab(grab) => {
                 self.sandbox.slot(grab.id)?;
                 self.sandbox.restrain_grab(role)?;
-                self.crowd.grab(player, grab.id, DVec2::new(grab.x.0, grab.y.0)).map(done)?
+                self.guests.grab(player, grab.id, DVec2::new(grab.x.0, grab.y.0)).map(done)?
             }
             Command::Release => {
-                self.crowd.release(player);
+                self.guests.release(player);
                 done(())
             }
             Command::Cursor(at) => {
-                self.crowd.point(player, at.x.zip(at.y).map(|(x, y)| [x.0 as f32, y.0 as f32]));
+                self.guests.point(player, at.x.zip(at.y).map(|(x, y)| [x.0 as f32, y.0 as f32]));
                 done(())
             }
             Command::Undo => self.sandbox.undo(player).map(done)?,
@@ -184,7 +184,7 @@ impl Simulation {
                 done(())
             }
             Command::Invite => now(Body::Invites(Invites { invites: self.invites.clone() })),
-            Command::Players => now(Body::Players(Players { players: self.crowd.players() })),
+            Command::Players => now(Body::Players(Players { players: self.guests.players() })),
             Command::Stats => self.stats(),
             Command::Save => {
                 let scene = self.save();
@@ -220,7 +220,7 @@ impl Simulation {
     fn stats(&mut self) -> Later<Body> {
         let physical = self.sandbox.stats();
         let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND);
-        let (clients, paused) = (self.crowd.len(), self.clock.is_paused());
+        let (clients, paused) = (self.guests.len(), self.clock.is_paused());
         let step_ms = self.step_times.summary();
         Box::new(move || {
             Body::Stats(Box::new(Stats { time, clients, paused, step_ms, ..physical() }))

@@ -54,6 +54,8 @@ pub enum Origin {
     New,
     /// They keep the overlaps that a pile has, and it may take any time to check them.
     Saved,
+    /// A new terrain has buried them, and each gets its full share however many they are.
+    Buried,
 }
 
 /// Finds a position for each of `requests`.
@@ -69,7 +71,7 @@ pub fn place(
         return Err(NoRoom::TooLarge(request.ball.radius));
     }
     let share = |(index, request): (usize, &Placement)| match request.region {
-        _ if index >= FIRST_BALLS => BULK_BUDGET,
+        _ if index >= FIRST_BALLS && origin != Origin::Buried => BULK_BUDGET,
         Some(_) => RANDOM_BUDGET,
         None => EXACT_BUDGET,
     };
@@ -83,10 +85,10 @@ pub fn place(
         if request.region.is_some() || !search.stay(index, &request.ball, give) {
             seekers.push(Seeker::new(index, request, enclosure));
         }
-        match origin {
-            Origin::Saved => search.budget = budget,
-            Origin::New if search.budget < 0 => return Err(NoRoom::TooCrowded),
-            Origin::New => {}
+        if origin == Origin::Saved {
+            search.budget = budget;
+        } else if search.budget < 0 {
+            return Err(NoRoom::TooCrowded);
         }
     }
     seekers.sort_by_cached_key(Seeker::rank);

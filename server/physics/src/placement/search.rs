@@ -48,10 +48,12 @@ impl Seeker {
         self.region[0] != self.region[1]
     }
 
-    /// The same for balls that are about as hard to place, their radii being within an eighth.
-    /// Large ones come first, since small ones fit in their gaps but not the other way round.
+    /// The same for balls that are about as hard to place. Large ones come first, since small ones
+    /// fit in their gaps but not the other way round.
     pub fn batch(&self) -> (bool, u16) {
-        (self.is_random(), !(self.radius.to_bits() >> 49) as u16)
+        // Of the radius, its exponent. For random spots, three more bits tell it within an eighth.
+        let ignored = if self.is_random() { 49 } else { 52 };
+        (self.is_random(), !(self.radius.to_bits() >> ignored) as u16)
     }
 
     /// Within a batch, balls that want nearly the same spot follow each other.

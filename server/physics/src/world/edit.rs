@@ -111,7 +111,7 @@ impl World {
         if area > self.area {
             check_fill(area, &self.enclosure)?;
         }
-        self.relocate(moves)?;
+        self.relocate(moves, Origin::New)?;
         self.area = area;
         for &(slot, ball) in edits {
             let own = &mut self.bodies[self.index_of[slot] as usize].ball;
@@ -130,7 +130,7 @@ impl World {
     }
 
     /// Puts the ball at each index as near as there is room to where `moves` wants it.
-    fn relocate(&mut self, mut moves: Vec<(usize, Ball)>) -> Result<(), NoRoom> {
+    fn relocate(&mut self, mut moves: Vec<(usize, Ball)>, origin: Origin) -> Result<(), NoRoom> {
         if moves.is_empty() {
             return Ok(());
         }
@@ -139,7 +139,7 @@ impl World {
         let wanted: Vec<_> =
             moves.iter().map(|&(_, ball)| Placement { ball, region: None }).collect();
         let others = Others { world: self, except: &except };
-        let positions = place(&self.enclosure, &others, &wanted, Origin::New, 0)?;
+        let positions = place(&self.enclosure, &others, &wanted, origin, 0)?;
 
         except.iter().for_each(|&index| self.wake_neighbours(index));
         for ((index, ball), position) in moves.into_iter().zip(positions) {
@@ -183,11 +183,20 @@ impl World {
 
     /// Replaces tiles of terrain and moves the balls that they bury clear, or changes nothing.
     pub fn set_tiles(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
+        self.retile(tiles, Origin::New)
+    }
+
+    /// The same, but takes as long as it needs to move any number of balls.
+    pub fn reshape(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
+        self.retile(tiles, Origin::Buried)
+    }
+
+    fn retile(&mut self, tiles: &[Tile], origin: Origin) -> Result<(), NoRoom> {
         let (mut replaced, air) = (Vec::new(), self.enclosure.air());
         for tile in tiles {
             replaced.extend(Some(self.enclosure.terrain.replace(tile)).filter(|old| old != tile));
         }
-        let outcome = self.make_way(&replaced, air);
+        let outcome = self.make_way(&replaced, air, origin);
         if outcome.is_err() {
             for tile in replaced.iter().rev() {
                 self.enclosure.terrain.replace(tile);
@@ -198,7 +207,7 @@ impl World {
 
     /// Frees and wakes the balls around `tiles`, which have changed since there was this much
     /// `air`.
-    fn make_way(&mut self, tiles: &[Tile], air: f64) -> Result<(), NoRoom> {
+    fn make_way(&mut self, tiles: &[Tile], air: f64, origin: Origin) -> Result<(), NoRoom> {
         if self.enclosure.air() < air {
             check_fill(self.area, &self.enclosure)?;
         }
@@ -217,7 +226,7 @@ impl World {
         };
         let buried = near.iter().map(|&index| (index, self.bodies[index].ball)).filter(is_buried);
         let slots: Vec<_> = near.iter().map(|&index| self.bodies[index].slot).collect();
-        self.relocate(buried.collect())?;
+        self.relocate(buried.collect(), origin)?;
         for slot in slots {
             self.bodies[self.index_of[slot as usize] as usize].wake();
             self.rest = None;

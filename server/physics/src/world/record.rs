@@ -86,6 +86,11 @@ impl BallsCopy {
         self.bodies[self.index_of[slot] as usize].ball
     }
 
+    /// Every ball, in no order, which is several times faster than by slot.
+    pub fn balls(&self) -> impl Iterator<Item = &Ball> {
+        self.bodies.iter().map(|body| &body.ball)
+    }
+
     /// See [`World::near_terrain`].
     pub fn near_terrain(&self, slot: usize) -> bool {
         self.rough.is_near(self.ball(slot).position, self.ball(slot).radius)

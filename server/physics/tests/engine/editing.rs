@@ -68,6 +68,16 @@ fn thousands_of_balls_that_are_painted_over_are_moved_clear() {
 }
 
 #[test]
+fn a_new_terrain_lifts_tens_of_thousands_of_balls_out_of_the_ground() {
+    let size = DVec2::splat(2_400.0);
+    let mut world = world(Settings { size, ..laws(0.9, 0.0) }, &[], &[]);
+    let uneven = (0..100_000).map(|index| ball(0.0, 0.0, 0.5 + f64::from(index % 20) / 10.0));
+    scatter(&mut world, &uneven.collect::<Vec<_>>(), 1);
+    world.reshape(&terrain_of(size, |_, y| y > 1_600.0)).unwrap();
+    assert!(balls(&world).iter().all(|ball| ball.position.y + ball.radius < 1_600.01));
+}
+
+#[test]
 fn a_region_is_clipped_to_the_walls_and_may_lie_above_an_open_top() {
     let mut world = world(Settings { open_top: true, ..laws(0.9, 0.0) }, &[], &[]);
     let region = Some([dvec2(5000.0, -900.0), dvec2(5000.0, -100.0)]);

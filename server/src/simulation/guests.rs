@@ -9,7 +9,7 @@ use ballpit_protocol::{
 use glam::DVec2;
 
 #[derive(Default)]
-pub struct Crowd {
+pub struct Guests {
     players: BTreeMap<PlayerId, Player>,
     joined: u64,
     /// By ball, so that their order does not depend on who connected first.
@@ -18,7 +18,7 @@ pub struct Crowd {
     pointers: VecDeque<(PlayerId, [f32; 2])>,
 }
 
-impl Crowd {
+impl Guests {
     pub fn join(&mut self, name: Option<String>, role: Role) -> Player {
         let color = Color::PALETTE[self.joined as usize % Color::PALETTE.len()];
         self.joined += 1;
