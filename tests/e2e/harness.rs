@@ -327,7 +327,8 @@ pub fn terrain(width: u32, height: u32, solid: impl Fn(u32, u32) -> bool) -> Vec
     encoder.set_palette(&[0, 0, 0, 78, 148, 42]);
     encoder.set_trns(&[0, 255]);
     encoder.set_compression(png::Compression::Fast);
-    let pixels: Vec<u8> = (0..width * height).map(|i| solid(i % width, i / width).into()).collect();
+    let pixels: Vec<_> =
+        (0..width * height).map(|i| u8::from(solid(i % width, i / width))).collect();
     let mut writer = encoder.write_header().unwrap();
     writer.write_image_data(&pixels).unwrap();
     writer.finish().unwrap();
