@@ -41,6 +41,8 @@ mod web {
         }
         let out = PathBuf::from(env::var("OUT_DIR")?);
         println!("cargo::rerun-if-env-changed={TOOLCHAIN}");
+        let advice = "it takes the whole repository, so install with --git or --path";
+        ensure!(Path::new("client/web").is_dir(), advice);
         check_target()?;
         let (wasm, miniquad) = compile(&out)?;
         for (name, source) in [

@@ -11,6 +11,7 @@ const PATIENCE_MS = 15000;
 const SHORTEST_DOZE_MS = 16;
 /** A stream that has been quiet for this long is of a paused world, so a message is news. */
 const QUIET_MS = 100;
+const WAKING_EVENTS = "pointerdown pointermove pointerup wheel keydown keyup resize drop".split(" ");
 
 /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Message */
 
@@ -209,6 +210,8 @@ const status = /** @type {HTMLElement} */ (document.getElementById("status"));
 function fail(reason) {
   status.textContent = `Ballpit has stopped (${reason}). It needs WebGL; reload to try again.`;
   [canvas.hidden, status.hidden] = [true, false];
+  WAKING_EVENTS.forEach((input) => removeEventListener(input, wake));
+  clearTimeout(alarm);
   hangUp();
 }
 
@@ -232,7 +235,7 @@ try {
   wasm_exports = /** @type {typeof wasm_exports} */ (instance.exports);
   wasm_exports.main();
   blocking_event_loop = true;
-  for (const input of ["pointerdown", "pointermove", "wheel", "keydown", "resize", "drop"]) {
+  for (const input of WAKING_EVENTS) {
     addEventListener(input, wake, { passive: true });
   }
   takeDrops();

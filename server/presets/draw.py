@@ -229,10 +229,10 @@ def galton() -> Canvas:
     middle, pitch, rows = c.width / 2, 24, 16
     first_row, row_height, bins = 222, 19, 530
 
-    # The slopes of the hopper meet in a throat that lets about three balls through abreast.
+    # The slopes of the hopper meet in a throat for nearly four balls abreast. Three can jam it.
     aside = np.abs(c.x - middle)
     slope = (180 - 0.3 * aside - c.y) / math.hypot(1, 0.3)
-    hopper = common(slope, 9 - aside, c.y - 200)
+    hopper = common(slope, 11 - aside, c.y - 200)
     c.fill(hopper, "#39466e")
     c.fill(common(hopper, -hopper - 4), "#8494c7")
 

@@ -14,7 +14,7 @@ mod spawn;
 
 use std::sync::Arc;
 
-use ballpit_physics::{self as physics, BallsCopy, Liveliness, NoRoom, Settings, Workers, World};
+use ballpit_physics::{self as physics, BallsCopy, NoRoom, Settings, Workers, World};
 use ballpit_protocol::{
     BallId, Code, Refusal, Scene,
     command::Set,
@@ -30,7 +30,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 pub use self::{brush::Brushwork, census::Later, landscape::Landscape};
-use self::{canvas::Canvas, spawn::Batch};
+use self::{canvas::Canvas, restraint::Restraint, spawn::Batch};
 
 pub struct Sandbox {
     world: World,
@@ -45,12 +45,12 @@ pub struct Sandbox {
     next_id: BallId,
     random: Pcg64Mcg,
     rules: Rules,
+    restraint: Restraint,
     /// Rises whenever anything that `save` writes may have changed.
     revision: u64,
     /// Each with the revision that it shows.
     sighting: Option<(u64, Arc<Sighting>)>,
     copy: Option<(u64, Arc<BallsCopy>)>,
-    liveliness: Option<(u64, Liveliness)>,
 }
 
 /// What outlasts a scene.
@@ -108,7 +108,7 @@ impl Sandbox {
             revision: 0,
             sighting: None,
             copy: None,
-            liveliness: None,
+            restraint: Restraint::default(),
         };
         match state {
             Some(state) => sandbox.restore(&state.balls)?,
@@ -137,6 +137,7 @@ impl Sandbox {
         scene.collision = set.collision.unwrap_or(scene.collision);
         let Settings { gravity, restitution, collision, .. } = settings(scene, None);
         self.world.set_laws(gravity, restitution, collision);
+        self.restraint.host_has_acted = true;
         self.revision += 1;
     }
 

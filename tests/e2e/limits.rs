@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     access::TOKENS,
-    harness::{Home, Server, TIMEOUT, eventually, number},
+    harness::{Home, TIMEOUT, eventually, number},
 };
 
 #[test]
@@ -67,11 +67,22 @@ fn only_a_host_can_make_a_world_too_lively_to_keep_up_with() {
     let accepted = (0..30).filter(|_| player.ask(&one_more)["ok"] == true).count();
     assert_eq!(accepted, 20);
 
-    host.ok(storm);
-    player.refused(json!({"cmd": "grab", "id": 1, "x": 0, "y": 0}), "limit", "slow the world");
-    player.ok(json!({"cmd": "edit", "ids": [1], "vx": 0, "vy": 0}));
+    // Players get a tenth on top of what the host has made, until the scene starts again.
+    host.ok(storm.clone());
+    player.ok(json!({"cmd": "grab", "id": 1, "x": 0, "y": 0}));
+    let specks = |count| json!({"cmd": "spawn", "count": count, "radius": 0.5, "speed": 10_000});
+    player.refused(specks(1_100), "limit", "slow the world");
+    player.ok(specks(900));
     player.cmd("reset");
-    player.ok(one_more);
+    player.refused(storm, "limit", "500000");
+
+    let boulder = player.ok(json!({"cmd": "spawn", "radius": 2, "mass": 1e12}))["ids"][0].take();
+    player.refused(json!({"cmd": "grab", "id": boulder, "x": 0, "y": 0}), "limit", "500000");
+    host.ok(json!({"cmd": "load", "scene": {}}));
+    let mut below_the_floor = specks(5_000);
+    below_the_floor["y"] = json!([0, 131_072]);
+    below_the_floor["speed"] = json!(5_000);
+    player.refused(below_the_floor, "limit", "500000");
 }
 
 #[test]
@@ -150,9 +161,13 @@ fn a_handshake_that_never_ends_is_cut_off() {
 }
 
 #[cfg(unix)]
-fn serve_with_open_files(limit: &str) -> Server {
+fn serve_with_open_files(limit: &str) -> crate::harness::Server {
     let script = format!(r#"ulimit {limit}; exec "$0" serve classic --paused --bind 127.0.0.1:0"#);
-    Server::start(Home::new().program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_ballpit")]))
+    crate::harness::Server::start(Home::new().program("sh").args([
+        "-c",
+        &script,
+        env!("CARGO_BIN_EXE_ballpit"),
+    ]))
 }
 
 #[cfg(unix)]

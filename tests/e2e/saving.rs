@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Home, Server, eventually, number};
+use crate::harness::{Client, Home};
 
 fn state(client: &mut Client) -> (Value, Value) {
     (client.cmd("save")["scene"].take(), client.cmd("stats")["hash"].take())
@@ -44,59 +44,6 @@ fn a_version_1_file_opens_whole() {
     assert_eq!(state(&mut server.client()).0, serde_json::from_str::<Value>(file).unwrap());
 }
 
-#[cfg(unix)]
-#[test]
-fn state_is_saved_on_a_signal_and_wins_over_the_scene() {
-    let home = Home::new();
-    let mut server = home.serve(&["hills", "--paused", "--state", "pit.json"]);
-    play(&mut server.client());
-    let before = state(&mut server.client());
-    server.process.signal("TERM");
-    assert_eq!(server.process.wait().code(), Some(0));
-    let server = home.serve(&["classic", "--paused", "--state", "pit.json"]);
-    assert_eq!(state(&mut server.client()), before);
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn state_survives_a_kill_in_the_middle_of_saving() {
-    let home = Home::new();
-    let arguments = ["classic", "--paused", "--state", "pit.json"];
-    let server = home.serve(&arguments);
-    eventually("the first save", || home.path("pit.json").exists().then_some(()));
-    server.client().ok(json!({"cmd": "spawn", "count": 20_000, "radius": 0.5}));
-    let saved = || fs::metadata(home.path("pit.json")).unwrap().len() > 1 << 20;
-    // The next state is written to a file that has no name until it is whole.
-    let saving = || {
-        let open = fs::read_dir(format!("/proc/{}/fd", server.process.0.id())).unwrap();
-        let mut files = open.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
-        files.any(|file| file.starts_with(home.path("")) && !file.exists())
-    };
-    while !saving() && !saved() {
-        std::thread::yield_now();
-    }
-    drop(server);
-    let balls = number(&home.serve(&arguments).client().cmd("stats")["balls"]);
-    assert!(balls == 30.0 || balls == 20_030.0);
-}
-
-#[cfg(unix)]
-#[test]
-fn a_full_disk_leaves_the_last_state_and_the_server_running() {
-    let home = Home::new();
-    // A limit on file size fails a write part of the way through, as a full disk does.
-    let script = r#"trap '' XFSZ; ulimit -f 100; exec "$0" "$@""#;
-    let mut shell = home.program("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_ballpit"), "serve", "classic", "--paused"]);
-    let server = Server::start(shell.args(["--state", "pit.json", "--bind", "127.0.0.1:0"]));
-    let good = eventually("the first save", || fs::read(home.path("pit.json")).ok());
-    server.client().ok(json!({"cmd": "spawn", "count": 5_000, "radius": 0.5}));
-    eventually("it fails", || server.log().contains("cannot save").then_some(()));
-    assert_eq!(fs::read(home.path("pit.json")).unwrap(), good);
-    server.client().cmd("reset");
-    eventually("it recovers", || (fs::read(home.path("pit.json")).unwrap() != good).then_some(()));
-}
-
 #[test]
 fn a_state_file_that_is_damaged_newer_or_in_use_is_left_alone() {
     let home = Home::new();
@@ -114,4 +61,63 @@ fn a_state_file_that_is_damaged_newer_or_in_use_is_left_alone() {
     fs::remove_file(home.path("pit.json")).unwrap();
     let _first = home.serve(&["classic", "--state", "pit.json"]);
     serve().assert_failed(1, "in use by another host");
+}
+
+#[cfg(unix)]
+mod on_unix {
+    use super::*;
+    use crate::harness::{Server, eventually};
+
+    #[test]
+    fn state_is_saved_on_a_signal_and_wins_over_the_scene() {
+        let home = Home::new();
+        let mut server = home.serve(&["hills", "--paused", "--state", "pit.json"]);
+        play(&mut server.client());
+        let before = state(&mut server.client());
+        server.process.signal("TERM");
+        assert_eq!(server.process.wait().code(), Some(0));
+        let server = home.serve(&["classic", "--paused", "--state", "pit.json"]);
+        assert_eq!(state(&mut server.client()), before);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn state_survives_a_kill_in_the_middle_of_saving() {
+        let home = Home::new();
+        let arguments = ["classic", "--paused", "--state", "pit.json"];
+        let server = home.serve(&arguments);
+        eventually("the first save", || home.path("pit.json").exists().then_some(()));
+        server.client().ok(json!({"cmd": "spawn", "count": 20_000, "radius": 0.5}));
+        let saved = || fs::metadata(home.path("pit.json")).unwrap().len() > 1 << 20;
+        // The next state is written to a file that has no name until it is whole.
+        let saving = || {
+            let open = fs::read_dir(format!("/proc/{}/fd", server.process.0.id())).unwrap();
+            let mut files = open.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
+            files.any(|file| file.starts_with(home.path("")) && !file.exists())
+        };
+        while !saving() && !saved() {
+            std::thread::yield_now();
+        }
+        drop(server);
+        let balls = home.serve(&arguments).client().cmd("stats")["balls"].take();
+        assert!(balls == 30 || balls == 20_030);
+    }
+
+    #[test]
+    fn a_full_disk_leaves_the_last_state_and_the_server_running() {
+        let home = Home::new();
+        // A limit on file size fails a write part of the way through, as a full disk does.
+        let script = r#"trap '' XFSZ; ulimit -f 100; exec "$0" "$@""#;
+        let mut shell = home.program("sh");
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_ballpit"), "serve", "classic", "--paused"]);
+        let server = Server::start(shell.args(["--state", "pit.json", "--bind", "127.0.0.1:0"]));
+        let good = eventually("the first save", || fs::read(home.path("pit.json")).ok());
+        server.client().ok(json!({"cmd": "spawn", "count": 5_000, "radius": 0.5}));
+        eventually("it fails", || server.log().contains("cannot save").then_some(()));
+        assert_eq!(fs::read(home.path("pit.json")).unwrap(), good);
+        server.client().cmd("reset");
+        eventually("it recovers", || {
+            (fs::read(home.path("pit.json")).unwrap() != good).then_some(())
+        });
+    }
 }

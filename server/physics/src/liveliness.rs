@@ -5,10 +5,12 @@
 
 use std::ops::{Add, Sub};
 
+use glam::DVec2;
+
 use crate::{
     ball::Ball,
     settings::Settings,
-    tolerances::{MAX_SPEED, TICK},
+    tolerances::{GRAB_ACCELERATION, MAX_SPEED, TICK},
 };
 
 /// Sums over some balls.
@@ -31,6 +33,13 @@ impl Liveliness {
         let energy = ball.velocity.length_squared() / 2.0 + settings.potential(ball.position);
         let nimbleness = smallness / inertia.sqrt();
         Self { balls: 1.0, energy: inertia * energy, smallness, nimbleness }
+    }
+
+    /// Of one ball, with all the energy that a pull toward `target` could give it.
+    pub fn of_pulled(ball: &Ball, target: DVec2, settings: &Settings) -> Self {
+        let work = 2.0 * GRAB_ACCELERATION * ball.position.distance(target);
+        let speed = (ball.velocity.length_squared() + work).sqrt().min(MAX_SPEED);
+        Self::of(&Ball { velocity: DVec2::X * speed, ..*ball }, settings)
     }
 
     /// How many of their own radii the balls would travel in a tick, all told, if all their energy

@@ -76,7 +76,6 @@ impl Sieve {
         self.found = 0;
         dispatch!(search.span.workers.simd, simd => {
             let mut runs = self.list(simd, search, discs, batch);
-
             while runs > 0 {
                 runs = self.test(simd, search, discs, runs);
             }

@@ -19,6 +19,9 @@ pub const ROUNDING: f32 = 0.04;
 /// that were rounded to a few decimals stand as given.
 pub const TOUCHING: f64 = 0.002;
 
+/// The most overlap that a ball has at rest in a pile, as a share of the smaller radius.
+pub const RESTING: f64 = 0.1;
+
 /// The share of its radius that no load can press a ball into a wall or terrain.
 pub const CORE: f64 = 0.6;
 

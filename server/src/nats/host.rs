@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     authority::{Input, Joined, Question},
-    feed::Editions,
+    feed::{Editions, Keyframes},
     venue::{Seat, Venue, Written, parse, refuse},
 };
 
@@ -113,7 +113,8 @@ async fn publish(
 ) {
     let (mut timer, metrics) = (time::interval(BEAT), &venue.metrics);
     timer.set_missed_tick_behavior(time::MissedTickBehavior::Delay);
-    let mut reached = None;
+    // Its own, so that a crowd that is joining the host holds up no heartbeat.
+    let (keyframes, mut reached) = (Keyframes::default(), None);
     loop {
         let mut wanted = false;
         tokio::select! {
@@ -144,7 +145,7 @@ async fn publish(
             sent += stream.send(&Broadcast::Delta(lengths), &body).await;
         }
         if wanted || deltas.is_none() {
-            let keyframe = venue.keyframes.make(edition, None).await;
+            let keyframe = keyframes.make(edition, None).await;
             let (chunks, body) = chunks(&keyframe);
             sent += stream.send(&Broadcast::Keyframe { sequence, chunks }, &body).await;
         }

@@ -2,7 +2,7 @@
 
 use std::{array, sync::Arc};
 
-use ballpit_physics::{Placement, Tile};
+use ballpit_physics::Tile;
 use ballpit_protocol::{
     PlayerId, Refusal,
     limits::MAX_TERRAIN_SIDE,
@@ -77,11 +77,10 @@ impl Sandbox {
                 let before = tile(self.landscape.as_deref(), marks, key, size);
                 Some(tile(Some(&landscape), marks, key, size)).filter(|t| t.rows != before.rows)
             });
-            self.world.reshape(&changed.collect::<Vec<_>>()).map_err(no_room)?;
+            self.world.replace_terrain(&changed.collect::<Vec<_>>()).map_err(no_room)?;
         } else {
             let mut world = empty_world(&self.scene, Some(&landscape), &self.canvas, &self.rules);
-            let place = |slot| Placement { ball: self.world.ball(slot), region: None };
-            world.add(&(0..self.len()).map(place).collect::<Vec<_>>(), 0).map_err(no_room)?;
+            world.take_over(&self.world).map_err(no_room)?;
             self.world = world;
             self.jumps.iter_mut().for_each(|jumps| *jumps = jumps.wrapping_add(1));
         }

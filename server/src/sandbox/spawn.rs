@@ -14,7 +14,7 @@ use glam::DVec2;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
 
-use super::{Sandbox, balls::changed, no_room};
+use super::{Sandbox, balls::changed, no_room, restraint::Restraint};
 
 /// In px, where neither the command nor the scene gives one.
 const DEFAULT_RADIUS: f64 = 8.0;
@@ -51,6 +51,7 @@ impl Sandbox {
         self.world.replace(&batch.placements, batch.random.random()).map_err(no_room)?;
         self.random = batch.random.clone();
         (self.roster, self.jumps) = (Arc::default(), Vec::new());
+        self.restraint = Restraint::default();
         Ok(self.enrol(&batch))
     }
 
@@ -133,10 +134,15 @@ impl Sandbox {
         given.try_for_each(|(axis, at)| self.check_interval(axis, at, at))
     }
 
+    /// From wall to wall.
+    fn extent(&self, axis: usize) -> (f64, f64) {
+        let sky = axis == 1 && self.world.settings().open_top;
+        (if sky { -MAX_WORLD_SIDE } else { 0.0 }, self.size()[axis])
+    }
+
     /// Some of `low..=high` must lie within the world.
     fn check_interval(&self, axis: usize, low: f64, high: f64) -> Result<(), Refusal> {
-        let sky = axis == 1 && self.world.settings().open_top;
-        let (min, max) = (if sky { -MAX_WORLD_SIDE } else { 0.0 }, self.size()[axis]);
+        let (min, max) = self.extent(axis);
         if high >= min && low <= max {
             return Ok(());
         }
@@ -158,7 +164,8 @@ impl Sandbox {
             Some(choice) => [pick(choice, random).0; 2].into(),
         };
         self.check_interval(axis, low, high)?;
-        Ok((low, high))
+        let (min, max) = self.extent(axis);
+        Ok((low.max(min), high.min(max)))
     }
 }
 

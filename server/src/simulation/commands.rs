@@ -154,9 +154,9 @@ impl Simulation {
             Command::Explode(explode) => ids(self.sandbox.explode(&explode, role)?),
             Command::Edit(edit) => self.sandbox.edit(&edit, role).map(done)?,
             Command::Grab(grab) => {
-                self.sandbox.slot(grab.id)?;
-                self.sandbox.restrain_grab(role)?;
-                self.guests.grab(player, grab.id, DVec2::new(grab.x.0, grab.y.0)).map(done)?
+                let to = DVec2::new(grab.x.0, grab.y.0);
+                self.sandbox.permit_grab(grab.id, to, role)?;
+                self.guests.grab(player, grab.id, to).map(done)?
             }
             Command::Release => {
                 self.guests.release(player);

@@ -24,8 +24,8 @@ use crate::{
 /// Slices of time in a span. More mean less to undo, and fewer mean more to predict at once.
 const SLICES: usize = 32;
 
-/// A ball is fast if it goes along an axis at more than this many times the typical speed.
-const USUAL_SPEED: f64 = 2.0;
+/// All but a few balls go along each axis at no more than this many times the typical speed.
+const USUAL_RATIO: f64 = 2.0;
 
 /// Impacts a second that a pass may play beyond a few for each ball, for a small world that
 /// rattles.
@@ -115,7 +115,7 @@ impl Timeline<'_, '_> {
     /// everywhere, so that the others needn't look as far as those could come from.
     pub fn predict_first(&mut self) {
         let all_fly = self.span.grid.census.all_fly();
-        let limit = USUAL_SPEED * self.span.typical.speed;
+        let limit = USUAL_RATIO * self.span.typical.speed;
         let (mut usual, mut others) = (Vec::with_capacity(self.balls.len()), Vec::new());
         let paths = self.legs.iter().zip(&*self.grounded).zip(self.balls.start as u32..);
         for ((leg, &grounded), ball) in paths {

@@ -12,7 +12,7 @@ use self::search::{Search, Seeker};
 use crate::{
     ball::Ball,
     enclosure::Enclosure,
-    tolerances::{CORE, TOUCHING},
+    tolerances::{CORE, RESTING, TOUCHING},
 };
 
 /// How many spots and neighbours any request may look at. One takes 5 to 10 ns.
@@ -24,6 +24,8 @@ const RANDOM_BUDGET: i64 = 400;
 const FIRST_BALLS: usize = 10_000;
 /// What each further ball adds: enough to fill an empty world to 45%.
 const BULK_BUDGET: i64 = 150;
+/// What a random ball adds for the spots that fall in terrain, where there is as much of it as air.
+const GROUND_BUDGET: f64 = 50.0;
 /// A few large balls can block each other by bad luck, so a cheap failure gets fresh starts.
 const ATTEMPTS: usize = 32;
 
@@ -48,14 +50,15 @@ impl Bystanders for () {
     fn any_near(&self, _: DVec2, _: f64, _: impl FnMut(&Ball) -> bool) {}
 }
 
-/// Where the balls of a request come from.
+/// Why balls are being placed, which decides how long that may take.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Origin {
-    New,
-    /// They keep the overlaps that a pile has, and it may take any time to check them.
-    Saved,
-    /// A new terrain has buried them, and each gets its full share however many they are.
-    Buried,
+pub enum Occasion {
+    /// Anyone may be asking, and the world waits meanwhile.
+    Command,
+    /// Saved balls keep their overlaps, and it may take any time to check them.
+    Restoring,
+    /// Each ball that it has buried gets a full share of the budget, however many they are.
+    NewTerrain,
 }
 
 /// Finds a position for each of `requests`.
@@ -63,29 +66,55 @@ pub fn place(
     enclosure: &Enclosure,
     bystanders: &impl Bystanders,
     requests: &[Placement],
-    origin: Origin,
+    occasion: Occasion,
     seed: u64,
 ) -> Result<Vec<DVec2>, NoRoom> {
     let widest = (enclosure.max - enclosure.min).min_element() / 2.0;
     if let Some(request) = requests.iter().find(|request| request.ball.radius > widest) {
         return Err(NoRoom::TooLarge(request.ball.radius));
     }
-    let share = |(index, request): (usize, &Placement)| match request.region {
-        _ if index >= FIRST_BALLS && origin != Origin::Buried => BULK_BUDGET,
-        Some(_) => RANDOM_BUDGET,
-        None => EXACT_BUDGET,
+    let budget = budget(enclosure, requests, occasion);
+    let attempt = |give| {
+        fill(Search::new(enclosure, bystanders, requests, seed, budget), requests, occasion, give)
     };
-    let budget = BUDGET + requests.iter().enumerate().map(share).sum::<i64>();
-    let mut search = Search::new(enclosure, bystanders, requests, seed, budget);
+    if occasion == Occasion::Restoring {
+        return attempt(1.0 - CORE + TOUCHING);
+    }
+    // In a copy of a large pile every ball overlaps a little, and they are too many to move.
+    attempt(TOUCHING)
+        .or_else(|why| if why == NoRoom::TooCrowded { attempt(RESTING) } else { Err(why) })
+}
 
+fn budget(enclosure: &Enclosure, requests: &[Placement], occasion: Occasion) -> i64 {
+    let ground_per_air = enclosure.terrain.solid_pixels as f64 / enclosure.air().max(1.0);
+    let for_ground = (GROUND_BUDGET * ground_per_air.min(20.0)) as i64;
+    let share = |(index, request): (usize, &Placement)| {
+        let is_first = index < FIRST_BALLS || occasion == Occasion::NewTerrain;
+        match request.region {
+            Some(_) => for_ground + if is_first { RANDOM_BUDGET } else { BULK_BUDGET },
+            None if is_first => EXACT_BUDGET,
+            None => BULK_BUDGET,
+        }
+    };
+    BUDGET + requests.iter().enumerate().map(share).sum::<i64>()
+}
+
+/// An exact ball stays where it is if it overlaps nothing by more than the share `give` of the
+/// smaller radius.
+fn fill(
+    mut search: Search<impl Bystanders>,
+    requests: &[Placement],
+    occasion: Occasion,
+    give: f64,
+) -> Result<Vec<DVec2>, NoRoom> {
+    let budget = search.budget;
     // Exact balls that fit go first, so that none is displaced by one that had to move.
-    let give = if origin == Origin::Saved { 1.0 - CORE + TOUCHING } else { TOUCHING };
     let mut seekers = Vec::new();
     for (index, request) in requests.iter().enumerate() {
         if request.region.is_some() || !search.stay(index, &request.ball, give) {
-            seekers.push(Seeker::new(index, request, enclosure));
+            seekers.push(search.seeker(index, request));
         }
-        if origin == Origin::Saved {
+        if occasion == Occasion::Restoring {
             search.budget = budget;
         } else if search.budget < 0 {
             return Err(NoRoom::TooCrowded);

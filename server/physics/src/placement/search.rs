@@ -12,9 +12,9 @@ use crate::{ball::Ball, enclosure::Enclosure, terrain::OVERHANG, tolerances::TOU
 /// What drawing a random spot counts for, in neighbours, and what looking at one does.
 const DRAW_COST: i64 = 2;
 const SPOT_COST: i64 = 5;
-/// Rounds of random spots without a free one, after which there is taken to be none. At 45% full
-/// about one spot in a hundred is free.
-const PATIENCE: usize = 1_000;
+/// Random spots in a row without a free one, after which there is taken to be none. At 45% full
+/// about one spot of air in a hundred is free.
+const PATIENCE: usize = 50_000;
 /// The pace of moving balls clear is judged after every this many.
 const STRETCH: usize = 256;
 /// Left between a ball and what it was moved clear of, in px, so that rounding leaves it clear.
@@ -31,19 +31,6 @@ pub struct Seeker {
 }
 
 impl Seeker {
-    pub fn new(
-        index: usize,
-        Placement { ball, region }: &Placement,
-        enclosure: &Enclosure,
-    ) -> Self {
-        let region = region.unwrap_or([ball.position; 2]);
-        Self {
-            index,
-            radius: ball.radius,
-            region: region.map(|at| enclosure.clamp(at, ball.radius)),
-        }
-    }
-
     fn is_random(&self) -> bool {
         self.region[0] != self.region[1]
     }
@@ -102,6 +89,12 @@ impl<'a, B: Bystanders> Search<'a, B> {
             positions: vec![DVec2::ZERO; requests.len()],
             budget,
         }
+    }
+
+    pub fn seeker(&self, index: usize, Placement { ball, region }: &Placement) -> Seeker {
+        let region = region.unwrap_or([ball.position; 2]);
+        let region = region.map(|corner| self.enclosure.clamp(corner, ball.radius));
+        Seeker { index, radius: ball.radius, region }
     }
 
     /// Places a ball where it is, unless it overlaps something there by more than the share `give`
@@ -164,8 +157,8 @@ impl<'a, B: Bystanders> Search<'a, B> {
             });
             let Some(seeker) = seekers.first() else { return Ok(()) };
             let done = count - seekers.len();
-            fruitless = if done == 0 { fruitless + 1 } else { 0 };
-            if fruitless == PATIENCE || self.is_hopeless(before, done, seekers.len()) {
+            fruitless = if done == 0 { fruitless + count } else { 0 };
+            if fruitless >= PATIENCE || self.is_hopeless(before, done, seekers.len()) {
                 return Err(NoRoom::NoFreeSpot(seeker.radius));
             }
         }

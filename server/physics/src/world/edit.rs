@@ -7,11 +7,11 @@ use crate::{
     ball::{Ball, Body, Phase, capped},
     buffer::reserve,
     crowd::Crowd,
-    placement::{Bystanders, NoRoom, Origin, Placement, check_fill, place},
+    placement::{Bystanders, NoRoom, Occasion, Placement, check_fill, place},
     settings::Collision,
     span::Typical,
     terrain::Tile,
-    tolerances::{SKIN, TOUCHING},
+    tolerances::{RESTING, SKIN, TOUCHING},
 };
 
 /// Past this many strays, sorting the grid again is cheaper than looking through them.
@@ -46,20 +46,19 @@ impl World {
     pub fn add(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
         check_fill(self.area + area(balls), &self.enclosure)?;
         let others = Others { world: self, except: &[] };
-        let positions = place(&self.enclosure, &others, balls, Origin::New, seed)?;
+        let positions = place(&self.enclosure, &others, balls, Occasion::Command, seed)?;
         self.append(balls, positions);
         Ok(())
     }
 
     /// Drops every ball and adds `balls`, or changes nothing.
     pub fn replace(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
-        self.start_over(balls, Origin::New, seed)
+        self.start_over(balls, Occasion::Command, seed)
     }
 
     /// Like [`Self::replace`] for a saved state, whose balls keep the overlaps that a pile has.
     pub fn restore(&mut self, balls: &[Ball]) -> Result<(), NoRoom> {
-        let exact: Vec<_> = balls.iter().map(|&ball| Placement { ball, region: None }).collect();
-        self.start_over(&exact, Origin::Saved, 0)?;
+        self.start_over(&exact(balls.iter()), Occasion::Restoring, 0)?;
         for index in 0..self.len() {
             let Ball { position, radius, .. } = self.bodies[index].ball;
             let inner = radius - 1e-6;
@@ -73,9 +72,20 @@ impl World {
         Ok(())
     }
 
-    fn start_over(&mut self, balls: &[Placement], origin: Origin, seed: u64) -> Result<(), NoRoom> {
+    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls of `old`.
+    pub fn take_over(&mut self, old: &Self) -> Result<(), NoRoom> {
+        let balls = old.index_of.iter().map(|&index| &old.bodies[index as usize].ball);
+        self.start_over(&exact(balls), Occasion::NewTerrain, 0)
+    }
+
+    fn start_over(
+        &mut self,
+        balls: &[Placement],
+        occasion: Occasion,
+        seed: u64,
+    ) -> Result<(), NoRoom> {
         check_fill(area(balls), &self.enclosure)?;
-        let positions = place(&self.enclosure, &(), balls, origin, seed)?;
+        let positions = place(&self.enclosure, &(), balls, occasion, seed)?;
         self.bodies.clear();
         self.index_of.clear();
         (self.area, self.turn_rate, self.ticks, self.crowd) = (0.0, 0.0, 0, Crowd::default());
@@ -111,7 +121,7 @@ impl World {
         if area > self.area {
             check_fill(area, &self.enclosure)?;
         }
-        self.relocate(moves, Origin::New)?;
+        self.relocate(moves, Occasion::Command)?;
         self.area = area;
         for &(slot, ball) in edits {
             let own = &mut self.bodies[self.index_of[slot] as usize].ball;
@@ -130,16 +140,19 @@ impl World {
     }
 
     /// Puts the ball at each index as near as there is room to where `moves` wants it.
-    fn relocate(&mut self, mut moves: Vec<(usize, Ball)>, origin: Origin) -> Result<(), NoRoom> {
+    fn relocate(
+        &mut self,
+        mut moves: Vec<(usize, Ball)>,
+        occasion: Occasion,
+    ) -> Result<(), NoRoom> {
         if moves.is_empty() {
             return Ok(());
         }
         moves.sort_unstable_by_key(|&(index, _)| index);
         let except: Vec<_> = moves.iter().map(|&(index, _)| index).collect();
-        let wanted: Vec<_> =
-            moves.iter().map(|&(_, ball)| Placement { ball, region: None }).collect();
+        let wanted = exact(moves.iter().map(|(_, ball)| ball));
         let others = Others { world: self, except: &except };
-        let positions = place(&self.enclosure, &others, &wanted, origin, 0)?;
+        let positions = place(&self.enclosure, &others, &wanted, occasion, 0)?;
 
         except.iter().for_each(|&index| self.wake_neighbours(index));
         for ((index, ball), position) in moves.into_iter().zip(positions) {
@@ -183,20 +196,20 @@ impl World {
 
     /// Replaces tiles of terrain and moves the balls that they bury clear, or changes nothing.
     pub fn set_tiles(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
-        self.retile(tiles, Origin::New)
+        self.retile(tiles, Occasion::Command)
     }
 
-    /// The same, but takes as long as it needs to move any number of balls.
-    pub fn reshape(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
-        self.retile(tiles, Origin::Buried)
+    /// The same for a whole new terrain, which may take seconds to move all that it buries.
+    pub fn replace_terrain(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
+        self.retile(tiles, Occasion::NewTerrain)
     }
 
-    fn retile(&mut self, tiles: &[Tile], origin: Origin) -> Result<(), NoRoom> {
+    fn retile(&mut self, tiles: &[Tile], occasion: Occasion) -> Result<(), NoRoom> {
         let (mut replaced, air) = (Vec::new(), self.enclosure.air());
         for tile in tiles {
             replaced.extend(Some(self.enclosure.terrain.replace(tile)).filter(|old| old != tile));
         }
-        let outcome = self.make_way(&replaced, air, origin);
+        let outcome = self.make_way(&replaced, air, occasion);
         if outcome.is_err() {
             for tile in replaced.iter().rev() {
                 self.enclosure.terrain.replace(tile);
@@ -207,7 +220,7 @@ impl World {
 
     /// Frees and wakes the balls around `tiles`, which have changed since there was this much
     /// `air`.
-    fn make_way(&mut self, tiles: &[Tile], air: f64, origin: Origin) -> Result<(), NoRoom> {
+    fn make_way(&mut self, tiles: &[Tile], air: f64, occasion: Occasion) -> Result<(), NoRoom> {
         if self.enclosure.air() < air {
             check_fill(self.area, &self.enclosure)?;
         }
@@ -219,14 +232,14 @@ impl World {
         }
         let is_buried = |&(index, ball): &(usize, Ball)| {
             // A ball in a pile is always a little way into what holds it up.
-            let give = if self.bodies[index].phase == Phase::Flying { TOUCHING } else { 0.1 };
+            let give = if self.bodies[index].phase == Phase::Flying { TOUCHING } else { RESTING };
             let inner = ball.radius * (1.0 - give);
             self.enclosure.terrain.contains(ball.position)
                 || self.enclosure.terrain.overlaps(ball.position, inner)
         };
         let buried = near.iter().map(|&index| (index, self.bodies[index].ball)).filter(is_buried);
         let slots: Vec<_> = near.iter().map(|&index| self.bodies[index].slot).collect();
-        self.relocate(buried.collect(), origin)?;
+        self.relocate(buried.collect(), occasion)?;
         for slot in slots {
             self.bodies[self.index_of[slot as usize] as usize].wake();
             self.rest = None;
@@ -256,6 +269,10 @@ impl World {
     fn resort(&mut self) {
         self.sort(Typical::of(&self.bodies), 0.0);
     }
+}
+
+fn exact<'a>(balls: impl Iterator<Item = &'a Ball>) -> Vec<Placement> {
+    balls.map(|&ball| Placement { ball, region: None }).collect()
 }
 
 fn area(balls: &[Placement]) -> f64 {

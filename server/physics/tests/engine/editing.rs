@@ -7,7 +7,9 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     resting::rain,
-    scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, terrain_of, world},
+    scene::{
+        assert_at, assert_near, ball, exact, laws, moving, run, settle, terrain, terrain_of, world,
+    },
     workloads::{GAS, balls, overlap, rms_speed, scatter},
 };
 
@@ -43,6 +45,26 @@ fn random_placement_fills_45_percent_with_small_or_large_balls() {
 }
 
 #[test]
+fn random_placement_fills_45_percent_of_the_air_above_deep_ground() {
+    for (air, seed) in [72.0, 360.0].into_iter().flat_map(|air| (0..5).map(move |s| (air, s))) {
+        let mut world = world(laws(0.9, 0.0), &terrain(|_, y| y > air), &[]);
+        let count = 0.45 * 1280.0 * air / (PI * 4.0);
+        scatter(&mut world, &vec![ball(0.0, 0.0, 2.0); count as usize], seed);
+        assert!(balls(&world).iter().all(|ball| ball.position.y <= air - 2.0));
+    }
+}
+
+#[test]
+fn the_balls_of_a_large_pile_can_be_placed_again_as_exact_ones() {
+    let mut pile = world(laws(0.2, 500.0), &[], &[]);
+    scatter(&mut pile, &vec![ball(0.0, 0.0, 3.0); 10_000], 1);
+    run(&mut pile, 240);
+    let mut copy = world(*pile.settings(), &[], &balls(&pile));
+    run(&mut copy, 30);
+    assert!(rms_speed(&balls(&copy)) < 20.0, "it does not fly apart");
+}
+
+#[test]
 fn random_spots_are_spread_evenly_whatever_the_order_of_the_balls() {
     let mut world = world(laws(0.9, 0.0), &[], &[]);
     scatter(&mut world, &vec![ball(0.0, 0.0, 2.0); 32_000], 1);
@@ -73,8 +95,15 @@ fn a_new_terrain_lifts_tens_of_thousands_of_balls_out_of_the_ground() {
     let mut world = world(Settings { size, ..laws(0.9, 0.0) }, &[], &[]);
     let uneven = (0..100_000).map(|index| ball(0.0, 0.0, 0.5 + f64::from(index % 20) / 10.0));
     scatter(&mut world, &uneven.collect::<Vec<_>>(), 1);
-    world.reshape(&terrain_of(size, |_, y| y > 1_600.0)).unwrap();
-    assert!(balls(&world).iter().all(|ball| ball.position.y + ball.radius < 1_600.01));
+    let ground = terrain_of(size + 1.0, |_, y| y > 1_600.0);
+    let wider = Settings { size: size + 1.0, ..*world.settings() };
+    let mut wider = World::new(wider, &ground, Workers::new(1));
+    wider.take_over(&world).unwrap();
+    world.replace_terrain(&ground).unwrap();
+    for world in [world, wider] {
+        assert_eq!(world.len(), 100_000);
+        assert!(balls(&world).iter().all(|ball| ball.position.y + ball.radius < 1_600.3));
+    }
 }
 
 #[test]
