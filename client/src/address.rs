@@ -7,6 +7,7 @@ use std::{
 };
 
 use ballpit_protocol::{identity::CallingCard, limits::DEFAULT_PORT};
+use etcetera::BaseStrategy;
 use url::Url;
 
 pub const DEFAULT_URL: &str = "ws://127.0.0.1:7878/ws";
@@ -74,7 +75,8 @@ impl Address {
     /// If there is no token and this is the user's own running host: its own address and token.
     pub(crate) fn as_owner(&self) -> Option<Self> {
         let port = self.url.port_or_known_default().filter(|_| self.token.is_none())?;
-        let path = dirs::config_dir()?.join(CallingCard::path(port));
+        let path =
+            etcetera::choose_base_strategy().ok()?.config_dir().join(CallingCard::path(port));
         // Unlocked, the card is a dead host's, and whoever has the port now must not see it.
         let lock = File::open(path.with_added_extension("lock")).ok()?;
         if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {

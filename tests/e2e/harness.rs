@@ -54,7 +54,8 @@ impl Home {
     pub fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("HOME", self.0.path()).env("XDG_CONFIG_HOME", self.path("config"));
+        command.env("HOME", self.0.path());
+        command.envs(["XDG_CONFIG_HOME", "APPDATA"].map(|name| (name, self.path("config"))));
         for name in ["", "HOST_", "PLAYER_", "VIEWER_"] {
             command.env_remove(format!("BALLPIT_{name}TOKEN"));
         }

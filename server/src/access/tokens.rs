@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
 use ballpit_protocol::{Role, identity::CallingCard};
+use etcetera::BaseStrategy;
 use rand::distr::{Alphanumeric, SampleString};
 use serde::Serialize;
 
@@ -86,7 +87,8 @@ impl Drop for Card {
 }
 
 fn config_path(name: &str) -> Result<PathBuf> {
-    Ok(dirs::config_dir().context("this user has no configuration folder")?.join(name))
+    let folders = etcetera::choose_base_strategy().context("this user has no home folder")?;
+    Ok(folders.config_dir().join(name))
 }
 
 /// Atomically, and readable by its owner alone from its first moment. On Windows the configuration
