@@ -37,6 +37,10 @@ pub const SAG: f32 = 0.03;
 /// How long a preload takes to build up, in seconds. It must be slower than any pile rings.
 pub const PRELOAD_TIME: f32 = 0.5;
 
+/// How many times faster again the few contacts that are well past `SAG` preload themselves. A pile
+/// can't sleep until the last of them has.
+pub const PRELOAD_HASTE: f32 = 5.0;
+
 /// The mean overlap that all contacts stiffen to stay under, as a share of the smaller radius.
 pub const MEAN_SAG: f32 = 0.009;
 
@@ -83,6 +87,11 @@ pub const UNREST_TIME: f64 = 0.06;
 
 /// An island that drifts as a whole at this share of the calm speed is sliding, and stays awake.
 pub const SLIDING: f64 = 0.1;
+
+/// A frictionless heap is a shallow sea, and a wide one would slosh for minutes. So an island of at
+/// least this many balls is braked once its rms speed is below this many times the calm speed.
+pub const SEA_BALLS: f64 = 1_000.0;
+pub const SEA_SPEED: f64 = 4.0;
 
 /// With no gravity, drag or contacts stop a ball outright below this speed, in px/s.
 pub const STANDSTILL: f64 = 1e-3;

@@ -11,7 +11,7 @@ use crate::{
     discs::LANES,
     enclosure::PerWall,
     span::Span,
-    tolerances::{JAMMED, PRELOAD_TIME, SAG},
+    tolerances::{JAMMED, PRELOAD_HASTE, PRELOAD_TIME, SAG},
 };
 
 /// What the contacts of a span amount to.
@@ -78,7 +78,8 @@ impl Record<'_> {
         // Within a band nothing changes, so that a pile can come to rest.
         let error = (overlap - overlap.max(0.8 * SAG).min(SAG)).min(SAG);
         let rate = self.span.duration as f32 / PRELOAD_TIME;
-        let wanted = preload * per_radius + error * rate;
+        let haste = (error - 0.2 * SAG).max(0.0) * PRELOAD_HASTE;
+        let wanted = preload * per_radius + (error + haste) * rate;
         let preloads: i32x8<S> =
             (wanted.min(sag).max(0.0).min(0.99) * PRELOAD_STEPS + 0.5).to_int();
         for lane in set_bits(engaged) {

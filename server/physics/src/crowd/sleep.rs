@@ -9,11 +9,12 @@ use crate::{
     ball::{Ball, Body, Phase},
     enclosure::{Enclosure, PerWall},
     span::Span,
-    tolerances::{CALM_TIME, SLIDING, STANDSTILL, UNREST_TIME},
+    tolerances::{CALM_TIME, SEA_BALLS, SEA_SPEED, SLIDING, STANDSTILL, UNREST_TIME},
 };
 
 /// The unrest of a ball that keeps moving at the calm speed. The scale ends at 16 times that speed.
 const CALM: f64 = 256.0;
+const SLOSHING: f64 = SEA_SPEED * SEA_SPEED * CALM;
 
 /// The square of the calm speed.
 #[inline]
@@ -42,7 +43,7 @@ struct Island {
 
 impl Crowd {
     /// Puts to sleep each island of the last span that is calm on average, has no lively ball, and
-    /// isn't sliding as a whole.
+    /// isn't sliding as a whole. Brakes the large ones that are nearly so.
     pub fn lull(&mut self, span: &Span, bodies: &mut [Body]) {
         for &ball in self.outcomes().flat_map(|outcome| &outcome.sagging) {
             bodies[ball as usize].wake();
@@ -77,6 +78,10 @@ impl Crowd {
             if is_calm || balls < 4.0 && unrest < 16.0 * CALM && is_caged(span, bodies, ball) {
                 (bodies[ball].phase, bodies[ball].ball.velocity) = (Phase::Asleep, DVec2::ZERO);
                 self.ledger.put_away(bodies[ball].slot);
+            } else if balls >= SEA_BALLS && unrest < SLOSHING * balls {
+                // One that has been thrown in is left alone.
+                let sloshes = f64::from(bodies[ball].unrest) < 4.0 * SLOSHING;
+                bodies[ball].ball.velocity *= if sloshes { 0.5 } else { 1.0 };
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Lasting contacts: stacks, piles, sleep and grabs.
 
-use ballpit_physics::{Ball, Workers, World};
+use ballpit_physics::{Ball, Settings, Workers, World};
 use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, total_energy, world},
-    workloads::{PILE, Workload, balls, overlap, scatter},
+    workloads::{PILE, Workload, balls, overlap, rms_speed, scatter},
 };
 
 /// `count` balls of radius 8 to 12, let go all over the box.
@@ -210,5 +210,16 @@ fn a_heavy_ball_lands_on_a_light_one_and_stays_there() {
             assert_at(world.ball(0).position, 640.0, 690.0, 5.0);
         }
         assert_at(world.ball(0).position, 640.0, 690.0, 1.0);
+    }
+}
+
+#[test]
+fn a_short_row_creeps_on_for_ever_and_a_sea_of_balls_comes_to_rest() {
+    for (count, speed) in [(100, 2.0), (1_200, 0.0)] {
+        let creeping = |index| moving(ball(10.0 + 6.0 * f64::from(index), 97.0, 3.0), 2.0, 0.0);
+        let wide = Settings { size: dvec2(8_000.0, 100.0), ..laws(0.3, 500.0) };
+        let mut world = world(wide, &[], &(0..count).map(creeping).collect::<Vec<_>>());
+        run(&mut world, 180);
+        assert_near(rms_speed(&balls(&world)), speed, 0.01);
     }
 }
