@@ -11,7 +11,8 @@ const PATIENCE_MS = 15000;
 const SHORTEST_DOZE_MS = 16;
 /** A stream that has been quiet for this long is of a paused world, so a message is news. */
 const QUIET_MS = 100;
-const WAKING_EVENTS = "pointerdown pointermove pointerup wheel keydown keyup resize drop".split(" ");
+const WAKING_EVENTS =
+  "pointerdown pointermove pointerup wheel keydown keyup resize drop".split(" ");
 
 /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Message */
 

@@ -16,7 +16,7 @@ pub const MAX_TERRAIN_SIDE: u32 = 8_192;
 /// The most that `--max-balls` may be, and so the most that a client will allocate for.
 pub const MAX_BALLS: usize = 1_000_000;
 /// How many of their own radii all balls together may come to travel in a tick, by a player's
-/// doing. Such a tick takes about a fifth of a second at worst.
+/// doing. Such a tick takes about a quarter of a second at worst.
 pub const MAX_PLAYERS_TRAVEL: f64 = 500_000.0;
 
 pub const MAX_STROKE_POINTS: usize = 4_096;

@@ -17,8 +17,8 @@ use crate::{
 
 /// How many spots and neighbours any request may look at. One takes 5 to 10 ns.
 const BUDGET: i64 = 3_000_000;
-/// What each of a request's first balls adds to that: enough to be moved clear of a heap, or to find
-/// a random spot in a world that is 45% full.
+/// What each of a request's first balls adds to that: enough to be moved clear of a heap, or to
+/// find a random spot in a world that is 45% full.
 const EXACT_BUDGET: i64 = 1_500;
 const RANDOM_BUDGET: i64 = 400;
 const FIRST_BALLS: usize = 10_000;
