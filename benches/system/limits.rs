@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     gauges::{cpu_shares, peak_mib, resident_mib, timed},
-    harness::{Home, number},
+    harness::{Home, number, terrain},
     scenes,
 };
 
@@ -57,6 +57,15 @@ pub fn run() {
     let (server, ms) = timed(|| home.serve(&["large.png", "--paused"]));
     let (peak, resident) = (peak_mib(&server.process), resident_mib(&server.process));
     println!("8,192 px terrain: listening after {ms:.0} ms, {resident:.0} MiB, peak {peak:.0}");
+
+    home.write("low.png", terrain(8_192, 8_192, |_, y| y >= 832));
+    let server = home.serve_scene(json!({"terrain": "low.png"}), &[]);
+    for (fill, radius) in [(56, 2.2), (45, 1.97)] {
+        let spawn = json!({"cmd": "spawn", "count": 250_000, "radius": radius});
+        let (reply, ms) = timed(|| server.client().ask(spawn));
+        let (accepted, peak) = (&reply["ok"], peak_mib(&server.process));
+        println!("{fill}% of a tenth that is air: {ms:.0} ms, ok {accepted}, peak {peak:.0} MiB");
+    }
 
     let (server, ms) = timed(|| home.serve_scene(scenes::gas(250_000), &[]));
     let _viewer = server.viewer();

@@ -142,7 +142,8 @@ impl<'a, B: Bystanders> Search<'a, B> {
                 let share = DVec2::new(self.rng.random(), down - f64::from(down >= 1.0));
                 let spot = min + (max - min) * share;
                 self.budget -= DRAW_COST;
-                if self.budget < 0 || shadow.covers(spot) {
+                let bedrock = &self.enclosure.terrain.bedrock;
+                if self.budget < 0 || bedrock.is_on(spot) || shadow.covers(spot) {
                     return true;
                 }
                 let obstacle = self.obstacle(spot, radius, 0.0);

@@ -34,7 +34,7 @@ impl Tile {
     }
 }
 
-/// Marks each tile that holds a solid pixel. It is empty until one does.
+/// Marks tiles, such as each that holds a solid pixel. It is empty until one is marked.
 #[derive(Clone, Default)]
 pub struct RoughMap(Vec<[u64; MAX_TILES / 64]>);
 
@@ -45,6 +45,14 @@ impl RoughMap {
         }
         let word = &mut self.0[y][x / 64];
         *word = *word & !(1 << (x % 64)) | u64::from(marked) << (x % 64);
+    }
+
+    /// Whether `point` is on a marked tile.
+    #[inline]
+    pub fn is_on(&self, point: DVec2) -> bool {
+        let [x, y] = (point / f64::from(TILE)).to_array().map(|at| at as i32 as usize);
+        let word = self.0.get(y).and_then(|row| row.get(x / 64)).copied().unwrap_or(0);
+        word >> (x % 64) & 1 == 1 && point.y >= 0.0
     }
 
     /// The marked tiles that a box touches.
@@ -88,6 +96,8 @@ pub struct Terrain {
     /// By row, then column. Each is only as long as it needs to be.
     patches: Vec<Vec<Option<Box<Patch>>>>,
     pub rough: RoughMap,
+    /// The tiles that hold no air.
+    pub bedrock: RoughMap,
     pub solid_pixels: u64,
 }
 
@@ -95,7 +105,8 @@ impl Terrain {
     /// No terrain, between walls at `min` and `max`.
     pub fn new(min: DVec2, max: DVec2) -> Self {
         let bounds = [min.as_ivec2(), max.as_ivec2() - 1];
-        Self { bounds, patches: Vec::new(), rough: RoughMap::default(), solid_pixels: 0 }
+        let (rough, bedrock) = Default::default();
+        Self { bounds, patches: Vec::new(), rough, bedrock, solid_pixels: 0 }
     }
 
     /// Replaces a tile, and returns what it was.
@@ -109,6 +120,7 @@ impl Terrain {
         let (before, after): (u64, u64) = (count(&old), count(tile));
         self.solid_pixels = self.solid_pixels - before + after;
         self.rough.set(x, y, after > 0);
+        self.bedrock.set(x, y, tile.rows == [u32::MAX; 32]);
 
         self.patches.resize_with(self.patches.len().max(y + 1), Vec::new);
         let row = &mut self.patches[y];
