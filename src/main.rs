@@ -81,8 +81,11 @@ fn main() -> ExitCode {
 fn mistyped_command() -> Option<clap::Error> {
     let word = env::args_os().nth(1)?.into_string().ok()?;
     let is_scene = word.parse::<Preset>().is_ok() || !word.chars().all(char::is_alphabetic);
+    if is_scene || Command::has_subcommand(&word) {
+        return None;
+    }
     let commands = Command::augment_subcommands(clap::Command::new("ballpit"));
-    let error = commands.try_get_matches_from(["ballpit", &word]).err().filter(|_| !is_scene)?;
+    let error = commands.try_get_matches_from(["ballpit", &word]).err()?;
     error.get(ContextKind::SuggestedSubcommand).is_some().then_some(error)
 }
 

@@ -47,12 +47,17 @@ impl RoughMap {
         *word = *word & !(1 << (x % 64)) | u64::from(marked) << (x % 64);
     }
 
+    #[inline]
+    fn has(&self, x: usize, y: usize) -> bool {
+        let word = self.0.get(y).and_then(|row| row.get(x / 64));
+        word.is_some_and(|word| word >> (x % 64) & 1 == 1)
+    }
+
     /// Whether `point` is on a marked tile.
     #[inline]
     pub fn is_on(&self, point: DVec2) -> bool {
         let [x, y] = (point / f64::from(TILE)).to_array().map(|at| at as i32 as usize);
-        let word = self.0.get(y).and_then(|row| row.get(x / 64)).copied().unwrap_or(0);
-        word >> (x % 64) & 1 == 1 && point.y >= 0.0
+        self.has(x, y) && point.y >= 0.0
     }
 
     /// The marked tiles that a box touches.
@@ -60,7 +65,7 @@ impl RoughMap {
     fn marked(&self, min: DVec2, max: DVec2) -> impl Iterator<Item = (usize, usize)> {
         let (columns, rows) = (tiles(min.x, max.x, MAX_TILES), tiles(min.y, max.y, self.0.len()));
         rows.flat_map(move |y| columns.clone().map(move |x| (x as usize, y as usize)))
-            .filter(|&(x, y)| self.0[y][x / 64] >> (x % 64) & 1 == 1)
+            .filter(|&(x, y)| self.has(x, y))
     }
 
     /// Whether the bounding box of a ball touches a marked tile.
