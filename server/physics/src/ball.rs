@@ -32,7 +32,9 @@ pub fn capped(velocity: DVec2) -> DVec2 {
     fn slowed(velocity: DVec2) -> DVec2 {
         velocity.clamp_length_max(MAX_SPEED)
     }
-    if velocity.length_squared() > MAX_SPEED * MAX_SPEED { slowed(velocity) } else { velocity }
+    // Slowing can round to just over the limit. The margin leaves such a velocity as it is.
+    let limit = MAX_SPEED * MAX_SPEED * (1.0 + 1e-14);
+    if velocity.length_squared() > limit { slowed(velocity) } else { velocity }
 }
 
 /// Which part of the engine moves a ball.

@@ -114,6 +114,11 @@ impl Enclosure {
         self.max.x * self.max.y - self.terrain.solid_pixels as f64
     }
 
+    /// Whether `point` is between the walls and outside the terrain.
+    pub fn is_in_air(&self, point: DVec2) -> bool {
+        self.clamp(point, 0.0) == point && !self.terrain.contains(point)
+    }
+
     /// How far inside each wall `point` is.
     #[inline]
     pub fn wall_distances(&self, point: DVec2) -> PerWall {

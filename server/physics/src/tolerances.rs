@@ -99,3 +99,8 @@ pub const STANDSTILL: f64 = 1e-3;
 /// The most that a grab accelerates a ball, beyond holding it up, in px/s². That crosses a window
 /// in a third of a second, yet presses on a pile like only sixty balls.
 pub const GRAB_ACCELERATION: f64 = 30_000.0;
+
+/// The most overlapping pairs that a saved state keeps as they are, for each ball and in addition.
+/// A pile has under three a ball. Far more come from an edited file, and would stall the solver.
+pub const SAVED_OVERLAPS_PER_BALL: usize = 24;
+pub const SAVED_OVERLAPS: usize = 50_000;

@@ -2,17 +2,21 @@
 
 mod placed;
 mod room;
+mod saved;
 mod search;
 mod shadow;
 
 use glam::DVec2;
 
-pub use self::room::{NoRoom, check_fill};
 use self::search::{Search, Seeker};
+pub use self::{
+    room::{NoRoom, check_fill},
+    saved::place_saved,
+};
 use crate::{
     ball::Ball,
     enclosure::Enclosure,
-    tolerances::{CORE, RESTING, TOUCHING},
+    tolerances::{RESTING, TOUCHING},
 };
 
 /// How many spots and neighbours any request may look at. One takes 5 to 10 ns.
@@ -55,7 +59,7 @@ impl Bystanders for () {
 pub enum Occasion {
     /// Anyone may be asking, and the world waits meanwhile.
     Command,
-    /// Saved balls keep their overlaps, and it may take any time to check them.
+    /// Saved balls whose centres are in the air stay where they are.
     Restoring,
     /// Each ball that it has buried gets a full share of the budget, however many they are.
     NewTerrain,
@@ -77,9 +81,6 @@ pub fn place(
     let attempt = |give| {
         fill(Search::new(enclosure, bystanders, requests, seed, budget), requests, occasion, give)
     };
-    if occasion == Occasion::Restoring {
-        return attempt(1.0 - CORE + TOUCHING);
-    }
     // In a copy of a large pile every ball overlaps a little, and they are too many to move.
     attempt(TOUCHING)
         .or_else(|why| if why == NoRoom::TooCrowded { attempt(RESTING) } else { Err(why) })
@@ -107,16 +108,17 @@ fn fill(
     occasion: Occasion,
     give: f64,
 ) -> Result<Vec<DVec2>, NoRoom> {
-    let budget = search.budget;
     // Exact balls that fit go first, so that none is displaced by one that had to move.
     let mut seekers = Vec::new();
     for (index, request) in requests.iter().enumerate() {
-        if request.region.is_some() || !search.stay(index, &request.ball, give) {
+        let stays = match occasion {
+            Occasion::Restoring => search.stay_if_in_air(index, &request.ball),
+            _ => request.region.is_none() && search.stay(index, &request.ball, give),
+        };
+        if !stays {
             seekers.push(search.seeker(index, request));
         }
-        if occasion == Occasion::Restoring {
-            search.budget = budget;
-        } else if search.budget < 0 {
+        if search.budget < 0 {
             return Err(NoRoom::TooCrowded);
         }
     }

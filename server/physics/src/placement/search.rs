@@ -107,6 +107,15 @@ impl<'a, B: Bystanders> Search<'a, B> {
         fits
     }
 
+    /// Places a ball where it is, whatever it overlaps, unless its centre is not in the air.
+    pub fn stay_if_in_air(&mut self, index: usize, ball: &Ball) -> bool {
+        let in_air = self.enclosure.is_in_air(ball.position);
+        if in_air {
+            self.put(index, ball.position, ball.radius);
+        }
+        in_air
+    }
+
     /// Places all of one [batch](Seeker::batch).
     pub fn settle(&mut self, batch: &[Seeker]) -> Result<(), NoRoom> {
         if batch[0].is_random() { self.scatter(batch.to_vec()) } else { self.move_clear(batch) }

@@ -7,7 +7,7 @@ use crate::{
     ball::{Ball, Body, Phase, capped},
     buffer::reserve,
     crowd::Crowd,
-    placement::{Bystanders, NoRoom, Occasion, Placement, check_fill, place},
+    placement::{Bystanders, NoRoom, Occasion, Placement, check_fill, place, place_saved},
     settings::Collision,
     span::Typical,
     terrain::Tile,
@@ -56,9 +56,11 @@ impl World {
         self.start_over(balls, Occasion::Command, seed)
     }
 
-    /// Like [`Self::replace`] for a saved state, whose balls keep the overlaps that a pile has.
+    /// Like [`Self::replace`] for a saved state, whose balls come back bit for bit however deep
+    /// they overlap. Only balls that the engine can't have left so are moved, or refused.
     pub fn restore(&mut self, balls: &[Ball]) -> Result<(), NoRoom> {
-        self.start_over(&exact(balls.iter()), Occasion::Restoring, 0)?;
+        let balls = exact(balls.iter());
+        self.start_with(&balls, place_saved(&self.enclosure, &balls)?);
         for index in 0..self.len() {
             let Ball { position, radius, .. } = self.bodies[index].ball;
             let inner = radius - 1e-6;
@@ -86,12 +88,16 @@ impl World {
     ) -> Result<(), NoRoom> {
         check_fill(area(balls), &self.enclosure)?;
         let positions = place(&self.enclosure, &(), balls, occasion, seed)?;
+        self.start_with(balls, positions);
+        Ok(())
+    }
+
+    fn start_with(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
         self.bodies.clear();
         self.index_of.clear();
         (self.area, self.turn_rate, self.ticks, self.crowd) = (0.0, 0.0, 0, Crowd::default());
         self.resort();
         self.append(balls, positions);
-        Ok(())
     }
 
     fn append(&mut self, balls: &[Placement], positions: Vec<DVec2>) {

@@ -1,4 +1,4 @@
-//! Adding, moving, removing, copying and restoring balls.
+//! Adding, moving, removing and copying balls.
 
 use std::f64::consts::PI;
 
@@ -6,7 +6,6 @@ use ballpit_physics::{Ball, BallsCopy, NoRoom, Placement, Settings, Workers, Wor
 use glam::{DVec2, dvec2};
 
 use crate::{
-    resting::rain,
     scene::{
         assert_at, assert_near, ball, exact, laws, moving, run, settle, terrain, terrain_of, world,
     },
@@ -183,28 +182,5 @@ fn within_agrees_with_looking_at_every_ball_even_in_a_huge_world() {
         let touches = |ball: Ball| ball.position.distance(centre) <= radius + ball.radius;
         let expected: Vec<_> = (0..world.len()).filter(|&slot| touches(world.ball(slot))).collect();
         assert_eq!(world.within(centre, radius), expected);
-    }
-}
-
-#[test]
-fn a_restored_pile_is_the_same_bit_for_bit_and_stays_put() {
-    let mut pile = rain(0.3, 500);
-    settle(&mut pile, 20);
-    let mut restored = World::new(*pile.settings(), &[], Workers::new(1));
-    restored.restore(&balls(&pile)).unwrap();
-    assert_eq!(restored.hash(), pile.hash());
-    settle(&mut restored, 5);
-    let moved = |slot| restored.ball(slot).position.distance(pile.ball(slot).position);
-    assert_near((0..500).map(moved).sum::<f64>() / 500.0, 0.0, 0.2);
-}
-
-#[test]
-fn an_edited_save_with_balls_in_each_other_and_in_a_corner_gains_no_speed_to_speak_of() {
-    for (x, apart) in [(5.0, 0.0), (7.0, 17.0), (300.0, 19.5)] {
-        let mut world = world(laws(0.9, 0.0), &[], &[]);
-        world.restore(&[ball(x, x, 10.0), ball(x + apart, x, 10.0)]).unwrap();
-        run(&mut world, 240);
-        assert!(rms_speed(&balls(&world)) < 20.0);
-        assert!(overlap(&balls(&world), world.settings()).worst < 0.01);
     }
 }

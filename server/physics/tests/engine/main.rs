@@ -4,6 +4,7 @@ mod editing;
 mod impacts;
 mod properties;
 mod resting;
+mod saving;
 mod scene;
 mod standard;
 mod terrain;
