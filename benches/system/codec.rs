@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ballpit_protocol::stream::{Edition, Encoder, Packet, Picture, Replica, Sighting, View};
+use ballpit_protocol::stream::{
+    Packet, Poses, RawSnapshot, Snapshot, SnapshotDecoder, SnapshotEncoder, SnapshotHistory,
+};
 use serde_json::Value;
 
 use crate::{
@@ -29,24 +31,24 @@ pub fn run() {
 }
 
 /// Pictures two ticks apart, from a real server.
-pub fn record(scene: Value, warm_up: u32) -> Vec<Picture> {
+pub fn record(scene: Value, warm_up: u32) -> Vec<Snapshot> {
     let server = Home::new().serve_scene(scene, &[]);
     server.client().step(warm_up);
     let mut viewer = server.viewer();
     let mut next = || {
         let tick = viewer.ok(serde_json::json!({"cmd": "step", "ticks": 2}))["tick"].take();
-        viewer.picture(|picture| tick == picture.head.tick.0)
+        viewer.snapshot(|snapshot| tick == snapshot.header.tick.0)
     };
     (0..SNAPSHOTS + 2).map(|_| next()).collect()
 }
 
-fn report(name: &str, pictures: &[Picture]) {
-    let (mut encoder, mut replica) = (Encoder::default(), Replica::default());
+fn report(name: &str, snapshots: &[Snapshot]) {
+    let (mut encoder, mut replica) = (SnapshotEncoder::default(), SnapshotDecoder::default());
     let (mut bytes, mut encoding, mut decoding, mut join) = (0, Vec::new(), Vec::new(), 0);
-    for (index, picture) in pictures.iter().enumerate() {
-        let view = view_of(picture);
-        let ((picture, delta), encode_ms) = timed(|| encoder.encode(view));
-        let keyframe = Edition::new(None, picture, None).keyframe(None);
+    for (index, snapshot) in snapshots.iter().enumerate() {
+        let view = view_of(snapshot);
+        let ((snapshot, delta), encode_ms) = timed(|| encoder.encode(view));
+        let keyframe = SnapshotHistory::new(None, snapshot, None).keyframe(None);
         join = keyframe.iter().map(Packet::bytes).sum();
         let packets = delta.map_or(keyframe, |delta| vec![delta]);
         let mut chunks = packets.iter().flat_map(Packet::chunks);
@@ -61,7 +63,7 @@ fn report(name: &str, pictures: &[Picture]) {
             decoding.push(decode_ms);
         }
     }
-    let balls = pictures[0].roster.len() as f64;
+    let balls = snapshots[0].balls.len() as f64;
     println!(
         "{name:16} {:11.3} {:20.2} {:11.3} {:11.3}",
         8.0 * bytes as f64 / SNAPSHOTS as f64 / balls,
@@ -71,9 +73,9 @@ fn report(name: &str, pictures: &[Picture]) {
     );
 }
 
-pub fn view_of(picture: &Picture) -> View {
-    let Picture { head, stage, terrain, paint, roster, motion, cursors } = picture.clone();
-    let sighting = Sighting { positions: motion.positions.clone(), flags: motion.flags.clone() };
-    let (tick, micros, clients, sighting) = (head.tick, head.micros, 1, Arc::new(sighting));
-    View { tick, micros, clients, stage, terrain, paint, roster, sighting, cursors }
+pub fn view_of(snapshot: &Snapshot) -> RawSnapshot {
+    let Snapshot { header, settings, terrain, paint, balls, motion, cursors } = snapshot.clone();
+    let poses = Poses { positions: motion.positions.clone(), flags: motion.flags.clone() };
+    let (tick, micros, clients, poses) = (header.tick, header.micros, 1, Arc::new(poses));
+    RawSnapshot { tick, micros, clients, settings, terrain, paint, balls, poses, cursors }
 }

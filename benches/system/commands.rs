@@ -87,7 +87,7 @@ pub fn idle() {
     let mut viewer = server.viewer();
     let [paused] = cpu_shares([&server.process], 3.0);
     let until = viewer.cmd("resume")["tick"].as_u64().unwrap() + 200;
-    let watching = std::thread::spawn(move || drop(viewer.picture(|p| p.head.tick.0 > until)));
+    let watching = std::thread::spawn(move || drop(viewer.snapshot(|p| p.header.tick.0 > until)));
     let [watched] = cpu_shares([&server.process], 3.0);
     watching.join().unwrap();
     let [alone] = cpu_shares([&server.process], 3.0);

@@ -57,7 +57,7 @@ fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
     let server = Home::new().serve_scene(scene.clone(), &flags);
     server.client_with("h").cmd("resume");
     let (mut viewer, done) = (server.viewer(), AtomicBool::new(false));
-    let (first, start) = (viewer.picture(|_| true).head, Instant::now());
+    let (first, start) = (viewer.snapshot(|_| true).header, Instant::now());
     thread::scope(|scope| {
         for _ in 0..PLAYERS {
             scope.spawn(|| {
@@ -71,8 +71,9 @@ fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
         let (mut last, mut gap) = (first, 0.0_f64);
         let trips = round_trips_during(&mut server.client_with("h"), || {
             while start.elapsed() < Duration::from_secs(5) {
-                let (next, ms) = timed(|| viewer.picture(|picture| picture.head.tick > last.tick));
-                (last, gap) = (next.head, gap.max(ms));
+                let (next, ms) =
+                    timed(|| viewer.snapshot(|snapshot| snapshot.header.tick > last.tick));
+                (last, gap) = (next.header, gap.max(ms));
             }
         });
         done.store(true, Relaxed);

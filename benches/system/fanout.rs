@@ -50,9 +50,9 @@ pub fn running(scene: Value, flags: &[&str]) -> Server {
 pub fn realtime() {
     let server = running(scenes::gas(50_000), &[]);
     let mut viewer = server.viewer();
-    let first = viewer.picture(|picture| picture.head.tick.0 >= 30).head;
+    let first = viewer.snapshot(|snapshot| snapshot.header.tick.0 >= 30).header;
     let start = Instant::now();
-    let last = viewer.picture(|picture| picture.head.tick.0 >= first.tick.0 + 600).head;
+    let last = viewer.snapshot(|snapshot| snapshot.header.tick.0 >= first.tick.0 + 600).header;
     let seconds = start.elapsed().as_secs_f64();
     println!(
         "gas 50,000: {:.1} ticks and {:.1} snapshots a second; step_ms {}",
@@ -66,7 +66,7 @@ pub fn realtime() {
 /// process's, physics included.
 fn cost(clients: usize) -> ([f64; 2], Value) {
     let server = running(scenes::gas(1_000), &["--snapshot-hz", "30"]);
-    server.viewer().picture(|picture| picture.head.sequence > 5);
+    server.viewer().snapshot(|snapshot| snapshot.header.sequence > 5);
     let idle = resident_mib(&server.process);
     let load = Loadtest::start(&server, clients, 4.0, 0);
     let [share] = cpu_shares([&server.process], 4.0);

@@ -9,7 +9,7 @@ use ballpit_client::{
 use ballpit_protocol::{
     Color, PlayerId, Role,
     identity::Player,
-    stream::{Edition, Encoder, Packet, Picture, View},
+    stream::{Packet, RawSnapshot, Snapshot, SnapshotEncoder, SnapshotHistory},
 };
 use egui::{Event, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
 
@@ -36,22 +36,24 @@ pub fn run() {
     }
 }
 
-/// The packets of each snapshot, as if the pictures had come one frame apart.
-fn encode(pictures: &[Picture]) -> Vec<Vec<Packet>> {
+/// The packets of each snapshot, as if the snapshots had come one frame apart.
+fn encode(snapshots: &[Snapshot]) -> Vec<Vec<Packet>> {
     let me = Player { id: PlayerId(0), name: "bench".into(), role: Role::Host, color: Color(0) };
-    let mut encoder = Encoder::default();
-    let packets = |(picture, index): (&Picture, u32)| {
-        let mut view = View { micros: (FRAME * index).as_micros() as u64, ..view_of(picture) };
-        std::sync::Arc::make_mut(&mut view.stage).paused = false;
+    let mut encoder = SnapshotEncoder::default();
+    let packets = |(snapshot, index): (&Snapshot, u32)| {
+        let mut view =
+            RawSnapshot { micros: (FRAME * index).as_micros() as u64, ..view_of(snapshot) };
+        std::sync::Arc::make_mut(&mut view.settings).paused = false;
         match encoder.encode(view) {
             (_, Some(delta)) => vec![delta],
-            (first, None) => {
-                [Packet::greeting(&me).into(), Edition::new(None, first, None).keyframe(None)]
-                    .concat()
-            }
+            (first, None) => [
+                Packet::greeting(&me).into(),
+                SnapshotHistory::new(None, first, None).keyframe(None),
+            ]
+            .concat(),
         }
     };
-    pictures.iter().zip(0..).map(packets).collect()
+    snapshots.iter().zip(0..).map(packets).collect()
 }
 
 /// For each frame but the first few: the ms on the link's thread, and on the window's.
@@ -79,7 +81,7 @@ fn play(stream: &[Vec<Packet>], keys: &str) -> Vec<(f64, f64)> {
                 }
             }
         });
-        assert!(black_box(&gpu).len() >= app.session.picture().unwrap().roster.len());
+        assert!(black_box(&gpu).len() >= app.session.snapshot().unwrap().balls.len());
         (decode_ms, frame_ms)
     });
     frames.collect::<Vec<_>>().split_off(4)

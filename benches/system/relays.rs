@@ -36,11 +36,11 @@ pub fn run() {
         );
     }
 
-    let from = host.viewer().picture(|_| true).head.sequence + 10;
+    let from = host.viewer().snapshot(|_| true).header.sequence + 10;
     let arrivals = |server: &Server| -> Vec<Instant> {
         let mut viewer = server.viewer();
         let arrival = |sequence| {
-            viewer.picture(|picture| picture.head.sequence >= sequence);
+            viewer.snapshot(|snapshot| snapshot.header.sequence >= sequence);
             Instant::now()
         };
         (from..from + 90).map(arrival).collect()

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::stream::{Replica, SUBPROTOCOL};
+use ballpit_protocol::stream::{SUBPROTOCOL, SnapshotDecoder};
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
 use serde_json::{Value, json};
@@ -83,13 +83,13 @@ fn visit(server: &Server, random: &mut Pcg64Mcg, end: Instant, tally: &Tally) {
         match socket.read() {
             Ok(Message::Binary(chunk)) => {
                 replica.receive(&chunk).expect("the stream decodes");
-                tally.snapshots.fetch_add(Replica::ends_snapshot(&chunk).into(), Relaxed);
+                tally.snapshots.fetch_add(SnapshotDecoder::ends_snapshot(&chunk).into(), Relaxed);
             }
             Ok(_) => continue,
             Err(error) => return assert!(overstayed, "dropped for no reason: {error}"),
         }
         if random.random_bool(0.01) {
-            let ball = replica.picture().and_then(|picture| picture.roster.choose(random));
+            let ball = replica.snapshot().and_then(|snapshot| snapshot.balls.choose(random));
             let command = random_command(ball.map_or(1, |look| look.id.0), random);
             let _ = socket.send(Message::text(command.to_string()));
             tally.commands.fetch_add(1, Relaxed);

@@ -35,7 +35,7 @@ pub fn relayed() {
 fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
     let mut client = server.client();
     client.step(5);
-    let join = median((0..5).map(|_| timed(|| server.viewer().picture(|_| true)).1));
+    let join = median((0..5).map(|_| timed(|| server.viewer().snapshot(|_| true)).1));
     let mut rows = vec![("start".to_owned(), start), ("join".to_owned(), join)];
 
     let middle = side / 2;
@@ -75,11 +75,11 @@ fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
     }
 
     let mut viewer = server.viewer();
-    let old = viewer.picture(|_| true).terrain;
+    let old = viewer.snapshot(|_| true).terrain;
     let edited = terrain(side, side, |_, y| y > side * 15 / 16);
     let ((), reload) = timed(|| {
         home.write("map.png", &edited);
-        viewer.picture(|picture| picture.terrain != old);
+        viewer.snapshot(|snapshot| snapshot.terrain != old);
     });
     rows.push(("reload terrain".to_owned(), reload));
     for words in [&["send", "stats", "--url"][..], &["watch", "--count", "1"]] {

@@ -6,7 +6,7 @@ use std::{
     str::FromStr,
 };
 
-use ballpit_protocol::{identity::CallingCard, limits::DEFAULT_PORT};
+use ballpit_protocol::{identity::LocalHostFile, limits::DEFAULT_PORT};
 use etcetera::BaseStrategy;
 use url::Url;
 
@@ -76,13 +76,13 @@ impl Address {
     pub(crate) fn as_owner(&self) -> Option<Self> {
         let port = self.url.port_or_known_default().filter(|_| self.token.is_none())?;
         let path =
-            etcetera::choose_base_strategy().ok()?.config_dir().join(CallingCard::path(port));
+            etcetera::choose_base_strategy().ok()?.config_dir().join(LocalHostFile::path(port));
         // Unlocked, the card is a dead host's, and whoever has the port now must not see it.
         let lock = File::open(path.with_added_extension("lock")).ok()?;
         if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             return None;
         }
-        let card: CallingCard = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        let card: LocalHostFile = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
         card.hosts.iter().find(|own| Some(own.as_str()) == self.url.host_str())?;
         let mut owner = Self { token: Some(card.token), ..self.clone() };
         owner.url.set_host(Some(card.hosts.first()?)).ok()?;

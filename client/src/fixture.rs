@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
-    BallId, Color, PlayerId, Role, Tick, Verb,
+    BallId, Color, CommandKind, PlayerId, Role, Tick,
     identity::Player,
     paint::Paint,
     scene::{Collision, Top},
-    stream::{Flags, Head, Look, Motion, Picture, Stage, quantise},
+    stream::{BallInfo, Flags, Motion, RoomSettings, Snapshot, SnapshotHeader, quantise},
 };
 
 use crate::session::{Arrival, Event, Session};
@@ -15,15 +15,15 @@ use crate::session::{Arrival, Event, Session};
 const RADIUS: f64 = 10.0;
 
 /// A 1280 × 720 world at `tick`, on time, with balls 0, 1, … at `positions`.
-pub fn picture(tick: u64, positions: &[[f64; 2]]) -> Picture {
-    let look = |id| Look::new(BallId(id as u64), RADIUS, Color::PALETTE[0]);
+pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
+    let look = |id| BallInfo::new(BallId(id as u64), RADIUS, Color::PALETTE[0]);
     let motion = Motion {
         positions: positions.iter().copied().map(quantise).collect(),
         strides: vec![[0; 2]; positions.len()],
         flags: vec![Flags::default(); positions.len()],
         ticks: 1,
     };
-    let stage = Stage {
+    let settings = RoomSettings {
         scene: 0,
         size: [1280.0, 720.0],
         top: Top::Closed,
@@ -34,37 +34,42 @@ pub fn picture(tick: u64, positions: &[[f64; 2]]) -> Picture {
         view: Vec::new(),
         time_scale: 1.0,
         paused: false,
-        allow: Verb::switchable(),
+        allow: CommandKind::switchable(),
         interval_micros: 16_667,
     };
-    Picture {
-        head: Head { sequence: tick, tick: Tick(tick), micros: tick * 1_000_000 / 60, clients: 1 },
-        stage: Arc::new(stage),
+    Snapshot {
+        header: SnapshotHeader {
+            sequence: tick,
+            tick: Tick(tick),
+            micros: tick * 1_000_000 / 60,
+            clients: 1,
+        },
+        settings: Arc::new(settings),
         terrain: None,
         paint: Paint::default(),
-        roster: Arc::new((0..positions.len()).map(look).collect()),
+        balls: Arc::new((0..positions.len()).map(look).collect()),
         motion: Arc::new(motion),
         cursors: Arc::default(),
     }
 }
 
-pub fn paused(mut picture: Picture) -> Picture {
-    Arc::make_mut(&mut picture.stage).paused = true;
-    picture
+pub fn paused(mut snapshot: Snapshot) -> Snapshot {
+    Arc::make_mut(&mut snapshot.settings).paused = true;
+    snapshot
 }
 
 pub fn player(role: Role) -> Player {
     Player { id: PlayerId(1), name: "Tester".into(), role, color: Color::PALETTE[1] }
 }
 
-pub fn arrival(picture: Picture, at: Duration) -> Event {
-    Event::Picture(Arrival { picture, image: Arc::default(), at, bytes: 0 })
+pub fn arrival(snapshot: Snapshot, at: Duration) -> Event {
+    Event::Snapshot(Arrival { snapshot, image: Arc::default(), at, bytes: 0 })
 }
 
-/// Has `session` join, see `picture` and time the round trip.
-pub fn join(session: &mut Session, role: Role, picture: Picture, round_trip: Duration) {
+/// Has `session` join, see `snapshot` and time the round trip.
+pub fn join(session: &mut Session, role: Role, snapshot: Snapshot, round_trip: Duration) {
     session.handle(Event::Welcome(player(role)));
-    session.handle(arrival(picture, Duration::ZERO));
+    session.handle(arrival(snapshot, Duration::ZERO));
     session.take_outbox();
     session.handle(reply(r#"{"ok":true,"tick":0,"players":[]}"#, round_trip));
 }

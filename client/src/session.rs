@@ -17,11 +17,11 @@ use std::{
 };
 
 use ballpit_protocol::{
-    Code, Command, Refusal, Verb,
+    Command, CommandKind, ErrorCode, Refusal,
     identity::Player,
     image::TerrainImage,
-    reply::Verdict,
-    stream::{Picture, Stage},
+    reply::ReplyHeader,
+    stream::{RoomSettings, Snapshot},
 };
 
 pub use self::{
@@ -42,7 +42,7 @@ const STALL: Duration = Duration::from_secs(2);
 pub enum Event {
     /// The stream starts afresh, on a new connection or on the same one.
     Welcome(Player),
-    Picture(Arrival),
+    Snapshot(Arrival),
     Reply {
         text: String,
         at: Duration,
@@ -111,7 +111,7 @@ pub struct Session {
     now: Duration,
     status: Status,
     playback: Playback,
-    /// The next picture is the first of a stream. Until then the last world stays up.
+    /// The next snapshot is the first of a stream. Until then the last world stays up.
     fresh: bool,
     last_arrival: Duration,
     image: Arc<TerrainImage>,
@@ -119,30 +119,31 @@ pub struct Session {
     /// Replies come in order, so a ticket is a place in `forgotten`, `answered`, `awaited`.
     forgotten: usize,
     answered: VecDeque<Fate>,
-    awaited: VecDeque<(Verb, Duration)>,
-    last_sent: HashMap<Verb, Duration>,
+    awaited: VecDeque<(CommandKind, Duration)>,
+    last_sent: HashMap<CommandKind, Duration>,
 }
 
 impl Session {
     pub fn handle(&mut self, event: Event) {
         match event {
             Event::Welcome(player) => {
-                if matches!(self.status, Status::Offline(_)) && self.picture().is_some() {
+                if matches!(self.status, Status::Offline(_)) && self.snapshot().is_some() {
                     self.notify(Tone::News, "Connected again");
                 }
                 (self.status, self.fresh) = (Status::Online(player), true);
                 // The first reply gives the round trip, which the tools need from the start.
                 self.send(&Command::Players);
             }
-            Event::Picture(Arrival { picture, image, at, bytes }) => {
+            Event::Snapshot(Arrival { snapshot, image, at, bytes }) => {
                 if mem::take(&mut self.fresh) {
                     self.playback = Playback::default();
                 }
-                if self.stage().is_some_and(|stage| stage.scene != picture.stage.scene) {
+                if self.settings().is_some_and(|settings| settings.scene != snapshot.settings.scene)
+                {
                     self.readings.energy.clear();
                 }
                 self.readings.count_picture(at, bytes);
-                self.playback.push(picture, at);
+                self.playback.push(snapshot, at);
                 (self.image, self.last_arrival) = (image, at);
             }
             Event::Reply { text, at } => {
@@ -162,15 +163,16 @@ impl Session {
     }
 
     /// Whether the command was accepted. If not, the user is told why.
-    fn read_reply(&mut self, verb: Verb, text: &str) -> bool {
-        let refusal = serde_json::from_str(text).and_then(|verdict: Verdict| match verdict.error {
-            None => self.readings.read(verb, text).map(|()| None),
-            refusal => Ok(refusal),
-        });
+    fn read_reply(&mut self, verb: CommandKind, text: &str) -> bool {
+        let refusal =
+            serde_json::from_str(text).and_then(|verdict: ReplyHeader| match verdict.error {
+                None => self.readings.read(verb, text).map(|()| None),
+                refusal => Ok(refusal),
+            });
         match refusal {
             Ok(None) => return true,
             // The ball was removed while it was being held or inspected, which is plain to see.
-            Ok(Some(Refusal { code: Code::NotFound, .. })) if verb != Verb::Undo => {}
+            Ok(Some(Refusal { code: ErrorCode::NotFound, .. })) if verb != CommandKind::Undo => {}
             Ok(Some(refusal)) => self.notify(Tone::Trouble, refusal),
             Err(_) => self.notify(Tone::Trouble, format!("the reply to {verb} is unreadable")),
         }
@@ -202,16 +204,17 @@ impl Session {
 
     /// Whether the connection stands, but what should have come over it has not.
     pub fn is_stalled(&self) -> bool {
-        let running = self.stage().filter(|stage| !stage.paused && self.is_current());
-        let snapshot = running
-            .map(|stage| self.last_arrival + Duration::from_micros(stage.interval_micros.into()));
+        let running = self.settings().filter(|settings| !settings.paused && self.is_current());
+        let snapshot = running.map(|settings| {
+            self.last_arrival + Duration::from_micros(settings.interval_micros.into())
+        });
         let reply = self.awaited.front().map(|(_, sent)| *sent);
         snapshot.into_iter().chain(reply).any(|due| due + STALL < self.now)
     }
 
     /// Queues a command, or else tells the user why not.
     pub fn send(&mut self, command: &Command) -> Option<Ticket> {
-        let verb = command.verb();
+        let verb = command.kind();
         let crowded = self.awaited.len() == MAX_AWAITED;
         let obstacle =
             self.obstacle(verb).or(crowded.then(|| "the server is not answering".into()));
@@ -227,23 +230,23 @@ impl Session {
     }
 
     /// Whether a command of this kind would get through, and the last was at least `period` ago.
-    pub fn is_due(&self, verb: Verb, period: Duration) -> bool {
+    pub fn is_due(&self, verb: CommandKind, period: Duration) -> bool {
         self.last_sent.get(&verb).is_none_or(|&sent| sent + period <= self.now)
             && self.obstacle(verb).is_none()
     }
 
     /// Asks a question again and again, for as long as this is called, but one at a time.
     pub fn poll(&mut self, question: &Command, period: Duration) {
-        let verb = question.verb();
+        let verb = question.kind();
         if self.is_due(verb, period) && self.awaited.iter().all(|(asked, _)| *asked != verb) {
             self.send(question);
         }
     }
 
     /// Why this window may not send such a command now.
-    pub fn obstacle(&self, verb: Verb) -> Option<String> {
+    pub fn obstacle(&self, verb: CommandKind) -> Option<String> {
         let Some(me) = self.me() else { return Some("not connected to the server".into()) };
-        let allow = self.stage().map_or(&[][..], |stage| &stage.allow);
+        let allow = self.settings().map_or(&[][..], |settings| &settings.allow);
         verb.permit(me.role, allow).err().map(|refusal| refusal.message)
     }
 
@@ -288,12 +291,12 @@ impl Session {
     }
 
     /// The newest.
-    pub fn picture(&self) -> Option<&Picture> {
+    pub fn snapshot(&self) -> Option<&Snapshot> {
         self.playback.newest()
     }
 
-    pub fn stage(&self) -> Option<&Arc<Stage>> {
-        self.picture().map(|picture| &picture.stage)
+    pub fn settings(&self) -> Option<&Arc<RoomSettings>> {
+        self.snapshot().map(|snapshot| &snapshot.settings)
     }
 
     pub fn image(&self) -> &Arc<TerrainImage> {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use self::read::{Object, Read};
 use crate::{
-    BallId, Code, Color, Preset, Refusal, Role, Scene,
+    BallId, Color, ErrorCode, Preset, Refusal, Role, Scene,
     ball::{BallFields, ExactBall, Field, SpawnGroup, sparse},
     parse,
     quantity::{
@@ -29,24 +29,24 @@ macro_rules! commands {
 
         words! {
             /// A command's name.
-            Verb { $($variant = $word,)+ }
+            CommandKind { $($variant = $word,)+ }
         }
 
         impl Command {
-            pub fn verb(&self) -> Verb {
+            pub fn kind(&self) -> CommandKind {
                 match self {
-                    $(Self::$variant { .. } => Verb::$variant,)+
+                    $(Self::$variant { .. } => CommandKind::$variant,)+
                 }
             }
 
-            fn read(verb: Verb, object: &mut Object) -> Result<Self, Refusal> {
+            fn read(verb: CommandKind, object: &mut Object) -> Result<Self, Refusal> {
                 Ok(match verb {
-                    $(Verb::$variant => Self::$variant$((<$fields>::read(object)?))?,)+
+                    $(CommandKind::$variant => Self::$variant$((<$fields>::read(object)?))?,)+
                 })
             }
         }
 
-        impl Verb {
+        impl CommandKind {
             pub fn least_role(self) -> Role {
                 match self {
                     $(Self::$variant => Role::$role,)+
@@ -91,9 +91,9 @@ commands! {
     Subscribe(Subscribe) = "subscribe", Viewer;
 }
 
-impl Verb {
+impl CommandKind {
     /// Whether `role` may send this, where the host lets players use the commands in `allow`.
-    pub fn permit(self, role: Role, allow: &[Verb]) -> Result<(), Refusal> {
+    pub fn permit(self, role: Role, allow: &[CommandKind]) -> Result<(), Refusal> {
         let least = self.least_role();
         // Letting go and pointing change nothing that a host would want to protect.
         let exempt = matches!(self, Self::Release | Self::Cursor) || least == Role::Viewer;
@@ -104,12 +104,12 @@ impl Verb {
         } else {
             return Ok(());
         };
-        Err(Refusal::new(Code::Forbidden, message))
+        Err(Refusal::new(ErrorCode::Forbidden, message))
     }
 
     /// The commands that `set allow` can switch off, which are all on at the start.
-    pub fn switchable() -> Vec<Verb> {
-        let only_if_allowed = |verb: &Verb| {
+    pub fn switchable() -> Vec<CommandKind> {
+        let only_if_allowed = |verb: &CommandKind| {
             verb.least_role() == Role::Player && verb.permit(Role::Player, &[]).is_err()
         };
         Self::ALL.iter().copied().filter(only_if_allowed).collect()
@@ -234,7 +234,7 @@ sparse! {
         collision: Collision,
         time_scale: TimeScale,
         /// The commands that players may use.
-        allow: Vec<Verb>,
+        allow: Vec<CommandKind>,
     }
 }
 

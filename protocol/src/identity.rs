@@ -70,14 +70,14 @@ pub fn clean_name(name: &str) -> Result<String, Refusal> {
 /// commands need no token. It counts only while the host holds the lock on the file of
 /// the same name with `.lock` added.
 #[derive(Serialize, Deserialize)]
-pub struct CallingCard {
+pub struct LocalHostFile {
     pub token: String,
     /// The host names and addresses, as a URL writes them, that lead to this host. The first is
     /// the one to dial: a name like `localhost` could also lead to somebody else's socket.
     pub hosts: Vec<String>,
 }
 
-impl CallingCard {
+impl LocalHostFile {
     /// Where the card of the host on `port` lies, below the configuration folder.
     pub fn path(port: u16) -> String {
         format!("ballpit/host-{port}.json")

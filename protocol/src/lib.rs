@@ -4,7 +4,6 @@
 //! Start at [`command`] for the JSON interface and at [`stream`] for the binary one.
 
 pub mod ball;
-pub mod cadence;
 pub mod color;
 pub mod command;
 pub mod identity;
@@ -19,10 +18,11 @@ pub mod scene;
 pub mod scene_file;
 pub mod schema;
 pub mod stream;
+pub mod throttle;
 mod words;
 
 pub use color::Color;
-pub use command::{Command, Request, Verb};
+pub use command::{Command, CommandKind, Request};
 pub use identity::{BallId, PlayerId, Role, Tick};
-pub use refusal::{Code, Refusal};
+pub use refusal::{ErrorCode, Refusal};
 pub use scene::{Preset, Scene};

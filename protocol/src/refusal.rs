@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::words::words;
 
 words! {
-    Code {
+    ErrorCode {
         Invalid = "invalid",
         NotFound = "not_found",
         Forbidden = "forbidden",
@@ -22,21 +22,21 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Refusal {
-    pub code: Code,
+    pub code: ErrorCode,
     pub message: String,
 }
 
 impl Refusal {
-    pub fn new(code: Code, message: impl fmt::Display) -> Self {
+    pub fn new(code: ErrorCode, message: impl fmt::Display) -> Self {
         Self { code, message: message.to_string() }
     }
 
     pub fn invalid(message: impl fmt::Display) -> Self {
-        Self::new(Code::Invalid, message)
+        Self::new(ErrorCode::Invalid, message)
     }
 
     pub fn limit(message: impl fmt::Display) -> Self {
-        Self::new(Code::Limit, message)
+        Self::new(ErrorCode::Limit, message)
     }
 }
 

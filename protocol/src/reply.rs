@@ -1,6 +1,6 @@
 //! What comes back as JSON: one reply for each command, and the events of a subscription.
 //!
-//! A client reads a [`Verdict`] from any reply, then the body it expects from the same text.
+//! A client reads a [`ReplyHeader`] from any reply, then the body it expects from the same text.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ pub const BYTES_PER_BALL: usize = 220;
 
 /// The part that all replies share.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Verdict {
+pub struct ReplyHeader {
     pub ok: bool,
     #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
     pub reference: Option<Ref>,
@@ -30,7 +30,7 @@ pub struct Verdict {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Reply {
     #[serde(flatten)]
-    verdict: Verdict,
+    verdict: ReplyHeader,
     #[serde(flatten)]
     body: Body,
 }
@@ -41,7 +41,7 @@ impl Reply {
             Ok((tick, body)) => (Some(tick), body, None),
             Err(refusal) => (None, Body::Done {}, Some(refusal)),
         };
-        Self { verdict: Verdict { ok: error.is_none(), reference, tick, error }, body }
+        Self { verdict: ReplyHeader { ok: error.is_none(), reference, tick, error }, body }
     }
 
     pub fn to_json(&self) -> String {

@@ -8,7 +8,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
-    Color, Verb,
+    Color, CommandKind,
     ball::{ExactBall, SpawnGroup},
     paint::SavedMark,
     quantity::{Gravity, Restitution, Seed, Side, TimeScale},
@@ -81,7 +81,7 @@ pub struct State {
     pub time_scale: Option<TimeScale>,
     /// Present if the host had restricted what players may do.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub allow: Option<Vec<Verb>>,
+    pub allow: Option<Vec<CommandKind>>,
     /// Used at the start in place of the scene's `balls` and `spawn`.
     pub balls: Vec<ExactBall>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

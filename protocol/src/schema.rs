@@ -4,7 +4,7 @@ use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Request, Role, Scene, Verb,
+    CommandKind, Request, Role, Scene,
     limits::{MAX_GRAVITY, MAX_STROKE_POINTS},
     reply::{Event, Reply},
     scene::Version,
@@ -87,24 +87,25 @@ fn narrow_command(form: &mut Value) {
     let verb = form["properties"]["cmd"]["const"].as_str().and_then(|word| word.parse().ok());
     let has = |field: &str| form["properties"].get(field).is_some();
     match verb {
-        Some(Verb::Energize) => {
+        Some(CommandKind::Energize) => {
             let both = json!({ "ids": { "type": "array" }, "all": { "const": true } });
             form["not"] = json!({ "properties": both, "required": ["ids", "all"] });
         }
-        Some(Verb::Remove) if has("all") => form["properties"]["all"]["const"] = true.into(),
-        Some(Verb::Edit) if has("balls") => {
+        Some(CommandKind::Remove) if has("all") => form["properties"]["all"]["const"] = true.into(),
+        Some(CommandKind::Edit) if has("balls") => {
             form["properties"]["balls"]["items"]["required"] = json!(["id"]);
         }
-        Some(Verb::Paint) => {
+        Some(CommandKind::Paint) => {
             form["properties"]["points"]["minItems"] = 1.into();
             form["properties"]["points"]["maxItems"] = MAX_STROKE_POINTS.into();
         }
-        Some(Verb::Cursor) => form["dependentRequired"] = json!({ "x": ["y"], "y": ["x"] }),
-        Some(Verb::Set) => {
-            let open: Vec<_> = Verb::ALL.iter().filter(|v| v.least_role() < Role::Host).collect();
+        Some(CommandKind::Cursor) => form["dependentRequired"] = json!({ "x": ["y"], "y": ["x"] }),
+        Some(CommandKind::Set) => {
+            let open: Vec<_> =
+                CommandKind::ALL.iter().filter(|v| v.least_role() < Role::Host).collect();
             form["properties"]["allow"]["items"] = json!({ "enum": open });
         }
-        Some(Verb::Load) if has("scene") => {
+        Some(CommandKind::Load) if has("scene") => {
             form["properties"]["scene"]["properties"] =
                 json!({ "terrain": { "pattern": "^data:image/png;base64," } });
         }

@@ -6,30 +6,30 @@
 //! Delta, Delta, …                             each builds on the snapshot before it
 //! ```
 //!
-//! An [`Encoder`] turns each [`View`] of the world into a [`Picture`] and a delta. A [`Replica`]
-//! rebuilds the same `Picture`, bit for bit. An [`Edition`] brings any client up to one, and a
+//! An [`SnapshotEncoder`] turns each [`RawSnapshot`] of the world into a [`Snapshot`] and a delta. A [`SnapshotDecoder`]
+//! rebuilds the same `Snapshot`, bit for bit. An [`SnapshotHistory`] brings any client up to one, and a
 //! [`Pacer`] says when a client is ready for more. The format is private to one release.
 
-mod edition;
+mod ball_list;
+mod decoder;
 mod encoder;
 mod entropy;
+mod history;
 mod message;
 mod motion;
 mod pacer;
-mod picture;
 mod planes;
-mod replica;
-mod roster;
+mod snapshot;
 
 pub use self::{
-    edition::Edition,
-    encoder::{Encoder, Sighting, View},
-    message::{DecodeError, Packet, Signal},
+    ball_list::BallInfo,
+    decoder::{SnapshotDecoder, Update},
+    encoder::{Poses, RawSnapshot, SnapshotEncoder},
+    history::SnapshotHistory,
+    message::{DecodeError, Packet, StreamRequest},
     motion::{Flags, Motion, STEPS_PER_PIXEL, quantise},
     pacer::Pacer,
-    picture::{Cursor, Head, Picture, Stage},
-    replica::{Replica, Update},
-    roster::Look,
+    snapshot::{Cursor, RoomSettings, Snapshot, SnapshotHeader},
 };
 
 /// The WebSocket subprotocol that selects this stream. Commands and replies still travel beside

@@ -3,7 +3,7 @@
 use std::{io, path::Path};
 
 use ballpit_protocol::{
-    Code, Color, Scene,
+    Color, ErrorCode, Scene,
     image::{TerrainImage, TerrainMask},
     paint::TileKey,
     scene::{Collision, Overlay, Terrain, Top},
@@ -165,7 +165,7 @@ fn an_image_that_is_cut_short_or_is_no_png_says_so() {
     }
     assert!(TerrainImage::decode(b"\xff\xd8\xff\xe0").unwrap_err().message.contains("a JPEG"));
     let wide = TerrainImage::decode(&encode(row(8_193, Grayscale, Eight), &[0; 8_193]));
-    assert_eq!(wide.unwrap_err().code, Code::Limit);
+    assert_eq!(wide.unwrap_err().code, ErrorCode::Limit);
 }
 
 const TOML: &str = r##"# Jörg's scene

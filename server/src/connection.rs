@@ -13,7 +13,7 @@ use std::{future, num::NonZeroU32, sync::Arc, time::Duration};
 use ballpit_protocol::{
     Refusal, Role,
     limits::{MAX_HOST_MESSAGE_BYTES, MAX_MESSAGE_BYTES},
-    stream::Signal,
+    stream::StreamRequest,
 };
 use futures_util::StreamExt;
 use tokio::{
@@ -162,7 +162,9 @@ async fn read(
         wire.heard(if let Message::Pong(number) = &message { Some(number) } else { None });
         let text = match message {
             Message::Text(text) => text,
-            Message::Binary(bytes) if Signal::decode(&bytes) == Ok(Signal::Restart) => {
+            Message::Binary(bytes)
+                if StreamRequest::decode(&bytes) == Ok(StreamRequest::Restart) =>
+            {
                 wire.restart();
                 continue;
             }

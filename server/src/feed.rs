@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Condvar, Mutex};
 
-use ballpit_protocol::stream::{Edition, Encoder, Packet, View};
+use ballpit_protocol::stream::{Packet, RawSnapshot, SnapshotEncoder, SnapshotHistory};
 use tokio::{
     sync::{self, watch},
     task,
@@ -11,13 +11,13 @@ use tokio::{
 use crate::vital;
 
 /// Empty until the first snapshot. While nobody subscribes, none are made, and what is here ages.
-pub type Feed = watch::Sender<Option<Arc<Edition>>>;
-pub type Editions = watch::Receiver<Option<Arc<Edition>>>;
+pub type Feed = watch::Sender<Option<Arc<SnapshotHistory>>>;
+pub type Editions = watch::Receiver<Option<Arc<SnapshotHistory>>>;
 
 /// Encodes views into the feed, on a thread of its own. If that falls behind, it skips views.
 pub struct Press {
     feed: Feed,
-    tray: Arc<(Mutex<Option<View>>, Condvar)>,
+    tray: Arc<(Mutex<Option<RawSnapshot>>, Condvar)>,
 }
 
 impl Press {
@@ -25,12 +25,12 @@ impl Press {
         let press = Self { feed: feed.clone(), tray: Arc::default() };
         let tray = press.tray.clone();
         vital::spawn("encoder", move || {
-            let (mut encoder, (slot, filled)) = (Encoder::default(), &*tray);
+            let (mut encoder, (slot, filled)) = (SnapshotEncoder::default(), &*tray);
             loop {
                 let waiting = filled.wait_while(slot.lock().expect(UNPOISONED), |v| v.is_none());
                 let view = waiting.expect(UNPOISONED).take().expect("it was waited for");
-                let (picture, delta) = encoder.encode(view);
-                let edition = Edition::new(feed.borrow().as_deref(), picture, delta);
+                let (snapshot, delta) = encoder.encode(view);
+                let edition = SnapshotHistory::new(feed.borrow().as_deref(), snapshot, delta);
                 feed.send_replace(Some(Arc::new(edition)));
             }
         });
@@ -41,7 +41,7 @@ impl Press {
         self.feed.receiver_count() > 0
     }
 
-    pub fn submit(&self, view: View) {
+    pub fn submit(&self, view: RawSnapshot) {
         let (slot, filled) = &*self.tray;
         *slot.lock().expect(UNPOISONED) = Some(view);
         filled.notify_one();
@@ -57,11 +57,12 @@ pub struct Keyframes(sync::Mutex<()>);
 
 impl Keyframes {
     /// For a reader that has `reached` a sequence.
-    pub async fn make(&self, edition: Arc<Edition>, reached: Option<u64>) -> Vec<Packet> {
+    pub async fn make(&self, edition: Arc<SnapshotHistory>, reached: Option<u64>) -> Vec<Packet> {
         /// Up to this many balls take well under a millisecond.
         const QUICK: usize = 2_000;
-        let picture = edition.picture();
-        if picture.roster.len() <= QUICK && picture.terrain.is_none() && picture.paint.is_empty() {
+        let snapshot = edition.snapshot();
+        if snapshot.balls.len() <= QUICK && snapshot.terrain.is_none() && snapshot.paint.is_empty()
+        {
             return edition.keyframe(reached);
         }
         let _turn = self.0.lock().await;

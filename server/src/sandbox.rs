@@ -16,13 +16,13 @@ use std::sync::Arc;
 
 use ballpit_physics::{self as physics, BallsCopy, NoRoom, Settings, Workers, World};
 use ballpit_protocol::{
-    BallId, Code, Refusal, Scene,
+    BallId, ErrorCode, Refusal, Scene,
     command::Set,
     image::TerrainMask,
     paint::Paint,
     quantity::Seed,
     scene::{Collision, DEFAULT_SIZE, State, Terrain, Top},
-    stream::{Flags, Look, Sighting, quantise},
+    stream::{BallInfo, Flags, Poses, quantise},
 };
 use bytes::Bytes;
 use glam::DVec2;
@@ -39,7 +39,7 @@ pub struct Sandbox {
     landscape: Option<Arc<Landscape>>,
     canvas: Canvas,
     /// By the world's slots, which is in id order.
-    roster: Arc<Vec<Look>>,
+    balls: Arc<Vec<BallInfo>>,
     /// By slot: a wrapping count of the times that the ball was put somewhere.
     jumps: Vec<u8>,
     next_id: BallId,
@@ -49,7 +49,7 @@ pub struct Sandbox {
     /// Rises whenever anything that `save` writes may have changed.
     revision: u64,
     /// Each with the revision that it shows.
-    sighting: Option<(u64, Arc<Sighting>)>,
+    poses: Option<(u64, Arc<Poses>)>,
     copy: Option<(u64, Arc<BallsCopy>)>,
 }
 
@@ -100,13 +100,13 @@ impl Sandbox {
             scene: Arc::new(scene),
             landscape,
             canvas,
-            roster: Arc::default(),
+            balls: Arc::default(),
             jumps: Vec::new(),
             next_id,
             random: Pcg64Mcg::seed_from_u64(seed.0),
             rules,
             revision: 0,
-            sighting: None,
+            poses: None,
             copy: None,
             restraint: Restraint::default(),
         };
@@ -151,7 +151,7 @@ impl Sandbox {
     }
 
     pub fn len(&self) -> usize {
-        self.roster.len()
+        self.balls.len()
     }
 
     pub fn revision(&self) -> u64 {
@@ -166,8 +166,8 @@ impl Sandbox {
         self.world.settings().size
     }
 
-    pub fn roster(&self) -> &Arc<Vec<Look>> {
-        &self.roster
+    pub fn balls(&self) -> &Arc<Vec<BallInfo>> {
+        &self.balls
     }
 
     pub fn terrain(&self) -> Option<&Arc<Bytes>> {
@@ -179,11 +179,11 @@ impl Sandbox {
     }
 
     /// Where the balls are, for a snapshot.
-    pub fn sighting(&mut self) -> Arc<Sighting> {
-        if let Some((revision, sighting)) = &self.sighting
+    pub fn poses(&mut self) -> Arc<Poses> {
+        if let Some((revision, poses)) = &self.poses
             && *revision == self.revision
         {
-            return sighting.clone();
+            return poses.clone();
         }
         let mut positions = vec![[0; 2]; self.len()];
         let mut flags = vec![Flags::default(); self.len()];
@@ -191,12 +191,15 @@ impl Sandbox {
             positions[slot] = quantise(position.into());
             flags[slot] = Flags::new(near_terrain, self.jumps[slot]);
         });
-        self.sighting.insert((self.revision, Arc::new(Sighting { positions, flags }))).1.clone()
+        self.poses.insert((self.revision, Arc::new(Poses { positions, flags }))).1.clone()
     }
 
     pub fn slot(&self, id: BallId) -> Result<usize, Refusal> {
-        self.roster.binary_search_by_key(&id, |look| look.id).map_err(|_| {
-            Refusal::new(Code::NotFound, format!("there is no ball with id {id}; `get` lists them"))
+        self.balls.binary_search_by_key(&id, |look| look.id).map_err(|_| {
+            Refusal::new(
+                ErrorCode::NotFound,
+                format!("there is no ball with id {id}; `get` lists them"),
+            )
         })
     }
 
@@ -209,16 +212,16 @@ impl Sandbox {
     }
 
     fn ids(&self, slots: impl IntoIterator<Item = usize>) -> Vec<BallId> {
-        slots.into_iter().map(|slot| self.roster[slot].id).collect()
+        slots.into_iter().map(|slot| self.balls[slot].id).collect()
     }
 
     /// Gives ids to the balls that the world has just taken from `batch`.
     fn enrol(&mut self, batch: &Batch) -> Vec<BallId> {
         let first = self.len();
         let balls = batch.placements.iter().zip(&batch.colors).zip(self.next_id.0..);
-        let looks = balls.map(|((p, &color), id)| Look::new(BallId(id), p.ball.radius, color));
-        Arc::make_mut(&mut self.roster).extend(looks);
-        self.jumps.resize(self.roster.len(), 0);
+        let looks = balls.map(|((p, &color), id)| BallInfo::new(BallId(id), p.ball.radius, color));
+        Arc::make_mut(&mut self.balls).extend(looks);
+        self.jumps.resize(self.balls.len(), 0);
         self.next_id.0 += batch.colors.len() as u64;
         self.revision += 1;
         if 2 * first < self.len() {

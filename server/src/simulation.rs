@@ -18,12 +18,12 @@ use std::{
 };
 
 use ballpit_protocol::{
-    PlayerId, Refusal, Role, Scene, Tick, Verb,
+    CommandKind, PlayerId, Refusal, Role, Scene, Tick,
     command::Ref,
     quantity::TimeScale,
     reply::{Body, Invite},
     scene::State,
-    stream::{Stage, View},
+    stream::{RawSnapshot, RoomSettings},
 };
 use tokio::sync::oneshot;
 
@@ -87,7 +87,7 @@ struct Simulation {
     tick: Tick,
     /// Counts `load`s.
     scene: u64,
-    allow: Vec<Verb>,
+    allow: Vec<CommandKind>,
     rate_limit: NonZeroU32,
     invites: Vec<Invite>,
     clock: Clock,
@@ -120,7 +120,7 @@ impl Simulation {
             sandbox,
             tick: Tick(0),
             scene: 0,
-            allow: Verb::switchable(),
+            allow: CommandKind::switchable(),
             rate_limit,
             invites,
             clock: Clock::new(now, snapshot_hz, paused),
@@ -244,18 +244,19 @@ impl Simulation {
         self.end_steps(|step| step.player == player);
     }
 
-    fn configure(&mut self, time_scale: Option<TimeScale>, allow: Option<Vec<Verb>>) {
+    fn configure(&mut self, time_scale: Option<TimeScale>, allow: Option<Vec<CommandKind>>) {
         if let Some(time_scale) = time_scale {
             self.clock.set_time_scale(time_scale, Instant::now());
         }
         if let Some(allow) = allow {
-            self.allow = Verb::switchable().into_iter().filter(|v| allow.contains(v)).collect();
-            self.guests.release_unless(|role, _| Verb::Grab.permit(role, &allow).is_ok());
+            self.allow =
+                CommandKind::switchable().into_iter().filter(|v| allow.contains(v)).collect();
+            self.guests.release_unless(|role, _| CommandKind::Grab.permit(role, &allow).is_ok());
         }
     }
 
     fn save(&mut self) -> Later<Scene> {
-        let allow = Some(self.allow.clone()).filter(|allow| *allow != Verb::switchable());
+        let allow = Some(self.allow.clone()).filter(|allow| *allow != CommandKind::switchable());
         let time_scale = Some(self.clock.time_scale());
         self.sandbox.save(State { time_scale, allow, ..State::default() })
     }
@@ -290,7 +291,7 @@ impl Simulation {
         let Some(micros) = self.clock.take_view(tick_due, Instant::now()) else { return };
         self.unpublished = false;
         let scene = self.sandbox.scene();
-        let stage = Stage {
+        let settings = RoomSettings {
             scene: self.scene,
             size: self.sandbox.size().into(),
             top: scene.top,
@@ -304,15 +305,15 @@ impl Simulation {
             allow: self.allow.clone(),
             interval_micros: self.clock.view_interval().as_micros() as u32,
         };
-        self.press.submit(View {
+        self.press.submit(RawSnapshot {
             tick: self.tick,
             micros,
             clients: self.guests.len() as u32,
-            stage: Arc::new(stage),
+            settings: Arc::new(settings),
             terrain: self.sandbox.terrain().cloned(),
             paint: self.sandbox.paint().clone(),
-            roster: self.sandbox.roster().clone(),
-            sighting: self.sandbox.sighting(),
+            balls: self.sandbox.balls().clone(),
+            poses: self.sandbox.poses(),
             cursors: Arc::new(self.guests.cursors()),
         });
     }

@@ -5,7 +5,7 @@ mod budget;
 use std::{num::NonZeroU32, sync::Arc};
 
 use ballpit_protocol::{
-    Code, PlayerId, Refusal, Request, Role, Verb,
+    CommandKind, ErrorCode, PlayerId, Refusal, Request, Role,
     command::{Malformed, Ref},
     identity::Player,
 };
@@ -100,7 +100,7 @@ impl Seat {
         let (venue, role) = (&self.venue, self.player.role);
         // Now, so that nothing is prepared for a command that the role rules out.
         if let Question::Command(request) = &question {
-            request.command.verb().permit(role, Verb::ALL)?;
+            request.command.kind().permit(role, CommandKind::ALL)?;
         }
         let estimate = Estimate::of(&question, &venue.metrics);
         let rationed = !estimate.is_small() && role < Role::Host;
@@ -142,7 +142,7 @@ pub fn refuse(reference: Option<Ref>, refusal: Refusal) -> Written {
 
 fn fate_unknown() -> Refusal {
     Refusal::new(
-        Code::Unavailable,
+        ErrorCode::Unavailable,
         "the link to the host failed, and it is unknown whether the command applied: \
          look before you send it again",
     )

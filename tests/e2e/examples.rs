@@ -4,7 +4,7 @@
 use std::{f64::consts::PI, fs};
 
 use ballpit_client::address::DEFAULT_URL;
-use ballpit_protocol::{Code, Preset, Verb};
+use ballpit_protocol::{CommandKind, ErrorCode, Preset};
 use serde_json::{Value, json};
 
 use crate::{
@@ -64,8 +64,8 @@ fn the_opening_conversation_is_what_the_server_says() {
 fn the_manual_names_every_command_field_code_and_preset() {
     let server = Home::new().serve(&["classic", "--paused"]);
     let schema: Value = serde_json::from_str(&server.get("/schema.json", &[]).1).unwrap();
-    let mut words: Vec<&str> = Verb::ALL.iter().map(|verb| verb.name()).collect();
-    words.extend(Code::ALL.iter().map(|code| code.name()));
+    let mut words: Vec<&str> = CommandKind::ALL.iter().map(|verb| verb.name()).collect();
+    words.extend(ErrorCode::ALL.iter().map(|code| code.name()));
     words.extend(Preset::ALL.iter().map(|preset| preset.name()));
     let definitions = &schema["$defs"];
     let forms = ["Request", "Reply"].map(|name| definitions[name]["anyOf"].as_array().unwrap());
@@ -253,7 +253,7 @@ fn the_schema_agrees_with_the_server() {
             cases.push(json!(["Reply", true, reply]));
         }
     }
-    assert!(Verb::ALL.iter().all(|verb| VALID.contains(&format!(r#""cmd":"{verb}""#))));
+    assert!(CommandKind::ALL.iter().all(|verb| VALID.contains(&format!(r#""cmd":"{verb}""#))));
     cases.push(json!(["Event", true, client.hear()]));
     for reply in
         [json!({"ok": true}), json!({"ok": false}), json!({"ok": true, "tick": 1, "ids": 1})]

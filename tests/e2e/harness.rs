@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::stream::{Picture, Replica, SUBPROTOCOL, Update};
+use ballpit_protocol::stream::{SUBPROTOCOL, Snapshot, SnapshotDecoder, Update};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::{
@@ -215,7 +215,7 @@ impl Server {
 
 pub struct Client {
     pub socket: WebSocket<TcpStream>,
-    pub replica: Replica,
+    pub replica: SnapshotDecoder,
 }
 
 impl Client {
@@ -227,7 +227,7 @@ impl Client {
         tcp.set_read_timeout(Some(TIMEOUT)).unwrap();
         let config = WebSocketConfig::default().max_message_size(None).read_buffer_size(16 << 10);
         match tungstenite::client::client_with_config(request, tcp, Some(config)) {
-            Ok((socket, _)) => Ok(Self { socket, replica: Replica::default() }),
+            Ok((socket, _)) => Ok(Self { socket, replica: SnapshotDecoder::default() }),
             Err(HandshakeError::Failure(tungstenite::Error::Http(no))) => Err(no.status().as_u16()),
             Err(error) => panic!("{error}"),
         }
@@ -288,21 +288,21 @@ impl Client {
         assert!(reply["error"]["code"] == code && message.contains(words), "{words:?}: {reply}");
     }
 
-    /// The first picture, from the present one on, that passes `test`.
+    /// The first snapshot, from the present one on, that passes `test`.
     #[track_caller]
-    pub fn picture(&mut self, test: impl Fn(&Picture) -> bool) -> Picture {
+    pub fn snapshot(&mut self, test: impl Fn(&Snapshot) -> bool) -> Snapshot {
         let deadline = Instant::now() + TIMEOUT;
-        let mut picture = self.replica.picture().cloned();
-        while picture.as_ref().is_none_or(|picture| !test(picture)) {
-            assert!(Instant::now() < deadline, "no such picture came");
+        let mut snapshot = self.replica.snapshot().cloned();
+        while snapshot.as_ref().is_none_or(|snapshot| !test(snapshot)) {
+            assert!(Instant::now() < deadline, "no such snapshot came");
             if let Message::Binary(chunk) = self.socket.read().unwrap()
                 && let Some(Update::Keyframe(next) | Update::Delta(next)) =
                     self.replica.receive(&chunk).unwrap()
             {
-                picture = Some(next);
+                snapshot = Some(next);
             }
         }
-        picture.unwrap()
+        snapshot.unwrap()
     }
 
     /// Reads on to the closing message, and gives its code and reason.

@@ -83,9 +83,9 @@ impl Cluster {
 }
 
 fn assert_shows_the_true_world(viewer: &mut Client, host: &Server) {
-    let truth = host.viewer().picture(|_| true);
-    let shown = viewer.picture(|picture| picture.head.sequence >= truth.head.sequence);
-    assert!(shown.roster == truth.roster && shown.motion.positions == truth.motion.positions);
+    let truth = host.viewer().snapshot(|_| true);
+    let shown = viewer.snapshot(|snapshot| snapshot.header.sequence >= truth.header.sequence);
+    assert!(shown.balls == truth.balls && shown.motion.positions == truth.motion.positions);
     assert!(shown.terrain == truth.terrain && shown.paint == truth.paint);
 }
 
@@ -110,8 +110,8 @@ fn a_client_cannot_tell_a_relay_from_the_host() {
     ada.ok(grab());
     ada.ok(json!({"cmd": "cursor", "x": 1, "y": 2}));
     ada.ok(json!({"cmd": "paint", "points": [[50, 50]]}));
-    let picture = viewer.picture(|picture| !picture.paint.is_empty());
-    assert!(picture.cursors[0].name == "Ada" && picture.cursors[0].holding.is_some());
+    let snapshot = viewer.snapshot(|snapshot| !snapshot.paint.is_empty());
+    assert!(snapshot.cursors[0].name == "Ada" && snapshot.cursors[0].holding.is_some());
     viewer.refused(grab(), "forbidden", "holding");
     viewer.refused(json!({"cmd": "undo"}), "not_found", "no paint");
     assert_eq!(viewer.cmd("players")["players"][0]["name"], "Ada");
@@ -182,7 +182,7 @@ fn a_lost_snapshot_is_made_good_and_a_lost_command_is_never_repeated() {
 
     link.lose("Delta");
     direct.cmd("spawn");
-    viewer.picture(|picture| picture.roster.len() == 31);
+    viewer.snapshot(|snapshot| snapshot.balls.len() == 31);
     assert!(link.doomed.lock().unwrap().is_none());
 
     for (lost, balls) in [("Command", 31), ("Answer", 32)] {
@@ -202,7 +202,7 @@ fn a_lost_snapshot_is_made_good_and_a_lost_command_is_never_repeated() {
 fn clients_stay_through_a_restart_of_nats() {
     let Cluster { relays, host, nats, .. } = &mut Cluster::new(&["classic"]);
     let mut viewers = relays.each_ref().map(Server::viewer);
-    viewers.iter_mut().for_each(|viewer| drop(viewer.picture(|_| true)));
+    viewers.iter_mut().for_each(|viewer| drop(viewer.snapshot(|_| true)));
     nats.stop();
     host.client().cmd("spawn");
     let mut refusal = || viewers[0].ask(json!({"cmd": "stats"}))["error"]["message"].to_string();
@@ -221,7 +221,7 @@ fn clients_stay_through_a_restart_of_nats() {
 fn after_a_restart_of_the_host_clients_are_told_and_see_only_the_new_world() {
     let Cluster { relays, host, nats, home } = Cluster::new(&["hills"]);
     let mut viewers = relays.each_ref().map(Server::viewer);
-    viewers.iter_mut().for_each(|viewer| drop(viewer.picture(|_| true)));
+    viewers.iter_mut().for_each(|viewer| drop(viewer.snapshot(|_| true)));
     drop(host);
     let host = home.serve(&["classic", "--paused", "--nats", &nats.url]);
     for (relay, mut viewer) in relays.iter().zip(viewers) {

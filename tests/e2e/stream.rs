@@ -5,7 +5,7 @@ use std::{io::Read, time::Instant};
 use ballpit_protocol::{
     Tick,
     limits::PATIENCE,
-    stream::{Replica, Signal},
+    stream::{SnapshotDecoder, StreamRequest},
 };
 use serde_json::json;
 use tokio_tungstenite::tungstenite::Message;
@@ -16,10 +16,10 @@ use crate::harness::{Home, eventually, number};
 fn a_command_from_one_client_shows_in_two_others() {
     let server = Home::new().serve(&["classic"]);
     let mut viewers = [server.viewer(), server.viewer()];
-    viewers.iter_mut().for_each(|viewer| drop(viewer.picture(|p| p.roster.len() == 30)));
+    viewers.iter_mut().for_each(|viewer| drop(viewer.snapshot(|p| p.balls.len() == 30)));
     server.client().ok(json!({"cmd": "spawn", "radius": 9.25, "color": "#123456"}));
     for viewer in &mut viewers {
-        let new = viewer.picture(|picture| picture.roster.len() == 31).roster[30];
+        let new = viewer.snapshot(|snapshot| snapshot.balls.len() == 31).balls[30];
         assert_eq!((new.radius(), new.color.to_string()), (9.25, "#123456".to_owned()));
     }
 }
@@ -28,54 +28,57 @@ fn a_command_from_one_client_shows_in_two_others() {
 fn a_late_joiner_is_within_a_sixteenth_of_a_pixel_of_get() {
     let server = Home::new().serve(&[]);
     let (mut early, mut client) = (server.viewer(), server.client());
-    early.picture(|picture| picture.head.tick >= Tick(20));
+    early.snapshot(|snapshot| snapshot.header.tick >= Tick(20));
     client.step(100);
-    let late = server.viewer().picture(|_| true);
+    let late = server.viewer().snapshot(|_| true);
     let balls = client.balls();
-    assert_eq!(late.roster.len(), balls.len());
+    assert_eq!(late.balls.len(), balls.len());
     for (index, ball) in balls.iter().enumerate() {
         let [x, y] = late.motion.position(index);
-        assert_eq!(ball["id"], late.roster[index].id.0);
+        assert_eq!(ball["id"], late.balls[index].id.0);
         assert_eq!(ball["near_terrain"], late.motion.flags[index].near_terrain());
         assert!((x - number(&ball["x"])).abs().max((y - number(&ball["y"])).abs()) <= 1.0 / 16.0);
     }
-    assert_eq!(early.picture(|picture| picture.head.tick == late.head.tick).motion, late.motion);
+    assert_eq!(
+        early.snapshot(|snapshot| snapshot.header.tick == late.header.tick).motion,
+        late.motion
+    );
 }
 
 #[test]
 fn an_edited_position_is_a_jump_and_a_pointer_is_shared() {
     let server = Home::new().serve_scene(json!({"balls": [{"x": 50, "y": 50}]}), &[]);
     let mut viewer = server.viewer();
-    let before = viewer.picture(|_| true);
+    let before = viewer.snapshot(|_| true);
     let mut ada = server.connect("?name=Ada%1B%5B2J", &[]).unwrap();
     ada.ok(json!({"cmd": "edit", "ids": [1], "x": 550}));
     ada.ok(json!({"cmd": "cursor", "x": 5, "y": 6}));
-    let after = viewer.picture(|picture| !picture.cursors.is_empty());
+    let after = viewer.snapshot(|snapshot| !snapshot.cursors.is_empty());
     assert!(after.motion.flags[0].jumped_since(before.motion.flags[0]));
     assert_eq!(
         (&*after.cursors[0].name, after.cursors[0].position),
         ("Ada\u{fffd}[2J", [5.0, 6.0])
     );
     drop(ada);
-    viewer.picture(|picture| picture.cursors.is_empty());
+    viewer.snapshot(|snapshot| snapshot.cursors.is_empty());
 }
 
 #[test]
 fn a_reader_that_stalls_skips_to_the_present_and_misses_no_paint() {
     let server = Home::new().serve(&["gas"]);
     let (mut stalled, mut healthy) = (server.viewer(), server.viewer());
-    let start = stalled.picture(|_| true).head;
-    healthy.picture(|picture| picture.head.tick.0 > start.tick.0 + 120);
+    let start = stalled.snapshot(|_| true).header;
+    healthy.snapshot(|snapshot| snapshot.header.tick.0 > start.tick.0 + 120);
     healthy.ok(json!({"cmd": "paint", "points": [[100, 100], [200, 100]]}));
-    let present = healthy.picture(|picture| picture.head.tick.0 > start.tick.0 + 600);
+    let present = healthy.snapshot(|snapshot| snapshot.header.tick.0 > start.tick.0 + 600);
 
     let mut backlog = 0;
     let caught_up = loop {
-        let picture = stalled.replica.picture().unwrap().clone();
-        if picture.head.tick >= present.head.tick {
-            break picture;
+        let snapshot = stalled.replica.snapshot().unwrap().clone();
+        if snapshot.header.tick >= present.header.tick {
+            break snapshot;
         }
-        stalled.picture(|next| next.head.sequence > picture.head.sequence);
+        stalled.snapshot(|next| next.header.sequence > snapshot.header.sequence);
         backlog += 1;
     };
     assert!(backlog < 60, "{backlog} snapshots were queued for it");
@@ -87,10 +90,10 @@ fn a_reader_that_stalls_skips_to_the_present_and_misses_no_paint() {
 fn a_client_that_threw_messages_away_can_start_again() {
     let server = Home::new().serve(&["hills", "--paused"]);
     let mut viewer = server.viewer();
-    let first = viewer.picture(|_| true);
-    viewer.replica = Replica::default();
-    viewer.socket.send(Message::binary(Signal::Restart.encode())).unwrap();
-    assert_eq!(viewer.picture(|_| true), first);
+    let first = viewer.snapshot(|_| true);
+    viewer.replica = SnapshotDecoder::default();
+    viewer.socket.send(Message::binary(StreamRequest::Restart.encode())).unwrap();
+    assert_eq!(viewer.snapshot(|_| true), first);
 }
 
 #[test]
@@ -102,7 +105,8 @@ fn a_silent_client_is_dropped_after_30_s_and_lets_go_while_a_quiet_one_stays() {
     silent.ok(grab.clone());
 
     let mut pings = 0;
-    while quiet.replica.picture().is_none_or(|picture| picture.head.clients != 1 || pings < 3) {
+    while quiet.replica.snapshot().is_none_or(|snapshot| snapshot.header.clients != 1 || pings < 3)
+    {
         match quiet.socket.read().unwrap() {
             Message::Binary(chunk) => drop(quiet.replica.receive(&chunk).unwrap()),
             message => pings += i32::from(message.is_ping()),
@@ -123,7 +127,7 @@ fn a_client_of_another_release_is_told_so() {
 fn metrics_count_clients_and_health_is_reported() {
     let server = Home::new().serve(&["classic"]);
     let mut viewer = server.viewer();
-    viewer.picture(|picture| picture.head.tick > Tick(3));
+    viewer.snapshot(|snapshot| snapshot.header.tick > Tick(3));
     assert_eq!((server.metric("balls"), server.metric("clients")), (30.0, 1.0));
     assert!(server.metric("sent_bytes_total") > 0.0 && server.metric("tick_seconds_count") > 3.0);
     drop(viewer);

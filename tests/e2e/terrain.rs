@@ -90,11 +90,11 @@ fn each_saved_edit_of_the_image_shows_and_a_half_written_one_does_not() {
 
     // Once in place, then by replacing the file, with another size.
     home.write("My Mäp.PNG", &edited);
-    viewer.picture(|picture| picture.terrain.as_deref().is_some_and(|png| *png == edited));
+    viewer.snapshot(|snapshot| snapshot.terrain.as_deref().is_some_and(|png| *png == edited));
     assert_eq!(surface(&mut client), 200.0);
     home.write("draft", floor(450, 500));
     std::fs::rename(home.path("draft"), home.path("My Mäp.PNG")).unwrap();
-    assert!(!viewer.picture(|picture| picture.stage.size == [300.0, 500.0]).paint.is_empty());
+    assert!(!viewer.snapshot(|snapshot| snapshot.settings.size == [300.0, 500.0]).paint.is_empty());
     assert_eq!(surface(&mut client), 450.0);
 }
 

@@ -95,11 +95,11 @@ fn a_dragged_ball_follows_the_pointer_over_a_bad_link_and_the_others_see_who_hol
     balls_when(&mut other, "the ball has followed", |balls| {
         (number(&balls[0]["x"]) - 400.0).hypot(number(&balls[0]["y"]) - 250.0) < 3.0
     });
-    other.picture(|p| {
-        p.cursors.iter().any(|c| c.name == "Tester" && c.holding == Some(p.roster[0].id))
+    other.snapshot(|p| {
+        p.cursors.iter().any(|c| c.name == "Tester" && c.holding == Some(p.balls[0].id))
     });
     desktop.xdotool("mouseup 1");
-    other.picture(|picture| picture.cursors.iter().all(|cursor| cursor.holding.is_none()));
+    other.snapshot(|snapshot| snapshot.cursors.iter().all(|cursor| cursor.holding.is_none()));
 }
 
 #[test]
@@ -115,11 +115,11 @@ fn a_stroke_shows_before_the_server_has_it_and_one_undo_takes_it_all_back() {
     desktop.wait_for("the stroke shows", &[(first, INK)]);
     server.process.signal("CONT");
     desktop.mouse(&[([400.0, 300.0], "mouseup 1")]);
-    other.picture(|picture| picture.paint.tiles().any(|(key, _)| key.y == 9));
+    other.snapshot(|snapshot| snapshot.paint.tiles().any(|(key, _)| key.y == 9));
     desktop.wait_for("all of it shows", &[(first, INK), (second, INK)]);
 
     desktop.xdotool("key ctrl+z");
-    other.picture(|picture| picture.paint.tiles().next().is_none());
+    other.snapshot(|snapshot| snapshot.paint.tiles().next().is_none());
     desktop.wait_for("it is gone", &[(first, BACKGROUND), (second, BACKGROUND)]);
 }
 

@@ -1,7 +1,7 @@
 //! Commands and their replies, one at a time.
 
 use anyhow::{Context, Result, anyhow, bail};
-use ballpit_protocol::{Command, Refusal, limits::PATIENCE, reply::Verdict};
+use ballpit_protocol::{Command, Refusal, limits::PATIENCE, reply::ReplyHeader};
 use futures_util::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
 use tokio::time;
@@ -52,7 +52,7 @@ impl Conversation {
     pub async fn ask_text(&mut self, command: &Command) -> Result<Utf8Bytes> {
         self.say(command.to_json()).await?;
         let reply = self.hear().await?;
-        match parse::<Verdict>(&reply)?.error {
+        match parse::<ReplyHeader>(&reply)?.error {
             Some(refusal) => Err(refusal.into()),
             None => Ok(reply),
         }

@@ -8,11 +8,11 @@ use anyhow::Result;
 use ballpit_protocol::{
     Command,
     ball::{BallFields, Field},
-    cadence::Cadence,
     command::Subscribe,
     quantity::{Coordinate, Hertz, Radius},
     reply::{Event, EventKind},
-    stream::{Look, Picture, Replica},
+    stream::{BallInfo, Snapshot, SnapshotDecoder},
+    throttle::Throttle,
 };
 use clap::Args;
 use tokio::time;
@@ -66,11 +66,11 @@ pub async fn run(options: Options) -> Result<ExitCode> {
     let dialect = if stats || !fields.is_empty() { Dialect::Json } else { Dialect::Stream };
     let mut server = Conversation::open(&server.address(), dialect).await?;
     if stats {
-        let mut cadence = Cadence::new(hz.or(Some(DEFAULT_STATS_RATE)), Instant::now());
+        let mut throttle = Throttle::new(hz.or(Some(DEFAULT_STATS_RATE)), Instant::now());
         for _ in 0..count {
-            let due = cadence.next.into();
+            let due = throttle.next.into();
             while time::timeout_at(due, server.receive()).await.ok().transpose()?.is_some() {}
-            cadence.advance(Instant::now());
+            throttle.advance(Instant::now());
             output.stats(&server.ask_text(&Command::Stats).await?)?;
         }
     } else if dialect == Dialect::Json {
@@ -80,12 +80,12 @@ pub async fn run(options: Options) -> Result<ExitCode> {
             output.balls(&parse(&server.hear().await?)?, &fields)?;
         }
     } else {
-        let cadence = Cadence::new(hz, Instant::now());
-        let mut pictures = Pictures { replica: Replica::default(), shown: None, cadence };
+        let throttle = Throttle::new(hz, Instant::now());
+        let mut snapshots = Pictures { replica: SnapshotDecoder::default(), shown: None, throttle };
         for number in 1..=count {
-            let picture = pictures.next(&mut server).await?;
-            output.balls(&event(&picture), &STREAMED)?;
-            if number == 1 && count > 1 && picture.stage.paused {
+            let snapshot = snapshots.next(&mut server).await?;
+            output.balls(&event(&snapshot), &STREAMED)?;
+            if number == 1 && count > 1 && snapshot.settings.paused {
                 eprintln!("the world is paused, so more is printed only when it changes");
             }
         }
@@ -95,42 +95,42 @@ pub async fn run(options: Options) -> Result<ExitCode> {
 }
 
 struct Pictures {
-    replica: Replica,
-    shown: Option<Picture>,
-    cadence: Cadence,
+    replica: SnapshotDecoder,
+    shown: Option<Snapshot>,
+    throttle: Throttle,
 }
 
 impl Pictures {
-    /// The newest picture once one is due. Those that only bring news of players are passed over.
-    async fn next(&mut self, server: &mut Conversation) -> Result<Picture> {
+    /// The newest snapshot once one is due. Those that only bring news of players are passed over.
+    async fn next(&mut self, server: &mut Conversation) -> Result<Snapshot> {
         loop {
-            let is_news = |picture: &&Picture| {
+            let is_news = |snapshot: &&Snapshot| {
                 self.shown.as_ref().is_none_or(|shown| {
-                    shown.head.tick != picture.head.tick
-                        || !Arc::ptr_eq(&shown.motion, &picture.motion)
+                    shown.header.tick != snapshot.header.tick
+                        || !Arc::ptr_eq(&shown.motion, &snapshot.motion)
                 })
             };
-            let news = self.replica.picture().filter(is_news);
-            if let Some(picture) = news.filter(|_| self.cadence.next <= Instant::now()) {
-                self.cadence.advance(Instant::now());
-                return Ok(self.shown.insert(picture.clone()).clone());
+            let news = self.replica.snapshot().filter(is_news);
+            if let Some(snapshot) = news.filter(|_| self.throttle.next <= Instant::now()) {
+                self.throttle.advance(Instant::now());
+                return Ok(self.shown.insert(snapshot.clone()).clone());
             }
             tokio::select! {
                 message = server.receive() => if let Message::Binary(chunk) = message? {
                     self.replica.receive(&chunk)?;
                 },
-                () = time::sleep_until(self.cadence.next.into()), if news.is_some() => {}
+                () = time::sleep_until(self.throttle.next.into()), if news.is_some() => {}
             }
         }
     }
 }
 
-fn event(picture: &Picture) -> Event {
-    let ball = |(index, look): (usize, &Look)| {
-        let [x, y] = picture.motion.position(index).map(Coordinate).map(Some);
+fn event(snapshot: &Snapshot) -> Event {
+    let ball = |(index, look): (usize, &BallInfo)| {
+        let [x, y] = snapshot.motion.position(index).map(Coordinate).map(Some);
         let (id, radius, color) = (Some(look.id), Some(Radius(look.radius())), Some(look.color));
         BallFields { id, x, y, radius, color, ..BallFields::default() }
     };
-    let balls = picture.roster.iter().enumerate().map(ball).collect();
-    Event { event: EventKind::Snapshot, tick: picture.head.tick, balls }
+    let balls = snapshot.balls.iter().enumerate().map(ball).collect();
+    Event { event: EventKind::Snapshot, tick: snapshot.header.tick, balls }
 }

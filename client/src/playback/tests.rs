@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::*;
-use crate::fixture::{paused, picture};
+use crate::fixture::{paused, snapshot};
 
 /// In px/s: one px a tick, which the stream carries exactly.
 const SPEED: f64 = 60.0;
@@ -44,28 +44,28 @@ impl Shown {
     }
 }
 
-fn flight(tick: u64) -> Picture {
-    picture(tick, &[[tick as f64, 0.0]])
+fn flight(tick: u64) -> Snapshot {
+    snapshot(tick, &[[tick as f64, 0.0]])
 }
 
 impl Link {
-    fn play(&self, seconds: f64, pictures: impl Iterator<Item = Picture>) -> Vec<Shown> {
+    fn play(&self, seconds: f64, snapshots: impl Iterator<Item = Snapshot>) -> Vec<Shown> {
         let local = |time: f64| Duration::from_secs_f64(1_000.0 + time * self.clock_rate);
         let mut random = Pcg32::seed_from_u64(7);
         let mut latest = 0.0_f64;
-        let mut arrivals = pictures
-            .map(|picture| {
+        let mut arrivals = snapshots
+            .map(|snapshot| {
                 let jitter = self.jitter * random.random_range(-1.0..=1.0);
-                latest = latest.max(picture.head.micros as f64 / 1e6 + self.lag + jitter);
-                (if self.stall.contains(&latest) { self.stall.end } else { latest }, picture)
+                latest = latest.max(snapshot.header.micros as f64 / 1e6 + self.lag + jitter);
+                (if self.stall.contains(&latest) { self.stall.end } else { latest }, snapshot)
             })
             .peekable();
 
         let mut playback = Playback::default();
         let mut shown = Vec::new();
         for at in (0..(seconds / FRAME) as u32).map(|frame| f64::from(frame) * FRAME) {
-            while let Some((arrived, picture)) = arrivals.next_if(|(arrived, _)| *arrived <= at) {
-                playback.push(picture, local(arrived));
+            while let Some((arrived, snapshot)) = arrivals.next_if(|(arrived, _)| *arrived <= at) {
+                playback.push(snapshot, local(arrived));
             }
             if !self.hidden.contains(&at) {
                 playback.advance(local(at));
@@ -159,9 +159,9 @@ fn after_a_stall_it_shows_the_present_within_a_second_and_never_runs_backward() 
 fn no_frame_shows_a_jump_half_way() {
     let teleport = |tick| {
         let jumps = u8::from(tick >= 60);
-        let mut picture = picture(tick, &[[f64::from(jumps) * 500.0, 0.0]]);
-        Arc::make_mut(&mut picture.motion).flags[0] = Flags::new(false, jumps);
-        picture
+        let mut snapshot = snapshot(tick, &[[f64::from(jumps) * 500.0, 0.0]]);
+        Arc::make_mut(&mut snapshot.motion).flags[0] = Flags::new(false, jumps);
+        snapshot
     };
     // A slow client may never get the snapshot of the jump itself.
     for skip in [1, 7] {
@@ -173,9 +173,9 @@ fn no_frame_shows_a_jump_half_way() {
 
 #[test]
 fn a_ball_does_not_glide_from_where_a_removed_one_was() {
-    let mut later = picture(1, &[[30.0, 0.0], [900.0, 0.0]]);
-    later.roster = Arc::new(picture(0, &[[0.0; 2]; 3]).roster[1..].to_vec());
-    let earlier = picture(0, &[[500.0, 0.0], [10.0, 0.0]]);
+    let mut later = snapshot(1, &[[30.0, 0.0], [900.0, 0.0]]);
+    later.balls = Arc::new(snapshot(0, &[[0.0; 2]; 3]).balls[1..].to_vec());
+    let earlier = snapshot(0, &[[500.0, 0.0], [10.0, 0.0]]);
     let halfway = Moment { from: &earlier, to: &later, blend: 0.5 };
     assert_eq!(halfway.balls().map(|ball| ball.position[0]).collect::<Vec<_>>(), [20.0, 900.0]);
 }
@@ -183,9 +183,9 @@ fn a_ball_does_not_glide_from_where_a_removed_one_was() {
 #[test]
 fn a_pause_stops_exactly_where_the_server_did_and_resumes_at_the_usual_delay() {
     let pause = paused(flight(60));
-    let ten_seconds_later = |mut picture: Picture| {
-        picture.head.micros += 10_000_000;
-        picture
+    let ten_seconds_later = |mut snapshot: Snapshot| {
+        snapshot.header.micros += 10_000_000;
+        snapshot
     };
     let resumed = (60..).map(flight).map(ten_seconds_later);
     let shown = CLEAN.play(13.0, (0..=60).map(flight).chain([pause]).chain(resumed));
@@ -197,10 +197,10 @@ fn a_pause_stops_exactly_where_the_server_did_and_resumes_at_the_usual_delay() {
 #[test]
 fn slow_motion_is_smooth_though_most_snapshots_repeat_a_tick() {
     let tenth_speed = |sequence| {
-        let mut picture = flight(sequence / 10);
-        picture.head.micros = flight(sequence).head.micros;
-        Arc::make_mut(&mut picture.stage).interval_micros = 166_667;
-        picture
+        let mut snapshot = flight(sequence / 10);
+        snapshot.header.micros = flight(sequence).header.micros;
+        Arc::make_mut(&mut snapshot.settings).interval_micros = 166_667;
+        snapshot
     };
     assert_steady(after(&CLEAN.play(5.0, (0..).map(tenth_speed)), 0.5), SPEED / 10.0);
 }

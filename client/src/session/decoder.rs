@@ -5,16 +5,16 @@ use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     image::TerrainImage,
-    stream::{DecodeError, Picture, Replica, Update},
+    stream::{DecodeError, Snapshot, SnapshotDecoder, Update},
 };
 use bytes::Bytes;
 
 use super::{Event, Loss};
 
-/// A picture, ready to be drawn.
+/// A snapshot, ready to be drawn.
 pub struct Arrival {
-    pub picture: Picture,
-    /// The picture's terrain: the same allocation for as long as that is unchanged.
+    pub snapshot: Snapshot,
+    /// The snapshot's terrain: the same allocation for as long as that is unchanged.
     pub image: Arc<TerrainImage>,
     pub at: Duration,
     /// The length of the stream so far.
@@ -23,8 +23,8 @@ pub struct Arrival {
 
 #[derive(Default)]
 pub struct Decoder {
-    replica: Replica,
-    /// The last picture's terrain, and that decoded.
+    replica: SnapshotDecoder,
+    /// The last snapshot's terrain, and that decoded.
     png: Option<Arc<Bytes>>,
     image: Arc<TerrainImage>,
     bytes: u64,
@@ -35,7 +35,7 @@ impl Decoder {
     /// Takes one binary message, which arrived `at`.
     pub fn receive(&mut self, chunk: &[u8], at: Duration) -> Result<Option<Event>, Loss> {
         self.bytes += chunk.len() as u64;
-        self.skipping &= !Replica::starts_stream(chunk);
+        self.skipping &= !SnapshotDecoder::starts_stream(chunk);
         if self.skipping {
             return Ok(None);
         }
@@ -46,16 +46,16 @@ impl Decoder {
         Ok(match update {
             None => None,
             Some(Update::Welcome(player)) => Some(Event::Welcome(player)),
-            Some(Update::Keyframe(picture) | Update::Delta(picture)) => {
-                let image = self.image(&picture.terrain)?;
-                Some(Event::Picture(Arrival { picture, image, at, bytes: self.bytes }))
+            Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) => {
+                let image = self.image(&snapshot.terrain)?;
+                Some(Event::Snapshot(Arrival { snapshot, image, at, bytes: self.bytes }))
             }
         })
     }
 
     /// For a link that has thrown messages away and asked for the stream again.
     pub fn skip_to_greeting(&mut self) {
-        self.replica = Replica::default();
+        self.replica = SnapshotDecoder::default();
         self.skipping = true;
     }
 

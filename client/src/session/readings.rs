@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use ballpit_protocol::{
-    Verb,
+    CommandKind,
     ball::BallFields,
     identity::Player,
     reply::{Balls, Invite, Invites, Players, Stats},
@@ -30,7 +30,7 @@ pub struct Readings {
     pub saved: Option<String>,
     /// Smoothed, from a command to its reply.
     pub round_trip: Option<Duration>,
-    /// When each recent picture arrived, and the length of the stream by then.
+    /// When each recent snapshot arrived, and the length of the stream by then.
     arrivals: VecDeque<(Duration, u64)>,
 }
 
@@ -49,7 +49,7 @@ pub struct Rates {
 
 impl Readings {
     /// Takes in the reply to a command that was accepted.
-    pub(super) fn read(&mut self, verb: Verb, reply: &str) -> serde_json::Result<()> {
+    pub(super) fn read(&mut self, verb: CommandKind, reply: &str) -> serde_json::Result<()> {
         use serde_json::from_str;
 
         #[derive(Deserialize)]
@@ -58,11 +58,13 @@ impl Readings {
             scene: &'a RawValue,
         }
         match verb {
-            Verb::Stats => self.record(from_str(reply)?),
-            Verb::Players => self.players = from_str::<Players>(reply)?.players,
-            Verb::Invite => self.invites = Some(from_str::<Invites>(reply)?.invites),
-            Verb::Get => self.ball = from_str::<Balls>(reply)?.balls.into_iter().next(),
-            Verb::Save => self.saved = Some(format!("{}\n", from_str::<Saved>(reply)?.scene)),
+            CommandKind::Stats => self.record(from_str(reply)?),
+            CommandKind::Players => self.players = from_str::<Players>(reply)?.players,
+            CommandKind::Invite => self.invites = Some(from_str::<Invites>(reply)?.invites),
+            CommandKind::Get => self.ball = from_str::<Balls>(reply)?.balls.into_iter().next(),
+            CommandKind::Save => {
+                self.saved = Some(format!("{}\n", from_str::<Saved>(reply)?.scene))
+            }
             _ => {}
         }
         Ok(())

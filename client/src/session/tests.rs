@@ -1,18 +1,18 @@
 use ballpit_protocol::{
     Role,
     command::{Energize, Reset},
-    stream::{Edition, Packet},
+    stream::{Packet, SnapshotHistory},
 };
 
 use super::*;
-use crate::fixture::{arrival, join, paused, picture, player, reply};
+use crate::fixture::{arrival, join, paused, player, reply, snapshot};
 
 const MOMENT: Duration = Duration::from_millis(20);
 const ACCEPTED: &str = r#"{"ok":true,"tick":1}"#;
 
 fn joined(role: Role) -> Session {
     let mut session = Session::default();
-    join(&mut session, role, paused(picture(600, &[[1.0, 1.0], [2.0, 2.0]])), MOMENT);
+    join(&mut session, role, paused(snapshot(600, &[[1.0, 1.0], [2.0, 2.0]])), MOMENT);
     session
 }
 
@@ -72,9 +72,9 @@ fn a_server_that_never_answers_is_sent_only_so_much() {
 
 #[test]
 fn silence_is_a_stall_unless_the_world_is_paused() {
-    for (picture, is_stall) in [(picture(0, &[]), true), (paused(picture(0, &[])), false)] {
+    for (snapshot, is_stall) in [(snapshot(0, &[]), true), (paused(snapshot(0, &[])), false)] {
         let mut session = Session::default();
-        join(&mut session, Role::Viewer, picture, MOMENT);
+        join(&mut session, Role::Viewer, snapshot, MOMENT);
         session.advance(Duration::from_secs(1));
         assert!(!session.is_stalled());
         session.advance(Duration::from_secs(3));
@@ -97,7 +97,7 @@ fn after_a_restart_only_the_new_world_shows() {
     session.handle(Event::Welcome(player(Role::Host)));
     for tick in 0..10 {
         let at = Duration::from_secs(5) + Duration::from_secs(tick) / 60;
-        session.handle(arrival(picture(tick, &[[500.0, tick as f64]]), at));
+        session.handle(arrival(snapshot(tick, &[[500.0, tick as f64]]), at));
         session.advance(at);
         assert!(matches!(shown(&session)[..], [[500.0, _]]));
     }
@@ -107,14 +107,14 @@ fn after_a_restart_only_the_new_world_shows() {
 
 #[test]
 fn a_decoder_that_missed_messages_waits_for_the_next_greeting() {
-    let keyframe = Edition::new(None, picture(0, &[[1.0, 1.0]]), None).keyframe(None);
+    let keyframe = SnapshotHistory::new(None, snapshot(0, &[[1.0, 1.0]]), None).keyframe(None);
     let greeting = Packet::greeting(&player(Role::Player));
     let mut decoder = Decoder::default();
     decoder.skip_to_greeting();
     let mut pictures_in = |packets: &[Packet]| {
         let chunks = packets.iter().flat_map(Packet::chunks);
         let events = chunks.map(|chunk| decoder.receive(chunk, MOMENT).unwrap());
-        events.filter(|event| matches!(event, Some(Event::Picture(_)))).count()
+        events.filter(|event| matches!(event, Some(Event::Snapshot(_)))).count()
     };
     assert_eq!(pictures_in(&keyframe), 0);
     assert_eq!(pictures_in(&[&greeting[..], &keyframe].concat()), 1);

@@ -1,6 +1,6 @@
 //! All that a button or a key can do. The toolbar, the shortcuts and the help share this table.
 
-use ballpit_protocol::{Verb, scene::Overlay};
+use ballpit_protocol::{CommandKind, scene::Overlay};
 use egui::{Event, Key};
 use egui_phosphor::regular as icon;
 
@@ -71,16 +71,16 @@ impl Action {
     }
 
     /// The command that it takes the right to send.
-    pub fn verb(self) -> Option<Verb> {
+    pub fn kind(self) -> Option<CommandKind> {
         match self {
-            Self::Use(tool) => Some(tool.verb()),
-            Self::Undo => Some(Verb::Undo),
-            Self::Spawn => Some(Verb::Spawn),
-            Self::Energize => Some(Verb::Energize),
-            Self::Reset => Some(Verb::Reset),
-            Self::Pause => Some(Verb::Pause),
-            Self::Resume => Some(Verb::Resume),
-            Self::Step => Some(Verb::Step),
+            Self::Use(tool) => Some(tool.kind()),
+            Self::Undo => Some(CommandKind::Undo),
+            Self::Spawn => Some(CommandKind::Spawn),
+            Self::Energize => Some(CommandKind::Energize),
+            Self::Reset => Some(CommandKind::Reset),
+            Self::Pause => Some(CommandKind::Pause),
+            Self::Resume => Some(CommandKind::Resume),
+            Self::Step => Some(CommandKind::Step),
             _ => None,
         }
     }

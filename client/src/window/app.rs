@@ -6,7 +6,7 @@ use ballpit_protocol::{
     Command,
     command::Spawn,
     scene::{Overlay, Top},
-    stream::{Picture, Stage},
+    stream::{RoomSettings, Snapshot},
 };
 use egui::{ClippedPrimitive, Context, CursorIcon, Event, RawInput, TexturesDelta, Vec2};
 
@@ -31,8 +31,8 @@ pub struct App {
     pub(super) errands: Vec<Errand>,
     context: Context,
     world: World,
-    /// The picture of the last frame, to tell what has changed.
-    seen: Option<Picture>,
+    /// The snapshot of the last frame, to tell what has changed.
+    seen: Option<Snapshot>,
     last_stir: Duration,
 }
 
@@ -109,8 +109,9 @@ impl App {
 
         let mut balls = world::balls(&self.session, &self.overlays);
         let Self { session, camera, tools, .. } = self;
-        if let Some(picture) = session.playback().moment().map(|moment| moment.picture().clone()) {
-            let mut bench = Workbench { session, camera, picture: &picture, balls: &mut balls };
+        if let Some(snapshot) = session.playback().moment().map(|moment| moment.snapshot().clone())
+        {
+            let mut bench = Workbench { session, camera, snapshot: &snapshot, balls: &mut balls };
             if let Some(ball) = tools.work(context, &events, &mut bench) {
                 self.panel = Some(Panel::Ball(ball));
             }
@@ -129,19 +130,22 @@ impl App {
 
     /// Starts afresh on a new scene, and keeps track of whether anything moves.
     fn notice_changes(&mut self) {
-        let Some(picture) = self.session.picture().cloned() else { return };
-        let seen = self.seen.replace(picture.clone());
+        let Some(snapshot) = self.session.snapshot().cloned() else { return };
+        let seen = self.seen.replace(snapshot.clone());
         // A server that has restarted counts its scenes from zero again.
-        let identity = |stage: &Stage| (stage.scene, stage.size, stage.top, stage.view.clone());
-        if seen.as_ref().is_none_or(|seen| identity(&seen.stage) != identity(&picture.stage)) {
-            self.overlays = picture.stage.view.iter().copied().collect();
-            let size = picture.stage.size.map(|side| side as f32);
-            self.camera = Camera::new(size.into(), picture.stage.top);
+        let identity = |settings: &RoomSettings| {
+            (settings.scene, settings.size, settings.top, settings.view.clone())
+        };
+        if seen.as_ref().is_none_or(|seen| identity(&seen.settings) != identity(&snapshot.settings))
+        {
+            self.overlays = snapshot.settings.view.iter().copied().collect();
+            let size = snapshot.settings.size.map(|side| side as f32);
+            self.camera = Camera::new(size.into(), snapshot.settings.top);
         }
         let same = seen.is_some_and(|seen| {
-            Arc::ptr_eq(&seen.motion, &picture.motion)
-                && seen.cursors == picture.cursors
-                && picture.paint.changed_since(&seen.paint).is_empty()
+            Arc::ptr_eq(&seen.motion, &snapshot.motion)
+                && seen.cursors == snapshot.cursors
+                && snapshot.paint.changed_since(&seen.paint).is_empty()
         });
         if !same {
             self.last_stir = self.session.now();
@@ -159,12 +163,12 @@ impl App {
     }
 
     pub(super) fn is_paused(&self) -> bool {
-        self.session.stage().is_some_and(|stage| stage.paused)
+        self.session.settings().is_some_and(|settings| settings.paused)
     }
 
     /// Why the user may not do this now.
     pub(super) fn obstacle(&self, action: Action) -> Option<String> {
-        self.session.obstacle(action.verb()?)
+        self.session.obstacle(action.kind()?)
     }
 
     pub(super) fn perform(&mut self, action: Action) {

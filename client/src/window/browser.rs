@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ballpit_protocol::{limits::MAX_NAME_CHARS, stream::Signal};
+use ballpit_protocol::{limits::MAX_NAME_CHARS, stream::StreamRequest};
 
 use super::app::Errand;
 use crate::session::{Decoder, Event, Loss, Session, Tone};
@@ -114,7 +114,7 @@ impl Platform {
             }
             DROPPED => {
                 self.decoder.skip_to_greeting();
-                let restart = Signal::Restart.encode();
+                let restart = StreamRequest::Restart.encode();
                 page::ballpit_send(restart.as_ptr(), restart.len(), false);
                 Ok(None)
             }

@@ -15,7 +15,7 @@ use super::{
     tools::Tool,
     ui::Panel,
 };
-use crate::fixture::{join, picture, reply};
+use crate::fixture::{join, reply, snapshot};
 
 const BALL: Pos2 = pos2(400.0, 300.0);
 const EMPTY: Pos2 = pos2(800.0, 200.0);
@@ -33,7 +33,7 @@ struct Window {
 impl Window {
     fn new(role: Role) -> Self {
         let mut app = App::default();
-        join(&mut app.session, role, picture(0, &[[BALL.x.into(), BALL.y.into()]]), ROUND_TRIP);
+        join(&mut app.session, role, snapshot(0, &[[BALL.x.into(), BALL.y.into()]]), ROUND_TRIP);
         let mut window = Self { app, now: ROUND_TRIP, sent: Vec::new(), drawn: Vec::new() };
         window.wait(3 * FRAME);
         window

@@ -8,11 +8,11 @@ mod sketch;
 use std::{mem, time::Duration};
 
 use ballpit_protocol::{
-    BallId, Command, Verb,
+    BallId, Command, CommandKind,
     ball::{Choice, SpawnGroup},
     command::{Explode, Pointer, Remove, Spawn},
     quantity::{Coordinate, Reach, Speed, Velocity},
-    stream::Picture,
+    stream::Snapshot,
 };
 use egui::{Context, Event, Order, PointerButton, Pos2, Vec2};
 
@@ -47,8 +47,8 @@ struct Precision {
 pub struct Workbench<'a> {
     pub session: &'a mut Session,
     pub camera: &'a mut Camera,
-    pub picture: &'a Picture,
-    /// As they are about to be drawn, in the order of the picture's roster.
+    pub snapshot: &'a Snapshot,
+    /// As they are about to be drawn, in the order of the snapshot's roster.
     pub balls: &'a mut [Capsule],
 }
 
@@ -58,7 +58,7 @@ impl Workbench<'_> {
         // `hypot`, and so `distance`, takes several times as long.
         let gaps = self.balls.iter().map(|ball| (ball.from - at).length_sq().sqrt() - ball.radius);
         let (index, gap) = gaps.enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (gap * self.camera.scale() <= miss).then(|| self.picture.roster[index].id)
+        (gap * self.camera.scale() <= miss).then(|| self.snapshot.balls[index].id)
     }
 
     fn spawn(&mut self, at: Pos2, group: SpawnGroup) {
@@ -115,7 +115,7 @@ pub struct Toolbox {
 
 impl Toolbox {
     pub fn pick(&mut self, tool: Tool, session: &mut Session) {
-        match session.obstacle(tool.verb()) {
+        match session.obstacle(tool.kind()) {
             Some(obstacle) => session.notify(Tone::Trouble, obstacle),
             None => self.kit.tool = tool,
         }
@@ -140,7 +140,7 @@ impl Toolbox {
         events: &[Event],
         bench: &mut Workbench,
     ) -> Option<BallId> {
-        let allowed = |tool: &Tool| bench.session.obstacle(tool.verb()).is_none();
+        let allowed = |tool: &Tool| bench.session.obstacle(tool.kind()).is_none();
         if !allowed(&self.kit.tool)
             && let Some(tool) = Tool::ALL.into_iter().find(allowed)
         {
@@ -279,7 +279,7 @@ impl Toolbox {
                     hold.let_go(bench.camera.to_world(pos), bench);
                 }
                 // Also after a refusal: a later `grab` of the same drag may have got through.
-                if bench.session.obstacle(Verb::Release).is_none() {
+                if bench.session.obstacle(CommandKind::Release).is_none() {
                     bench.session.send(&Command::Release);
                 }
             }
@@ -305,15 +305,15 @@ impl Toolbox {
         }
         let is_due = |verb, period| bench.session.is_due(verb, period);
         match (&self.gesture, at) {
-            (Gesture::Painting, _) if is_due(Verb::Paint, DRAG_PERIOD) => {
+            (Gesture::Painting, _) if is_due(CommandKind::Paint, DRAG_PERIOD) => {
                 self.sketch.send(bench.session)
             }
-            (Gesture::Pouring, Some(at)) if is_due(Verb::Spawn, POUR_PERIOD) => {
+            (Gesture::Pouring, Some(at)) if is_due(CommandKind::Spawn, POUR_PERIOD) => {
                 let scatter = f64::from(bench.camera.world().height()).min(10_000.0) / 6.0;
                 let speed = Some(Choice::Range(Speed(0.0), Speed(scatter)));
                 bench.spawn(at, SpawnGroup { speed, ..SpawnGroup::default() });
             }
-            (Gesture::Sweeping, Some(at)) if is_due(Verb::Remove, DRAG_PERIOD) => {
+            (Gesture::Sweeping, Some(at)) if is_due(CommandKind::Remove, DRAG_PERIOD) => {
                 let ([x, y], reach) = (coordinates(at), self.kit.reach(bench.camera));
                 bench.session.send(&Command::Remove(Remove::Within {
                     x,
@@ -360,7 +360,7 @@ impl Toolbox {
     fn share_pointer(&mut self, bench: &mut Workbench) {
         let at = self.pointer.map(|pos| bench.camera.to_world(pos).round());
         let at = at.filter(|&at| self.is_busy() || bench.camera.air().contains(at));
-        if at != self.shared && bench.session.is_due(Verb::Cursor, CURSOR_PERIOD) {
+        if at != self.shared && bench.session.is_due(CommandKind::Cursor, CURSOR_PERIOD) {
             let (x, y) = at.map(|at| coordinates(at).into()).unzip();
             bench.session.send(&Command::Cursor(Pointer { x, y }));
             self.shared = at;

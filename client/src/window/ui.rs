@@ -42,7 +42,7 @@ impl Panel {
 
 pub fn show(context: &Context, app: &mut App, layout: &Layout) {
     bars::top(context, app, layout);
-    if app.session.picture().is_some() {
+    if app.session.snapshot().is_some() {
         charts::show(context, app, layout);
         if !layout.is_dock_covered {
             bars::dock(context, app, layout);

@@ -8,7 +8,7 @@ use std::{
 use ballpit_protocol::{
     BallId, PlayerId,
     scene::Overlay,
-    stream::{Cursor, Picture},
+    stream::{Cursor, Snapshot},
 };
 use egui::{
     Color32, Context, FontId, LayerId, Painter, Pos2, Rect, Shape, Stroke, StrokeKind, Vec2,
@@ -70,11 +70,11 @@ pub fn balls(session: &Session, overlays: &BTreeSet<Overlay>) -> Vec<Capsule> {
 impl World {
     pub fn draw(&mut self, context: &Context, view: &View, balls: Vec<Capsule>) {
         let View { session, camera, tools, overlays, inspected, .. } = *view;
-        let Some((moment, newest)) = session.playback().moment().zip(session.picture()) else {
+        let Some((moment, newest)) = session.playback().moment().zip(session.snapshot()) else {
             return;
         };
-        let (picture, to_screen) = (moment.picture(), camera.to_screen());
-        let background = color32(newest.stage.background);
+        let (snapshot, to_screen) = (moment.snapshot(), camera.to_screen());
+        let background = color32(newest.settings.background);
         let ink = ink_on(background);
         let painter = backdrop(&context.layer_painter(LayerId::background()), view, background);
         let inside = painter.with_clip_rect(to_screen * camera.world());
@@ -89,7 +89,7 @@ impl World {
         // Markers go on top of the balls, but are drawn first, while these are still at hand.
         let above = context.layer_painter(LayerId::new(egui::Order::Background, "markers".into()));
         let own = session.me().map_or(ACCENT, |me| color32(me.color));
-        let markers = Markers { camera, picture, balls: &balls, ink, own, now: session.now() };
+        let markers = Markers { camera, snapshot, balls: &balls, ink, own, now: session.now() };
         inspected.and_then(|ball| markers.ring(&above, ball, ink));
         self.draw_cursors(&above, &markers, session, &newest.cursors);
         tools.draw(&above, &markers);
@@ -145,7 +145,7 @@ impl World {
 #[derive(Clone, Copy)]
 pub struct Markers<'a> {
     pub camera: &'a Camera,
-    picture: &'a Picture,
+    snapshot: &'a Snapshot,
     balls: &'a [Capsule],
     /// Shows on the background.
     pub ink: Color32,
@@ -157,7 +157,7 @@ pub struct Markers<'a> {
 impl Markers<'_> {
     /// Draws a ring round a ball, if it is still there, and gives its centre on the screen.
     pub fn ring(&self, painter: &Painter, ball: BallId, color: Color32) -> Option<Pos2> {
-        let ball = self.balls[self.picture.index_of(ball)?];
+        let ball = self.balls[self.snapshot.index_of(ball)?];
         let centre = self.camera.to_screen() * ball.from;
         painter.circle_stroke(
             centre,
@@ -193,12 +193,12 @@ fn backdrop(painter: &Painter, view: &View, background: Color32) -> Painter {
     painter
 }
 
-fn arrows(Markers { camera, picture, balls, ink, .. }: &Markers) -> Vec<Capsule> {
+fn arrows(Markers { camera, snapshot, balls, ink, .. }: &Markers) -> Vec<Capsule> {
     let (point, color) = (1.0 / camera.scale(), ink.gamma_multiply(0.8));
     let line = |from, to| Capsule { from, to, radius: 0.65 * point, color };
     let mut arrows = Vec::with_capacity(balls.len());
     for (index, ball) in balls.iter().enumerate() {
-        let flight = Vec2::from(picture.motion.velocity(index).map(|v| v as f32)) * ARROW_TIME;
+        let flight = Vec2::from(snapshot.motion.velocity(index).map(|v| v as f32)) * ARROW_TIME;
         if flight.length_sq() > 4.0 * point * point {
             let tip = ball.from + flight;
             arrows.push(line(ball.from, tip));

@@ -9,8 +9,8 @@ use serde::{
 use serde_json::value::RawValue;
 
 use super::{
-    Command, Edit, Energize, Explode, Get, Grab, Load, Pointer, Remove, Reset, Set, Spawn, Step,
-    Stroke, Subscribe, Verb,
+    Command, CommandKind, Edit, Energize, Explode, Get, Grab, Load, Pointer, Remove, Reset, Set,
+    Spawn, Step, Stroke, Subscribe,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
@@ -171,7 +171,8 @@ impl Read for Set {
         let set: Self = object.rest()?;
         match set.allow.iter().flatten().find(|verb| verb.least_role() == Role::Host) {
             Some(verb) => {
-                let allowed: Vec<_> = Verb::switchable().into_iter().map(Verb::name).collect();
+                let allowed: Vec<_> =
+                    CommandKind::switchable().into_iter().map(CommandKind::name).collect();
                 let allowed = allowed.join(", ");
                 Err(Refusal::invalid(format!("allow may list {allowed}; {verb} is for hosts")))
             }

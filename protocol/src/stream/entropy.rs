@@ -101,7 +101,7 @@ impl Packed {
         }
     }
 
-    /// A damaged plane may decode to nonsense, which the picture's checksum then catches.
+    /// A damaged plane may decode to nonsense, which the snapshot's checksum then catches.
     pub fn unpack(&self, length: usize) -> Result<Vec<u8>, DecodeError> {
         match self {
             Self::Sparse(bytes) => {

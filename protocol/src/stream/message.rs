@@ -8,9 +8,9 @@ use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limi
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Cursor, Head, RELEASE, Stage,
+    Cursor, RELEASE, RoomSettings, SnapshotHeader,
+    ball_list::{PackedLooks, RosterDelta},
     motion::{MotionDelta, MotionDump},
-    roster::{PackedLooks, RosterDelta},
 };
 use crate::{
     identity::Player,
@@ -48,8 +48,8 @@ pub(super) enum Message {
 /// Completes a keyframe.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Key {
-    pub head: Head,
-    pub stage: Arc<Stage>,
+    pub header: SnapshotHeader,
+    pub settings: Arc<RoomSettings>,
     pub cursors: Arc<Vec<Cursor>>,
     pub motion: MotionDump,
     pub checksum: [u8; 4],
@@ -62,7 +62,7 @@ pub(super) struct Delta {
     pub ticks: u64,
     pub micros: u64,
     pub changes: Vec<Change>,
-    /// Absent when the balls' part of the picture is as it was.
+    /// Absent when the balls' part of the snapshot is as it was.
     pub motion: Option<MotionDelta>,
     pub checksum: [u8; 4],
 }
@@ -70,7 +70,7 @@ pub(super) struct Delta {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Change {
     Clients(u32),
-    Stage(Arc<Stage>),
+    RoomSettings(Arc<RoomSettings>),
     Terrain(Option<Bytes>),
     Paint(PackedTiles),
     Roster(Box<RosterDelta>),
@@ -95,12 +95,12 @@ impl PackedTiles {
 
 /// What a client may send in binary.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Signal {
+pub enum StreamRequest {
     /// The client has thrown messages away, and wants the stream from the start.
     Restart,
 }
 
-impl Signal {
+impl StreamRequest {
     pub fn encode(self) -> Vec<u8> {
         to_bytes(&self)
     }
@@ -155,7 +155,7 @@ pub enum DecodeError {
     OtherRelease(String),
     /// A delta arrived without the snapshot that it builds on.
     Gap,
-    /// The picture does not match the server's checksum.
+    /// The snapshot does not match the server's checksum.
     Mismatch,
     Malformed(&'static str),
 }

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use ballpit_protocol::{
     paint::{Ink, Mark, TileKey},
-    stream::{DecodeError, Edition, Packet, Replica},
+    stream::{DecodeError, Packet, SnapshotDecoder, SnapshotHistory},
 };
 use rand::{RngExt, seq::IndexedRandom};
 
 use crate::world::{World, packets, size};
 
 /// Gives the bytes that it took.
-fn catch_up(replica: &mut Replica, edition: &Edition) -> usize {
-    let packets = packets(edition, replica.picture().map(|picture| picture.head.sequence));
+fn catch_up(replica: &mut SnapshotDecoder, edition: &SnapshotHistory) -> usize {
+    let packets = packets(edition, replica.snapshot().map(|snapshot| snapshot.header.sequence));
     for chunk in packets.iter().flat_map(Packet::chunks) {
         replica.receive(chunk).unwrap();
     }
-    assert_eq!(replica.picture(), Some(edition.picture()));
+    assert_eq!(replica.snapshot(), Some(edition.snapshot()));
     size(&packets)
 }
 
@@ -24,23 +24,23 @@ fn catch_up(replica: &mut Replica, edition: &Edition) -> usize {
 fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
     for seed in 0..20 {
         let mut world = World::new(seed, 40);
-        let mut replicas: [Replica; 4] = Default::default();
+        let mut replicas: [SnapshotDecoder; 4] = Default::default();
         for _ in 0..150 {
             (0..3).for_each(|_| world.disturb());
             let ticks = *[0, 1, 1, 1, 2, 2, 7, 600].choose(&mut world.random).unwrap();
             world.fly(ticks);
             if world.random.random_bool(0.05) {
-                replicas[3] = Replica::default();
+                replicas[3] = SnapshotDecoder::default();
             }
             let attentive = [1.0, 0.5, 0.05, 0.8].map(|share| world.random.random_bool(share));
             let edition = world.publish();
             for (replica, _) in replicas.iter_mut().zip(attentive).filter(|(_, reads)| *reads) {
                 catch_up(replica, edition);
             }
-            let picture = replicas[0].picture().unwrap();
-            assert_eq!((&picture.roster, &picture.paint), (&world.roster, &world.paint));
+            let snapshot = replicas[0].snapshot().unwrap();
+            assert_eq!((&snapshot.balls, &snapshot.paint), (&world.infos, &world.paint));
             for (index, ball) in world.balls.iter().enumerate() {
-                let errors = picture.motion.position(index).into_iter().zip(ball.position);
+                let errors = snapshot.motion.position(index).into_iter().zip(ball.position);
                 assert!(
                     errors.into_iter().all(|(shown, truth)| (shown - truth).abs() <= 1.0 / 16.0)
                 );
@@ -52,7 +52,7 @@ fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
 #[test]
 fn joining_flying_resting_and_small_changes_each_cost_little() {
     const BALLS: usize = 5_000;
-    let (mut world, mut replica) = (World::new(1, BALLS), Replica::default());
+    let (mut world, mut replica) = (World::new(1, BALLS), SnapshotDecoder::default());
     let mut bytes_after = |change: fn(&mut World)| {
         change(&mut world);
         catch_up(&mut replica, world.publish())
@@ -72,7 +72,7 @@ fn joining_flying_resting_and_small_changes_each_cost_little() {
 
 #[test]
 fn catching_up_does_not_resend_unchanged_terrain() {
-    let (mut world, mut replica) = (World::new(1, 100), Replica::default());
+    let (mut world, mut replica) = (World::new(1, 100), SnapshotDecoder::default());
     world.terrain = Some(Arc::new(vec![7; 100_000].into()));
     catch_up(&mut replica, world.publish());
     for _ in 0..100 {
@@ -84,7 +84,7 @@ fn catching_up_does_not_resend_unchanged_terrain() {
 
 #[test]
 fn another_release_is_put_into_words() {
-    let error = Replica::default().receive(b"\0\0\x059.9.9").unwrap_err();
+    let error = SnapshotDecoder::default().receive(b"\0\0\x059.9.9").unwrap_err();
     assert_eq!(error, DecodeError::OtherRelease("9.9.9".to_owned()));
     assert!(error.to_string().contains("runs Ballpit 9.9.9"));
 }

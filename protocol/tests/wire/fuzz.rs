@@ -3,7 +3,7 @@
 use ballpit_protocol::{
     Request,
     scene_file::Format,
-    stream::{Packet, Picture, Replica, Signal},
+    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest},
 };
 use bytes::Bytes;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
@@ -54,16 +54,16 @@ fn fuzzed_snapshots_are_refused_or_leave_a_consistent_picture() {
         let packets = packets(world.publish(), sequence.checked_sub(1));
         chunks.extend(packets.iter().flat_map(Packet::chunks).cloned());
     }
-    let is_consistent = |picture: &Picture| {
-        picture.motion.len() == picture.roster.len() && picture.roster.is_sorted_by_key(|l| l.id)
+    let is_consistent = |snapshot: &Snapshot| {
+        snapshot.motion.len() == snapshot.balls.len() && snapshot.balls.is_sorted_by_key(|l| l.id)
     };
     fuzz(&chunks, 2_000, |which, damaged| {
-        let mut replica = Replica::default();
+        let mut replica = SnapshotDecoder::default();
         for (index, chunk) in chunks.iter().enumerate() {
             let _ = replica.receive(if index == which { damaged } else { chunk });
-            assert!(replica.picture().is_none_or(is_consistent));
+            assert!(replica.snapshot().is_none_or(is_consistent));
         }
-        assert!(Signal::decode(damaged).is_err() || damaged.len() <= 9);
+        assert!(StreamRequest::decode(damaged).is_err() || damaged.len() <= 9);
     });
 }
 

@@ -2,18 +2,18 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use ballpit_protocol::stream::{Pacer, Packet, Replica};
+use ballpit_protocol::stream::{Pacer, Packet, SnapshotDecoder};
 
 use crate::world::{World, packets, size};
 
 const FRAME: Duration = Duration::from_micros(16_667);
 
 /// Streams 1,000 colliding balls for 20 s, over a link that carries `share(time)` of what they
-/// need. Gives when each picture of the last 10 s arrived, and how old it was.
+/// need. Gives when each snapshot of the last 10 s arrived, and how old it was.
 fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, Duration)> {
     const NEEDED_BYTES_PER_SECOND: f64 = 60.0 * 1_450.0;
     let (mut world, mut pacer, mut replica) =
-        (World::new(1, 1_000), Pacer::default(), Replica::default());
+        (World::new(1, 1_000), Pacer::default(), SnapshotDecoder::default());
     let mut downward: VecDeque<(Duration, Vec<Packet>)> = VecDeque::new();
     let mut pongs = VecDeque::from([(2 * latency, pacer.ping(Duration::ZERO))]);
     let (mut link_free, mut reached, mut arrivals) = (Duration::ZERO, None, Vec::new());
@@ -36,7 +36,7 @@ fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, 
         }
         while let Some((_, packets)) = downward.pop_front_if(|(due, _)| *due <= now) {
             packets.iter().flat_map(Packet::chunks).for_each(|c| drop(replica.receive(c).unwrap()));
-            let made = FRAME * (replica.picture().unwrap().head.tick.0 as u32 - 1);
+            let made = FRAME * (replica.snapshot().unwrap().header.tick.0 as u32 - 1);
             arrivals.extend((now.as_secs() >= 10).then_some((now, now - made)));
         }
     }

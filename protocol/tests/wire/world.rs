@@ -6,7 +6,10 @@ use ballpit_protocol::{
     BallId, Color, Tick,
     paint::{Ink, Mark, Paint, TileKey},
     scene::{Collision, Top},
-    stream::{Edition, Encoder, Flags, Look, Packet, Sighting, Stage, View, quantise},
+    stream::{
+        BallInfo, Flags, Packet, Poses, RawSnapshot, RoomSettings, SnapshotEncoder,
+        SnapshotHistory, quantise,
+    },
 };
 use bytes::Bytes;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
@@ -26,11 +29,11 @@ pub struct World {
     pub tick: u64,
     next_id: u64,
     pub balls: Vec<Ball>,
-    pub roster: Arc<Vec<Look>>,
+    pub infos: Arc<Vec<BallInfo>>,
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
-    encoder: Encoder,
-    pub edition: Option<Edition>,
+    encoder: SnapshotEncoder,
+    pub edition: Option<SnapshotHistory>,
 }
 
 impl World {
@@ -40,10 +43,10 @@ impl World {
             tick: 0,
             next_id: 1,
             balls: Vec::new(),
-            roster: Arc::default(),
+            infos: Arc::default(),
             terrain: None,
             paint: Paint::default(),
-            encoder: Encoder::default(),
+            encoder: SnapshotEncoder::default(),
             edition: None,
         };
         (0..count).for_each(|_| world.spawn());
@@ -54,16 +57,16 @@ impl World {
         [(); 2].map(|()| self.random.random_range(-reach..reach))
     }
 
-    fn look(&mut self, id: u64) -> Look {
+    fn look(&mut self, id: u64) -> BallInfo {
         let color = *Color::PALETTE.choose(&mut self.random).unwrap();
-        Look::new(BallId(id), self.random.random_range(2.0..4.0), color)
+        BallInfo::new(BallId(id), self.random.random_range(2.0..4.0), color)
     }
 
     pub fn spawn(&mut self) {
         let (position, velocity) = (self.pair(1_000.0), self.pair(200.0));
         self.balls.push(Ball { position, velocity, jumps: 0 });
         let look = self.look(self.next_id);
-        Arc::make_mut(&mut self.roster).push(look);
+        Arc::make_mut(&mut self.infos).push(look);
         self.next_id += 1;
     }
 
@@ -99,14 +102,14 @@ impl World {
                 self.paint.set(key, vec![mark; self.random.random_range(0..2)]);
             }
             5 if self.random.random_bool(0.2) => {
-                (self.balls, self.roster, self.paint) = Default::default();
+                (self.balls, self.infos, self.paint) = Default::default();
             }
             _ if self.balls.is_empty() => {}
             6 | 7 => {
                 self.balls.remove(index);
-                Arc::make_mut(&mut self.roster).remove(index);
+                Arc::make_mut(&mut self.infos).remove(index);
             }
-            8 => Arc::make_mut(&mut self.roster)[index] = self.look(self.roster[index].id.0),
+            8 => Arc::make_mut(&mut self.infos)[index] = self.look(self.infos[index].id.0),
             9 => {
                 self.balls[index].position = self.pair(65_536.0);
                 self.balls[index].jumps += 1;
@@ -115,13 +118,13 @@ impl World {
         }
     }
 
-    pub fn publish(&mut self) -> &Edition {
+    pub fn publish(&mut self) -> &SnapshotHistory {
         let flags = |ball: &Ball| Flags::new(ball.position[0] > 0.0, ball.jumps);
-        let sighting = Sighting {
+        let poses = Poses {
             positions: self.balls.iter().map(|ball| quantise(ball.position)).collect(),
             flags: self.balls.iter().map(flags).collect(),
         };
-        let stage = Stage {
+        let settings = RoomSettings {
             scene: 0,
             size: [1280.0, 720.0],
             top: Top::Closed,
@@ -135,23 +138,23 @@ impl World {
             allow: Vec::new(),
             interval_micros: 16_667,
         };
-        let (picture, delta) = self.encoder.encode(View {
+        let (snapshot, delta) = self.encoder.encode(RawSnapshot {
             tick: Tick(self.tick),
             micros: self.tick * 16_667,
             clients: 1,
-            stage: Arc::new(stage),
+            settings: Arc::new(settings),
             terrain: self.terrain.clone(),
             paint: self.paint.clone(),
-            roster: self.roster.clone(),
-            sighting: Arc::new(sighting),
+            balls: self.infos.clone(),
+            poses: Arc::new(poses),
             cursors: Arc::default(),
         });
-        let edition = Edition::new(self.edition.as_ref(), picture, delta);
+        let edition = SnapshotHistory::new(self.edition.as_ref(), snapshot, delta);
         self.edition.insert(edition)
     }
 }
 
-pub fn packets(edition: &Edition, reached: Option<u64>) -> Vec<Packet> {
+pub fn packets(edition: &SnapshotHistory, reached: Option<u64>) -> Vec<Packet> {
     match reached.and_then(|reached| edition.deltas_since(reached)) {
         Some(deltas) => deltas.cloned().collect(),
         None => edition.keyframe(reached),

@@ -49,11 +49,12 @@ pub fn announce(bound: SocketAddr, invites: &[Invite]) {
     if let Some(invite) = invites.iter().find(|invite| invite.role < Role::Host)
         && let Ok(code) = QrCode::with_error_correction_level(&invite.url, EcLevel::L)
     {
-        let picture = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+        let snapshot =
+            code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
         let [white_on_black, plain] =
             if io::stdout().is_terminal() { ["\x1b[97;40m", "\x1b[0m"] } else { ["", ""] };
         text += &format!("scan to join as a {}:\n", invite.role);
-        text.extend(picture.lines().map(|line| format!("{white_on_black}{line}{plain}\n")));
+        text.extend(snapshot.lines().map(|line| format!("{white_on_black}{line}{plain}\n")));
     }
     let _ = io::stdout().write_all(text.as_bytes());
 }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use atomic_write_file::AtomicWriteFile;
-use ballpit_protocol::{Role, identity::CallingCard};
+use ballpit_protocol::{Role, identity::LocalHostFile};
 use etcetera::BaseStrategy;
 use rand::distr::{Alphanumeric, SampleString};
 use serde::Serialize;
@@ -62,15 +62,15 @@ pub fn host_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
     Ok(kept.into_iter().rev().collect())
 }
 
-/// A [`CallingCard`] on disk, for as long as this lives.
+/// A [`LocalHostFile`] on disk, for as long as this lives.
 pub struct Card {
     path: PathBuf,
     _locked: File,
 }
 
 impl Card {
-    pub fn leave(port: u16, card: &CallingCard) -> Result<Self> {
-        let path = config_path(&CallingCard::path(port))?;
+    pub fn leave(port: u16, card: &LocalHostFile) -> Result<Self> {
+        let path = config_path(&LocalHostFile::path(port))?;
         fs::create_dir_all(path.parent().context("it has no folder")?)?;
         let lock = File::create(path.with_added_extension("lock"))?;
         lock.try_lock().context("another of your servers has the same port")?;

@@ -12,7 +12,7 @@ use std::{
     thread,
 };
 
-use ballpit_protocol::stream::Edition;
+use ballpit_protocol::stream::SnapshotHistory;
 use tokio::{sync::mpsc, task, time::Instant};
 
 use super::wire::{Offer, Wire};
@@ -61,7 +61,7 @@ async fn serve(feed: Feed, mut arrivals: mpsc::UnboundedReceiver<Weak<Wire>>) {
 }
 
 /// Also forgets those who have left.
-async fn offer(edition: &Edition, members: &mut Vec<Weak<Wire>>) {
+async fn offer(edition: &SnapshotHistory, members: &mut Vec<Weak<Wire>>) {
     for (index, turn) in members.chunks(TURN).enumerate() {
         if index > 0 {
             task::yield_now().await;

@@ -8,10 +8,10 @@ use std::{
 };
 
 use ballpit_protocol::{
-    Code, Command, Refusal, Request, Role,
-    cadence::Cadence,
+    Command, ErrorCode, Refusal, Request, Role,
     command::{Get, Malformed, Subscribe},
     quantity::Hertz,
+    throttle::Throttle,
 };
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{
@@ -46,7 +46,7 @@ struct Subscription {
     selection: Get,
     /// Changes whenever the world has.
     editions: Editions,
-    cadence: Cadence,
+    throttle: Throttle,
     /// Of the last event, which is not repeated while a paused world stays as it is.
     last_hash: u64,
 }
@@ -130,7 +130,7 @@ impl<'a> Executor<'a> {
         // Refusing takes time too, so that a flood of commands cannot occupy a core.
         time::sleep(Duration::from_millis(1)).await;
         let message = format!("the limit is {} commands a second: slow down", self.rate_limit);
-        Some(Refusal::new(Code::RateLimited, message))
+        Some(Refusal::new(ErrorCode::RateLimited, message))
     }
 
     fn subscription(&self, subscribe: &Subscribe) -> Option<Box<Subscription>> {
@@ -142,7 +142,7 @@ impl<'a> Executor<'a> {
         Some(Box::new(Subscription {
             selection: Get { ids: subscribe.ids.clone(), fields: subscribe.fields.clone() },
             editions,
-            cadence: Cadence::new(subscribe.hz, Instant::now()),
+            throttle: Throttle::new(subscribe.hz, Instant::now()),
             last_hash: 0,
         }))
     }
@@ -150,11 +150,11 @@ impl<'a> Executor<'a> {
     /// The next event, unless it would repeat the last, or was refused for lack of room.
     async fn sample(&mut self) -> Option<Written> {
         let subscription = self.subscription.as_mut()?;
-        subscription.cadence.advance(Instant::now());
+        subscription.throttle.advance(Instant::now());
         let written = self.seat.ask(Question::Sample(subscription.selection.clone())).await;
         if !written.accepted {
             subscription.editions.mark_changed();
-            subscription.cadence.next = Instant::now() + Duration::from_secs(1);
+            subscription.throttle.next = Instant::now() + Duration::from_secs(1);
             return None;
         }
         let hash = xxh3_64(written.text.as_bytes());
@@ -165,8 +165,8 @@ impl<'a> Executor<'a> {
 /// Ends when the subscription's interval has passed and the world has changed.
 async fn due(subscription: &mut Option<Box<Subscription>>) {
     let Some(subscription) = subscription else { return future::pending().await };
-    if subscription.cadence.next > Instant::now() {
-        time::sleep_until(subscription.cadence.next.into()).await;
+    if subscription.throttle.next > Instant::now() {
+        time::sleep_until(subscription.throttle.next.into()).await;
     }
     let _ = subscription.editions.changed().await;
 }

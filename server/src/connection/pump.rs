@@ -12,7 +12,7 @@ pub async fn run(wire: &Wire, seat: &Seat, editions: Option<Editions>) {
     loop {
         wire.drain().await;
         let newest = editions.as_ref().and_then(|editions| editions.borrow().clone());
-        if let Some(edition) = newest.filter(|e| e.picture().head.micros >= seat.not_before)
+        if let Some(edition) = newest.filter(|e| e.snapshot().header.micros >= seat.not_before)
             && let Offer::NeedsKeyframe(reached) = wire.offer(&edition, Instant::now())
         {
             let sequence = edition.sequence();

@@ -13,7 +13,7 @@ use std::{
 
 use ballpit_protocol::{
     limits::{KEEPALIVE, PATIENCE},
-    stream::{Edition, Pacer, Packet},
+    stream::{Pacer, Packet, SnapshotHistory},
 };
 use bytes::{Buf, Bytes};
 use tokio::{
@@ -85,7 +85,7 @@ impl Wire {
     }
 
     /// Sends the deltas that lead to `edition`, if the client is ready for them.
-    pub fn offer(&self, edition: &Edition, now: Instant) -> Offer {
+    pub fn offer(&self, edition: &SnapshotHistory, now: Instant) -> Offer {
         let mut state = self.state();
         if state.reached >= Some(edition.sequence()) {
             return Offer::Settled;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ballpit_protocol::stream::{Edition, Packet, Replica, Update};
+use ballpit_protocol::stream::{Packet, SnapshotDecoder, SnapshotHistory, Update};
 use bytes::Bytes;
 
 use crate::venue::Venue;
@@ -11,7 +11,7 @@ use crate::venue::Venue;
 pub struct Mirror {
     venue: Arc<Venue>,
     /// Absent while a keyframe is needed.
-    replica: Option<Replica>,
+    replica: Option<SnapshotDecoder>,
 }
 
 impl Mirror {
@@ -24,7 +24,7 @@ impl Mirror {
     }
 
     fn sequence(&self) -> Option<u64> {
-        Some(self.replica.as_ref()?.picture()?.head.sequence)
+        Some(self.replica.as_ref()?.snapshot()?.header.sequence)
     }
 
     pub fn balls(&self) -> usize {
@@ -47,25 +47,30 @@ impl Mirror {
     /// Keyframes go to every relay, and most of them have no need.
     pub fn keyframe(&mut self, sequence: u64, lengths: &[usize], body: Bytes) {
         if self.sequence() != Some(sequence) {
-            self.replica = self.follow(Replica::default(), lengths, body);
+            self.replica = self.follow(SnapshotDecoder::default(), lengths, body);
         }
     }
 
     /// Decodes and publishes one snapshot. Gives the replica back unless that fails.
-    fn follow(&self, mut replica: Replica, lengths: &[usize], mut body: Bytes) -> Option<Replica> {
+    fn follow(
+        &self,
+        mut replica: SnapshotDecoder,
+        lengths: &[usize],
+        mut body: Bytes,
+    ) -> Option<SnapshotDecoder> {
         let cut = |&length: &usize| (length <= body.len()).then(|| body.split_to(length));
         let chunks: Vec<Bytes> = lengths.iter().map(cut).collect::<Option<_>>()?;
         let mut update = None;
         for chunk in &chunks {
             update = replica.receive(chunk).ok()?;
         }
-        let (picture, delta) = match update? {
-            Update::Delta(picture) => (picture, Some(Packet::from_chunks(chunks))),
-            Update::Keyframe(picture) => (picture, None),
+        let (snapshot, delta) = match update? {
+            Update::Delta(snapshot) => (snapshot, Some(Packet::from_chunks(chunks))),
+            Update::Keyframe(snapshot) => (snapshot, None),
             Update::Welcome(_) => return None,
         };
-        self.venue.metrics.balls.set(picture.roster.len() as i64);
-        let edition = Edition::new(self.venue.feed.borrow().as_deref(), picture, delta);
+        self.venue.metrics.balls.set(snapshot.balls.len() as i64);
+        let edition = SnapshotHistory::new(self.venue.feed.borrow().as_deref(), snapshot, delta);
         self.venue.feed.send_replace(Some(Arc::new(edition)));
         Some(replica)
     }

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 use async_nats::Subscriber;
-use ballpit_protocol::{Code, PlayerId, Refusal, Role, stream::RELEASE};
+use ballpit_protocol::{ErrorCode, PlayerId, Refusal, Role, stream::RELEASE};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::{
@@ -31,7 +31,7 @@ use crate::{
     venue::Venue,
 };
 
-/// How long clients are kept, with a still picture, for a host that has gone quiet.
+/// How long clients are kept, with a still snapshot, for a host that has gone quiet.
 const GIVE_UP: Duration = Duration::from_secs(10);
 /// Another host on the subject takes over from one that has missed this many heartbeats.
 const MISSED_BEATS: u32 = 3;
@@ -272,7 +272,7 @@ impl Relay {
             }
             (Input::Ask { question, reply, .. }, _) => {
                 let message = "the relay cannot reach its host, so the command was not applied";
-                let refusal = Refusal::new(Code::Unavailable, message);
+                let refusal = Refusal::new(ErrorCode::Unavailable, message);
                 let _ = reply.send(Answer::refusal(question.reference(), refusal));
             }
             (Input::Abandon(player), Some(stay)) if stay.players.contains(&player) => {

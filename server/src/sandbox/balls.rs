@@ -8,7 +8,7 @@ use ballpit_protocol::{
     ball::BallFields,
     command::{Edit, Energize, Explode, Remove},
     limits::MAX_SPEED,
-    stream::Look,
+    stream::BallInfo,
 };
 use glam::DVec2;
 use rand::RngExt;
@@ -34,7 +34,7 @@ impl Sandbox {
         let ids = self.ids(slots.iter().copied());
         if !slots.is_empty() {
             self.world.remove(&slots);
-            self.roster = Arc::new(without_slots(&self.roster, &slots));
+            self.balls = Arc::new(without_slots(&self.balls, &slots));
             self.jumps = without_slots(&self.jumps, &slots);
             self.revision += 1;
         }
@@ -50,7 +50,7 @@ impl Sandbox {
         for (id, change) in changes {
             self.check_position(change.x, change.y)?;
             let slot = self.slot(id)?;
-            let current = (self.world.ball(slot), self.roster[slot].color);
+            let current = (self.world.ball(slot), self.balls[slot].color);
             let (ball, color) = edited.entry(slot).or_insert(current);
             (*ball, *color) = (changed(*ball, change), change.color.unwrap_or(*color));
         }
@@ -61,9 +61,9 @@ impl Sandbox {
         self.world.edit(&balls).map_err(no_room)?;
         for ((slot, (ball, color)), was) in edited.into_iter().zip(was) {
             self.jumps[slot] = self.jumps[slot].wrapping_add(u8::from(ball.position != was));
-            let look = Look::new(self.roster[slot].id, ball.radius, color);
-            if look != self.roster[slot] {
-                Arc::make_mut(&mut self.roster)[slot] = look;
+            let look = BallInfo::new(self.balls[slot].id, ball.radius, color);
+            if look != self.balls[slot] {
+                Arc::make_mut(&mut self.balls)[slot] = look;
             }
         }
         self.record_change(forecast);

@@ -9,7 +9,7 @@ use std::{
 };
 
 use ballpit_protocol::{
-    Code, PlayerId, Refusal,
+    ErrorCode, PlayerId, Refusal,
     limits::{MAX_PAINT_MARKS, UNDO_DEPTH},
     paint::{Ink, Mark, Mask, Paint, SavedMark, TileKey},
 };
@@ -116,7 +116,7 @@ impl Canvas {
 
     pub fn draft_undo(&self, player: PlayerId) -> Result<Draft, Refusal> {
         let (id, tiles) = self.last_stroke(player).ok_or_else(|| {
-            Refusal::new(Code::NotFound, "this connection has no paint left to undo")
+            Refusal::new(ErrorCode::NotFound, "this connection has no paint left to undo")
         })?;
         let stacks = tiles.iter().map(|&key| {
             let mut stack = self.stack(key);

@@ -11,7 +11,7 @@ use ballpit_protocol::{
     quantity::{Coordinate, Drag, Mass, Radius, Velocity},
     reply::{Speeds, Stats, StepTime, WallImpulse},
     scene::{State, Terrain},
-    stream::Look,
+    stream::BallInfo,
 };
 
 use super::Sandbox;
@@ -28,7 +28,7 @@ impl Sandbox {
         let fields = get.fields.clone().unwrap_or_else(|| Field::ALL.into());
         let Some(ids) = &get.ids else { return Ok(self.all_rows(fields)) };
         let read = |slot| {
-            row(&self.roster[slot], self.world.ball(slot), self.world.near_terrain(slot), &fields)
+            row(&self.balls[slot], self.world.ball(slot), self.world.near_terrain(slot), &fields)
         };
         let rows: Vec<_> = self.slots(ids)?.into_iter().map(read).collect();
         Ok(Box::new(|| rows))
@@ -38,12 +38,12 @@ impl Sandbox {
     pub fn surviving(&self, ids: &[BallId]) -> Vec<BallId> {
         ids.iter()
             .copied()
-            .filter(|id| self.roster.binary_search_by_key(id, |l| l.id).is_ok())
+            .filter(|id| self.balls.binary_search_by_key(id, |l| l.id).is_ok())
             .collect()
     }
 
     fn all_rows(&mut self, fields: Vec<Field>) -> Later<Vec<BallFields>> {
-        let (copy, roster) = (self.copy(), self.roster.clone());
+        let (copy, roster) = (self.copy(), self.balls.clone());
         Box::new(move || {
             let read = |(slot, look)| row(look, copy.ball(slot), copy.near_terrain(slot), &fields);
             roster.iter().enumerate().map(read).collect()
@@ -113,7 +113,7 @@ impl Sandbox {
     }
 }
 
-fn row(look: &Look, ball: Ball, near_terrain: bool, fields: &[Field]) -> BallFields {
+fn row(look: &BallInfo, ball: Ball, near_terrain: bool, fields: &[Field]) -> BallFields {
     let mut row = BallFields::default();
     for field in fields {
         match field {

@@ -50,7 +50,7 @@ impl Sandbox {
         let mut batch = self.draw(&self.scene.balls, &self.scene.spawn, 0, random)?;
         self.world.replace(&batch.placements, batch.random.random()).map_err(no_room)?;
         self.random = batch.random.clone();
-        (self.roster, self.jumps) = (Arc::default(), Vec::new());
+        (self.balls, self.jumps) = (Arc::default(), Vec::new());
         self.restraint = Restraint::default();
         Ok(self.enrol(&batch))
     }

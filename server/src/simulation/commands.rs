@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use ballpit_protocol::{
-    BallId, Command, PlayerId, Refusal, Role, Verb,
+    BallId, Command, CommandKind, PlayerId, Refusal, Role,
     command::{Edit, Energize, Get, Ref, Remove, Spawn},
     limits::TICKS_PER_SECOND,
     reply::{Balls, Body, Event, EventKind, Ids, Invites, Players, Reply, Saved, Stats},
@@ -42,12 +42,12 @@ pub enum Order {
 }
 
 impl Order {
-    fn verb(&self) -> Verb {
+    fn kind(&self) -> CommandKind {
         match self {
-            Self::Command(command) => command.verb(),
-            Self::Paint(..) => Verb::Paint,
-            Self::Load(_) => Verb::Load,
-            Self::Sample(_) => Verb::Subscribe,
+            Self::Command(command) => command.kind(),
+            Self::Paint(..) => CommandKind::Paint,
+            Self::Load(_) => CommandKind::Load,
+            Self::Sample(_) => CommandKind::Subscribe,
         }
     }
 }
@@ -68,7 +68,7 @@ impl Simulation {
     /// Runs a job now, or leaves it for its turn.
     pub(super) fn schedule(&mut self, job: Job) {
         let (player, role, now) = (job.player, self.guests.role(job.player), Instant::now());
-        if role == Role::Host || job.order.verb().permit(role, &self.allow).is_err() {
+        if role == Role::Host || job.order.kind().permit(role, &self.allow).is_err() {
             self.run_job(job);
         } else if self.work(&job) > LIGHT_WORK || self.backlog.is_on_probation(player, now) {
             self.backlog.push(job);
@@ -108,7 +108,7 @@ impl Simulation {
 
     pub(super) fn run_job(&mut self, job: Job) {
         let Job { player, order, reference, reply } = job;
-        let verb = order.verb();
+        let verb = order.kind();
         let outcome = match (verb.permit(self.guests.role(player), &self.allow), order) {
             (Err(refusal), _) => Err(refusal),
             (_, Order::Sample(get)) => return drop(reply.send(self.sample(get))),
@@ -129,7 +129,7 @@ impl Simulation {
             (_, Order::Load(blueprint)) => self.load(*blueprint).map(ids),
         };
         self.unpublished |= outcome.is_ok() && verb.least_role() > Role::Viewer;
-        if matches!(verb, Verb::Remove | Verb::Reset | Verb::Load) {
+        if matches!(verb, CommandKind::Remove | CommandKind::Reset | CommandKind::Load) {
             self.guests.release_unless(|_, ball| self.sandbox.slot(ball).is_ok());
         }
         self.metrics.report(self.sandbox.len(), self.sandbox.scenery_bytes());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use ballpit_protocol::{
-    BallId, Code, Color, PlayerId, Refusal, Role, identity::Player, limits::MAX_CURSORS,
+    BallId, Color, ErrorCode, PlayerId, Refusal, Role, identity::Player, limits::MAX_CURSORS,
     stream::Cursor,
 };
 use glam::DVec2;
@@ -50,7 +50,7 @@ impl Guests {
     pub fn grab(&mut self, player: PlayerId, ball: BallId, to: DVec2) -> Result<(), Refusal> {
         if self.grabs.get(&ball).is_some_and(|&(holder, _)| holder != player) {
             let message = format!("somebody else is holding ball {ball}");
-            return Err(Refusal::new(Code::Forbidden, message));
+            return Err(Refusal::new(ErrorCode::Forbidden, message));
         }
         self.release(player);
         self.grabs.insert(ball, (player, to));

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use ballpit_protocol::{Role, identity::CallingCard, reply::Invite};
+use ballpit_protocol::{Role, identity::LocalHostFile, reply::Invite};
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::Semaphore,
@@ -86,7 +86,7 @@ impl<'a> Front<'a> {
             urls.extend(self.invites.first().map(|invite| invite.url.clone()));
         }
         let host = |url: &String| Some(Url::parse(url).ok()?.host_str()?.to_owned());
-        let card = CallingCard { token, hosts: urls.iter().filter_map(host).collect() };
+        let card = LocalHostFile { token, hosts: urls.iter().filter_map(host).collect() };
         Card::leave(own.port(), &card)
             .inspect_err(|error| tracing::warn!("your own commands will need --token: {error}"))
             .ok()

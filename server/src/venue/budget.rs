@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
-    Code, Command, Refusal,
+    Command, ErrorCode, Refusal,
     command::{Energize, Get, Spawn},
     limits::MAX_BALLS,
     reply::BYTES_PER_BALL,
@@ -91,7 +91,7 @@ impl ReplyBudget {
             biased;
             Ok(permit) = self.room.clone().acquire_many_owned(share) => Ok(permit),
             _ = time::timeout(WAIT, ringing) => Err(Refusal::new(
-                Code::RateLimited,
+                ErrorCode::RateLimited,
                 "the server holds too many large replies: try again, or ask for fewer ids",
             )),
         }

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     BallId, Refusal,
-    stream::{Replica, Update},
+    stream::{SnapshotDecoder, Update},
 };
 use futures_util::{SinkExt, StreamExt};
 use tokio::{
@@ -62,7 +62,7 @@ pub enum Failure {
 
 struct Bot {
     socket: Socket,
-    decoding: Option<Box<(Replica, Commander)>>,
+    decoding: Option<Box<(SnapshotDecoder, Commander)>>,
     outcome: Outcome,
 }
 
@@ -151,12 +151,12 @@ impl Bot {
         match (self.socket.next().await, self.decoding.as_deref_mut()) {
             (Some(Ok(Message::Binary(chunk))), decoding) => {
                 self.outcome.bytes += chunk.len() as u64;
-                self.outcome.snapshots += u64::from(Replica::ends_snapshot(&chunk));
+                self.outcome.snapshots += u64::from(SnapshotDecoder::ends_snapshot(&chunk));
                 if let Some((replica, commander)) = decoding
-                    && let Some(Update::Keyframe(picture) | Update::Delta(picture)) =
+                    && let Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) =
                         replica.receive(&chunk).map_err(|_| Failure::Decode)?
                 {
-                    commander.see(&picture, Instant::now());
+                    commander.see(&snapshot, Instant::now());
                 }
                 Ok(())
             }

@@ -7,7 +7,7 @@ use ballpit_protocol::{
     ball::{Choice, SpawnGroup},
     command::{Remove, Spawn},
     quantity::Radius,
-    stream::Picture,
+    stream::Snapshot,
 };
 use serde::Deserialize;
 use tokio::time::Instant;
@@ -80,10 +80,10 @@ impl Commander {
         Ok(())
     }
 
-    pub fn see(&mut self, picture: &Picture, now: Instant) {
-        self.sightings.extend(picture.roster.last().map(|highest| (now, highest.id)));
+    pub fn see(&mut self, snapshot: &Snapshot, now: Instant) {
+        self.sightings.extend(snapshot.balls.last().map(|highest| (now, highest.id)));
         self.match_additions();
-        let gone = self.removals.extract_if(.., |(_, ball)| picture.index_of(*ball).is_none());
+        let gone = self.removals.extract_if(.., |(_, ball)| snapshot.index_of(*ball).is_none());
         self.latencies.extend(gone.map(|(sent, _)| now - sent));
     }
 

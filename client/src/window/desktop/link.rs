@@ -69,7 +69,7 @@ struct Inbox {
 
 impl Inbox {
     fn push(&mut self, event: Event) {
-        let is_picture = |event: &Event| matches!(event, Event::Picture(_));
+        let is_picture = |event: &Event| matches!(event, Event::Snapshot(_));
         if matches!(event, Event::Lost(_)) {
             self.losses += 1;
             self.events.clear();
@@ -215,18 +215,18 @@ async fn wait_until(due: Instant) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixture::{arrival, picture, reply};
+    use crate::fixture::{arrival, reply, snapshot};
 
     #[test]
     fn a_window_that_stops_drawing_is_kept_the_newest_pictures_and_every_reply() {
         let mut inbox = Inbox::default();
         inbox.push(reply("first", Duration::ZERO));
-        (0..3_600).for_each(|tick| inbox.push(arrival(picture(tick, &[]), Duration::ZERO)));
+        (0..3_600).for_each(|tick| inbox.push(arrival(snapshot(tick, &[]), Duration::ZERO)));
 
         assert_eq!(inbox.events.len(), 1 + MAX_WAITING_PICTURES);
         assert!(matches!(inbox.events.front(), Some(Event::Reply { .. })));
         assert!(
-            matches!(inbox.events.back(), Some(Event::Picture(last)) if last.picture.head.tick.0 == 3_599)
+            matches!(inbox.events.back(), Some(Event::Snapshot(last)) if last.snapshot.header.tick.0 == 3_599)
         );
     }
 }

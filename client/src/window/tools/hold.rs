@@ -6,7 +6,7 @@
 use std::{collections::VecDeque, time::Duration};
 
 use ballpit_protocol::{
-    BallId, Command, Verb,
+    BallId, Command, CommandKind,
     ball::BallFields,
     command::{Edit, Grab},
 };
@@ -55,7 +55,7 @@ impl Hold {
     pub fn carry(&mut self, pointer: Option<Pos2>, bench: &mut Workbench) -> bool {
         let (now, latency) = (bench.session.now(), bench.session.latency());
         let refused = self.first.is_some_and(|first| bench.session.fate(first) == Fate::Refused);
-        let Some(index) = bench.picture.index_of(self.ball).filter(|_| !refused) else {
+        let Some(index) = bench.snapshot.index_of(self.ball).filter(|_| !refused) else {
             return false;
         };
         let real = bench.balls[index].from;
@@ -95,8 +95,8 @@ impl Hold {
         }
         let (id, session) = (self.ball, &mut *bench.session);
         // Nothing can be pulled while time stands still, so the ball is put there.
-        let paused = session.stage().is_some_and(|stage| stage.paused);
-        let command = if paused && session.obstacle(Verb::Edit).is_none() {
+        let paused = session.settings().is_some_and(|settings| settings.paused);
+        let command = if paused && session.obstacle(CommandKind::Edit).is_none() {
             let [x, y] = coordinates(bench.camera.air().clamp(to)).map(Some);
             Command::Edit(Edit::Alike {
                 ids: vec![id],

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use ballpit_protocol::{Color, Verb, quantity::Radius};
+use ballpit_protocol::{Color, CommandKind, quantity::Radius};
 
 use super::sketch::Brush;
 use crate::window::camera::Camera;
@@ -38,13 +38,13 @@ impl Tool {
     pub const ALL: [Self; 6] =
         [Self::Hand, Self::Spawn, Self::Draw, Self::Erase, Self::Explode, Self::Inspect];
 
-    pub fn verb(self) -> Verb {
+    pub fn kind(self) -> CommandKind {
         match self {
-            Self::Hand => Verb::Grab,
-            Self::Spawn => Verb::Spawn,
-            Self::Draw | Self::Erase => Verb::Paint,
-            Self::Explode => Verb::Explode,
-            Self::Inspect => Verb::Get,
+            Self::Hand => CommandKind::Grab,
+            Self::Spawn => CommandKind::Spawn,
+            Self::Draw | Self::Erase => CommandKind::Paint,
+            Self::Explode => CommandKind::Explode,
+            Self::Inspect => CommandKind::Get,
         }
     }
 

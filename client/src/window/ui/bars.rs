@@ -84,10 +84,10 @@ fn brand(ui: &mut Ui, session: &Session) {
     logo::draw(ui.painter(), square);
     ui.label(RichText::new("Ballpit").size(17.0).strong());
     ui.add_space(GAP);
-    let (color, text) = match (session.status(), session.picture()) {
-        (Status::Online(_), Some(picture)) => {
-            let balls = count(picture.roster.len(), "ball", "balls");
-            let here = count(picture.head.clients as usize, "here", "here");
+    let (color, text) = match (session.status(), session.snapshot()) {
+        (Status::Online(_), Some(snapshot)) => {
+            let balls = count(snapshot.balls.len(), "ball", "balls");
+            let here = count(snapshot.header.clients as usize, "here", "here");
             (
                 GREEN,
                 if ui.available_width() > 200.0 { format!("{balls}  ·  {here}") } else { balls },

@@ -42,7 +42,7 @@ pub fn network(ui: &mut Ui, session: &mut Session) {
 }
 
 pub fn ball(ui: &mut Ui, session: &mut Session, id: BallId) {
-    if session.picture().is_none_or(|picture| picture.index_of(id).is_none()) {
+    if session.snapshot().is_none_or(|snapshot| snapshot.index_of(id).is_none()) {
         note(ui, "This ball is gone. Inspect another by clicking it.");
         return;
     }

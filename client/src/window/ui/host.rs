@@ -1,11 +1,11 @@
 //! The host's panel: the scene, time, physics, and what players may do.
 
 use ballpit_protocol::{
-    Command, Preset, Verb,
+    Command, CommandKind, Preset,
     command::{Load, Set},
     quantity::{Gravity, Restitution, TimeScale},
     scene::Collision,
-    stream::Stage,
+    stream::RoomSettings,
 };
 use egui::{RichText, Ui};
 use egui_phosphor::regular as icon;
@@ -19,8 +19,8 @@ use crate::window::{App, action::Action};
 const SPEEDS: [f64; 5] = [0.1, 0.25, 0.5, 1.0, 2.0];
 
 pub fn show(ui: &mut Ui, app: &mut App) {
-    let Some(stage) = app.session.stage().cloned() else { return };
-    let obstacle = app.session.obstacle(Verb::Set);
+    let Some(settings) = app.session.settings().cloned() else { return };
+    let obstacle = app.session.obstacle(CommandKind::Set);
     if let Some(obstacle) = &obstacle {
         let text = app.session.me().map_or(sentence(obstacle), |me| {
             format!("Only a host can change these, and you are a {}.", me.role)
@@ -37,11 +37,11 @@ pub fn show(ui: &mut Ui, app: &mut App) {
         section(ui, "Time");
         let describe = |action: Action| Chip::with_icon(action.label().icon, action.label().title);
         if let Some(action) =
-            chips(ui, 2, &[Action::pause_or_resume(stage.paused), Action::Step], describe)
+            chips(ui, 2, &[Action::pause_or_resume(settings.paused), Action::Step], describe)
         {
             app.perform(action);
         }
-        let set = settings(ui, &stage);
+        let set = edit_settings(ui, &settings);
         if set != Set::default() {
             app.session.send(&Command::Set(set));
         }
@@ -63,31 +63,34 @@ pub fn show(ui: &mut Ui, app: &mut App) {
 }
 
 /// What the user has just changed.
-fn settings(ui: &mut Ui, stage: &Stage) -> Set {
-    let describe = |speed: f64| Chip::new(&format!("{speed}×")).on(speed == stage.time_scale);
+fn edit_settings(ui: &mut Ui, settings: &RoomSettings) -> Set {
+    let describe = |speed: f64| Chip::new(&format!("{speed}×")).on(speed == settings.time_scale);
     let time_scale = chips(ui, SPEEDS.len(), &SPEEDS, describe).map(TimeScale);
 
     section(ui, "Physics");
-    let [x, y] = stage.gravity;
+    let [x, y] = settings.gravity;
     let pull = |value: f64| format!("{value:.0} px/s²");
     let down = setting(ui, "Gravity", y, (-500.0..=2_000.0, 50.0), pull).map(|y| [x, y]);
     let across = setting(ui, "Sideways", x, (-1_000.0..=1_000.0, 50.0), pull).map(|x| [x, y]);
     let restitution =
-        setting(ui, "Restitution", stage.restitution, (0.0..=1.0, 0.01), |e| format!("{e:.2}"));
+        setting(ui, "Restitution", settings.restitution, (0.0..=1.0, 0.01), |e| format!("{e:.2}"));
     let collision = chips(ui, 2, Collision::ALL, |collision| {
         let hint = match collision {
             Collision::Momentum => "Balls bounce by their masses, along the line between them",
             Collision::Swap => "Balls that meet exchange their whole velocities",
         };
-        Chip::new(collision.name()).hint(hint).on(collision == stage.collision)
+        Chip::new(collision.name()).hint(hint).on(collision == settings.collision)
     });
 
     section(ui, "Players may");
-    let verbs = Verb::switchable();
+    let verbs = CommandKind::switchable();
     let flipped =
-        chips(ui, 3, &verbs, |verb| Chip::new(verb.name()).on(stage.allow.contains(&verb)));
+        chips(ui, 3, &verbs, |verb| Chip::new(verb.name()).on(settings.allow.contains(&verb)));
     let allow = flipped.map(|flipped| {
-        verbs.into_iter().filter(|verb| stage.allow.contains(verb) != (*verb == flipped)).collect()
+        verbs
+            .into_iter()
+            .filter(|verb| settings.allow.contains(verb) != (*verb == flipped))
+            .collect()
     });
 
     let (gravity, restitution) = (down.or(across).map(Gravity), restitution.map(Restitution));

@@ -29,10 +29,10 @@ pub fn show(context: &Context, app: &App, layout: &Layout) {
     let painter = context.layer_painter(LayerId::new(Order::Foreground, "notices".into()));
     let width = TEXT_WIDTH.clamp(layout.world.width() - MARGINS.x - 2.0 * GAP);
     let mut stack = Stack { painter, next: layout.notices, width };
-    if session.picture().is_none() {
+    if session.snapshot().is_none() {
         stack.next = layout.world.center() - vec2(0.0, 40.0);
     }
-    match (session.status(), session.stage()) {
+    match (session.status(), session.settings()) {
         (Status::Offline(loss), _) => {
             let reason = sentence(&loss.reason);
             let next = if loss.lasting { "" } else { "\nTrying again…" };
@@ -42,9 +42,9 @@ pub fn show(context: &Context, app: &App, layout: &Layout) {
         _ if session.is_stalled() => {
             stack.add(icon::HOURGLASS, ACCENT, "Waiting for the server…", 1.0)
         }
-        (_, Some(stage)) if stage.paused => stack.add(icon::PAUSE, BLUE, "Paused", 1.0),
-        (_, Some(stage)) if stage.time_scale != 1.0 => {
-            stack.add(icon::TIMER, BLUE, &format!("Speed {}×", stage.time_scale), 1.0);
+        (_, Some(settings)) if settings.paused => stack.add(icon::PAUSE, BLUE, "Paused", 1.0),
+        (_, Some(settings)) if settings.time_scale != 1.0 => {
+            stack.add(icon::TIMER, BLUE, &format!("Speed {}×", settings.time_scale), 1.0);
         }
         _ => {}
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ballpit_protocol::{Command, Role, Verb, reply::Invite};
+use ballpit_protocol::{Command, CommandKind, Role, reply::Invite};
 use egui::{
     Align, Color32, Label, Layout, Mesh, Rect, RichText, Sense, Ui, Vec2, emath::GuiRounding, vec2,
 };
@@ -32,7 +32,7 @@ pub fn show(ui: &mut Ui, app: &mut App) {
     // A longer list costs the server more to write, so it is asked for less often.
     let crowd = 1 + session.readings.players.len() as u32 / 1_000;
     session.poll(&Command::Players, REFRESH * crowd);
-    if session.obstacle(Verb::Invite).is_none() {
+    if session.obstacle(CommandKind::Invite).is_none() {
         section(ui, "Invite");
         match session.readings.invites.clone() {
             None => session.poll(&Command::Invite, REFRESH),

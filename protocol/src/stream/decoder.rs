@@ -5,12 +5,12 @@ use std::{mem, sync::Arc};
 use bytes::Bytes;
 
 use super::{
-    DecodeError, Head, Look, Packet, Picture, RELEASE, Stage,
+    BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
+    ball_list::carry_over,
     message::{
         self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Key, MAX_BYTES, Message, PackedTiles,
     },
-    picture::Digest,
-    roster::carry_over,
+    snapshot::Digest,
 };
 use crate::{
     Tick,
@@ -24,20 +24,20 @@ use crate::{
 pub enum Update {
     /// Who this client is. The stream starts afresh from here.
     Welcome(Player),
-    /// A picture that need not follow on from the last one.
-    Keyframe(Picture),
-    /// The very next picture.
-    Delta(Picture),
+    /// A snapshot that need not follow on from the last one.
+    Keyframe(Snapshot),
+    /// The very next snapshot.
+    Delta(Snapshot),
 }
 
-/// Rebuilds the server's pictures from the stream, and checks each against its checksum. No
+/// Rebuilds the server's snapshots from the stream, and checks each against its checksum. No
 /// input makes it panic, and its memory is bounded by the limits of the interface.
 #[derive(Default)]
-pub struct Replica {
+pub struct SnapshotDecoder {
     /// The chunks so far of a long message.
     partial: Vec<u8>,
     parts: Parts,
-    last: Option<(Picture, Digest)>,
+    last: Option<(Snapshot, Digest)>,
 }
 
 /// What a keyframe sends only if the client lacks it.
@@ -46,10 +46,10 @@ struct Parts {
     terrain: Option<Arc<Bytes>>,
     paint: Paint,
     marks: usize,
-    roster: Arc<Vec<Look>>,
+    balls: Arc<Vec<BallInfo>>,
 }
 
-impl Replica {
+impl SnapshotDecoder {
     /// Takes one binary WebSocket message. After [`DecodeError::Gap`] nothing has changed; after
     /// any other error, the stream must start again from its greeting.
     pub fn receive(&mut self, chunk: &[u8]) -> Result<Option<Update>, DecodeError> {
@@ -73,7 +73,7 @@ impl Replica {
                 (0..=u8::MAX).for_each(|x| self.parts.clear(TileKey { y, x }));
                 self.parts.repaint(&tiles)?;
             }
-            Message::Roster(looks) => self.parts.roster = Arc::new(looks.unpack()?),
+            Message::Roster(looks) => self.parts.balls = Arc::new(looks.unpack()?),
             Message::Key(key) => return self.key(*key).map(Update::Keyframe).map(Some),
             Message::Delta(delta) => return self.delta(*delta).map(Update::Delta).map(Some),
         }
@@ -90,42 +90,42 @@ impl Replica {
         Packet::hello().chunks() == [chunk]
     }
 
-    pub fn picture(&self) -> Option<&Picture> {
-        self.last.as_ref().map(|(picture, _)| picture)
+    pub fn snapshot(&self) -> Option<&Snapshot> {
+        self.last.as_ref().map(|(snapshot, _)| snapshot)
     }
 
-    fn key(&mut self, key: Key) -> Result<Picture, DecodeError> {
-        let Key { head, stage, cursors, motion, checksum } = key;
-        let Parts { terrain, paint, roster, .. } = &self.parts;
-        let motion = Arc::new(motion.unpack(roster.len())?);
-        let (terrain, paint, roster) = (terrain.clone(), paint.clone(), roster.clone());
-        self.accept(Picture { head, stage, terrain, paint, roster, motion, cursors }, checksum)
+    fn key(&mut self, key: Key) -> Result<Snapshot, DecodeError> {
+        let Key { header, settings, cursors, motion, checksum } = key;
+        let Parts { terrain, paint, balls, .. } = &self.parts;
+        let motion = Arc::new(motion.unpack(balls.len())?);
+        let (terrain, paint, balls) = (terrain.clone(), paint.clone(), balls.clone());
+        self.accept(Snapshot { header, settings, terrain, paint, balls, motion, cursors }, checksum)
     }
 
-    fn delta(&mut self, delta: Delta) -> Result<Picture, DecodeError> {
-        let follows = |old: &&Picture| old.head.sequence.checked_add(1) == Some(delta.sequence);
-        let old = self.picture().filter(follows).ok_or(DecodeError::Gap)?.clone();
+    fn delta(&mut self, delta: Delta) -> Result<Snapshot, DecodeError> {
+        let follows = |old: &&Snapshot| old.header.sequence.checked_add(1) == Some(delta.sequence);
+        let old = self.snapshot().filter(follows).ok_or(DecodeError::Gap)?.clone();
         let mut new = old.clone();
-        new.head = Head {
+        new.header = SnapshotHeader {
             sequence: delta.sequence,
-            tick: Tick(old.head.tick.0.wrapping_add(delta.ticks)),
-            micros: old.head.micros.wrapping_add(delta.micros),
-            clients: old.head.clients,
+            tick: Tick(old.header.tick.0.wrapping_add(delta.ticks)),
+            micros: old.header.micros.wrapping_add(delta.micros),
+            clients: old.header.clients,
         };
         for change in delta.changes {
             match change {
-                Change::Clients(clients) => new.head.clients = clients,
-                Change::Stage(stage) => new.stage = stage,
+                Change::Clients(clients) => new.header.clients = clients,
+                Change::RoomSettings(settings) => new.settings = settings,
                 Change::Terrain(png) => self.parts.terrain = png.map(Arc::new),
                 Change::Paint(tiles) => self.parts.repaint(&tiles)?,
-                Change::Roster(delta) => new.roster = Arc::new(delta.apply(&old.roster)?),
+                Change::Roster(delta) => new.balls = Arc::new(delta.apply(&old.balls)?),
                 Change::Cursors(cursors) => new.cursors = cursors,
             }
         }
-        self.parts.roster = new.roster.clone();
+        self.parts.balls = new.balls.clone();
         (new.terrain, new.paint) = (self.parts.terrain.clone(), self.parts.paint.clone());
-        if !Arc::ptr_eq(&new.roster, &old.roster) {
-            new.motion = Arc::new(carry_over(&old.motion, &old.roster, &new.roster));
+        if !Arc::ptr_eq(&new.balls, &old.balls) {
+            new.motion = Arc::new(carry_over(&old.motion, &old.balls, &new.balls));
         }
         if let Some(motion) = delta.motion {
             new.motion = Arc::new(motion.apply(&new.motion)?);
@@ -133,26 +133,26 @@ impl Replica {
         self.accept(new, delta.checksum)
     }
 
-    fn accept(&mut self, picture: Picture, checksum: [u8; 4]) -> Result<Picture, DecodeError> {
+    fn accept(&mut self, snapshot: Snapshot, checksum: [u8; 4]) -> Result<Snapshot, DecodeError> {
         let before = self.last.take();
-        let digest = picture.digest(before.as_ref().map(|(picture, digest)| (picture, *digest)));
+        let digest = snapshot.digest(before.as_ref().map(|(snapshot, digest)| (snapshot, *digest)));
         if digest.checksum() != checksum {
             return Err(DecodeError::Mismatch);
         }
-        let placed = picture.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
-        if !is_sane(&picture.stage) || picture.cursors.len() > MAX_CURSORS || !placed {
+        let placed = snapshot.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
+        if !is_sane(&snapshot.settings) || snapshot.cursors.len() > MAX_CURSORS || !placed {
             return Err(DecodeError::Malformed("a setting is out of range"));
         }
-        self.last = Some((picture.clone(), digest));
-        Ok(picture)
+        self.last = Some((snapshot.clone(), digest));
+        Ok(snapshot)
     }
 }
 
-fn is_sane(stage: &Stage) -> bool {
-    stage.size.iter().all(|side| Side::RANGE.contains(side))
-        && TimeScale::RANGE.contains(&stage.time_scale)
-        && stage.gravity.iter().chain([&stage.restitution]).all(|value| value.is_finite())
-        && stage.interval_micros > 0
+fn is_sane(settings: &RoomSettings) -> bool {
+    settings.size.iter().all(|side| Side::RANGE.contains(side))
+        && TimeScale::RANGE.contains(&settings.time_scale)
+        && settings.gravity.iter().chain([&settings.restitution]).all(|value| value.is_finite())
+        && settings.interval_micros > 0
 }
 
 impl Parts {

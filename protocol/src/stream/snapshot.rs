@@ -6,39 +6,39 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Look, Motion};
+use super::{BallInfo, Motion};
 use crate::{
-    BallId, Color, PlayerId, Tick, Verb,
+    BallId, Color, CommandKind, PlayerId, Tick,
     paint::Paint,
     scene::{Collision, Overlay, Top},
 };
 
-/// Cheap to clone. A part that did not change is the very same allocation in the next picture.
+/// Cheap to clone. A part that did not change is the very same allocation in the next snapshot.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Picture {
-    pub head: Head,
-    pub stage: Arc<Stage>,
+pub struct Snapshot {
+    pub header: SnapshotHeader,
+    pub settings: Arc<RoomSettings>,
     /// A PNG file, for [`crate::image::TerrainImage::decode`].
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
     /// In id order. `motion` has one entry for each.
-    pub roster: Arc<Vec<Look>>,
+    pub balls: Arc<Vec<BallInfo>>,
     pub motion: Arc<Motion>,
     pub cursors: Arc<Vec<Cursor>>,
 }
 
-impl Picture {
-    /// Where a ball is in `roster` and `motion`.
+impl Snapshot {
+    /// Where a ball is in `balls` and `motion`.
     pub fn index_of(&self, id: BallId) -> Option<usize> {
-        self.roster.binary_search_by_key(&id, |look| look.id).ok()
+        self.balls.binary_search_by_key(&id, |look| look.id).ok()
     }
 
     /// Of every ball. What is shared with `before` is not hashed again.
     pub(super) fn digest(&self, before: Option<(&Self, Digest)>) -> Digest {
         let hash = xxh3_64_with_seed;
-        let roster = match before {
-            Some((old, digest)) if Arc::ptr_eq(&old.roster, &self.roster) => digest.roster,
-            _ => hash(bytemuck::cast_slice(&self.roster), 0),
+        let balls = match before {
+            Some((old, digest)) if Arc::ptr_eq(&old.balls, &self.balls) => digest.balls,
+            _ => hash(bytemuck::cast_slice(&self.balls), 0),
         };
         let motion = match before {
             Some((old, digest)) if Arc::ptr_eq(&old.motion, &self.motion) => digest.motion,
@@ -47,24 +47,24 @@ impl Picture {
                 hash(bytemuck::cast_slice(&self.motion.positions), flags)
             }
         };
-        Digest { roster, motion }
+        Digest { balls, motion }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Digest {
-    roster: u64,
+    balls: u64,
     motion: u64,
 }
 
 impl Digest {
     pub(super) fn checksum(self) -> [u8; 4] {
-        ((self.roster ^ self.motion) as u32).to_le_bytes()
+        ((self.balls ^ self.motion) as u32).to_le_bytes()
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Head {
+pub struct SnapshotHeader {
     /// Counts snapshots. Ticks can't: edits during a pause share one.
     pub sequence: u64,
     pub tick: Tick,
@@ -75,7 +75,7 @@ pub struct Head {
 
 /// The scene's settings, as they stand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stage {
+pub struct RoomSettings {
     /// Rises with each `load`.
     pub scene: u64,
     /// In px.
@@ -88,8 +88,8 @@ pub struct Stage {
     pub view: Vec<Overlay>,
     pub time_scale: f64,
     pub paused: bool,
-    /// For [`Verb::permit`].
-    pub allow: Vec<Verb>,
+    /// For [`CommandKind::permit`].
+    pub allow: Vec<CommandKind>,
     /// The usual time between snapshots, in µs. None are sent while a paused world is unchanged.
     pub interval_micros: u32,
 }

@@ -1,4 +1,4 @@
-//! Which balls there are and how they look: the part of a picture that seldom changes.
+//! Which balls there are and how they look: the part of a snapshot that seldom changes.
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
@@ -14,13 +14,13 @@ const RADIUS_STEPS_PER_PIXEL: f64 = 1_000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Look {
+pub struct BallInfo {
     pub id: BallId,
     pub color: Color,
     radius: u32,
 }
 
-impl Look {
+impl BallInfo {
     pub fn new(id: BallId, radius: f64, color: Color) -> Self {
         Self { id, color, radius: (radius * RADIUS_STEPS_PER_PIXEL).round() as u32 }
     }
@@ -39,7 +39,7 @@ pub(super) struct PackedLooks {
 }
 
 impl PackedLooks {
-    pub fn pack(looks: &[Look]) -> Self {
+    pub fn pack(looks: &[BallInfo]) -> Self {
         Self {
             ids: Rising::pack(&looks.iter().map(|look| look.id.0).collect::<Vec<_>>()),
             radii: Planes::pack(looks.iter().map(|look| look.radius.into())),
@@ -47,10 +47,10 @@ impl PackedLooks {
         }
     }
 
-    pub fn unpack(&self) -> Result<Vec<Look>, DecodeError> {
+    pub fn unpack(&self) -> Result<Vec<BallInfo>, DecodeError> {
         let ids = self.ids.unpack()?;
         let (radii, colors) = (self.radii.unpack(ids.len())?, self.colors.unpack(ids.len())?);
-        let look = |((id, radius), color): ((u64, u64), u64)| Look {
+        let look = |((id, radius), color): ((u64, u64), u64)| BallInfo {
             id: BallId(id),
             color: Color(color as u32),
             radius: radius as u32,
@@ -68,7 +68,7 @@ pub(super) struct RosterDelta {
 }
 
 impl RosterDelta {
-    pub fn between(old: &[Look], new: &[Look]) -> Self {
+    pub fn between(old: &[BallInfo], new: &[BallInfo]) -> Self {
         let (mut removed, mut looks) = (Vec::new(), Vec::new());
         let mut new = new.iter().peekable();
         for before in old {
@@ -82,7 +82,7 @@ impl RosterDelta {
         Self { removed: Rising::pack(&removed), looks: PackedLooks::pack(&looks) }
     }
 
-    pub fn apply(&self, old: &[Look]) -> Result<Vec<Look>, DecodeError> {
+    pub fn apply(&self, old: &[BallInfo]) -> Result<Vec<BallInfo>, DecodeError> {
         let mut removed = self.removed.unpack()?.into_iter().peekable();
         let mut looks = self.looks.unpack()?.into_iter().peekable();
         let mut new = Vec::with_capacity(old.len() + looks.len());
@@ -101,7 +101,7 @@ impl RosterDelta {
 }
 
 /// The `motion` of the balls in `old`, rearranged for those in `new`.
-pub(super) fn carry_over(motion: &Motion, old: &[Look], new: &[Look]) -> Motion {
+pub(super) fn carry_over(motion: &Motion, old: &[BallInfo], new: &[BallInfo]) -> Motion {
     let mut carried = Motion::with_capacity(new.len(), motion.ticks);
     for (index, before) in old.iter().enumerate() {
         if new.get(carried.len()).is_some_and(|look| look.id == before.id) {

@@ -1,4 +1,4 @@
-//! The newest picture, and the cheapest way to it from wherever a client has got to.
+//! The newest snapshot, and the cheapest way to it from wherever a client has got to.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -6,10 +6,10 @@ use std::{
 };
 
 use super::{
-    Packet, Picture,
+    Packet, Snapshot,
+    ball_list::PackedLooks,
     message::{Key, Message, PackedTiles},
     motion::MotionDump,
-    roster::PackedLooks,
 };
 use crate::paint::TileKey;
 
@@ -20,13 +20,13 @@ const FREE_BACKLOG_BYTES: usize = 2_048;
 const MAX_BACKLOG: usize = 32;
 
 /// Shared by every connection, which holds nothing itself but the sequence it has reached.
-pub struct Edition {
-    picture: Picture,
+pub struct SnapshotHistory {
+    snapshot: Snapshot,
     /// The latest deltas, as many as are together smaller than a keyframe. The last leads here.
     backlog: VecDeque<Packet>,
     terrain: Arc<Part>,
     paint_rows: Arc<BTreeMap<u8, Arc<Part>>>,
-    roster: Arc<Part>,
+    balls: Arc<Part>,
     key: OnceLock<Packet>,
 }
 
@@ -37,28 +37,28 @@ struct Part {
     packet: OnceLock<Packet>,
 }
 
-impl Edition {
-    /// `delta` leads from the picture of `before` to `picture`.
-    pub fn new(before: Option<&Self>, picture: Picture, delta: Option<Packet>) -> Self {
-        let fresh = || Arc::new(Part { since: picture.head.sequence, packet: OnceLock::new() });
-        let old = before.map(|before| &before.picture);
+impl SnapshotHistory {
+    /// `delta` leads from the snapshot of `before` to `snapshot`.
+    pub fn new(before: Option<&Self>, snapshot: Snapshot, delta: Option<Packet>) -> Self {
+        let fresh = || Arc::new(Part { since: snapshot.header.sequence, packet: OnceLock::new() });
+        let old = before.map(|before| &before.snapshot);
 
-        let terrain_of = |picture: &Picture| picture.terrain.as_ref().map(Arc::as_ptr);
+        let terrain_of = |snapshot: &Snapshot| snapshot.terrain.as_ref().map(Arc::as_ptr);
         let terrain = before
-            .filter(|before| terrain_of(&before.picture) == terrain_of(&picture))
+            .filter(|before| terrain_of(&before.snapshot) == terrain_of(&snapshot))
             .map_or_else(fresh, |before| before.terrain.clone());
-        let roster = before
-            .filter(|before| Arc::ptr_eq(&before.picture.roster, &picture.roster))
-            .map_or_else(fresh, |before| before.roster.clone());
+        let balls = before
+            .filter(|before| Arc::ptr_eq(&before.snapshot.balls, &snapshot.balls))
+            .map_or_else(fresh, |before| before.balls.clone());
         let mut paint_rows = before.map(|before| before.paint_rows.clone()).unwrap_or_default();
         let old_paint = old.map(|old| old.paint.clone()).unwrap_or_default();
-        for key in picture.paint.changed_since(&old_paint) {
+        for key in snapshot.paint.changed_since(&old_paint) {
             Arc::make_mut(&mut paint_rows).insert(key.y, fresh());
         }
 
         let mut backlog = VecDeque::new();
         if let Some((before, delta)) = before.zip(delta) {
-            let budget = FREE_BACKLOG_BYTES + KEYFRAME_BYTES_PER_BALL * picture.roster.len();
+            let budget = FREE_BACKLOG_BYTES + KEYFRAME_BYTES_PER_BALL * snapshot.balls.len();
             let mut bytes = delta.bytes();
             backlog.push_back(delta);
             for earlier in before.backlog.iter().rev().take(MAX_BACKLOG - 1) {
@@ -69,15 +69,15 @@ impl Edition {
                 backlog.push_front(earlier.clone());
             }
         }
-        Self { picture, backlog, terrain, paint_rows, roster, key: OnceLock::new() }
+        Self { snapshot, backlog, terrain, paint_rows, balls, key: OnceLock::new() }
     }
 
-    pub fn picture(&self) -> &Picture {
-        &self.picture
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
     }
 
     pub fn sequence(&self) -> u64 {
-        self.picture.head.sequence
+        self.snapshot.header.sequence
     }
 
     /// The deltas for a client that has reached `sequence`, unless a keyframe is the better way.
@@ -89,30 +89,30 @@ impl Edition {
     /// A keyframe for a client that has reached `sequence`, or has only been greeted. The first
     /// call does the encoding, which takes milliseconds for a large world.
     pub fn keyframe(&self, sequence: Option<u64>) -> Vec<Packet> {
-        let picture = &self.picture;
+        let snapshot = &self.snapshot;
         let mut packets = Vec::new();
         let mut offer = |part: &Part, message: &dyn Fn() -> Message| {
             if sequence.is_none_or(|reached| reached < part.since) {
                 packets.push(part.packet.get_or_init(|| Packet::new(&message())).clone());
             }
         };
-        offer(&self.terrain, &|| Message::Terrain(picture.terrain.as_deref().cloned()));
+        offer(&self.terrain, &|| Message::Terrain(snapshot.terrain.as_deref().cloned()));
         for (&y, part) in self.paint_rows.iter() {
             offer(part, &|| {
-                let row = picture.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
+                let row = snapshot.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
                 let tiles: Vec<_> = row.map(|(&x, marks)| (TileKey { y, x }, &**marks)).collect();
                 Message::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
             });
         }
-        offer(&self.roster, &|| Message::Roster(PackedLooks::pack(&picture.roster)));
+        offer(&self.balls, &|| Message::Roster(PackedLooks::pack(&snapshot.balls)));
 
         let key = self.key.get_or_init(|| {
             Packet::new(&Message::Key(Box::new(Key {
-                head: picture.head,
-                stage: picture.stage.clone(),
-                cursors: picture.cursors.clone(),
-                motion: MotionDump::pack(&picture.motion),
-                checksum: picture.digest(None).checksum(),
+                header: snapshot.header,
+                settings: snapshot.settings.clone(),
+                cursors: snapshot.cursors.clone(),
+                motion: MotionDump::pack(&snapshot.motion),
+                checksum: snapshot.digest(None).checksum(),
             })))
         });
         packets.push(key.clone());

@@ -7,13 +7,13 @@ use crate::quantity::Hertz;
 /// Slower rates are all "once an hour", which keeps the interval finite.
 const SLOWEST_HZ: f64 = 1.0 / 3_600.0;
 
-pub struct Cadence {
+pub struct Throttle {
     interval: Duration,
     /// The next event waits for this.
     pub next: Instant,
 }
 
-impl Cadence {
+impl Throttle {
     /// With no rate, no event waits.
     pub fn new(rate: Option<Hertz>, now: Instant) -> Self {
         let interval = rate.map(|Hertz(hz)| Duration::from_secs_f64(hz.max(SLOWEST_HZ).recip()));
@@ -34,10 +34,10 @@ mod tests {
     fn a_late_event_keeps_the_beat_and_a_long_gap_is_not_made_up() {
         let start = Instant::now();
         let at = |millis| start + Duration::from_millis(millis);
-        let mut cadence = Cadence::new(Some(Hertz(10.0)), start);
+        let mut throttle = Throttle::new(Some(Hertz(10.0)), start);
         for (now, next) in [(0, 100), (130, 200), (5_000, 5_050)] {
-            cadence.advance(at(now));
-            assert_eq!(cadence.next, at(next));
+            throttle.advance(at(now));
+            assert_eq!(throttle.next, at(next));
         }
     }
 }
