@@ -6,7 +6,7 @@ use std::{
     env,
     io::{self, Write},
     process::ExitCode,
-    sync::atomic::Ordering,
+    sync::{atomic::Ordering, mpsc},
     thread,
     time::Duration,
 };
@@ -116,9 +116,15 @@ fn show(server: Server) -> Result<()> {
     let mut options = window::Options::new(server.own_url().parse().map_err(Error::msg)?);
     options.address.name = Some("Host".into());
     let (stopper, closing) = (server.stopper(), options.closing.clone());
+    let (early_stopper, (stopped, has_stopped)) = (server.stopper(), mpsc::channel());
+    options.before_exit = Some(Box::new(move || {
+        early_stopper.stop();
+        let _ = has_stopped.recv();
+    }));
     let serving = thread::spawn(move || {
         let outcome = server.wait();
         closing.store(true, Ordering::Relaxed);
+        let _ = stopped.send(());
         outcome
     });
     match window::open(options) {

@@ -96,7 +96,7 @@ impl Placement {
 
 /// Xvfb, with no window manager.
 pub struct Desktop {
-    _xvfb: Process,
+    xvfb: Process,
     display: String,
     pub home: Home,
 }
@@ -110,7 +110,13 @@ impl Desktop {
         let mut xvfb = Process(command.stdout(Stdio::piped()).spawn().expect("Xvfb is installed"));
         let mut number = String::new();
         BufReader::new(xvfb.0.stdout.as_mut().unwrap()).read_line(&mut number).unwrap();
-        Self { _xvfb: xvfb, display: format!(":{}", number.trim()), home }
+        Self { xvfb, display: format!(":{}", number.trim()), home }
+    }
+
+    /// Ends the X server under its windows, as logging out does.
+    pub fn kill_display(&mut self) {
+        self.xvfb.signal("TERM");
+        self.xvfb.wait();
     }
 
     pub fn ballpit(&self, args: &[&str]) -> Command {

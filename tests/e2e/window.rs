@@ -178,3 +178,21 @@ fn the_host_panel_saves_a_scene_that_loads_again() {
     let restored = desktop.home.serve(&["ballpit-1.json", "--paused"]);
     assert_eq!(restored.client().cmd("stats")["hash"], server.client().cmd("stats")["hash"]);
 }
+
+/// Xlib calls `exit` when its display goes away, as macOS does for Cmd+Q.
+#[test]
+#[ignore = "needs Xvfb"]
+fn a_host_saves_its_state_when_the_window_system_ends_the_process() {
+    let mut desktop = Desktop::new();
+    desktop.home.write("scene.json", scene().to_string());
+    let args = ["scene.json", "--paused", "--state", "state.json", "--bind", "127.0.0.1:0"];
+    let mut server = Server::start(&mut desktop.ballpit(&args));
+    desktop.wait_for("the world shows", &[]);
+    server.client().ok(json!({"cmd": "spawn", "x": 300, "y": 200}));
+
+    desktop.kill_display();
+    server.process.wait();
+    let state: Value =
+        serde_json::from_slice(&fs::read(desktop.home.path("state.json")).unwrap()).unwrap();
+    assert_eq!(state["state"]["balls"][2]["x"], 300.0, "{}", server.log());
+}

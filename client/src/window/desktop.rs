@@ -1,5 +1,7 @@
 //! The window on the desktop: its display, its files and its pace.
 
+#[path = "desktop/exit_hook.rs"]
+mod exit_hook;
 #[path = "desktop/link.rs"]
 mod link;
 
@@ -19,7 +21,10 @@ use std::{
 
 use macroquad::miniquad;
 
-use self::link::{Impairment, Link};
+use self::{
+    exit_hook::ExitHook,
+    link::{Impairment, Link},
+};
 use super::app::Errand;
 use crate::{
     address::Address,
@@ -37,11 +42,26 @@ pub struct Options {
     pub jitter: Duration,
     /// Set this to close the window.
     pub closing: Arc<AtomicBool>,
+    /// A scene file with the unsaved work of the last run. The window offers to restore it, and
+    /// never changes or removes the file.
+    pub recovered: Option<PathBuf>,
+    /// Called in place of a return from [`open`] when the window system ends the process itself,
+    /// as it does for Cmd+Q on macOS and for a lost X11 display. Other threads are still running.
+    /// The process ends as soon as this returns, so a host must stop its server here and wait
+    /// for the last save.
+    pub before_exit: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl Options {
     pub fn new(address: Address) -> Self {
-        Self { address, lag: Duration::ZERO, jitter: Duration::ZERO, closing: Arc::default() }
+        Self {
+            address,
+            lag: Duration::ZERO,
+            jitter: Duration::ZERO,
+            closing: Arc::default(),
+            recovered: None,
+            before_exit: None,
+        }
     }
 }
 
@@ -57,7 +77,8 @@ impl fmt::Display for NoDisplay {
 impl std::error::Error for NoDisplay {}
 
 /// Shows the server's world until the window closes. Call it once, on the main thread.
-pub fn open(options: Options) -> Result<(), NoDisplay> {
+pub fn open(mut options: Options) -> Result<(), NoDisplay> {
+    let _exit_hook = options.before_exit.take().map(ExitHook::install);
     // A panic is the only way in which miniquad says that it could not make a window.
     static OPENED: AtomicBool = AtomicBool::new(false);
     let (report, opener) = (panic::take_hook(), thread::current().id());
@@ -66,12 +87,12 @@ pub fn open(options: Options) -> Result<(), NoDisplay> {
             report(panic);
         }
     }));
-    let outcome = panic::catch_unwind(move || {
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(move || {
         super::launch(move || {
             OPENED.store(true, Ordering::Relaxed);
             Platform::new(options)
         });
-    });
+    }));
     match (outcome, OPENED.swap(true, Ordering::Relaxed)) {
         (Ok(()), _) => Ok(()),
         (Err(panic), true) => panic::resume_unwind(panic),
@@ -94,7 +115,7 @@ impl Platform {
         _ => 50.0,
     };
 
-    fn new(Options { address, lag, jitter, closing }: Options) -> Self {
+    fn new(Options { address, lag, jitter, closing, .. }: Options) -> Self {
         let started = Instant::now();
         let link = Link::dial(address, Impairment { lag, jitter }, started);
         Self { link, closing, started, frame_started: started }
