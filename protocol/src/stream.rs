@@ -8,7 +8,7 @@
 //!
 //! An [`SnapshotEncoder`] turns each [`RawSnapshot`] of the world into a [`Snapshot`] and a delta. A [`SnapshotDecoder`]
 //! rebuilds the same `Snapshot`, bit for bit. An [`SnapshotHistory`] brings any client up to one, and a
-//! [`Pacer`] says when a client is ready for more. The format is private to one release.
+//! [`StreamSender`] says what a client is sent next. The format is private to one release.
 
 mod ball_list;
 mod decoder;
@@ -19,6 +19,7 @@ mod message;
 mod motion;
 mod pacer;
 mod planes;
+mod sender;
 mod snapshot;
 
 pub use self::{
@@ -29,6 +30,7 @@ pub use self::{
     message::{DecodeError, Packet, StreamRequest},
     motion::{Flags, Motion, STEPS_PER_PIXEL, quantise},
     pacer::Pacer,
+    sender::{StreamSender, Transmit},
     snapshot::{Cursor, RoomSettings, Snapshot, SnapshotHeader},
 };
 

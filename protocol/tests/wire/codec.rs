@@ -1,18 +1,21 @@
 //! What the encoder sends, a replica rebuilds.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     paint::{Ink, Mark, TileKey},
-    stream::{DecodeError, Packet, SnapshotDecoder, SnapshotHistory},
+    stream::{DecodeError, Packet, SnapshotDecoder, SnapshotHistory, StreamSender},
 };
 use rand::{RngExt, seq::IndexedRandom};
 
 use crate::world::{World, packets, size};
 
+/// The two ends of one client's stream.
+type Link = (StreamSender, SnapshotDecoder);
+
 /// Gives the bytes that it took.
-fn catch_up(replica: &mut SnapshotDecoder, edition: &SnapshotHistory) -> usize {
-    let packets = packets(edition, replica.snapshot().map(|snapshot| snapshot.header.sequence));
+fn catch_up((sender, replica): &mut Link, edition: &SnapshotHistory) -> usize {
+    let packets = packets(edition, sender, Duration::ZERO);
     for chunk in packets.iter().flat_map(Packet::chunks) {
         replica.receive(chunk).unwrap();
     }
@@ -24,20 +27,20 @@ fn catch_up(replica: &mut SnapshotDecoder, edition: &SnapshotHistory) -> usize {
 fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
     for seed in 0..20 {
         let mut world = World::new(seed, 40);
-        let mut replicas: [SnapshotDecoder; 4] = Default::default();
+        let mut replicas: [Link; 4] = Default::default();
         for _ in 0..150 {
             (0..3).for_each(|_| world.disturb());
             let ticks = *[0, 1, 1, 1, 2, 2, 7, 600].choose(&mut world.random).unwrap();
             world.fly(ticks);
             if world.random.random_bool(0.05) {
-                replicas[3] = SnapshotDecoder::default();
+                replicas[3] = Link::default();
             }
             let attentive = [1.0, 0.5, 0.05, 0.8].map(|share| world.random.random_bool(share));
             let edition = world.publish();
             for (replica, _) in replicas.iter_mut().zip(attentive).filter(|(_, reads)| *reads) {
                 catch_up(replica, edition);
             }
-            let snapshot = replicas[0].snapshot().unwrap();
+            let snapshot = replicas[0].1.snapshot().unwrap();
             assert_eq!((&snapshot.balls, &snapshot.paint), (&world.infos, &world.paint));
             for (index, ball) in world.balls.iter().enumerate() {
                 let errors = snapshot.motion.position(index).into_iter().zip(ball.position);
@@ -52,7 +55,7 @@ fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
 #[test]
 fn joining_flying_resting_and_small_changes_each_cost_little() {
     const BALLS: usize = 5_000;
-    let (mut world, mut replica) = (World::new(1, BALLS), SnapshotDecoder::default());
+    let (mut world, mut replica) = (World::new(1, BALLS), Link::default());
     let mut bytes_after = |change: fn(&mut World)| {
         change(&mut world);
         catch_up(&mut replica, world.publish())
@@ -72,7 +75,7 @@ fn joining_flying_resting_and_small_changes_each_cost_little() {
 
 #[test]
 fn catching_up_does_not_resend_unchanged_terrain() {
-    let (mut world, mut replica) = (World::new(1, 100), SnapshotDecoder::default());
+    let (mut world, mut replica) = (World::new(1, 100), Link::default());
     world.terrain = Some(Arc::new(vec![7; 100_000].into()));
     catch_up(&mut replica, world.publish());
     for _ in 0..100 {

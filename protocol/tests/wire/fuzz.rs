@@ -1,9 +1,11 @@
 //! Everything that is parsed, with damage done to it.
 
+use std::time::Duration;
+
 use ballpit_protocol::{
     Request,
     scene_file::Format,
-    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest},
+    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest, StreamSender},
 };
 use bytes::Bytes;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
@@ -47,11 +49,12 @@ fn fuzz(samples: &[impl AsRef<[u8]>], rounds: u64, mut parse: impl FnMut(usize, 
 fn fuzzed_snapshots_are_refused_or_leave_a_consistent_picture() {
     let mut world = World::new(3, 300);
     let mut chunks: Vec<Bytes> = Vec::new();
-    for sequence in 0..6_u64 {
+    let mut sender = StreamSender::default();
+    for _ in 0..6 {
         (0..4).for_each(|_| world.disturb());
         world.terrain = None;
         world.fly(1);
-        let packets = packets(world.publish(), sequence.checked_sub(1));
+        let packets = packets(world.publish(), &mut sender, Duration::ZERO);
         chunks.extend(packets.iter().flat_map(Packet::chunks).cloned());
     }
     let is_consistent = |snapshot: &Snapshot| {

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use ballpit_protocol::stream::{Pacer, Packet, SnapshotDecoder};
+use ballpit_protocol::stream::{Packet, SnapshotDecoder, StreamSender};
 
 use crate::world::{World, packets, size};
 
@@ -12,11 +12,11 @@ const FRAME: Duration = Duration::from_micros(16_667);
 /// need. Gives when each snapshot of the last 10 s arrived, and how old it was.
 fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, Duration)> {
     const NEEDED_BYTES_PER_SECOND: f64 = 60.0 * 1_450.0;
-    let (mut world, mut pacer, mut replica) =
-        (World::new(1, 1_000), Pacer::default(), SnapshotDecoder::default());
+    let (mut world, mut sender, mut replica) =
+        (World::new(1, 1_000), StreamSender::default(), SnapshotDecoder::default());
     let mut downward: VecDeque<(Duration, Vec<Packet>)> = VecDeque::new();
-    let mut pongs = VecDeque::from([(2 * latency, pacer.ping(Duration::ZERO))]);
-    let (mut link_free, mut reached, mut arrivals) = (Duration::ZERO, None, Vec::new());
+    let mut pongs = VecDeque::from([(2 * latency, sender.next_ping(Duration::ZERO))]);
+    let (mut link_free, mut arrivals) = (Duration::ZERO, Vec::new());
     for now in (0..20_000).map(Duration::from_millis) {
         if now >= FRAME * world.tick as u32 {
             world.collide_all();
@@ -24,15 +24,14 @@ fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, 
             world.publish();
         }
         while let Some((_, number)) = pongs.pop_front_if(|(due, _)| *due <= now) {
-            pacer.pong(number, now);
+            sender.handle_pong(number, now);
         }
-        let edition = world.edition.as_ref().unwrap();
-        if reached != Some(edition.sequence()) && pacer.is_ready(now) {
-            let packets = packets(edition, reached.replace(edition.sequence()));
+        let packets = packets(world.edition.as_ref().unwrap(), &mut sender, now);
+        if !packets.is_empty() {
             let seconds = size(&packets) as f64 / NEEDED_BYTES_PER_SECOND / share(now);
             link_free = link_free.max(now) + Duration::from_secs_f64(seconds);
             downward.push_back((link_free + latency, packets));
-            pongs.extend(pacer.after_snapshot(now).map(|number| (link_free + 2 * latency, number)));
+            pongs.extend(sender.poll_ping(now).map(|number| (link_free + 2 * latency, number)));
         }
         while let Some((_, packets)) = downward.pop_front_if(|(due, _)| *due <= now) {
             packets.iter().flat_map(Packet::chunks).for_each(|c| drop(replica.receive(c).unwrap()));

@@ -1,6 +1,6 @@
 //! A stand-in for the server's world, with an encoder attached.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     BallId, Color, Tick,
@@ -8,7 +8,7 @@ use ballpit_protocol::{
     scene::{Collision, Top},
     stream::{
         BallInfo, Flags, Packet, Poses, RawSnapshot, RoomSettings, SnapshotEncoder,
-        SnapshotHistory, quantise,
+        SnapshotHistory, StreamSender, Transmit, quantise,
     },
 };
 use bytes::Bytes;
@@ -154,10 +154,15 @@ impl World {
     }
 }
 
-pub fn packets(edition: &SnapshotHistory, reached: Option<u64>) -> Vec<Packet> {
-    match reached.and_then(|reached| edition.deltas_since(reached)) {
-        Some(deltas) => deltas.cloned().collect(),
-        None => edition.keyframe(reached),
+/// What `sender` has to send now, with any keyframe encoded on the spot.
+pub fn packets(history: &SnapshotHistory, sender: &mut StreamSender, now: Duration) -> Vec<Packet> {
+    match sender.poll_transmit(history, now) {
+        None => Vec::new(),
+        Some(Transmit::Deltas(deltas)) => deltas.cloned().collect(),
+        Some(Transmit::Keyframe { baseline }) => {
+            assert!(sender.handle_keyframe(baseline, history.sequence()));
+            history.keyframe(baseline)
+        }
     }
 }
 
