@@ -42,7 +42,7 @@ const BENCHMARKS: [(&str, fn(), &str); 15] = [
     ("sweep", sweep::direct, "every command at 30, 3,000 and 250,000 balls"),
     ("relayed", sweep::relayed, "the same through a relay; needs nats-server"),
     ("window", screens::window, "opening, painting and reloading at those sizes; needs Xvfb"),
-    ("page", screens::page, "the same in Chromium; needs it, and `--features web`"),
+    ("page", screens::page, "the same in Chromium; needs Chromium"),
     ("idle", commands::idle, "start-up, and the cost of a world at rest"),
     ("limits", limits::run, "time and memory on both sides of each limit"),
     ("fairness", fairness::run, "the tick while players send their costliest commands"),

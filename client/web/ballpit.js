@@ -216,6 +216,30 @@ function fail(reason) {
   hangUp();
 }
 
+/**
+ * Makes an exception inside the client stop it, since a trap leaves its memory in an unknown state.
+ * A listener for `error` would also hear the scripts that browsers and extensions add to a page.
+ * @param {WebAssembly.Exports} exports
+ */
+function stopOnException(exports) {
+  let stopped = false;
+  /** @type {(call: Function) => (...args: unknown[]) => unknown} */
+  const guard = (call) => (...args) => {
+    try {
+      return stopped ? undefined : call(...args);
+    } catch (error) {
+      stopped = true;
+      fail(error);
+      throw error;
+    }
+  };
+  const guarded = Object.entries(exports).map(([name, value]) => [
+    name,
+    typeof value === "function" ? guard(value) : value,
+  ]);
+  return /** @type {typeof wasm_exports} */ (Object.fromEntries(guarded));
+}
+
 // A drag goes on outside the window, and the right button belongs to the sandbox.
 canvas.addEventListener("pointerdown", ({ pointerId }) => canvas.setPointerCapture(pointerId));
 canvas.addEventListener("contextmenu", (event) => event.preventDefault());
@@ -227,13 +251,12 @@ canvas.addEventListener("webglcontextlost", () => {
 });
 // A page that is kept for the back button must not stay on as a player.
 addEventListener("pagehide", () => socket?.close());
-addEventListener("error", ({ message }) => fail(message));
 
 try {
   const env = { ...importObject.env, ...imports };
   const { instance } = await WebAssembly.instantiateStreaming(fetch("ballpit.wasm"), { env });
   wasm_memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
-  wasm_exports = /** @type {typeof wasm_exports} */ (instance.exports);
+  wasm_exports = stopOnException(instance.exports);
   wasm_exports.main();
   blocking_event_loop = true;
   for (const input of WAKING_EVENTS) {

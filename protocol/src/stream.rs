@@ -37,4 +37,6 @@ pub use self::{
 /// The WebSocket subprotocol that selects this stream. Commands and replies still travel beside
 /// it, as text.
 pub const SUBPROTOCOL: &str = "ballpit.v1";
-pub const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// The version and a fingerprint of this crate's code, like `0.1.0+1a2b3c4d`. Two builds can
+/// exchange a stream only if theirs are equal. `build.rs` computes the fingerprint.
+pub const RELEASE: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("PROTOCOL_FINGERPRINT"));

@@ -130,5 +130,7 @@ fn the_schema_and_the_front_page_are_served() {
         serde_json::from_str(&server.get("/schema.json", &[]).1).unwrap();
     assert_eq!(schema["$defs"]["Radius"]["maximum"], 512.0);
     let (status, page) = server.get("/", &[]);
-    assert!(status == 200 && (cfg!(feature = "web") || page.contains("--features web")));
+    assert!(status == 200 && !page.is_empty());
+    let (status, wasm) = server.get("/ballpit.wasm", &[("Accept-Encoding", "gzip")]);
+    assert!(status == 200 && wasm.len() > 100_000, "every build has the browser client");
 }

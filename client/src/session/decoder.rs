@@ -11,6 +11,10 @@ use bytes::Bytes;
 
 use super::{Event, Loss};
 
+/// A page of another release outlived an upgrade, or else came from a stale bundle.
+const PAGE_ADVICE: &str = ". Reload this page. If that does not help, the host has to run \
+                           .ci/bundle and build Ballpit again.";
+
 /// A snapshot, ready to be drawn.
 pub struct Arrival {
     pub snapshot: Snapshot,
@@ -39,9 +43,10 @@ impl Decoder {
         if self.skipping {
             return Ok(None);
         }
-        let update = self.replica.receive(chunk).map_err(|error| Loss {
-            lasting: matches!(error, DecodeError::OtherRelease(_)),
-            reason: error.to_string(),
+        let update = self.replica.receive(chunk).map_err(|error| {
+            let lasting = matches!(error, DecodeError::OtherRelease(_));
+            let advice = if lasting && cfg!(target_arch = "wasm32") { PAGE_ADVICE } else { "" };
+            Loss { lasting, reason: format!("{error}{advice}") }
         })?;
         Ok(match update {
             None => None,

@@ -165,7 +165,8 @@ impl fmt::Display for DecodeError {
         match self {
             Self::OtherRelease(theirs) => write!(
                 f,
-                "the server runs Ballpit {} and this is {RELEASE}: use the same release on both",
+                "the server runs Ballpit {} and this is {RELEASE}, whose stream differs: \
+                 use the same build on both",
                 crate::parse::plain(theirs, 40)
             ),
             Self::Gap => f.write_str("the stream skipped a snapshot"),

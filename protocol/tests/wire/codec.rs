@@ -3,8 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
+    Color, PlayerId, Role,
+    identity::Player,
     paint::{Ink, Mark, TileKey},
-    stream::{DecodeError, Packet, SnapshotDecoder, SnapshotHistory, StreamSender},
+    stream::{DecodeError, Packet, RELEASE, SnapshotDecoder, SnapshotHistory, StreamSender},
 };
 use rand::{RngExt, seq::IndexedRandom};
 
@@ -86,8 +88,22 @@ fn catching_up_does_not_resend_unchanged_terrain() {
 }
 
 #[test]
-fn another_release_is_put_into_words() {
-    let error = SnapshotDecoder::default().receive(b"\0\0\x059.9.9").unwrap_err();
-    assert_eq!(error, DecodeError::OtherRelease("9.9.9".to_owned()));
-    assert!(error.to_string().contains("runs Ballpit 9.9.9"));
+fn another_release_is_put_into_words_even_at_the_same_version() {
+    let version = env!("CARGO_PKG_VERSION");
+    // The first release sent its version alone.
+    for release in ["9.9.9", version, &format!("{version}+00000000")] {
+        let hello = [&[0, 0, release.len() as u8], release.as_bytes()].concat();
+        let error = SnapshotDecoder::default().receive(&hello).unwrap_err();
+        assert_eq!(error, DecodeError::OtherRelease(release.to_owned()));
+        assert!(
+            error.to_string().contains(&format!("runs Ballpit {release} and this is {RELEASE}"))
+        );
+    }
+}
+
+#[test]
+fn the_greeting_opens_with_bytes_that_every_release_can_read() {
+    let player = Player { id: PlayerId(1), name: "A".into(), role: Role::Host, color: Color(0) };
+    let hello = [&[0, 0, RELEASE.len() as u8], RELEASE.as_bytes()].concat();
+    assert_eq!(Packet::greeting(&player)[0].chunks(), [hello]);
 }
