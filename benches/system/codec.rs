@@ -30,7 +30,7 @@ pub fn run() {
     }
 }
 
-/// Pictures two ticks apart, from a real server.
+/// Records snapshots two ticks apart from a real server.
 pub fn record(scene: Value, warm_up: u32) -> Vec<Snapshot> {
     let server = Home::new().serve_scene(scene, &[]);
     server.client().step(warm_up);
@@ -43,16 +43,16 @@ pub fn record(scene: Value, warm_up: u32) -> Vec<Snapshot> {
 }
 
 fn report(name: &str, snapshots: &[Snapshot]) {
-    let (mut encoder, mut replica) = (SnapshotEncoder::default(), SnapshotDecoder::default());
+    let (mut encoder, mut decoder) = (SnapshotEncoder::default(), SnapshotDecoder::default());
     let (mut bytes, mut encoding, mut decoding, mut join) = (0, Vec::new(), Vec::new(), 0);
     for (index, snapshot) in snapshots.iter().enumerate() {
-        let view = view_of(snapshot);
-        let ((snapshot, delta), encode_ms) = timed(|| encoder.encode(view));
+        let raw = raw_snapshot_of(snapshot);
+        let ((snapshot, delta), encode_ms) = timed(|| encoder.encode(raw));
         let keyframe = SnapshotHistory::new(None, snapshot, None).keyframe(None);
         join = keyframe.iter().map(Packet::bytes).sum();
         let packets = delta.map_or(keyframe, |delta| vec![delta]);
         let mut chunks = packets.iter().flat_map(Packet::chunks);
-        let (decoded, decode_ms) = timed(|| chunks.try_for_each(|c| replica.receive(c).map(drop)));
+        let (decoded, decode_ms) = timed(|| chunks.try_for_each(|c| decoder.receive(c).map(drop)));
         decoded.unwrap();
         // The first two only give the predictor its history.
         if index >= 2 {
@@ -73,7 +73,7 @@ fn report(name: &str, snapshots: &[Snapshot]) {
     );
 }
 
-pub fn view_of(snapshot: &Snapshot) -> RawSnapshot {
+pub fn raw_snapshot_of(snapshot: &Snapshot) -> RawSnapshot {
     let Snapshot { header, settings, terrain, paint, balls, motion, cursors } = snapshot.clone();
     let poses = Poses { positions: motion.positions.clone(), flags: motion.flags.clone() };
     let (tick, micros, clients, poses) = (header.tick, header.micros, 1, Arc::new(poses));

@@ -1,9 +1,9 @@
 //! The CPU that the window spends on a frame: all of its own code, up to the calls into OpenGL.
 
-use std::{hint::black_box, time::Duration};
+use std::{hint::black_box, sync::Arc, time::Duration};
 
 use ballpit_client::{
-    session::Decoder,
+    session::StreamReceiver,
     window::{App, Batch},
 };
 use ballpit_protocol::{
@@ -14,7 +14,7 @@ use ballpit_protocol::{
 use egui::{Event, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
 
 use crate::{
-    codec::{record, view_of},
+    codec::{raw_snapshot_of, record},
     gauges::{median, timed},
     scenes,
 };
@@ -41,10 +41,10 @@ fn encode(snapshots: &[Snapshot]) -> Vec<Vec<Packet>> {
     let me = Player { id: PlayerId(0), name: "bench".into(), role: Role::Host, color: Color(0) };
     let mut encoder = SnapshotEncoder::default();
     let packets = |(snapshot, index): (&Snapshot, u32)| {
-        let mut view =
-            RawSnapshot { micros: (FRAME * index).as_micros() as u64, ..view_of(snapshot) };
-        std::sync::Arc::make_mut(&mut view.settings).paused = false;
-        match encoder.encode(view) {
+        let mut raw =
+            RawSnapshot { micros: (FRAME * index).as_micros() as u64, ..raw_snapshot_of(snapshot) };
+        Arc::make_mut(&mut raw.settings).paused = false;
+        match encoder.encode(raw) {
             (_, Some(delta)) => vec![delta],
             (first, None) => [
                 Packet::greeting(&me).into(),
@@ -58,12 +58,12 @@ fn encode(snapshots: &[Snapshot]) -> Vec<Vec<Packet>> {
 
 /// For each frame but the first few: the ms on the link's thread, and on the window's.
 fn play(stream: &[Vec<Packet>], keys: &str) -> Vec<(f64, f64)> {
-    let (mut app, mut decoder, mut gpu) = (App::default(), Decoder::default(), Vec::new());
+    let (mut app, mut receiver, mut gpu) = (App::default(), StreamReceiver::default(), Vec::new());
     let frames = stream.iter().zip(0..).map(|(packets, index)| {
         let now = FRAME * index;
         let chunks = packets.iter().flat_map(Packet::chunks);
         let (arrivals, decode_ms) =
-            timed(|| chunks.filter_map(|c| decoder.receive(c, now).unwrap()).collect::<Vec<_>>());
+            timed(|| chunks.filter_map(|c| receiver.receive(c, now).unwrap()).collect::<Vec<_>>());
 
         let mut events = vec![Event::PointerMoved(pos2(600.0 + index as f32, 400.0))];
         events.extend(keys.chars().filter(|_| index == 1).map(|key| Event::Text(key.into())));

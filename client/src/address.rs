@@ -12,7 +12,8 @@ use url::Url;
 
 pub const DEFAULT_URL: &str = "ws://127.0.0.1:7878/ws";
 
-/// Its `Display` leaves the token out, so it is safe to show and to log.
+/// A server's address, with a token and a name. `Display` leaves the token out, so it is safe to
+/// show and to log.
 #[derive(Clone)]
 pub struct Address {
     /// `ws` or `wss`, ending in `/ws`, with no query.
@@ -29,7 +30,7 @@ impl FromStr for Address {
         let advice = "write host, host:port, a ws:// or http:// URL, or paste an invite link";
         let text = text.trim();
         let bare = !text.contains("://");
-        // A scheme with no default port, so that a typed `:80` is told from none.
+        // A made-up scheme has no default port, so a typed `:80` can be told from no port.
         let parsed = if bare { Url::parse(&format!("bare://{text}")) } else { Url::parse(text) };
         let given = parsed.map_err(|error| format!("{error}: {advice}"))?;
         let scheme = match given.scheme() {
@@ -58,7 +59,7 @@ impl fmt::Display for Address {
 }
 
 impl Address {
-    /// What to request, without the token.
+    /// The URL to request. The token goes in a header instead.
     pub(crate) fn request_url(&self) -> Url {
         let mut url = self.url.clone();
         if let Some(name) = &self.name {
@@ -72,20 +73,22 @@ impl Address {
         self.url.origin().ascii_serialization().replacen("ws", "http", 1)
     }
 
-    /// If there is no token and this is the user's own running host: its own address and token.
+    /// The local address and host token of the user's own running server, if this address leads
+    /// there and has no token.
     pub(crate) fn as_owner(&self) -> Option<Self> {
         let port = self.url.port_or_known_default().filter(|_| self.token.is_none())?;
         let path =
             etcetera::choose_base_strategy().ok()?.config_dir().join(LocalHostFile::path(port));
-        // Unlocked, the card is a dead host's, and whoever has the port now must not see it.
+        // A file that is not locked was left by a dead server, and whoever has the port now must
+        // not be sent its token.
         let lock = File::open(path.with_added_extension("lock")).ok()?;
         if !matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)) {
             return None;
         }
-        let card: LocalHostFile = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-        card.hosts.iter().find(|own| Some(own.as_str()) == self.url.host_str())?;
-        let mut owner = Self { token: Some(card.token), ..self.clone() };
-        owner.url.set_host(Some(card.hosts.first()?)).ok()?;
+        let host_file: LocalHostFile = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        host_file.hosts.iter().find(|own| Some(own.as_str()) == self.url.host_str())?;
+        let mut owner = Self { token: Some(host_file.token), ..self.clone() };
+        owner.url.set_host(Some(host_file.hosts.first()?)).ok()?;
         Some(owner)
     }
 }

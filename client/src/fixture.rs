@@ -1,4 +1,4 @@
-//! Pictures and events for tests, made without a server.
+//! Snapshots and link events for tests, made without a server.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,16 +10,16 @@ use ballpit_protocol::{
     stream::{BallInfo, Flags, Motion, RoomSettings, Snapshot, SnapshotHeader, quantise},
 };
 
-use crate::session::{Arrival, Event, Session};
+use crate::session::{LinkEvent, ReceivedSnapshot, Session};
 
 const RADIUS: f64 = 10.0;
 
 /// A 1280 × 720 world at `tick`, on time, with balls 0, 1, … at `positions`.
 pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
-    let look = |id| BallInfo::new(BallId(id as u64), RADIUS, Color::PALETTE[0]);
+    let info = |id| BallInfo::new(BallId(id as u64), RADIUS, Color::PALETTE[0]);
     let motion = Motion {
         positions: positions.iter().copied().map(quantise).collect(),
-        strides: vec![[0; 2]; positions.len()],
+        displacements: vec![[0; 2]; positions.len()],
         flags: vec![Flags::default(); positions.len()],
         ticks: 1,
     };
@@ -47,7 +47,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         settings: Arc::new(settings),
         terrain: None,
         paint: Paint::default(),
-        balls: Arc::new((0..positions.len()).map(look).collect()),
+        balls: Arc::new((0..positions.len()).map(info).collect()),
         motion: Arc::new(motion),
         cursors: Arc::default(),
     }
@@ -62,18 +62,18 @@ pub fn player(role: Role) -> Player {
     Player { id: PlayerId(1), name: "Tester".into(), role, color: Color::PALETTE[1] }
 }
 
-pub fn arrival(snapshot: Snapshot, at: Duration) -> Event {
-    Event::Snapshot(Arrival { snapshot, image: Arc::default(), at, bytes: 0 })
+pub fn received(snapshot: Snapshot, at: Duration) -> LinkEvent {
+    LinkEvent::Snapshot(ReceivedSnapshot { snapshot, terrain: Arc::default(), at, bytes: 0 })
 }
 
 /// Has `session` join, see `snapshot` and time the round trip.
 pub fn join(session: &mut Session, role: Role, snapshot: Snapshot, round_trip: Duration) {
-    session.handle(Event::Welcome(player(role)));
-    session.handle(arrival(snapshot, Duration::ZERO));
+    session.handle(LinkEvent::Welcome(player(role)));
+    session.handle(received(snapshot, Duration::ZERO));
     session.take_outbox();
     session.handle(reply(r#"{"ok":true,"tick":0,"players":[]}"#, round_trip));
 }
 
-pub fn reply(text: &str, at: Duration) -> Event {
-    Event::Reply { text: text.into(), at }
+pub fn reply(text: &str, at: Duration) -> LinkEvent {
+    LinkEvent::Reply { text: text.into(), at }
 }

@@ -1,6 +1,6 @@
 //! The clients that need no window: `send`, `watch`, `save`, `load` and `loadtest`.
 
-mod conversation;
+mod connection;
 mod files;
 mod loadtest;
 mod send;
@@ -43,9 +43,9 @@ impl Task {
     }
 }
 
-/// Which server, and as whom.
+/// The flags that say which server to connect to, and as whom.
 #[derive(Args)]
-struct RemoteByFlag {
+struct ServerFlags {
     /// The server: host, host:port, a ws:// or http:// URL, or an invite link
     #[arg(long, default_value = DEFAULT_URL)]
     url: Address,
@@ -57,7 +57,7 @@ struct RemoteByFlag {
     name: Option<String>,
 }
 
-impl RemoteByFlag {
+impl ServerFlags {
     /// A link's token is meant for that very server, so it wins over the environment's.
     fn address(self) -> Address {
         let Self { url: mut address, token, name } = self;
@@ -68,18 +68,18 @@ impl RemoteByFlag {
     }
 }
 
-/// The same for a command with no argument of its own, where the URL needs no flag.
+/// The server flags of a command with no argument of its own, whose URL needs no flag.
 #[derive(Args)]
 pub struct Remote {
     /// The same as --url
     #[arg(value_name = "URL", conflicts_with = "url")]
     bare_url: Option<Address>,
     #[command(flatten)]
-    flags: RemoteByFlag,
+    flags: ServerFlags,
 }
 
 impl Remote {
     pub fn address(self) -> Address {
-        RemoteByFlag { url: self.bare_url.unwrap_or(self.flags.url), ..self.flags }.address()
+        ServerFlags { url: self.bare_url.unwrap_or(self.flags.url), ..self.flags }.address()
     }
 }

@@ -1,7 +1,7 @@
 //! Ballpit's clients: the window, and the commands that run without one.
 //!
-//! A client never simulates. It sends commands, and shows what the server's stream says.
-//! Start at `headless` for the command line and at `window` for the snapshot.
+//! A client never simulates. It sends commands, and shows what the server's stream says. Start at
+//! `headless` for the command line and at `window` for the graphical client.
 
 #[cfg(not(target_arch = "wasm32"))]
 pub mod address;

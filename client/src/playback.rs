@@ -1,4 +1,4 @@
-//! Turns snapshots that arrive unevenly into smooth motion.
+//! Snapshot interpolation: a jitter buffer that turns uneven arrivals into smooth motion.
 //!
 //! The playhead runs on the server's clock, just far enough behind the newest snapshot that the
 //! next has usually arrived when it is needed. It never runs backward. There is no I/O here:
@@ -12,22 +12,22 @@ use std::{collections::VecDeque, time::Duration};
 
 use ballpit_protocol::stream::{BallInfo, Flags, STEPS_PER_PIXEL, Snapshot};
 
-use self::clock::Clock;
+use self::clock::PlaybackClock;
 
-/// In seconds. Balls that fly on unguided for longer are seen to pass through walls.
+/// The longest extrapolation, in seconds. With more, balls are seen to pass through walls.
 const MAX_EXTRAPOLATION: f64 = 0.1;
-/// Enough for the longest delay at the highest rate. Beyond it, the oldest are dropped.
-const MAX_FRAMES: usize = 64;
+/// This many snapshots cover the longest delay at the highest rate. Beyond it, the oldest go.
+const MAX_BUFFERED: usize = 64;
 
 #[derive(Default)]
 pub struct Playback {
-    clock: Clock,
-    /// One for each tick that was seen, oldest first.
-    frames: VecDeque<Frame>,
+    clock: PlaybackClock,
+    /// One snapshot for each tick that was seen, oldest first.
+    buffer: VecDeque<BufferedSnapshot>,
 }
 
-struct Frame {
-    /// In seconds on the server's clock.
+struct BufferedSnapshot {
+    /// When it was due, in seconds on the server's clock.
     time: f64,
     snapshot: Snapshot,
 }
@@ -38,14 +38,14 @@ impl Playback {
         let interval = f64::from(snapshot.settings.interval_micros) / 1e6;
         self.clock.observe(time, arrived.as_secs_f64(), interval);
 
-        // Nothing glides from one scene to the next, or across the length of a pause.
+        // Nothing is interpolated from one scene to the next, or across a pause.
         if self.newest().is_some_and(|newest| {
             let resumed = newest.settings.paused && !snapshot.settings.paused;
             resumed || newest.settings.scene != snapshot.settings.scene
         }) {
-            self.frames.clear();
+            self.buffer.clear();
         }
-        match self.frames.back_mut() {
+        match self.buffer.back_mut() {
             // An edit between two ticks takes no time, and shows as soon as its tick does.
             Some(last) if last.snapshot.header.tick == snapshot.header.tick => {
                 last.snapshot = snapshot
@@ -54,43 +54,44 @@ impl Playback {
                 if let Some(last) = last.filter(|last| !last.snapshot.settings.paused) {
                     self.clock.observe_gap(time - last.time);
                 }
-                self.frames.push_back(Frame { time, snapshot });
+                self.buffer.push_back(BufferedSnapshot { time, snapshot });
             }
         }
-        if self.frames.len() > MAX_FRAMES {
-            self.frames.pop_front();
+        if self.buffer.len() > MAX_BUFFERED {
+            self.buffer.pop_front();
         }
     }
 
     /// Moves the playhead on to `now`.
     pub fn advance(&mut self, now: Duration) {
-        let Some(newest) = self.frames.back() else { return };
+        let Some(newest) = self.buffer.back() else { return };
         // No snapshots are due during a pause, so none is waited for.
-        let overrun =
+        let extrapolation =
             if newest.snapshot.settings.paused { f64::INFINITY } else { MAX_EXTRAPOLATION };
-        self.clock.advance(now.as_secs_f64(), newest.time + overrun);
-        while self.frames.len() > 2 && self.frames[1].time <= self.clock.playhead() {
-            self.frames.pop_front();
+        self.clock.advance(now.as_secs_f64(), newest.time + extrapolation);
+        while self.buffer.len() > 2 && self.buffer[1].time <= self.clock.playhead() {
+            self.buffer.pop_front();
         }
     }
 
-    /// What the playhead is on.
-    pub fn moment(&self) -> Option<Moment<'_>> {
-        let from = self.frames.front()?;
-        let to = self.frames.get(1).unwrap_or(from);
+    /// The two snapshots that the playhead lies between.
+    pub fn interpolation(&self) -> Option<Interpolation<'_>> {
+        let from = self.buffer.front()?;
+        let to = self.buffer.get(1).unwrap_or(from);
         let span = to.time - from.time;
         let blend = if span > 0.0 { (self.clock.playhead() - from.time) / span } else { 1.0 };
         let most = if to.snapshot.settings.paused { 1.0 } else { f64::MAX };
-        Some(Moment {
+        Some(Interpolation {
             from: &from.snapshot,
             to: &to.snapshot,
             blend: blend.clamp(0.0, most) as f32,
         })
     }
 
-    /// For all that does not move smoothly, and so need not wait: settings, paint and cursors.
+    /// The newest snapshot. Settings, paint and cursors are not interpolated, so they come from
+    /// here.
     pub fn newest(&self) -> Option<&Snapshot> {
-        self.frames.back().map(|frame| &frame.snapshot)
+        self.buffer.back().map(|newest| &newest.snapshot)
     }
 
     /// How long a snapshot waits, on average, between arriving and being shown.
@@ -106,42 +107,47 @@ impl Playback {
 
 /// The world between two snapshots.
 #[derive(Clone, Copy)]
-pub struct Moment<'a> {
+pub struct Interpolation<'a> {
     from: &'a Snapshot,
     to: &'a Snapshot,
-    /// 0 at `from` and 1 at `to`; more while the next snapshot is late.
+    /// This is 0 at `from` and 1 at `to`. It passes 1 while the next snapshot is late.
     blend: f32,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Ball {
-    pub look: BallInfo,
-    /// In px.
+pub struct InterpolatedBall {
+    pub info: BallInfo,
+    /// The centre, in px.
     pub position: [f32; 2],
     pub flags: Flags,
 }
 
-impl<'a> Moment<'a> {
+impl<'a> Interpolation<'a> {
     /// The snapshot whose balls these are.
     pub fn snapshot(self) -> &'a Snapshot {
         self.to
     }
 
-    /// In the order of the snapshot's roster. A ball that is new, or has jumped, is where it landed.
-    pub fn balls(self) -> impl ExactSizeIterator<Item = Ball> + 'a {
+    /// The balls, in the order of [`Self::snapshot`]. One that is new or has jumped is not
+    /// interpolated.
+    pub fn balls(self) -> impl ExactSizeIterator<Item = InterpolatedBall> + 'a {
         let Self { from, to, blend } = self;
         let pixels = |steps: [i32; 2]| steps.map(|steps| steps as f32 / STEPS_PER_PIXEL as f32);
         let mut earlier = 0;
         let balls = to.balls.iter().zip(&to.motion.positions).zip(&to.motion.flags);
-        balls.map(move |((&look, &end), &flags)| {
-            while from.balls.get(earlier).is_some_and(|old| old.id < look.id) {
+        balls.map(move |((&info, &end), &flags)| {
+            while from.balls.get(earlier).is_some_and(|old| old.id < info.id) {
                 earlier += 1;
             }
-            let glided = from.balls.get(earlier).is_some_and(|old| old.id == look.id)
+            let is_continuous = from.balls.get(earlier).is_some_and(|old| old.id == info.id)
                 && !flags.jumped_since(from.motion.flags[earlier]);
-            let start = if glided { from.motion.positions[earlier] } else { end };
+            let start = if is_continuous { from.motion.positions[earlier] } else { end };
             let ([x0, y0], [x1, y1]) = (pixels(start), pixels(end));
-            Ball { look, position: [x0 + (x1 - x0) * blend, y0 + (y1 - y0) * blend], flags }
+            InterpolatedBall {
+                info,
+                position: [x0 + (x1 - x0) * blend, y0 + (y1 - y0) * blend],
+                flags,
+            }
         })
     }
 }

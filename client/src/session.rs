@@ -1,11 +1,12 @@
-//! A window's conversation with its server, with no sockets and no clock.
+//! A window's side of its connection to a server, with no sockets and no clock.
 //!
-//! A link hands [`Event`]s in and takes messages out. In between, the window reads the world from
-//! here and sends commands through here.
+//! A link hands [`LinkEvent`]s in and takes messages out. In between, the window reads the world
+//! from here and sends commands through here.
 
-mod decoder;
+mod link_stats;
 mod notices;
-mod readings;
+mod query_results;
+mod receiver;
 #[cfg(test)]
 mod tests;
 
@@ -25,173 +26,185 @@ use ballpit_protocol::{
 };
 
 pub use self::{
-    decoder::{Arrival, Decoder},
-    notices::{Notice, Notices, Tone},
-    readings::{Energy, Rates, Readings},
+    link_stats::{LinkStats, Rates},
+    notices::{Notice, Notices, Severity},
+    query_results::{Energy, QueryResults},
+    receiver::{ReceivedSnapshot, StreamReceiver},
 };
 use crate::playback::Playback;
 
-/// Commands without a reply. A busy hand sends about a hundred a second.
-const MAX_AWAITED: usize = 512;
-/// How many answered commands are remembered, for [`Session::fate`].
+/// How many commands may await a reply. A user who drags sends about a hundred a second.
+const MAX_PENDING: usize = 512;
+/// How many answered commands are remembered, for [`Session::request_status`].
 const MAX_ANSWERED: usize = 512;
 
 /// A snapshot or a reply that is this much overdue is worth telling the user about.
 const STALL: Duration = Duration::from_secs(2);
 
-pub enum Event {
+pub enum LinkEvent {
     /// The stream starts afresh, on a new connection or on the same one.
     Welcome(Player),
-    Snapshot(Arrival),
+    Snapshot(ReceivedSnapshot),
     Reply {
         text: String,
         at: Duration,
     },
     /// The connection ended or could not be made. The link will try again.
-    Lost(Loss),
+    Disconnected(Disconnect),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Loss {
+pub struct Disconnect {
     pub reason: String,
-    /// It will take a person to mend this, as with a wrong token.
-    pub lasting: bool,
+    /// Whether reconnecting cannot help until a person acts, as with a wrong token.
+    pub permanent: bool,
 }
 
-impl Loss {
-    pub fn passing(reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), lasting: false }
+impl Disconnect {
+    pub fn temporary(reason: impl ToString) -> Self {
+        Self { reason: reason.to_string(), permanent: false }
     }
 
     /// The server answered the request for a WebSocket with this HTTP status.
     pub fn refused(status: u16, reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), lasting: matches!(status, 400 | 401 | 403) }
+        Self { reason: reason.to_string(), permanent: matches!(status, 400 | 401 | 403) }
     }
 
     /// `reason` is from the closing message, and empty if there was none.
     pub fn closed(reason: &str) -> Self {
         match reason {
-            "" => Self::passing("the server went away"),
-            reason => Self::passing(Refusal::invalid(reason)),
+            "" => Self::temporary("the server went away"),
+            reason => Self::temporary(Refusal::invalid(reason)),
         }
     }
 
-    /// How long to wait before dialling again, after this many failures in a row.
+    /// Exponential backoff: how long to wait before reconnecting, after this many failures in a
+    /// row.
     pub fn backoff(&self, failures: u32) -> Duration {
-        let doublings = if self.lasting { 5 } else { failures.min(3) };
+        let doublings = if self.permanent { 5 } else { failures.min(3) };
         Duration::from_millis(250 << doublings)
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Status {
+pub enum ConnectionStatus {
     #[default]
     Connecting,
     Online(Player),
-    Offline(Loss),
+    Offline(Disconnect),
 }
 
-/// Stands for a command that was sent.
+/// Identifies a command that was sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Ticket(usize);
+pub struct RequestId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
-    Awaited,
-    /// When the reply arrived.
+pub enum RequestStatus {
+    Pending,
+    /// The reply arrived at this time.
     Accepted(Duration),
-    /// Or lost with its connection.
+    /// The command was refused, or lost with its connection.
     Refused,
 }
 
 #[derive(Default)]
 pub struct Session {
-    pub readings: Readings,
+    pub results: QueryResults,
+    pub link_stats: LinkStats,
     pub notices: Notices,
     now: Duration,
-    status: Status,
+    status: ConnectionStatus,
     playback: Playback,
-    /// The next snapshot is the first of a stream. Until then the last world stays up.
-    fresh: bool,
+    /// Whether the next snapshot is the first of a stream. Until it comes, the old world is shown.
+    awaits_first_snapshot: bool,
     last_arrival: Duration,
-    image: Arc<TerrainImage>,
+    terrain: Arc<TerrainImage>,
     outbox: Vec<String>,
-    /// Replies come in order, so a ticket is a place in `forgotten`, `answered`, `awaited`.
+    /// Replies come in order, so a request id is an index into `forgotten`, `answered` and
+    /// `pending` laid end to end.
     forgotten: usize,
-    answered: VecDeque<Fate>,
-    awaited: VecDeque<(CommandKind, Duration)>,
+    answered: VecDeque<RequestStatus>,
+    pending: VecDeque<(CommandKind, Duration)>,
     last_sent: HashMap<CommandKind, Duration>,
 }
 
 impl Session {
-    pub fn handle(&mut self, event: Event) {
+    pub fn handle(&mut self, event: LinkEvent) {
         match event {
-            Event::Welcome(player) => {
-                if matches!(self.status, Status::Offline(_)) && self.snapshot().is_some() {
-                    self.notify(Tone::News, "Connected again");
+            LinkEvent::Welcome(player) => {
+                if matches!(self.status, ConnectionStatus::Offline(_)) && self.snapshot().is_some()
+                {
+                    self.notify(Severity::Info, "Connected again");
                 }
-                (self.status, self.fresh) = (Status::Online(player), true);
+                (self.status, self.awaits_first_snapshot) =
+                    (ConnectionStatus::Online(player), true);
                 // The first reply gives the round trip, which the tools need from the start.
                 self.send(&Command::Players);
             }
-            Event::Snapshot(Arrival { snapshot, image, at, bytes }) => {
-                if mem::take(&mut self.fresh) {
+            LinkEvent::Snapshot(ReceivedSnapshot { snapshot, terrain, at, bytes }) => {
+                if mem::take(&mut self.awaits_first_snapshot) {
                     self.playback = Playback::default();
                 }
                 if self.settings().is_some_and(|settings| settings.scene != snapshot.settings.scene)
                 {
-                    self.readings.energy.clear();
+                    self.results.energy.clear();
                 }
-                self.readings.count_picture(at, bytes);
+                self.link_stats.record_snapshot(at, bytes);
                 self.playback.push(snapshot, at);
-                (self.image, self.last_arrival) = (image, at);
+                (self.terrain, self.last_arrival) = (terrain, at);
             }
-            Event::Reply { text, at } => {
-                if let Some((verb, sent)) = self.awaited.pop_front() {
-                    self.readings.time_reply(at.saturating_sub(sent));
-                    let accepted = self.read_reply(verb, &text);
-                    self.settle(if accepted { Fate::Accepted(at) } else { Fate::Refused });
+            LinkEvent::Reply { text, at } => {
+                if let Some((kind, sent)) = self.pending.pop_front() {
+                    self.link_stats.record_round_trip(at.saturating_sub(sent));
+                    let accepted = self.read_reply(kind, &text);
+                    self.record_answer(if accepted {
+                        RequestStatus::Accepted(at)
+                    } else {
+                        RequestStatus::Refused
+                    });
                 }
             }
-            Event::Lost(loss) => {
+            LinkEvent::Disconnected(disconnect) => {
                 self.outbox.clear();
-                mem::take(&mut self.awaited).iter().for_each(|_| self.settle(Fate::Refused));
-                self.readings = Readings::default();
-                self.status = Status::Offline(loss);
+                mem::take(&mut self.pending)
+                    .iter()
+                    .for_each(|_| self.record_answer(RequestStatus::Refused));
+                (self.results, self.link_stats) = Default::default();
+                self.status = ConnectionStatus::Offline(disconnect);
             }
         }
     }
 
     /// Whether the command was accepted. If not, the user is told why.
-    fn read_reply(&mut self, verb: CommandKind, text: &str) -> bool {
+    fn read_reply(&mut self, kind: CommandKind, text: &str) -> bool {
         let refusal =
-            serde_json::from_str(text).and_then(|verdict: ReplyHeader| match verdict.error {
-                None => self.readings.read(verb, text).map(|()| None),
+            serde_json::from_str(text).and_then(|header: ReplyHeader| match header.error {
+                None => self.results.read(kind, text).map(|()| None),
                 refusal => Ok(refusal),
             });
         match refusal {
             Ok(None) => return true,
             // The ball was removed while it was being held or inspected, which is plain to see.
-            Ok(Some(Refusal { code: ErrorCode::NotFound, .. })) if verb != CommandKind::Undo => {}
-            Ok(Some(refusal)) => self.notify(Tone::Trouble, refusal),
-            Err(_) => self.notify(Tone::Trouble, format!("the reply to {verb} is unreadable")),
+            Ok(Some(Refusal { code: ErrorCode::NotFound, .. })) if kind != CommandKind::Undo => {}
+            Ok(Some(refusal)) => self.notify(Severity::Warning, refusal),
+            Err(_) => self.notify(Severity::Warning, format!("the reply to {kind} is unreadable")),
         }
         false
     }
 
-    fn settle(&mut self, fate: Fate) {
+    fn record_answer(&mut self, request_status: RequestStatus) {
         if self.answered.len() == MAX_ANSWERED {
             self.answered.pop_front();
             self.forgotten += 1;
         }
-        self.answered.push_back(fate);
+        self.answered.push_back(request_status);
     }
 
     /// Starts a frame. Until the next, everything happens at `now`.
     pub fn advance(&mut self, now: Duration) {
         self.now = now;
         self.playback.advance(now);
-        // A link that cannot see pings, as in a page, tells a dead server by the missing reply.
+        // A page cannot see pings, so it can only tell a dead server by a missing reply.
         if self.is_stalled() {
             self.poll(&Command::Players, STALL);
         }
@@ -199,61 +212,60 @@ impl Session {
 
     /// Whether the world that is shown is the server's, and not one left over from before.
     pub fn is_current(&self) -> bool {
-        self.me().is_some() && !self.fresh
+        self.me().is_some() && !self.awaits_first_snapshot
     }
 
-    /// Whether the connection stands, but what should have come over it has not.
+    /// Whether the connection is open, but a snapshot or a reply is overdue.
     pub fn is_stalled(&self) -> bool {
         let running = self.settings().filter(|settings| !settings.paused && self.is_current());
         let snapshot = running.map(|settings| {
             self.last_arrival + Duration::from_micros(settings.interval_micros.into())
         });
-        let reply = self.awaited.front().map(|(_, sent)| *sent);
+        let reply = self.pending.front().map(|(_, sent)| *sent);
         snapshot.into_iter().chain(reply).any(|due| due + STALL < self.now)
     }
 
     /// Queues a command, or else tells the user why not.
-    pub fn send(&mut self, command: &Command) -> Option<Ticket> {
-        let verb = command.kind();
-        let crowded = self.awaited.len() == MAX_AWAITED;
-        let obstacle =
-            self.obstacle(verb).or(crowded.then(|| "the server is not answering".into()));
-        if let Some(obstacle) = obstacle {
-            self.notify(Tone::Trouble, obstacle);
+    pub fn send(&mut self, command: &Command) -> Option<RequestId> {
+        let kind = command.kind();
+        let is_full = self.pending.len() == MAX_PENDING;
+        let denial = self.denial(kind).or(is_full.then(|| "the server is not answering".into()));
+        if let Some(denial) = denial {
+            self.notify(Severity::Warning, denial);
             return None;
         }
-        let ticket = Ticket(self.forgotten + self.answered.len() + self.awaited.len());
+        let request = RequestId(self.forgotten + self.answered.len() + self.pending.len());
         self.outbox.push(command.to_json());
-        self.awaited.push_back((verb, self.now));
-        self.last_sent.insert(verb, self.now);
-        Some(ticket)
+        self.pending.push_back((kind, self.now));
+        self.last_sent.insert(kind, self.now);
+        Some(request)
     }
 
     /// Whether a command of this kind would get through, and the last was at least `period` ago.
-    pub fn is_due(&self, verb: CommandKind, period: Duration) -> bool {
-        self.last_sent.get(&verb).is_none_or(|&sent| sent + period <= self.now)
-            && self.obstacle(verb).is_none()
+    pub fn is_due(&self, kind: CommandKind, period: Duration) -> bool {
+        self.last_sent.get(&kind).is_none_or(|&sent| sent + period <= self.now)
+            && self.denial(kind).is_none()
     }
 
-    /// Asks a question again and again, for as long as this is called, but one at a time.
+    /// Sends a query once a `period` for as long as this is called, but never two at a time.
     pub fn poll(&mut self, question: &Command, period: Duration) {
-        let verb = question.kind();
-        if self.is_due(verb, period) && self.awaited.iter().all(|(asked, _)| *asked != verb) {
+        let kind = question.kind();
+        if self.is_due(kind, period) && self.pending.iter().all(|(asked, _)| *asked != kind) {
             self.send(question);
         }
     }
 
     /// Why this window may not send such a command now.
-    pub fn obstacle(&self, verb: CommandKind) -> Option<String> {
+    pub fn denial(&self, kind: CommandKind) -> Option<String> {
         let Some(me) = self.me() else { return Some("not connected to the server".into()) };
         let allow = self.settings().map_or(&[][..], |settings| &settings.allow);
-        verb.permit(me.role, allow).err().map(|refusal| refusal.message)
+        kind.permit(me.role, allow).err().map(|refusal| refusal.message)
     }
 
-    pub fn fate(&self, ticket: Ticket) -> Fate {
-        match ticket.0.checked_sub(self.forgotten) {
-            Some(index) => self.answered.get(index).copied().unwrap_or(Fate::Awaited),
-            None => Fate::Accepted(Duration::ZERO),
+    pub fn request_status(&self, request: RequestId) -> RequestStatus {
+        match request.0.checked_sub(self.forgotten) {
+            Some(index) => self.answered.get(index).copied().unwrap_or(RequestStatus::Pending),
+            None => RequestStatus::Accepted(Duration::ZERO),
         }
     }
 
@@ -262,26 +274,26 @@ impl Session {
         mem::take(&mut self.outbox)
     }
 
-    pub fn notify(&mut self, tone: Tone, text: impl ToString) {
-        self.notices.post(tone, text, self.now);
+    pub fn notify(&mut self, severity: Severity, text: impl ToString) {
+        self.notices.post(severity, text, self.now);
     }
 
     /// From sending a command to seeing what it did to the balls.
     pub fn latency(&self) -> Duration {
-        self.readings.round_trip.unwrap_or_default() + self.playback.delay()
+        self.link_stats.round_trip.unwrap_or_default() + self.playback.delay()
     }
 
     pub fn now(&self) -> Duration {
         self.now
     }
 
-    pub fn status(&self) -> &Status {
+    pub fn status(&self) -> &ConnectionStatus {
         &self.status
     }
 
     pub fn me(&self) -> Option<&Player> {
         match &self.status {
-            Status::Online(player) => Some(player),
+            ConnectionStatus::Online(player) => Some(player),
             _ => None,
         }
     }
@@ -290,7 +302,7 @@ impl Session {
         &self.playback
     }
 
-    /// The newest.
+    /// The newest snapshot.
     pub fn snapshot(&self) -> Option<&Snapshot> {
         self.playback.newest()
     }
@@ -299,7 +311,11 @@ impl Session {
         self.snapshot().map(|snapshot| &snapshot.settings)
     }
 
-    pub fn image(&self) -> &Arc<TerrainImage> {
-        &self.image
+    pub fn is_paused(&self) -> bool {
+        self.settings().is_some_and(|settings| settings.paused)
+    }
+
+    pub fn terrain(&self) -> &Arc<TerrainImage> {
+        &self.terrain
     }
 }

@@ -18,11 +18,11 @@ pub type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The reply to `save` or `get` in the largest world is smaller.
 const MAX_REPLY_BYTES: usize = 1 << 30;
-/// Enough for a few snapshots of a thousand balls; a load test holds thousands of these.
+/// This holds a few snapshots of a thousand balls. A load test has thousands of such buffers.
 const READ_BUFFER_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dialect {
+pub enum Subprotocol {
     /// Commands and replies only.
     Json,
     /// The binary stream, with commands and replies beside it as text.
@@ -62,7 +62,7 @@ impl fmt::Display for ConnectError {
 
 impl std::error::Error for ConnectError {}
 
-pub async fn connect(address: &Address, dialect: Dialect) -> Result<Socket, ConnectError> {
+pub async fn connect(address: &Address, subprotocol: Subprotocol) -> Result<Socket, ConnectError> {
     let owner = address.as_owner();
     let address = owner.as_ref().unwrap_or(address);
     let unreachable = |reason: &dyn fmt::Display| ConnectError::Unreachable {
@@ -74,7 +74,7 @@ pub async fn connect(address: &Address, dialect: Dialect) -> Result<Socket, Conn
     if let Some(token) = &address.token {
         request = request.with_header("Authorization", format!("Bearer {token}"));
     }
-    if dialect == Dialect::Stream {
+    if subprotocol == Subprotocol::Stream {
         request = request.with_sub_protocol(SUBPROTOCOL);
     }
     let config = WebSocketConfig::default()

@@ -6,12 +6,12 @@ const [BINARY, TEXT, CLOSED, FAILED, DROPPED] = [1, 2, 3, 4, 5];
 /** A hidden tab draws no frames. Once the queue is this far behind, the stream in it is dropped. */
 const MAX_WAIT_MS = 2000;
 /** A server pings an idle socket, but a page cannot see that: only a missing reply tells. */
-const PATIENCE_MS = 15000;
-/** Any doze that is shorter ends before the display's next frame anyway. */
-const SHORTEST_DOZE_MS = 16;
-/** A stream that has been quiet for this long is of a paused world, so a message is news. */
+const TIMEOUT_MS = 15000;
+/** Any shorter delay ends before the display's next frame anyway. */
+const SHORTEST_DELAY_MS = 16;
+/** A stream that has been quiet for this long is paused, so its next message is drawn at once. */
 const QUIET_MS = 100;
-const WAKING_EVENTS =
+const INPUT_EVENTS =
   "pointerdown pointermove pointerup wheel keydown keyup resize drop".split(" ");
 
 /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Message */
@@ -20,17 +20,17 @@ const WAKING_EVENTS =
 let queue = [];
 /** @type {WebSocket | undefined} */
 let socket;
-/** From dropping the stream until the client has been told. */
+/** True from dropping the stream until the client has been told so. */
 let dropping = false;
-/** Runs from the first thing that was sent since the last that was heard. @type {number | undefined} */
+/** Times the oldest message that has had no answer. @type {number | undefined} */
 let watchdog;
-/** Ends a doze. @type {number | undefined} */
-let alarm;
+/** Requests the next frame of an idle window. @type {number | undefined} */
+let frameTimer;
 let lastArrival = 0;
 
-/** Asks for a frame. */
-function wake() {
-  clearTimeout(alarm);
+/** Asks for a frame at the display's next refresh. */
+function requestFrame() {
+  clearTimeout(frameTimer);
   importObject.env.sapp_schedule_update();
 }
 
@@ -41,7 +41,7 @@ function wake() {
 function enqueue(kind, data) {
   const at = performance.now();
   if (at - lastArrival > QUIET_MS) {
-    wake();
+    requestFrame();
   }
   lastArrival = at;
   const bytes = typeof data === "string" ? new TextEncoder().encode(data) : new Uint8Array(data);
@@ -55,7 +55,7 @@ function enqueue(kind, data) {
   }
 }
 
-/** Relative to the page, so that it works under a proxy's sub-path. */
+/** The URL is relative to the page, so that it works under a proxy's sub-path. */
 function socketUrl() {
   const url = new URL("ws", location.href);
   for (const [key, value] of new URLSearchParams(location.search)) {
@@ -72,7 +72,7 @@ function socketUrl() {
  */
 async function explainFailure() {
   try {
-    const response = await fetch(socketUrl(), { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(socketUrl(), { signal: AbortSignal.timeout(TIMEOUT_MS) });
     const isOurs = response.headers.get("content-type")?.startsWith("text/plain");
     if (isOurs && response.status !== 400) {
       return `${response.status} ${(await response.text()).trim().slice(0, 300)}`;
@@ -83,13 +83,13 @@ async function explainFailure() {
   }
 }
 
-function dial() {
+function connect() {
   const own = new WebSocket(socketUrl().href.replace("http", "ws"), "ballpit.v1");
   let opened = false;
   own.binaryType = "arraybuffer";
   own.onopen = () => (opened = true);
   own.onmessage = ({ data }) => {
-    stopWaiting();
+    stopWatchdog();
     enqueue(typeof data === "string" ? TEXT : BINARY, data);
   };
   own.onclose = async ({ reason }) => {
@@ -99,25 +99,25 @@ function dial() {
     }
   };
   socket = own;
-  expectAnswer();
+  startWatchdog();
 }
 
-function expectAnswer() {
-  watchdog ??= setTimeout(() => enqueue(CLOSED, "the server does not answer"), PATIENCE_MS);
+function startWatchdog() {
+  watchdog ??= setTimeout(() => enqueue(CLOSED, "the server does not answer"), TIMEOUT_MS);
 }
 
-function stopWaiting() {
+function stopWatchdog() {
   clearTimeout(watchdog);
   watchdog = undefined;
 }
 
-function hangUp() {
+function disconnect() {
   if (socket) {
     socket.onmessage = socket.onclose = null;
     socket.close();
   }
   [socket, queue, dropping] = [undefined, [], false];
-  stopWaiting();
+  stopWatchdog();
 }
 
 /**
@@ -131,18 +131,18 @@ const textAt = (pointer, length) => new TextDecoder().decode(bytesAt(pointer, le
 
 const imports = {
   ballpit_now: () => performance.now(),
-  ballpit_dial: dial,
-  ballpit_hang_up: hangUp,
+  ballpit_connect: connect,
+  ballpit_disconnect: disconnect,
   ballpit_next: () => queue[0]?.kind ?? 0,
   ballpit_next_length: () => queue[0]?.bytes.length ?? 0,
 
   /** @type {(millis: number) => void} */
-  ballpit_doze(millis) {
-    if (millis < SHORTEST_DOZE_MS) {
-      wake();
+  ballpit_schedule_frame(millis) {
+    if (millis < SHORTEST_DELAY_MS) {
+      requestFrame();
     } else {
-      clearTimeout(alarm);
-      alarm = setTimeout(wake, millis);
+      clearTimeout(frameTimer);
+      frameTimer = setTimeout(requestFrame, millis);
     }
   },
 
@@ -168,7 +168,7 @@ const imports = {
   ballpit_send(pointer, length, isText) {
     if (socket?.readyState === WebSocket.OPEN) {
       socket.send(isText ? textAt(pointer, length) : bytesAt(pointer, length));
-      expectAnswer();
+      startWatchdog();
     }
   },
 
@@ -211,9 +211,9 @@ const status = /** @type {HTMLElement} */ (document.getElementById("status"));
 function fail(reason) {
   status.textContent = `Ballpit has stopped (${reason}). It needs WebGL; reload to try again.`;
   [canvas.hidden, status.hidden] = [true, false];
-  WAKING_EVENTS.forEach((input) => removeEventListener(input, wake));
-  clearTimeout(alarm);
-  hangUp();
+  INPUT_EVENTS.forEach((input) => removeEventListener(input, requestFrame));
+  clearTimeout(frameTimer);
+  disconnect();
 }
 
 /**
@@ -259,8 +259,8 @@ try {
   wasm_exports = stopOnException(instance.exports);
   wasm_exports.main();
   blocking_event_loop = true;
-  for (const input of WAKING_EVENTS) {
-    addEventListener(input, wake, { passive: true });
+  for (const input of INPUT_EVENTS) {
+    addEventListener(input, requestFrame, { passive: true });
   }
   takeDrops();
   status.hidden = true;

@@ -14,7 +14,7 @@ use crate::{
 const SOLID_ALPHA: u8 = 128;
 /// In an image with no transparency, a pixel with every channel at least this is air.
 const NEAR_WHITE: u8 = 240;
-/// In px, of a tile, and so of one word of a mask.
+/// The side of a tile in px, which is also the number of bits in one word of a mask.
 const SIDE: usize = TILE as usize;
 /// Each pixel's bit in a word. A table vectorises on any processor, where a shift would not.
 const BITS: [u32; SIDE] = {
@@ -28,7 +28,7 @@ const BITS: [u32; SIDE] = {
 /// RGBA, row by row. Alpha is 255 where a pixel is solid; air is all zero.
 pub type TilePixels = [[[u8; 4]; SIDE]; SIDE];
 
-/// For a window to draw. Air takes no memory.
+/// The terrain's colours, for a window to draw. Tiles of air take no memory.
 #[derive(Debug, Default)]
 pub struct TerrainImage {
     /// The tiles that have a solid pixel.
@@ -109,7 +109,7 @@ impl TerrainMask {
         self.size[0] * self.size[1] - self.words.iter().map(|word| word.count_ones()).sum::<u32>()
     }
 
-    /// Beyond the image there is air.
+    /// One tile's solid pixels. Beyond the image there is air.
     pub fn tile(&self, key: TileKey) -> Mask {
         let columns = self.size[0].div_ceil(TILE) as usize;
         let (x, top) = (usize::from(key.x), usize::from(key.y) * SIDE);

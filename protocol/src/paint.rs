@@ -11,7 +11,7 @@ use crate::{
     quantity::{TileIndex, pair},
 };
 
-/// In px, of a tile's side.
+/// The side of a tile, in px.
 pub const TILE: u32 = 32;
 
 /// The pixels of one tile: bit `i` of element `j` is column `i` of row `j`.
@@ -40,14 +40,14 @@ pub struct Mark {
 
 pub(crate) type Row = BTreeMap<u8, Arc<[Mark]>>;
 
-/// Copies share what they have in common, so cloning and comparing cost what changed.
+/// The paint layer is copy-on-write, so cloning and comparing cost only as much as has changed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Paint {
     pub(crate) rows: Arc<BTreeMap<u8, Arc<Row>>>,
 }
 
 impl Paint {
-    /// Empty where nothing is painted.
+    /// A tile's marks, which are none where nothing is painted.
     pub fn marks(&self, key: TileKey) -> &[Mark] {
         self.rows.get(&key.y).and_then(|row| row.get(&key.x)).map_or(&[], |marks| marks)
     }

@@ -2,13 +2,14 @@
 //!
 //! ```text
 //! Hello, Welcome                              on connecting
-//! Terrain? PaintRow* Roster? Key              a keyframe: the parts that the client lacks
+//! Terrain? PaintRow* BallList? Keyframe       a keyframe, after the sections that the client lacks
 //! Delta, Delta, …                             each builds on the snapshot before it
 //! ```
 //!
-//! An [`SnapshotEncoder`] turns each [`RawSnapshot`] of the world into a [`Snapshot`] and a delta. A [`SnapshotDecoder`]
-//! rebuilds the same `Snapshot`, bit for bit. An [`SnapshotHistory`] brings any client up to one, and a
-//! [`StreamSender`] says what a client is sent next. The format is private to one release.
+//! A [`SnapshotEncoder`] turns each [`RawSnapshot`] of the world into a [`Snapshot`] and a delta. A
+//! [`SnapshotDecoder`] rebuilds the same `Snapshot`, bit for bit. A [`SnapshotHistory`] holds what
+//! brings any client up to the newest one, and a [`StreamSender`] says what a client is sent next.
+//! The format is private to one [`RELEASE`].
 
 mod ball_list;
 mod decoder;

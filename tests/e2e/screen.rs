@@ -14,7 +14,7 @@ use crate::harness::{Home, Process, Server, eventually};
 pub const BACKGROUND: Rgb = [0xc8, 0xf0, 0xdc];
 pub const RED: Rgb = [0xff, 0x00, 0x00];
 pub const BLUE: Rgb = [0x00, 0x00, 0xff];
-/// What the brush starts with.
+/// The brush's first colour.
 pub const INK: Rgb = [0x7a, 0x5c, 0x44];
 pub const WORLD: Point = [640.0, 360.0];
 pub const RED_BALL: Point = [160.0, 120.0];
@@ -84,7 +84,7 @@ impl Screenshot {
 #[derive(Clone, Copy)]
 pub struct Placement {
     corner: Point,
-    /// Physical pixels to a px.
+    /// Physical pixels for each px of the world.
     pub scale: f64,
 }
 

@@ -16,10 +16,8 @@ fn balls_when(client: &mut Client, what: &str, test: impl Fn(&[Value]) -> bool) 
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only on Linux can a process be given no display")]
 fn with_no_display_a_host_says_so_and_keeps_serving() {
-    if cfg!(not(target_os = "linux")) {
-        return;
-    }
     let home = Home::new();
     let server = Server::start(&mut home.ballpit(&["classic", "--bind", "127.0.0.1:0"]));
     let log = eventually("it says so", || Some(server.log()).filter(|l| l.contains("no display")));
@@ -95,8 +93,11 @@ fn a_dragged_ball_follows_the_pointer_over_a_bad_link_and_the_others_see_who_hol
     balls_when(&mut other, "the ball has followed", |balls| {
         (number(&balls[0]["x"]) - 400.0).hypot(number(&balls[0]["y"]) - 250.0) < 3.0
     });
-    other.snapshot(|p| {
-        p.cursors.iter().any(|c| c.name == "Tester" && c.holding == Some(p.balls[0].id))
+    other.snapshot(|snapshot| {
+        snapshot
+            .cursors
+            .iter()
+            .any(|c| c.name == "Tester" && c.holding == Some(snapshot.balls[0].id))
     });
     desktop.xdotool("mouseup 1");
     other.snapshot(|snapshot| snapshot.cursors.iter().all(|cursor| cursor.holding.is_none()));

@@ -20,17 +20,17 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    RemoteByFlag,
-    conversation::{Conversation, parse},
+    ServerFlags,
+    connection::{ServerConnection, parse},
 };
-use crate::socket::Dialect;
+use crate::socket::Subprotocol;
 
 #[derive(Args)]
 pub struct SaveOptions {
     /// A .json or .toml file. It holds every ball, the terrain, the paint and the settings
     file: PathBuf,
     #[command(flatten)]
-    server: RemoteByFlag,
+    server: ServerFlags,
 }
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ pub struct LoadOptions {
     /// A preset (see `ballpit scenes`), a .toml or .json scene, or a .png to use as terrain
     scene: PathBuf,
     #[command(flatten)]
-    server: RemoteByFlag,
+    server: ServerFlags,
 }
 
 pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode> {
@@ -49,9 +49,9 @@ pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode>
         error: Option<Refusal>,
     }
     let format = Format::of(&file).context("the file's name must end in .json or .toml")?;
-    let mut server = Conversation::open(&server.address(), Dialect::Json).await?;
-    server.say(Command::Save.to_json()).await?;
-    let reply = server.hear().await?;
+    let mut server = ServerConnection::open(&server.address(), Subprotocol::Json).await?;
+    server.send_text(Command::Save.to_json()).await?;
+    let reply = server.receive_text().await?;
     server.close().await;
 
     let Saved { scene, error } = parse(&reply)?;
@@ -79,8 +79,8 @@ pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<Ex
         Some(preset) => Load::Preset { preset },
         None => Load::Scene { scene: scene_file::open(&path, |file| fs::read(file))?.scene.into() },
     };
-    let mut server = Conversation::open(&server.address(), Dialect::Json).await?;
-    let loading = server.ask(&Command::Load(load)).await;
+    let mut server = ServerConnection::open(&server.address(), Subprotocol::Json).await?;
+    let loading = server.request(&Command::Load(load)).await;
     let Ids { ids } = loading.with_context(|| format!("cannot load {}", path.display()))?;
     server.close().await;
     eprintln!("loaded {}: {} balls", path.display(), ids.len());

@@ -1,7 +1,7 @@
 //! `ballpit loadtest`: many real clients at once.
 
 mod bot;
-mod commander;
+mod command_tracker;
 mod report;
 
 use std::{
@@ -30,17 +30,18 @@ use tokio::{
 };
 
 use self::{
-    bot::{Brief, Phase},
-    report::{Report, Strain},
+    bot::{BotPlan, Phase},
+    report::{OwnLoad, Report},
 };
-use super::{Remote, conversation::Conversation};
-use crate::{address::Address, socket::Dialect};
+use super::{Remote, connection::ServerConnection};
+use crate::{address::Address, socket::Subprotocol};
 
-/// Balls to decode for each snapshot, over all clients. More would measure the load test.
+/// How many balls all clients together decode for each snapshot. With more, the load test would be
+/// measuring itself.
 const DECODING_BUDGET: usize = 100_000;
-/// Clients a second, when no ramp is given.
+/// How many clients connect each second when no ramp is given.
 const RAMP_RATE: f64 = 1_000.0;
-/// After the ramp, for the last clients to get their first snapshot.
+/// The wait after the ramp, in which the last clients get their first snapshot.
 const SETTLE: Duration = Duration::from_millis(300);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -72,8 +73,8 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn rate(text: &str) -> Result<f64, &'static str> {
-    let is_sane = |rate: &f64| *rate == 0.0 || (0.001..=100_000.0).contains(rate);
-    text.parse().ok().filter(is_sane).ok_or("give 0, or 0.001 to 100000")
+    let is_in_range = |rate: &f64| *rate == 0.0 || (0.001..=100_000.0).contains(rate);
+    text.parse().ok().filter(is_in_range).ok_or("give 0, or 0.001 to 100000")
 }
 
 pub fn run(options: Options) -> Result<ExitCode> {
@@ -99,45 +100,46 @@ async fn measure(options: Options) -> Report {
     let (phase, start) = (watch::Sender::new(Phase::Ramping), Instant::now());
     let mut bots = JoinSet::new();
     for index in 0..clients {
-        // Spread over the ramp, since a server may favour those who came first.
-        let (stride, turns) = (clients / decoders, f64::from(decoders) / commands_per_second);
-        let place = (index % stride == 0).then_some(index / stride).filter(|&n| n < decoders);
+        // The clients that decode are spread over the ramp, since a server may favour those who
+        // came first.
+        let (spacing, period) = (clients / decoders, f64::from(decoders) / commands_per_second);
+        let place = (index % spacing == 0).then_some(index / spacing).filter(|&n| n < decoders);
         let commands = place.filter(|_| commands_per_second > 0.0).map(|place| {
-            [f64::from(place) / commands_per_second, turns].map(Duration::from_secs_f64)
+            [f64::from(place) / commands_per_second, period].map(Duration::from_secs_f64)
         });
         let connect_at = start + ramp.mul_f64(f64::from(index) / f64::from(clients));
-        let brief = Brief { connect_at, decodes: place.is_some(), commands };
-        bots.spawn(bot::run(address.clone(), brief, phase.subscribe()));
+        let plan = BotPlan { connect_at, decodes: place.is_some(), commands };
+        bots.spawn(bot::run(address.clone(), plan, phase.subscribe()));
     }
 
     let bar = ProgressBar::new((ramp + SETTLE + duration).as_millis() as u64);
     if let Ok(style) = ProgressStyle::with_template("{msg:10} {wide_bar} {elapsed}") {
         bar.set_style(style);
     }
-    let mut strain = Strain::default();
-    let conducting = async {
+    let mut own_load = OwnLoad::default();
+    let phases = async {
         bar.set_message("connecting");
         wait(start + ramp + SETTLE, start, &bar, |_| {}).await;
         bar.set_message("measuring");
         let begun = Instant::now();
         phase.send_replace(Phase::Measuring(begun));
-        strain.begin();
-        wait(begun + duration, start, &bar, |lag| strain.record_lag(lag)).await;
+        own_load.begin();
+        wait(begun + duration, start, &bar, |lag| own_load.record_lag(lag)).await;
     };
     tokio::select! {
-        () = conducting => {}
+        () = phases => {}
         _ = tokio::signal::ctrl_c() => {}
     }
-    strain.end();
+    own_load.end();
     phase.send_replace(Phase::Ending);
     bar.finish_and_clear();
 
-    let outcomes = bots.join_all().await;
-    let added: Vec<BallId> = outcomes.iter().flat_map(|outcome| outcome.balls.clone()).collect();
+    let results = bots.join_all().await;
+    let added: Vec<BallId> = results.iter().flat_map(|result| result.balls.clone()).collect();
     if let Err(error) = remove(&address, &added).await {
         eprintln!("could not remove the {} balls that were added: {error:#}", added.len());
     }
-    Report::new(&outcomes, &strain)
+    Report::new(&results, &own_load)
 }
 
 /// Moves the bar along until `end`, and reports how long each time a new task waits to be run.
@@ -151,8 +153,8 @@ async fn wait(end: Instant, start: Instant, bar: &ProgressBar, mut lag: impl FnM
 }
 
 async fn count_balls(address: &Address) -> Result<usize> {
-    let mut server = Conversation::open(address, Dialect::Json).await?;
-    let stats: Stats = server.ask(&Command::Stats).await?;
+    let mut server = ServerConnection::open(address, Subprotocol::Json).await?;
+    let stats: Stats = server.request(&Command::Stats).await?;
     server.close().await;
     Ok(stats.balls)
 }
@@ -161,13 +163,13 @@ async fn remove(address: &Address, balls: &[BallId]) -> Result<()> {
     if balls.is_empty() {
         return Ok(());
     }
-    let mut server = Conversation::open(address, Dialect::Json).await?;
+    let mut server = ServerConnection::open(address, Subprotocol::Json).await?;
     // Somebody else may have removed some, and one missing id refuses the whole command.
     let get = Get { ids: None, fields: Some(vec![Field::Id]) };
-    let Balls { balls: all } = server.ask(&Command::Get(get)).await?;
+    let Balls { balls: all } = server.request(&Command::Get(get)).await?;
     let exists = |id: &BallId| all.binary_search_by_key(&Some(*id), |ball| ball.id).is_ok();
     let ids = balls.iter().copied().filter(exists).collect();
-    server.ask_text(&Command::Remove(Remove::Ids { ids })).await?;
+    server.request_text(&Command::Remove(Remove::Ids { ids })).await?;
     server.close().await;
     Ok(())
 }

@@ -13,11 +13,11 @@ use serde::Deserialize;
 use tokio::sync::mpsc;
 
 use super::{
-    RemoteByFlag,
-    conversation::{Conversation, parse},
+    ServerFlags,
+    connection::{ServerConnection, parse},
     shorthand,
 };
-use crate::socket::Dialect;
+use crate::socket::Subprotocol;
 
 pub const EXAMPLES: &str = r#"Examples:
   ballpit send spawn count=5 'radius=[4,7]'
@@ -35,20 +35,20 @@ pub struct Options {
     /// A command and its key=value fields, or one JSON object [default: each line of standard input]
     command: Vec<String>,
     #[command(flatten)]
-    server: RemoteByFlag,
+    server: ServerFlags,
 }
 
 pub async fn run(options: Options) -> Result<ExitCode> {
     let address = options.server.address();
-    let mut server = Conversation::open(&address, Dialect::Json).await?;
+    let mut server = ServerConnection::open(&address, Subprotocol::Json).await?;
     let mut lines = lines(options.command);
     let mut all_accepted = true;
     loop {
-        // The server is heard meanwhile, or a slow typist would miss its pings.
+        // The socket is read while waiting for a line, or a slow typist would miss its pings.
         let line = tokio::select! {
             biased;
             line = lines.recv() => line,
-            event = server.hear() => {
+            event = server.receive_text() => {
                 print(&event?)?;
                 continue;
             }
@@ -62,9 +62,9 @@ pub async fn run(options: Options) -> Result<ExitCode> {
         all_accepted &= match shorthand::expand(line) {
             Err(refusal) => print(&Reply::new(None, Err(refusal)).to_json())? == Some(true),
             Ok(command) => {
-                server.say(command).await?;
+                server.send_text(command).await?;
                 loop {
-                    if let Some(accepted) = print(&server.hear().await?)? {
+                    if let Some(accepted) = print(&server.receive_text().await?)? {
                         break accepted;
                     }
                 }
@@ -87,10 +87,10 @@ fn lines(arguments: Vec<String>) -> mpsc::Receiver<io::Result<String>> {
 /// Prints a reply and says whether it was an acceptance, or prints an event.
 fn print(text: &str) -> Result<Option<bool>> {
     #[derive(Deserialize)]
-    struct Head {
+    struct ReplyStatus {
         ok: Option<bool>,
     }
-    let Head { ok } = parse(text)?;
+    let ReplyStatus { ok } = parse(text)?;
     writeln!(io::stdout(), "{text}")?;
     Ok(ok)
 }

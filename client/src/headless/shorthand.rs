@@ -120,8 +120,16 @@ mod tests {
         for _ in 0..5_000 * rounds {
             let length = random.random_range(0..12);
             let rest: String = (0..length).map(|_| *pieces.choose(&mut random).unwrap()).collect();
-            if let Ok(json) = expand(&format!("spawn {rest}")) {
-                assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["cmd"], "spawn");
+            match expand(&format!("spawn {rest}")) {
+                Ok(json) => {
+                    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["cmd"], "spawn")
+                }
+                Err(Refusal { message, .. }) => {
+                    assert!(
+                        message.contains("key=value") || message.contains("twice"),
+                        "{message}"
+                    );
+                }
             }
         }
     }

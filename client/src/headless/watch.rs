@@ -21,16 +21,16 @@ use tokio_tungstenite::tungstenite::Message;
 use self::table::Output;
 use super::{
     Remote,
-    conversation::{Conversation, parse},
+    connection::{ServerConnection, parse},
 };
-use crate::socket::Dialect;
+use crate::socket::Subprotocol;
 
 pub const EXAMPLES: &str = "Examples:
   ballpit watch --count 1
   ballpit watch --fields id,vx,vy --hz 10
   ballpit watch --stats --csv --count 600 > energy.csv";
 
-/// What the binary stream knows of a ball.
+/// The fields of a ball that are printed from the binary stream.
 const STREAMED: [Field; 5] = [Field::Id, Field::X, Field::Y, Field::Radius, Field::Color];
 const DEFAULT_STATS_RATE: Hertz = Hertz(10.0);
 
@@ -63,25 +63,27 @@ fn rate(text: &str) -> Result<Hertz, &'static str> {
 pub async fn run(options: Options) -> Result<ExitCode> {
     let Options { server, fields, stats, hz, count, csv } = options;
     let (count, mut output) = (count.unwrap_or(u64::MAX), Output::new(csv));
-    let dialect = if stats || !fields.is_empty() { Dialect::Json } else { Dialect::Stream };
-    let mut server = Conversation::open(&server.address(), dialect).await?;
+    let subprotocol =
+        if stats || !fields.is_empty() { Subprotocol::Json } else { Subprotocol::Stream };
+    let mut server = ServerConnection::open(&server.address(), subprotocol).await?;
     if stats {
         let mut throttle = Throttle::new(hz.or(Some(DEFAULT_STATS_RATE)), Instant::now());
         for _ in 0..count {
             let due = throttle.next.into();
             while time::timeout_at(due, server.receive()).await.ok().transpose()?.is_some() {}
             throttle.advance(Instant::now());
-            output.stats(&server.ask_text(&Command::Stats).await?)?;
+            output.stats(&server.request_text(&Command::Stats).await?)?;
         }
-    } else if dialect == Dialect::Json {
+    } else if subprotocol == Subprotocol::Json {
         let subscribe = Subscribe { hz, ids: None, fields: Some(fields.clone()) };
-        server.ask_text(&Command::Subscribe(subscribe)).await?;
+        server.request_text(&Command::Subscribe(subscribe)).await?;
         for _ in 0..count {
-            output.balls(&parse(&server.hear().await?)?, &fields)?;
+            output.balls(&parse(&server.receive_text().await?)?, &fields)?;
         }
     } else {
         let throttle = Throttle::new(hz, Instant::now());
-        let mut snapshots = Pictures { replica: SnapshotDecoder::default(), shown: None, throttle };
+        let mut snapshots =
+            SnapshotReader { decoder: SnapshotDecoder::default(), shown: None, throttle };
         for number in 1..=count {
             let snapshot = snapshots.next(&mut server).await?;
             output.balls(&event(&snapshot), &STREAMED)?;
@@ -94,41 +96,42 @@ pub async fn run(options: Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Pictures {
-    replica: SnapshotDecoder,
+struct SnapshotReader {
+    decoder: SnapshotDecoder,
     shown: Option<Snapshot>,
     throttle: Throttle,
 }
 
-impl Pictures {
-    /// The newest snapshot once one is due. Those that only bring news of players are passed over.
-    async fn next(&mut self, server: &mut Conversation) -> Result<Snapshot> {
+impl SnapshotReader {
+    /// Waits until output is due, and gives the newest snapshot. Snapshots in which neither the
+    /// tick nor any ball has changed are skipped.
+    async fn next(&mut self, server: &mut ServerConnection) -> Result<Snapshot> {
         loop {
-            let is_news = |snapshot: &&Snapshot| {
+            let has_changed = |snapshot: &&Snapshot| {
                 self.shown.as_ref().is_none_or(|shown| {
                     shown.header.tick != snapshot.header.tick
                         || !Arc::ptr_eq(&shown.motion, &snapshot.motion)
                 })
             };
-            let news = self.replica.snapshot().filter(is_news);
-            if let Some(snapshot) = news.filter(|_| self.throttle.next <= Instant::now()) {
+            let changed = self.decoder.snapshot().filter(has_changed);
+            if let Some(snapshot) = changed.filter(|_| self.throttle.next <= Instant::now()) {
                 self.throttle.advance(Instant::now());
                 return Ok(self.shown.insert(snapshot.clone()).clone());
             }
             tokio::select! {
                 message = server.receive() => if let Message::Binary(chunk) = message? {
-                    self.replica.receive(&chunk)?;
+                    self.decoder.receive(&chunk)?;
                 },
-                () = time::sleep_until(self.throttle.next.into()), if news.is_some() => {}
+                () = time::sleep_until(self.throttle.next.into()), if changed.is_some() => {}
             }
         }
     }
 }
 
 fn event(snapshot: &Snapshot) -> Event {
-    let ball = |(index, look): (usize, &BallInfo)| {
+    let ball = |(index, info): (usize, &BallInfo)| {
         let [x, y] = snapshot.motion.position(index).map(Coordinate).map(Some);
-        let (id, radius, color) = (Some(look.id), Some(Radius(look.radius())), Some(look.color));
+        let (id, radius, color) = (Some(info.id), Some(Radius(info.radius())), Some(info.color));
         BallFields { id, x, y, radius, color, ..BallFields::default() }
     };
     let balls = snapshot.balls.iter().enumerate().map(ball).collect();

@@ -1,33 +1,36 @@
 //! Where the playhead should be on the server's clock. All times are in seconds.
 
-/// The weight of each new sample in the running means: they span half a second at 60 Hz.
+/// The gain of the exponential moving averages, which span half a second at 60 Hz. The estimator is
+/// the one that TCP uses for its round trip: a mean and a mean deviation.
 const GAIN: f64 = 1.0 / 32.0;
 /// The delay is one interval between snapshots, plus this for a snapshot that is sent late.
 const SLACK: f64 = 0.012;
-/// On top of that come this many mean deviations, which covers nearly every late arrival.
+/// The delay also includes this many mean deviations, which covers nearly every late arrival.
 const DEVIATIONS: f64 = 4.0;
 const MAX_JITTER_MARGIN: f64 = 0.25;
 /// The playhead closes the gap to its target over about this long.
 const SETTLING: f64 = 0.5;
-/// The most that it speeds up or slows down by. With a clock that is 1% off, still under 5%.
+/// The most that playback speeds up or slows down by. With a clock that is 1% off, the total stays
+/// under 5%.
 const MAX_DRIFT: f64 = 0.035;
-/// Further behind than this, it jumps to the present.
+/// A playhead that is further behind than this jumps to its target.
 const MAX_BEHIND: f64 = 0.2;
 /// A snapshot this much later than usual is the backlog of a stall, and says nothing of the link.
 const STALE: f64 = 0.3;
-/// Unless they have all been so for this long: then the link has changed.
+/// If every snapshot is stale for this long, the latency of the link itself has changed.
 const STALE_FOR: f64 = 1.0;
 /// A longer gap between snapshots is an outage, not a rate.
 const MAX_GAP: f64 = 1.0;
 
 #[derive(Default)]
-pub(super) struct Clock {
+pub(super) struct PlaybackClock {
     /// Arrival minus the server's time: the link's latency plus the offset between the clocks.
     transit: Option<f64>,
     /// The mean deviation of `transit`.
     jitter: f64,
     stale_since: Option<f64>,
-    /// Between snapshots, as the server means it and as it turns out for a slow client.
+    /// The time between snapshots: as the server states it, and as measured, which is longer for a
+    /// slow client.
     interval: f64,
     gap: f64,
     playhead: f64,
@@ -35,13 +38,13 @@ pub(super) struct Clock {
     moved: Option<f64>,
 }
 
-impl Clock {
+impl PlaybackClock {
     /// Takes in a snapshot that was due at `time` on the server's clock.
     pub fn observe(&mut self, time: f64, arrived: f64, interval: f64) {
         if self.interval != interval {
             (self.interval, self.gap) = (interval, interval);
         }
-        // A backlog is stale to its very end.
+        // Once a backlog has begun, snapshots count as stale until they are on time again.
         let tolerance = if self.stale_since.is_some() { self.delay() } else { STALE };
         let transit = self.transit.get_or_insert(arrived - time);
         let lateness = arrived - time - *transit;

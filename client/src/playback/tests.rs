@@ -30,12 +30,12 @@ struct Link {
 const CLEAN: Link =
     Link { lag: 0.001, jitter: 0.0, clock_rate: 1.0, stall: 0.0..0.0, hidden: 0.0..0.0 };
 
-/// One frame on the screen.
+/// What one frame showed, and when.
 #[derive(Debug)]
 struct Shown {
     at: f64,
     x: f64,
-    frames_held: usize,
+    buffered: usize,
 }
 
 impl Shown {
@@ -69,10 +69,10 @@ impl Link {
             }
             if !self.hidden.contains(&at) {
                 playback.advance(local(at));
-                shown.extend(playback.moment().map(|moment| Shown {
+                shown.extend(playback.interpolation().map(|interpolation| Shown {
                     at,
-                    x: moment.balls().next().unwrap().position[0].into(),
-                    frames_held: playback.frames.len(),
+                    x: interpolation.balls().next().unwrap().position[0].into(),
+                    buffered: playback.buffer.len(),
                 }));
             }
         }
@@ -139,11 +139,11 @@ fn a_slow_client_sees_steady_motion_at_its_lower_rate() {
 fn a_hidden_window_holds_little_and_returns_to_the_present() {
     let shown = Link { hidden: 2.0..62.0, ..CLEAN }.play(64.0, (0..).map(flight));
     assert_age(after(&shown, 62.0), 0.0..0.040);
-    assert!(shown.iter().all(|frame| frame.frames_held <= 4));
+    assert!(shown.iter().all(|frame| frame.buffered <= 4));
 
     let mut playback = Playback::default();
     (0..3_600).for_each(|tick| playback.push(flight(tick), Duration::from_micros(tick * 16_667)));
-    assert_eq!(playback.frames.len(), MAX_FRAMES);
+    assert_eq!(playback.buffer.len(), MAX_BUFFERED);
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn a_ball_does_not_glide_from_where_a_removed_one_was() {
     let mut later = snapshot(1, &[[30.0, 0.0], [900.0, 0.0]]);
     later.balls = Arc::new(snapshot(0, &[[0.0; 2]; 3]).balls[1..].to_vec());
     let earlier = snapshot(0, &[[500.0, 0.0], [10.0, 0.0]]);
-    let halfway = Moment { from: &earlier, to: &later, blend: 0.5 };
+    let halfway = Interpolation { from: &earlier, to: &later, blend: 0.5 };
     assert_eq!(halfway.balls().map(|ball| ball.position[0]).collect::<Vec<_>>(), [20.0, 900.0]);
 }
 
@@ -190,7 +190,9 @@ fn a_pause_stops_exactly_where_the_server_did_and_resumes_at_the_usual_delay() {
     let resumed = (60..).map(flight).map(ten_seconds_later);
     let shown = CLEAN.play(13.0, (0..=60).map(flight).chain([pause]).chain(resumed));
     assert!(shown.is_sorted_by_key(|frame| frame.x));
-    assert!(shown.iter().filter(|frame| (1.1..11.0).contains(&frame.at)).all(|f| f.x == 60.0));
+    let during_pause: Vec<_> =
+        shown.iter().filter(|frame| (1.1..11.0).contains(&frame.at)).collect();
+    assert!(during_pause.len() > 700 && during_pause.iter().all(|frame| frame.x == 60.0));
     assert_age(after(&shown, 11.1), 10.0..10.040);
 }
 

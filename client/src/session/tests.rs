@@ -5,14 +5,14 @@ use ballpit_protocol::{
 };
 
 use super::*;
-use crate::fixture::{arrival, join, paused, player, reply, snapshot};
+use crate::fixture::{join, paused, player, received, reply, snapshot};
 
-const MOMENT: Duration = Duration::from_millis(20);
+const LATENCY: Duration = Duration::from_millis(20);
 const ACCEPTED: &str = r#"{"ok":true,"tick":1}"#;
 
 fn joined(role: Role) -> Session {
     let mut session = Session::default();
-    join(&mut session, role, paused(snapshot(600, &[[1.0, 1.0], [2.0, 2.0]])), MOMENT);
+    join(&mut session, role, paused(snapshot(600, &[[1.0, 1.0], [2.0, 2.0]])), LATENCY);
     session
 }
 
@@ -21,18 +21,21 @@ fn notices(session: &Session) -> Vec<&str> {
 }
 
 fn shown(session: &Session) -> Vec<[f32; 2]> {
-    session.playback().moment().unwrap().balls().map(|ball| ball.position).collect()
+    session.playback().interpolation().unwrap().balls().map(|ball| ball.position).collect()
 }
 
 #[test]
 fn replies_settle_commands_in_order_and_a_refusal_shows_for_a_while() {
     let mut session = joined(Role::Player);
-    let tickets = [(); 3].map(|()| session.send(&Command::Undo).unwrap());
-    session.handle(reply(ACCEPTED, MOMENT));
-    session.handle(reply(r#"{"ok":false,"error":{"code":"limit","message":"no\u001b"}}"#, MOMENT));
+    let requests = [(); 3].map(|()| session.send(&Command::Undo).unwrap());
+    session.handle(reply(ACCEPTED, LATENCY));
+    session.handle(reply(r#"{"ok":false,"error":{"code":"limit","message":"no\u001b"}}"#, LATENCY));
 
-    let fates = tickets.map(|ticket| session.fate(ticket));
-    assert_eq!(fates, [Fate::Accepted(MOMENT), Fate::Refused, Fate::Awaited]);
+    let statuses = requests.map(|request| session.request_status(request));
+    assert_eq!(
+        statuses,
+        [RequestStatus::Accepted(LATENCY), RequestStatus::Refused, RequestStatus::Pending]
+    );
     let [notice] = notices(&session)[..] else { panic!("{:?}", notices(&session)) };
     assert!(notice.starts_with("no") && !notice.contains('\u{1b}'), "{notice:?}");
     session.advance(Duration::from_secs(15));
@@ -63,10 +66,10 @@ fn a_poll_waits_for_its_period_and_for_the_last_answer() {
 #[test]
 fn a_server_that_never_answers_is_sent_only_so_much() {
     let mut session = joined(Role::Host);
-    for _ in 0..10 * MAX_AWAITED {
+    for _ in 0..10 * MAX_PENDING {
         session.send(&Command::Energize(Energize::default()));
     }
-    assert_eq!(session.take_outbox().len(), MAX_AWAITED);
+    assert_eq!(session.take_outbox().len(), MAX_PENDING);
     assert_eq!(notices(&session), ["the server is not answering"]);
 }
 
@@ -74,7 +77,7 @@ fn a_server_that_never_answers_is_sent_only_so_much() {
 fn silence_is_a_stall_unless_the_world_is_paused() {
     for (snapshot, is_stall) in [(snapshot(0, &[]), true), (paused(snapshot(0, &[])), false)] {
         let mut session = Session::default();
-        join(&mut session, Role::Viewer, snapshot, MOMENT);
+        join(&mut session, Role::Viewer, snapshot, LATENCY);
         session.advance(Duration::from_secs(1));
         assert!(!session.is_stalled());
         session.advance(Duration::from_secs(3));
@@ -85,19 +88,22 @@ fn silence_is_a_stall_unless_the_world_is_paused() {
 #[test]
 fn after_a_restart_only_the_new_world_shows() {
     let mut session = joined(Role::Host);
-    session.advance(MOMENT);
+    session.advance(LATENCY);
     let unanswered = session.send(&Command::Undo).unwrap();
-    session.handle(Event::Lost(Loss::closed("")));
-    assert_eq!(*session.status(), Status::Offline(Loss::passing("the server went away")));
-    assert_eq!(session.fate(unanswered), Fate::Refused);
+    session.handle(LinkEvent::Disconnected(Disconnect::closed("")));
+    assert_eq!(
+        *session.status(),
+        ConnectionStatus::Offline(Disconnect::temporary("the server went away"))
+    );
+    assert_eq!(session.request_status(unanswered), RequestStatus::Refused);
     assert!(session.take_outbox().is_empty());
 
     // The new server's ids, ticks and clock all start again from zero.
     session.advance(Duration::from_secs(5));
-    session.handle(Event::Welcome(player(Role::Host)));
+    session.handle(LinkEvent::Welcome(player(Role::Host)));
     for tick in 0..10 {
         let at = Duration::from_secs(5) + Duration::from_secs(tick) / 60;
-        session.handle(arrival(snapshot(tick, &[[500.0, tick as f64]]), at));
+        session.handle(received(snapshot(tick, &[[500.0, tick as f64]]), at));
         session.advance(at);
         assert!(matches!(shown(&session)[..], [[500.0, _]]));
     }
@@ -106,16 +112,16 @@ fn after_a_restart_only_the_new_world_shows() {
 }
 
 #[test]
-fn a_decoder_that_missed_messages_waits_for_the_next_greeting() {
+fn a_receiver_that_missed_messages_waits_for_the_next_greeting() {
     let keyframe = SnapshotHistory::new(None, snapshot(0, &[[1.0, 1.0]]), None).keyframe(None);
     let greeting = Packet::greeting(&player(Role::Player));
-    let mut decoder = Decoder::default();
-    decoder.skip_to_greeting();
-    let mut pictures_in = |packets: &[Packet]| {
+    let mut receiver = StreamReceiver::default();
+    receiver.skip_to_greeting();
+    let mut snapshots_in = |packets: &[Packet]| {
         let chunks = packets.iter().flat_map(Packet::chunks);
-        let events = chunks.map(|chunk| decoder.receive(chunk, MOMENT).unwrap());
-        events.filter(|event| matches!(event, Some(Event::Snapshot(_)))).count()
+        let events = chunks.map(|chunk| receiver.receive(chunk, LATENCY).unwrap());
+        events.filter(|event| matches!(event, Some(LinkEvent::Snapshot(_)))).count()
     };
-    assert_eq!(pictures_in(&keyframe), 0);
-    assert_eq!(pictures_in(&[&greeting[..], &keyframe].concat()), 1);
+    assert_eq!(snapshots_in(&keyframe), 0);
+    assert_eq!(snapshots_in(&[&greeting[..], &keyframe].concat()), 1);
 }

@@ -4,7 +4,7 @@ use ballpit_protocol::{CommandKind, scene::Overlay};
 use egui::{Event, Key};
 use egui_phosphor::regular as icon;
 
-use super::{tools::Tool, ui::Panel};
+use super::{panel::Panel, tools::Tool};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -22,10 +22,13 @@ pub enum Action {
     Toggle(Overlay),
     Open(Panel),
     Close,
+    /// Load the recovered work that is on offer.
+    Restore,
+    DismissRecovery,
 }
 
-/// How an action is put to the user.
-pub struct Label {
+/// How an action is shown to the user.
+pub struct ActionLabel {
     pub icon: &'static str,
     pub title: &'static str,
     /// The character that it types, or the name of a key that types none.
@@ -35,12 +38,12 @@ pub struct Label {
 
 impl Action {
     #[rustfmt::skip]
-    pub fn label(self) -> Label {
+    pub fn label(self) -> ActionLabel {
         let (icon, title, key, hint) = match self {
-            Self::Use(Tool::Hand) => (icon::HAND_GRABBING, "Grab", "G", "Drag a ball to throw it. Click to add one."),
+            Self::Use(Tool::Grab) => (icon::HAND_GRABBING, "Grab", "G", "Drag a ball to throw it. Click to add one."),
             Self::Use(Tool::Spawn) => (icon::PLUS_CIRCLE, "Spawn", "S", "Drag to aim a new ball. Hold to pour."),
-            Self::Use(Tool::Draw) => (icon::PAINT_BRUSH, "Draw", "D", "Drag to draw solid ground."),
-            Self::Use(Tool::Erase) => (icon::ERASER, "Erase", "E", "Drag to rub out ground, or balls."),
+            Self::Use(Tool::Draw) => (icon::PAINT_BRUSH, "Draw", "D", "Drag to draw solid terrain."),
+            Self::Use(Tool::Erase) => (icon::ERASER, "Erase", "E", "Drag to rub out terrain, or balls."),
             Self::Use(Tool::Explode) => (icon::BOMB, "Explode", "X", "Click to blow balls apart."),
             Self::Use(Tool::Inspect) => (icon::MAGNIFYING_GLASS, "Inspect", "I", "Click a ball for its numbers. Drag to pan."),
             Self::Undo => (icon::ARROW_U_UP_LEFT, "Undo", "Z", "Take back your last stroke."),
@@ -59,18 +62,20 @@ impl Action {
             Self::Toggle(Overlay::Velocity) => (icon::ARROW_UP_RIGHT, "Velocity", "4", "An arrow for the next 0.1 s"),
             Self::Toggle(Overlay::Histogram) => (icon::CHART_BAR, "Speeds", "5", "Against Maxwell-Boltzmann"),
             Self::Toggle(Overlay::Energy) => (icon::CHART_LINE, "Energy", "6", "Kinetic, potential and total"),
-            Self::Open(Panel::Host) => (icon::SLIDERS_HORIZONTAL, "Scene", "H", "Presets, time, gravity and rules."),
+            Self::Open(Panel::Scene) => (icon::SLIDERS_HORIZONTAL, "Scene", "H", "Presets, time, gravity and rules."),
             Self::Open(Panel::View) => (icon::EYE, "View", "V", "See the physics."),
             Self::Open(Panel::People) => (icon::USERS, "People", "U", "Who is here, and how to invite more."),
             Self::Open(Panel::Network) => (icon::PULSE, "Network", "N", "How the connection is doing."),
             Self::Open(Panel::Help) => (icon::QUESTION, "Help", "?", "Keys and gestures."),
-            Self::Open(Panel::Ball(_)) => (icon::MAGNIFYING_GLASS, "Ball", "", "One ball's numbers."),
+            Self::Open(Panel::Inspector(_)) => (icon::MAGNIFYING_GLASS, "Ball", "", "One ball's numbers."),
             Self::Close => (icon::X, "Close", "Esc", "Put the panel away."),
+            Self::Restore => (icon::CLOCK_COUNTER_CLOCKWISE, "Restore", "R", "Replace this world with it."),
+            Self::DismissRecovery => (icon::X, "Not now", "Esc", "Carry on with this world."),
         };
-        Label { icon, title, key, hint }
+        ActionLabel { icon, title, key, hint }
     }
 
-    /// The command that it takes the right to send.
+    /// The kind of command that the user must be allowed to send for this action.
     pub fn kind(self) -> Option<CommandKind> {
         match self {
             Self::Use(tool) => Some(tool.kind()),
@@ -104,10 +109,10 @@ impl Action {
         ]
     }
 
-    /// What a key asks for.
-    pub fn of(event: &Event, paused: bool) -> Option<Self> {
+    /// The action that a key event is the shortcut for.
+    pub fn from_key(event: &Event, paused: bool) -> Option<Self> {
         let key = match event {
-            // On many keyboards it shares its key with `+`.
+            // On many keyboards `=` shares its key with `+`.
             Event::Text(text) if text == "=" => "+",
             Event::Text(text) => text,
             Event::Key { key, pressed: true, repeat, modifiers, .. } => match key {
@@ -119,8 +124,8 @@ impl Action {
             },
             _ => return None,
         };
-        let mut actions = Self::shortcuts(paused).into_iter().flat_map(|(_, actions)| actions);
-        actions.find(|action| action.label().key.eq_ignore_ascii_case(key))
+        let shortcuts = Self::shortcuts(paused).into_iter().flat_map(|(_, actions)| actions);
+        shortcuts.chain([Self::Restore]).find(|action| action.label().key.eq_ignore_ascii_case(key))
     }
 }
 
@@ -136,5 +141,6 @@ mod tests {
         for action in Action::shortcuts(false).into_iter().flat_map(|(_, actions)| actions) {
             assert!(taken.insert(action.label().key), "{action:?}");
         }
+        assert!(!taken.contains(Action::Restore.label().key));
     }
 }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use ballpit_protocol::{limits::MAX_NAME_CHARS, stream::StreamRequest};
 
-use super::app::Errand;
-use crate::session::{Decoder, Event, Loss, Session, Tone};
+use super::platform_request::PlatformRequest;
+use crate::session::{Disconnect, LinkEvent, Session, Severity, StreamReceiver};
 
 /// A slow device decodes for this long, then draws. The page drops what falls far behind.
 const DECODING_PER_FRAME: Duration = Duration::from_millis(40);
 
-/// What `ballpit_next` says is at the head of the page's queue.
+/// The kinds of message that `ballpit_next` can find at the head of the page's queue.
 const BINARY: u32 = 1;
 const TEXT: u32 = 2;
 /// The socket closed, with this reason.
@@ -25,11 +25,11 @@ mod page {
     // SAFETY: `web/ballpit.js` defines these, with these signatures.
     #[link(wasm_import_module = "env")]
     unsafe extern "C" {
-        /// In ms.
+        /// The page's steady clock, in ms.
         pub safe fn ballpit_now() -> f64;
-        pub safe fn ballpit_doze(millis: f64);
-        pub safe fn ballpit_dial();
-        pub safe fn ballpit_hang_up();
+        pub safe fn ballpit_schedule_frame(millis: f64);
+        pub safe fn ballpit_connect();
+        pub safe fn ballpit_disconnect();
         pub safe fn ballpit_rename(most_characters: usize);
         /// The kind of the next message, or 0 if there is none.
         pub safe fn ballpit_next() -> u32;
@@ -52,19 +52,19 @@ mod page {
 
 /// Shows the world of the server that this page came from.
 pub fn open() {
-    super::launch(|| Platform { redial: Some(Duration::ZERO), ..Platform::default() });
+    super::launch(None, || Platform { reconnect_at: Some(Duration::ZERO), ..Platform::default() });
 }
 
 #[derive(Default)]
 pub(super) struct Platform {
-    decoder: Decoder,
-    /// When to dial, while there is no socket.
-    redial: Option<Duration>,
+    receiver: StreamReceiver,
+    /// When to connect again, while there is no socket.
+    reconnect_at: Option<Duration>,
     failures: u32,
 }
 
 impl Platform {
-    /// In points, what one unit of the wheel's events scrolls by.
+    /// How many points one unit of a wheel event scrolls by.
     pub const WHEEL_STEP: f32 = 0.5;
 
     pub fn is_open(&self) -> bool {
@@ -78,8 +78,8 @@ impl Platform {
     /// Hands over what has come in since the last frame.
     pub fn receive(&mut self, session: &mut Session) {
         let started = self.now();
-        if self.redial.take_if(|due| *due <= started).is_some() {
-            page::ballpit_dial();
+        if self.reconnect_at.take_if(|due| *due <= started).is_some() {
+            page::ballpit_connect();
         }
         while let kind @ 1.. = page::ballpit_next()
             && self.now() < started + DECODING_PER_FRAME
@@ -87,38 +87,43 @@ impl Platform {
             let (bytes, at) = page::take();
             match self.interpret(kind, &bytes, from_millis(at)) {
                 Ok(event) => event.into_iter().for_each(|event| session.handle(event)),
-                Err(loss) => {
-                    page::ballpit_hang_up();
-                    self.decoder = Decoder::default();
-                    self.redial = Some(started + loss.backoff(self.failures));
+                Err(disconnect) => {
+                    page::ballpit_disconnect();
+                    self.receiver = StreamReceiver::default();
+                    self.reconnect_at = Some(started + disconnect.backoff(self.failures));
                     self.failures = self.failures.saturating_add(1);
-                    session.handle(Event::Lost(loss));
+                    session.handle(LinkEvent::Disconnected(disconnect));
                 }
             }
         }
     }
 
-    fn interpret(&mut self, kind: u32, bytes: &[u8], at: Duration) -> Result<Option<Event>, Loss> {
+    fn interpret(
+        &mut self,
+        kind: u32,
+        bytes: &[u8],
+        at: Duration,
+    ) -> Result<Option<LinkEvent>, Disconnect> {
         let text = || String::from_utf8_lossy(bytes).into_owned();
         match kind {
-            BINARY => self.decoder.receive(bytes, at),
+            BINARY => self.receiver.receive(bytes, at),
             TEXT => {
                 self.failures = 0;
-                Ok(Some(Event::Reply { text: text(), at }))
+                Ok(Some(LinkEvent::Reply { text: text(), at }))
             }
-            CLOSED => Err(Loss::closed(&text())),
+            CLOSED => Err(Disconnect::closed(&text())),
             FAILED => {
                 let text = text();
                 let (status, reason) = text.split_once(' ').unwrap_or_default();
-                Err(Loss::refused(status.parse().unwrap_or_default(), reason))
+                Err(Disconnect::refused(status.parse().unwrap_or_default(), reason))
             }
             DROPPED => {
-                self.decoder.skip_to_greeting();
+                self.receiver.skip_to_greeting();
                 let restart = StreamRequest::Restart.encode();
                 page::ballpit_send(restart.as_ptr(), restart.len(), false);
                 Ok(None)
             }
-            _ => Err(Loss::passing("the page is from another release: reload it")),
+            _ => Err(Disconnect::temporary("the page is from another release: reload it")),
         }
     }
 
@@ -126,20 +131,21 @@ impl Platform {
         page::ballpit_send(message.as_ptr(), message.len(), true);
     }
 
-    pub fn run_errand(&self, errand: &Errand, session: &mut Session) {
-        match errand {
-            Errand::Copy(text) => page::ballpit_copy(text.as_ptr(), text.len()),
-            Errand::Save(scene) => {
+    pub fn handle_request(&self, request: &PlatformRequest, session: &mut Session) {
+        match request {
+            PlatformRequest::Copy(text) => page::ballpit_copy(text.as_ptr(), text.len()),
+            PlatformRequest::Save(scene) => {
                 page::ballpit_download(scene.as_ptr(), scene.len());
-                session.notify(Tone::News, "Saved to your downloads");
+                session.notify(Severity::Info, "Saved to your downloads");
             }
-            Errand::Rename => page::ballpit_rename(MAX_NAME_CHARS),
+            PlatformRequest::Load(path) => super::load_scene_file(session, path, None),
+            PlatformRequest::Rename => page::ballpit_rename(MAX_NAME_CHARS),
         }
     }
 
     /// Asks for the next frame after `length`. Input brings it sooner.
     pub fn pace(&mut self, length: Duration) {
-        page::ballpit_doze(length.as_secs_f64() * 1e3);
+        page::ballpit_schedule_frame(length.as_secs_f64() * 1e3);
     }
 }
 

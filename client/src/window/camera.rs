@@ -3,64 +3,66 @@
 use ballpit_protocol::{limits::MAX_WORLD_SIDE, scene::Top};
 use egui::{Pos2, Rect, Vec2, emath::TSTransform};
 
-/// The closest view, in points to a px. A tiny world may always be seen at four times its fit.
+/// The closest zoom, in points for each px. A tiny world may always be seen at four times its fit.
 const MAX_SCALE: f32 = 24.0;
-/// The farthest view, relative to the fit.
+/// The farthest zoom, relative to the one that fits the world.
 const MIN_ZOOM: f32 = 0.5;
-/// In seconds: gliding covers all but 1/e of the way in this time.
-const GLIDE: f32 = 0.06;
+/// The time constant of the camera's exponential smoothing, in seconds.
+const SMOOTHING: f32 = 0.06;
 
-/// Held relative to the fit, so that the view stays the same when the window is resized.
+/// The camera is relative to the view that fits the world, so resizing the window does not move it.
 pub struct Camera {
-    /// 1 fits the world to the frame.
+    /// At 1, the world fits the viewport.
     zoom: f32,
-    /// In px, from the middle of the world to what is in the middle of the frame.
-    shift: Vec2,
-    homing: bool,
+    /// From the middle of the world to what is in the middle of the viewport, in px.
+    offset: Vec2,
+    is_fitting: bool,
     /// The part of the screen that no bar or panel covers.
-    frame: Rect,
+    viewport: Rect,
     world: Vec2,
-    /// Such a world stands on the frame's floor, with its sky above it.
+    /// A world with an open top stands at the bottom of the viewport, with its sky above it.
     has_sky: bool,
 }
 
 impl Camera {
     pub fn new(world: Vec2, top: Top) -> Self {
-        let (frame, has_sky) = (Rect::ZERO, top == Top::Open);
-        Self { zoom: 1.0, shift: Vec2::ZERO, homing: false, frame, world, has_sky }
+        let (viewport, has_sky) = (Rect::ZERO, top == Top::Open);
+        Self { zoom: 1.0, offset: Vec2::ZERO, is_fitting: false, viewport, world, has_sky }
     }
 
-    /// Glides for `seconds` toward `frame`, and toward the fit if that was asked for.
-    pub fn follow(&mut self, frame: Rect, seconds: f32) {
-        let step = 1.0 - (-seconds / GLIDE).exp();
-        let way = self.frame.min.distance(frame.min) + self.frame.max.distance(frame.max);
-        let arrives = way < 0.5 || self.frame == Rect::ZERO;
-        self.frame = if arrives { frame } else { self.frame.lerp_towards(&frame, step) };
-        if self.homing {
+    /// Eases for `seconds` toward `viewport`, and toward the fit if that was asked for.
+    pub fn follow(&mut self, viewport: Rect, seconds: f32) {
+        let step = 1.0 - (-seconds / SMOOTHING).exp();
+        let distance_left =
+            self.viewport.min.distance(viewport.min) + self.viewport.max.distance(viewport.max);
+        let arrives = distance_left < 0.5 || self.viewport == Rect::ZERO;
+        self.viewport =
+            if arrives { viewport } else { self.viewport.lerp_towards(&viewport, step) };
+        if self.is_fitting {
             self.zoom = self.zoom.powf(1.0 - step);
-            self.shift *= 1.0 - step;
+            self.offset *= 1.0 - step;
             if self.is_fitted() {
-                (self.zoom, self.shift, self.homing) = (1.0, Vec2::ZERO, false);
+                (self.zoom, self.offset, self.is_fitting) = (1.0, Vec2::ZERO, false);
             }
         }
     }
 
     pub fn fit(&mut self) {
-        self.homing = true;
+        self.is_fitting = true;
     }
 
     fn is_fitted(&self) -> bool {
-        (self.zoom - 1.0).abs() < 1e-3 && self.shift.length() * self.scale() < 0.5
+        (self.zoom - 1.0).abs() < 1e-3 && self.offset.length() * self.scale() < 0.5
     }
 
-    /// Moves the world by `points` on the screen, but never out of the frame's middle.
+    /// Moves the world by `points` on the screen, but keeps some of it in the viewport's middle.
     pub fn pan(&mut self, points: Vec2) {
         let half = self.world / 2.0;
-        self.shift = (self.shift - points / self.scale()).clamp(-half, half);
-        self.homing = false;
+        self.offset = (self.offset - points / self.scale()).clamp(-half, half);
+        self.is_fitting = false;
     }
 
-    /// What is at `anchor` on the screen stays there.
+    /// Zooms by `factor`. What is at `anchor` on the screen stays there.
     pub fn zoom(&mut self, factor: f32, anchor: Pos2) {
         let held = self.to_world(anchor);
         let closest = (MAX_SCALE * self.zoom / self.scale()).max(4.0);
@@ -68,9 +70,9 @@ impl Camera {
         self.pan(anchor - self.to_screen() * held);
     }
 
-    /// Points to a px.
+    /// Points on the screen for each px of the world.
     pub fn scale(&self) -> f32 {
-        self.zoom * (self.frame.size().max(Vec2::splat(1.0)) / self.world).min_elem()
+        self.zoom * (self.viewport.size().max(Vec2::splat(1.0)) / self.world).min_elem()
     }
 
     pub fn world(&self) -> Rect {
@@ -78,16 +80,16 @@ impl Camera {
     }
 
     /// The world and its sky: everywhere that a ball can be.
-    pub fn air(&self) -> Rect {
+    pub fn ball_bounds(&self) -> Rect {
         self.world().with_min_y(if self.has_sky { -MAX_WORLD_SIDE as f32 } else { 0.0 })
     }
 
     pub fn to_screen(&self) -> TSTransform {
-        let (scale, mut middle) = (self.scale(), self.frame.center().to_vec2());
+        let (scale, mut middle) = (self.scale(), self.viewport.center().to_vec2());
         if self.has_sky {
-            middle.y = self.frame.bottom() - self.world.y / 2.0 * scale / self.zoom;
+            middle.y = self.viewport.bottom() - self.world.y / 2.0 * scale / self.zoom;
         }
-        TSTransform::new(middle - (self.world / 2.0 + self.shift) * scale, scale)
+        TSTransform::new(middle - (self.world / 2.0 + self.offset) * scale, scale)
     }
 
     pub fn to_world(&self, point: Pos2) -> Pos2 {
@@ -101,11 +103,11 @@ mod tests {
 
     use super::*;
 
-    const FRAME: Rect = Rect { min: pos2(0.0, 50.0), max: pos2(400.0, 850.0) };
+    const VIEWPORT: Rect = Rect { min: pos2(0.0, 50.0), max: pos2(400.0, 850.0) };
 
     fn camera(top: Top) -> Camera {
         let mut camera = Camera::new(vec2(1600.0, 800.0), top);
-        camera.follow(FRAME, 0.0);
+        camera.follow(VIEWPORT, 0.0);
         camera
     }
 
@@ -128,7 +130,7 @@ mod tests {
         assert!(camera.to_world(anchor).distance(held) < 0.01);
 
         camera.fit();
-        (0..60).for_each(|_| camera.follow(FRAME, 1.0 / 60.0));
+        (0..60).for_each(|_| camera.follow(VIEWPORT, 1.0 / 60.0));
         assert_eq!(camera.to_screen(), fitted);
     }
 }

@@ -1,4 +1,4 @@
-//! The window on the desktop: its display, its files and its pace.
+//! The desktop platform: opening the window, saving files, and the frame rate.
 
 #[path = "desktop/exit_hook.rs"]
 mod exit_hook;
@@ -25,10 +25,10 @@ use self::{
     exit_hook::ExitHook,
     link::{Impairment, Link},
 };
-use super::app::Errand;
+use super::platform_request::PlatformRequest;
 use crate::{
     address::Address,
-    session::{Session, Tone},
+    session::{Session, Severity},
 };
 
 /// Without a display that sets the pace, frames come no faster than this.
@@ -36,9 +36,9 @@ const SHORTEST_FRAME: Duration = Duration::from_millis(4);
 
 pub struct Options {
     pub address: Address,
-    /// Added to the round trip, half each way.
+    /// A simulated lag that is added to the round trip, half each way.
     pub lag: Duration,
-    /// Each message is up to this much later again.
+    /// A simulated jitter: each message is delayed by up to this much more.
     pub jitter: Duration,
     /// Set this to close the window.
     pub closing: Arc<AtomicBool>,
@@ -88,7 +88,7 @@ pub fn open(mut options: Options) -> Result<(), NoDisplay> {
         }
     }));
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(move || {
-        super::launch(move || {
+        super::launch(options.recovered.take(), move || {
             OPENED.store(true, Ordering::Relaxed);
             Platform::new(options)
         });
@@ -108,7 +108,7 @@ pub(super) struct Platform {
 }
 
 impl Platform {
-    /// In points, what one unit of the wheel's events scrolls by.
+    /// How many points one unit of a wheel event scrolls by.
     pub const WHEEL_STEP: f32 = cfg_select! {
         target_os = "windows" => 50.0 / 120.0,
         target_os = "macos" => 1.0,
@@ -117,7 +117,7 @@ impl Platform {
 
     fn new(Options { address, lag, jitter, closing, .. }: Options) -> Self {
         let started = Instant::now();
-        let link = Link::dial(address, Impairment { lag, jitter }, started);
+        let link = Link::connect(address, Impairment { lag, jitter }, started);
         Self { link, closing, started, frame_started: started }
     }
 
@@ -138,12 +138,13 @@ impl Platform {
         self.link.send(message);
     }
 
-    pub fn run_errand(&self, errand: &Errand, session: &mut Session) {
-        match errand {
-            Errand::Copy(text) => miniquad::window::clipboard_set(text),
-            Errand::Save(scene) => match save(scene) {
-                Ok(path) => session.notify(Tone::News, format!("Saved {}", path.display())),
-                Err(error) => session.notify(Tone::Trouble, format!("cannot save: {error}")),
+    pub fn handle_request(&self, request: &PlatformRequest, session: &mut Session) {
+        match request {
+            PlatformRequest::Copy(text) => miniquad::window::clipboard_set(text),
+            PlatformRequest::Load(path) => super::load_scene_file(session, path, None),
+            PlatformRequest::Save(scene) => match save(scene) {
+                Ok(path) => session.notify(Severity::Info, format!("Saved {}", path.display())),
+                Err(error) => session.notify(Severity::Warning, format!("cannot save: {error}")),
             },
         }
     }

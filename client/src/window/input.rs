@@ -1,4 +1,7 @@
 //! Translates the window's mouse, touch and key events for egui, and its cursor back.
+//!
+//! This half of the egui glue is written by hand so that the app gets each event in order, with
+//! every finger of a touch, as a plain `RawInput` that tests can also make with no window.
 
 use std::mem;
 
@@ -14,7 +17,7 @@ pub struct Input {
     subscription: usize,
     events: Vec<Event>,
     modifiers: Modifiers,
-    /// Physical pixels to a point.
+    /// Physical pixels for each point.
     scale: f32,
     /// The fingers that are down, and the one of them that acts as the pointer.
     fingers: usize,
@@ -81,7 +84,8 @@ impl Input {
         self.events.push(Event::PointerButton { pos, button, pressed, modifiers: self.modifiers });
     }
 
-    /// Only the keys that type no character. The rest arrive as text, in the user's own layout.
+    /// Handles only the keys that type no character. The rest arrive as text, in the user's own
+    /// layout.
     fn key(&mut self, code: KeyCode, held: KeyMods, pressed: bool) {
         let command = if cfg!(target_os = "macos") { held.logo } else { held.ctrl };
         self.modifiers = Modifiers { alt: held.alt, shift: held.shift, command, ..Modifiers::NONE };
@@ -178,7 +182,7 @@ impl EventHandler for Input {
         self.key(code, held, false);
     }
 
-    /// Also on losing the focus, after which no release would be heard.
+    /// This is also called on losing the focus, after which no release would arrive.
     fn window_minimized_event(&mut self) {
         (self.fingers, self.pointing) = (0, None);
         self.events.extend([Event::WindowFocused(false), Event::PointerGone]);

@@ -1,4 +1,8 @@
 //! Hands a frame to the GPU. Nothing else knows about OpenGL, and this needs only WebGL 1.
+//!
+//! This half of the egui glue is written by hand because egui's meshes and the instanced batches of
+//! balls have to be drawn in one order. Tessellating 100,000 balls as egui shapes would be far too
+//! slow.
 
 use std::collections::HashMap;
 
@@ -17,8 +21,8 @@ use macroquad::miniquad::{
 };
 
 use super::{
-    Frame,
-    paint::{Batch, Placed},
+    FrameOutput,
+    batch::{Batch, PlacedBatch},
     ui::theme::BACKDROP,
 };
 
@@ -31,9 +35,9 @@ pub struct Renderer {
     /// The corners of the unit square, and its two triangles.
     corners: BufferId,
     triangles: BufferId,
-    vertices: Stream,
-    indices: Stream,
-    instances: Stream,
+    vertices: DynamicBuffer,
+    indices: DynamicBuffer,
+    instances: DynamicBuffer,
     textures: HashMap<TextureId, miniquad::TextureId>,
 }
 
@@ -66,15 +70,15 @@ impl Renderer {
                 meshes: pipeline(gl, include_str!("render/mesh.glsl"), &mesh),
                 capsules: pipeline(gl, include_str!("render/capsule.glsl"), &capsule),
                 terrain: pipeline(gl, include_str!("render/terrain.glsl"), &[corner]),
-                vertices: Stream::new(BufferType::VertexBuffer),
-                indices: Stream::new(BufferType::IndexBuffer),
-                instances: Stream::new(BufferType::VertexBuffer),
+                vertices: DynamicBuffer::new(BufferType::VertexBuffer),
+                indices: DynamicBuffer::new(BufferType::IndexBuffer),
+                instances: DynamicBuffer::new(BufferType::VertexBuffer),
                 textures: HashMap::new(),
             }
         })
     }
 
-    pub fn draw(&mut self, frame: &Frame) {
+    pub fn draw(&mut self, frame: &FrameOutput) {
         with_gl(|gl| {
             for (id, delta) in &frame.textures.set {
                 self.upload(gl, *id, delta);
@@ -83,18 +87,18 @@ impl Renderer {
             gl.begin_default_pass(PassAction::clear_color(r, g, b, a));
             let screen = Screen::new(frame.pixels_per_point);
             for clipped in &frame.primitives {
-                let canvas = Canvas { screen, clip: clipped.clip_rect };
+                let target = DrawTarget { screen, clip: clipped.clip_rect };
                 match &clipped.primitive {
-                    Primitive::Mesh(mesh) => self.draw_mesh(gl, canvas, mesh),
+                    Primitive::Mesh(mesh) => self.draw_mesh(gl, target, mesh),
                     Primitive::Callback(callback) => {
                         if let Some(placed) = callback.callback.downcast_ref() {
-                            self.draw_batch(gl, canvas, placed);
+                            self.draw_batch(gl, target, placed);
                         }
                     }
                 }
             }
-            // Left narrow, the scissor would also cut the next frame's clearing.
-            Canvas { screen, clip: Rect::EVERYTHING }.scissor(gl);
+            // The scissor is reset, or it would also clip the next frame's clear.
+            DrawTarget { screen, clip: Rect::EVERYTHING }.scissor(gl);
             gl.end_render_pass();
             let freed = frame.textures.free.iter().filter_map(|id| self.textures.remove(id));
             freed.for_each(|texture| gl.delete_texture(texture));
@@ -112,35 +116,40 @@ impl Renderer {
         }
     }
 
-    fn draw_mesh(&mut self, gl: Gl, canvas: Canvas, mesh: &Mesh) {
+    fn draw_mesh(&mut self, gl: Gl, target: DrawTarget, mesh: &Mesh) {
         let Some(&texture) = self.textures.get(&mesh.texture_id) else { return };
         for part in mesh.clone().split_to_u16() {
             let vertices = self.vertices.fill(gl, &part.vertices);
             let indices = self.indices.fill(gl, &part.indices);
             gl.apply_pipeline(&self.meshes);
             gl.apply_bindings_from_slice(&[vertices], indices, &[texture]);
-            canvas.draw(gl, TSTransform::IDENTITY, Default::default(), part.indices.len(), 1);
+            target.draw(gl, TSTransform::IDENTITY, Default::default(), part.indices.len(), 1);
         }
     }
 
-    fn draw_batch(&mut self, gl: Gl, canvas: Canvas, Placed { batch, to_screen }: &Placed) {
-        // A physical pixel, in the world's px.
-        let pixel = 1.0 / (to_screen.scaling * canvas.screen.pixels_per_point);
+    fn draw_batch(
+        &mut self,
+        gl: Gl,
+        target: DrawTarget,
+        PlacedBatch { batch, to_screen }: &PlacedBatch,
+    ) {
+        // The size of a physical pixel, in the world's px.
+        let pixel = 1.0 / (to_screen.scaling * target.screen.pixels_per_point);
         match batch {
             Batch::Capsules { capsules, .. } if capsules.is_empty() => {}
-            Batch::Capsules { capsules, finish } => {
+            Batch::Capsules { capsules, shading } => {
                 let instances = self.instances.fill(gl, capsules);
                 gl.apply_pipeline(&self.capsules);
                 gl.apply_bindings_from_slice(&[self.corners, instances], self.triangles, &[]);
-                let detail = [pixel, f32::from(*finish as u8), 0.0, 0.0];
-                canvas.draw(gl, *to_screen, [detail, [0.0; 4]], 6, capsules.len());
+                let detail = [pixel, f32::from(*shading as u8), 0.0, 0.0];
+                target.draw(gl, *to_screen, [detail, [0.0; 4]], 6, capsules.len());
             }
-            Batch::Terrain { texture, area, apron } => {
+            Batch::Terrain { texture, area, padding } => {
                 let Some(&texture) = self.textures.get(texture) else { return };
                 gl.apply_pipeline(&self.terrain);
                 gl.apply_bindings_from_slice(&[self.corners], self.triangles, &[texture]);
-                let detail = [pixel, 1.0 / (area.width() + 2.0 * apron), *apron, 0.0];
-                canvas.draw(gl, *to_screen, [detail, bytemuck::cast(*area)], 6, 1);
+                let detail = [pixel, 1.0 / (area.width() + 2.0 * padding), *padding, 0.0];
+                target.draw(gl, *to_screen, [detail, bytemuck::cast(*area)], 6, 1);
             }
         }
     }
@@ -175,7 +184,7 @@ fn pipeline(gl: Gl, source: &str, attributes: &[Attribute]) -> Pipeline {
 
 #[derive(Clone, Copy)]
 struct Screen {
-    /// In physical pixels.
+    /// The size in physical pixels.
     size: egui::Vec2,
     pixels_per_point: f32,
 }
@@ -188,13 +197,13 @@ impl Screen {
 
 /// The part of the screen that a primitive may draw on.
 #[derive(Clone, Copy)]
-struct Canvas {
+struct DrawTarget {
     screen: Screen,
-    /// In points.
+    /// The clip rectangle, in points.
     clip: Rect,
 }
 
-impl Canvas {
+impl DrawTarget {
     fn scissor(self, gl: Gl) {
         let Screen { size, pixels_per_point } = self.screen;
         let [min, max] = [self.clip.min, self.clip.max].map(|corner| {
@@ -227,12 +236,12 @@ impl Canvas {
 }
 
 /// A buffer that is filled anew for each draw call, and grows to fit.
-struct Stream {
+struct DynamicBuffer {
     kind: BufferType,
     buffer: Option<BufferId>,
 }
 
-impl Stream {
+impl DynamicBuffer {
     fn new(kind: BufferType) -> Self {
         Self { kind, buffer: None }
     }

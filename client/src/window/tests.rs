@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 
 use super::{
     App, Batch,
-    paint::{Capsule, Finish},
+    batch::{Capsule, Shading},
+    panel::Panel,
+    platform_request::PlatformRequest,
     tools::Tool,
-    ui::Panel,
 };
 use crate::fixture::{join, reply, snapshot};
 
@@ -27,14 +28,21 @@ struct Window {
     app: App,
     now: Duration,
     sent: Vec<Value>,
-    drawn: Vec<(Finish, Capsule)>,
+    platform_requests: Vec<PlatformRequest>,
+    drawn: Vec<(Shading, Capsule)>,
 }
 
 impl Window {
     fn new(role: Role) -> Self {
         let mut app = App::default();
         join(&mut app.session, role, snapshot(0, &[[BALL.x.into(), BALL.y.into()]]), ROUND_TRIP);
-        let mut window = Self { app, now: ROUND_TRIP, sent: Vec::new(), drawn: Vec::new() };
+        let mut window = Self {
+            app,
+            now: ROUND_TRIP,
+            sent: Vec::new(),
+            platform_requests: Vec::new(),
+            drawn: Vec::new(),
+        };
         window.wait(3 * FRAME);
         window
     }
@@ -44,11 +52,13 @@ impl Window {
         let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(1280.0, 800.0)));
         let input = RawInput { screen_rect, events: Vec::from_iter(events), ..RawInput::default() };
         self.drawn.clear();
-        for clipped in self.app.frame(input, self.now).primitives {
+        let output = self.app.frame(input, self.now);
+        self.platform_requests.extend(output.platform_requests);
+        for clipped in output.primitives {
             if let Primitive::Callback(callback) = &clipped.primitive
-                && let Some(Batch::Capsules { capsules, finish }) = Batch::of(callback)
+                && let Some(Batch::Capsules { capsules, shading }) = Batch::of(callback)
             {
-                self.drawn.extend(capsules.iter().map(|&capsule| (*finish, capsule)));
+                self.drawn.extend(capsules.iter().map(|&capsule| (*shading, capsule)));
             }
         }
         let sent = self.app.session.take_outbox();
@@ -93,13 +103,13 @@ impl Window {
         self.sent.iter().filter(|command| command["cmd"] != "cursor").cloned().collect()
     }
 
-    fn capsules(&self, finish: Finish) -> Vec<Capsule> {
-        self.drawn.iter().filter(|drawn| drawn.0 == finish).map(|drawn| drawn.1).collect()
+    fn capsules(&self, shading: Shading) -> Vec<Capsule> {
+        self.drawn.iter().filter(|drawn| drawn.0 == shading).map(|drawn| drawn.1).collect()
     }
 
     #[track_caller]
     fn assert_ball_drawn_at(&self, expected: Pos2) {
-        let drawn = self.capsules(Finish::Shaded)[0].from;
+        let drawn = self.capsules(Shading::Shaded)[0].from;
         assert!(drawn.distance(expected) < 0.01, "drawn at {drawn}, not {expected}");
     }
 }
@@ -120,21 +130,21 @@ fn a_click_spawns_at_the_pointer_even_on_a_ball() {
 }
 
 #[test]
-fn a_click_on_the_dock_picks_a_tool_and_does_not_reach_the_world() {
+fn a_click_on_the_toolbar_picks_a_tool_and_does_not_reach_the_world() {
     let mut window = Window::new(Role::Player);
     window.app.camera.zoom(3.0, pos2(640.0, 400.0));
     let third_button = window.app.camera.to_world(pos2(576.0, 768.0));
     window.press(third_button);
     window.release(third_button);
-    assert_eq!((window.app.tools.kit.tool, window.commands()), (Tool::Draw, vec![]));
+    assert_eq!((window.app.tools.options.tool, window.commands()), (Tool::Draw, vec![]));
 }
 
 #[test]
 fn holding_space_resets_once_and_holding_enter_keeps_kicking() {
     let mut window = Window::new(Role::Player);
     (0..2).for_each(|_| window.frame([key(Key::Space), key(Key::Enter)]));
-    let verbs = ["reset", "energize", "energize"].map(|verb| json!({ "cmd": verb }));
-    assert_eq!(window.commands(), verbs);
+    let kinds = ["reset", "energize", "energize"].map(|kind| json!({ "cmd": kind }));
+    assert_eq!(window.commands(), kinds);
 }
 
 #[test]
@@ -149,7 +159,7 @@ fn a_drag_aims_a_new_ball_along_it() {
 
 #[test]
 fn holding_pours_and_a_busy_hand_stays_well_within_the_rate_limit() {
-    for (tool, start, verb) in [("s", EMPTY, "spawn"), ("d", EMPTY, "paint"), ("g", BALL, "grab")] {
+    for (tool, start, kind) in [("s", EMPTY, "spawn"), ("d", EMPTY, "paint"), ("g", BALL, "grab")] {
         let mut window = Window::new(Role::Player);
         window.type_text(tool);
         window.press(start);
@@ -161,10 +171,10 @@ fn holding_pours_and_a_busy_hand_stays_well_within_the_rate_limit() {
             let point = |step| to_screen * (start + vec2((16 * frame + step) as f32 / 4.0, 0.0));
             window.frame((0..16).map(point).map(Event::PointerMoved));
         }
-        assert!(window.commands().iter().all(|command| command["cmd"] == verb));
+        assert!(window.commands().iter().all(|command| command["cmd"] == kind));
         assert!(
             (20..=120).contains(&window.commands().len()) && window.sent.len() <= 120,
-            "{verb}"
+            "{kind}"
         );
     }
 }
@@ -203,7 +213,7 @@ fn a_stroke_shows_at_once_and_until_the_server_has_painted_it() {
     window.type_text("d");
     window.press(EMPTY);
     window.move_to(bend);
-    assert!(window.capsules(Finish::Flat).last().unwrap().to.distance(bend) < 0.01);
+    assert!(window.capsules(Shading::Flat).last().unwrap().to.distance(bend) < 0.01);
     window.release(end);
 
     let parts: Vec<_> =
@@ -213,10 +223,10 @@ fn a_stroke_shows_at_once_and_until_the_server_has_painted_it() {
     assert_eq!(parts, [dot, line(EMPTY, bend), line(bend, end)]);
 
     window.wait(Duration::from_secs(2));
-    assert!(!window.capsules(Finish::Flat).is_empty());
+    assert!(!window.capsules(Shading::Flat).is_empty());
     window.answer(r#"{"ok":true,"tick":1}"#);
     window.wait(Duration::from_millis(300));
-    assert!(window.capsules(Finish::Flat).is_empty());
+    assert!(window.capsules(Shading::Flat).is_empty());
 }
 
 #[test]
@@ -248,12 +258,12 @@ fn a_viewer_can_only_look_and_is_told_why() {
     window.press(BALL);
     window.release(BALL);
     window.wait(5 * FRAME);
-    assert_eq!(window.app.panel, Some(Panel::Ball(BallId(0))));
+    assert_eq!(window.app.panel, Some(Panel::Inspector(BallId(0))));
     assert_eq!(window.sent, [json!({"cmd": "get", "ids": [0]})]);
 }
 
 #[test]
-fn the_server_is_asked_for_figures_only_while_they_show() {
+fn the_server_is_asked_for_stats_only_while_they_show() {
     let mut window = Window::new(Role::Host);
     window.wait(Duration::from_millis(700));
     assert_eq!(window.sent, [] as [Value; 0]);
@@ -275,4 +285,27 @@ fn a_window_that_is_squeezed_to_nothing_survives() {
     }
     window.wait(Duration::from_secs(1));
     window.assert_ball_drawn_at(BALL);
+}
+
+#[test]
+fn recovered_work_is_restored_or_dismissed_from_the_keyboard() {
+    let text = |text: &str| Event::Text(text.into());
+    for (keys, restores) in [
+        (vec![text("r"), text("r")], true),
+        (vec![key(Key::Tab), key(Key::Enter)], true),
+        (vec![key(Key::Tab), key(Key::Tab), key(Key::Space)], false),
+        (vec![key(Key::Escape), text("r")], false),
+        // Esc closes an open panel first.
+        (vec![text("v"), key(Key::Escape), text("r")], true),
+    ] {
+        let mut window = Window::new(Role::Host);
+        window.app.recovered = Some("kept.json".into());
+        for event in keys.clone() {
+            window.wait(2 * FRAME);
+            window.frame([event]);
+        }
+        let load = restores.then(|| PlatformRequest::Load("kept.json".into()));
+        assert_eq!(window.platform_requests, Vec::from_iter(load), "{keys:?}");
+        assert_eq!((window.commands(), window.app.recovered), (vec![], None), "{keys:?}");
+    }
 }

@@ -1,4 +1,4 @@
-//! Draws the world, back to front: background, ground, balls, and what points at them.
+//! Draws the world, back to front: background, terrain, balls, and the markers that point at them.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -16,90 +16,93 @@ use egui::{
 };
 
 use super::{
+    batch::{Batch, Capsule, Shading, color32, contrast_color},
     camera::Camera,
-    ground::Ground,
-    paint::{Batch, Capsule, Finish, color32, ink_on},
-    tools::{Tool, Toolbox},
+    terrain::TerrainTextures,
+    tools::{Tool, Tools},
     ui::theme::{ACCENT, BACKDROP, HOVERED},
 };
 use crate::session::Session;
 
-/// In seconds of flight, the length of a velocity arrow.
+/// A velocity arrow is as long as this many seconds of flight.
 const ARROW_TIME: f32 = 0.1;
 /// With more balls than this, arrowheads would only be clutter.
 const MAX_ARROWHEADS: usize = 3_000;
-/// In seconds: another player's pointer covers all but 1/e of the way to its place in this time.
-const CURSOR_GLIDE: f32 = 0.05;
+/// The time constant of the exponential smoothing of other players' pointers, in seconds.
+const CURSOR_SMOOTHING: f32 = 0.05;
 
-/// What there is to show.
-pub struct View<'a> {
+/// What the world is drawn from, in one frame.
+pub struct WorldView<'a> {
     pub session: &'a Session,
     pub camera: &'a Camera,
-    pub tools: &'a Toolbox,
+    pub tools: &'a Tools,
     pub overlays: &'a BTreeSet<Overlay>,
     pub inspected: Option<BallId>,
     /// The part of the screen that is left for the world.
-    pub frame: Rect,
+    pub viewport: Rect,
 }
 
-/// What is kept from one frame to the next.
+/// Draws the world, and holds what that needs from one frame to the next.
 #[derive(Default)]
-pub struct World {
-    ground: Ground,
+pub struct WorldPainter {
+    terrain: TerrainTextures,
     /// Where each of the others' pointers was drawn, in px.
     cursors: HashMap<PlayerId, Pos2>,
 }
 
-/// The balls at the playhead, in the order of the roster.
+/// The balls at the playhead, in the order of the snapshot's ball list.
 pub fn balls(session: &Session, overlays: &BTreeSet<Overlay>) -> Vec<Capsule> {
-    let Some(moment) = session.playback().moment() else { return Vec::new() };
+    let Some(interpolation) = session.playback().interpolation() else { return Vec::new() };
     let tint = overlays.contains(&Overlay::Tint);
-    let capsules = moment.balls().map(|ball| Capsule {
+    let capsules = interpolation.balls().map(|ball| Capsule {
         from: ball.position.into(),
         to: ball.position.into(),
-        radius: ball.look.radius() as f32,
+        radius: ball.info.radius() as f32,
         color: if tint && ball.flags.near_terrain() {
             Color32::WHITE
         } else {
-            color32(ball.look.color)
+            color32(ball.info.color)
         },
     });
     capsules.collect()
 }
 
-impl World {
-    pub fn draw(&mut self, context: &Context, view: &View, balls: Vec<Capsule>) {
-        let View { session, camera, tools, overlays, inspected, .. } = *view;
-        let Some((moment, newest)) = session.playback().moment().zip(session.snapshot()) else {
+impl WorldPainter {
+    pub fn draw(&mut self, context: &Context, view: &WorldView, balls: Vec<Capsule>) {
+        let WorldView { session, camera, tools, overlays, inspected, .. } = *view;
+        let Some((interpolation, newest)) =
+            session.playback().interpolation().zip(session.snapshot())
+        else {
             return;
         };
-        let (snapshot, to_screen) = (moment.snapshot(), camera.to_screen());
+        let (snapshot, to_screen) = (interpolation.snapshot(), camera.to_screen());
         let background = color32(newest.settings.background);
-        let ink = ink_on(background);
+        let contrast = contrast_color(background);
         let painter = backdrop(&context.layer_painter(LayerId::background()), view, background);
         let inside = painter.with_clip_rect(to_screen * camera.world());
-        self.ground.update(context, session.image(), &newest.paint);
-        self.ground.draw(&inside, to_screen);
-        Batch::Capsules { capsules: tools.strokes(background), finish: Finish::Flat }
-            .paint(&inside, to_screen);
+        self.terrain.update(context, session.terrain(), &newest.paint);
+        self.terrain.draw(&inside, to_screen);
+        Batch::Capsules { capsules: tools.strokes(background), shading: Shading::Flat }
+            .add_to(&inside, to_screen);
         if overlays.contains(&Overlay::Tiles) {
-            self.ground.draw_rough_map(&inside, to_screen);
+            self.terrain.draw_rough_map(&inside, to_screen);
         }
 
         // Markers go on top of the balls, but are drawn first, while these are still at hand.
         let above = context.layer_painter(LayerId::new(egui::Order::Background, "markers".into()));
-        let own = session.me().map_or(ACCENT, |me| color32(me.color));
-        let markers = Markers { camera, snapshot, balls: &balls, ink, own, now: session.now() };
-        inspected.and_then(|ball| markers.ring(&above, ball, ink));
+        let own_color = session.me().map_or(ACCENT, |me| color32(me.color));
+        let markers =
+            Markers { camera, snapshot, balls: &balls, contrast, own_color, now: session.now() };
+        inspected.and_then(|ball| markers.ring(&above, ball, contrast));
         self.draw_cursors(&above, &markers, session, &newest.cursors);
         tools.draw(&above, &markers);
         let arrows = overlays.contains(&Overlay::Velocity).then(|| arrows(&markers));
 
-        let finish =
-            if overlays.contains(&Overlay::Outline) { Finish::Outlined } else { Finish::Shaded };
-        Batch::Capsules { capsules: balls, finish }.paint(&painter, to_screen);
+        let shading =
+            if overlays.contains(&Overlay::Outline) { Shading::Outlined } else { Shading::Shaded };
+        Batch::Capsules { capsules: balls, shading }.add_to(&painter, to_screen);
         if let Some(capsules) = arrows {
-            Batch::Capsules { capsules, finish: Finish::Flat }.paint(&painter, to_screen);
+            Batch::Capsules { capsules, shading: Shading::Flat }.add_to(&painter, to_screen);
         }
         if !session.is_current() {
             above.rect_filled(context.content_rect(), 0.0, BACKDROP.gamma_multiply(0.6));
@@ -113,7 +116,7 @@ impl World {
         session: &Session,
         cursors: &[Cursor],
     ) {
-        let step = 1.0 - (-painter.ctx().input(|input| input.unstable_dt) / CURSOR_GLIDE).exp();
+        let step = 1.0 - (-painter.ctx().input(|input| input.unstable_dt) / CURSOR_SMOOTHING).exp();
         let before = std::mem::take(&mut self.cursors);
         for cursor in cursors.iter().filter(|c| session.me().is_some_and(|me| me.id != c.player)) {
             let target = Pos2::from(cursor.position);
@@ -132,7 +135,7 @@ impl World {
             let name = painter.layout_no_wrap(
                 cursor.name.clone(),
                 FontId::proportional(12.0),
-                ink_on(color),
+                contrast_color(color),
             );
             let text = Rect::from_min_size(tip + vec2(19.0, 19.0), name.size());
             painter.rect_filled(text.expand2(vec2(7.0, 3.0)), 9.0, color);
@@ -141,16 +144,16 @@ impl World {
     }
 }
 
-/// What it takes to point at things in the world.
+/// What is needed to draw markers on things in the world.
 #[derive(Clone, Copy)]
 pub struct Markers<'a> {
     pub camera: &'a Camera,
     snapshot: &'a Snapshot,
     balls: &'a [Capsule],
-    /// Shows on the background.
-    pub ink: Color32,
+    /// A colour that stands out from the background.
+    pub contrast: Color32,
     /// This player's colour.
-    pub own: Color32,
+    pub own_color: Color32,
     pub now: Duration,
 }
 
@@ -169,32 +172,36 @@ impl Markers<'_> {
 }
 
 /// Draws the background, which goes on up above an open top, and gives a painter for all of it.
-fn backdrop(painter: &Painter, view: &View, background: Color32) -> Painter {
+fn backdrop(painter: &Painter, view: &WorldView, background: Color32) -> Painter {
     let to_screen = view.camera.to_screen();
-    let (world, air) = (to_screen * view.camera.world(), to_screen * view.camera.air());
-    let air = air.with_min_y(air.top().max(view.frame.top().min(world.top())));
-    // Whole pixels that are all inside, so that no background shows round the terrain's edge.
+    let (world, ball_bounds) =
+        (to_screen * view.camera.world(), to_screen * view.camera.ball_bounds());
+    let ball_bounds =
+        ball_bounds.with_min_y(ball_bounds.top().max(view.viewport.top().min(world.top())));
+    // This is rounded inward to whole pixels, so that no background shows round the terrain's edge.
     let density = painter.pixels_per_point();
-    let air = Rect::from_min_max(
-        (air.min * density).ceil() / density,
-        (air.max * density).floor() / density,
+    let ball_bounds = Rect::from_min_max(
+        (ball_bounds.min * density).ceil() / density,
+        (ball_bounds.max * density).floor() / density,
     );
-    painter.rect_stroke(air, 0.0, Stroke::new(1.0, HOVERED), StrokeKind::Outside);
-    painter.rect_filled(air, 0.0, background);
-    let painter = painter.with_clip_rect(air);
+    painter.rect_stroke(ball_bounds, 0.0, Stroke::new(1.0, HOVERED), StrokeKind::Outside);
+    painter.rect_filled(ball_bounds, 0.0, background);
+    let painter = painter.with_clip_rect(ball_bounds);
 
     // Nothing can be painted in the sky, so the brush is shown where that begins.
-    if matches!(view.tools.kit.tool, Tool::Draw | Tool::Erase) && air.top() + 2.0 < world.top() {
+    if matches!(view.tools.options.tool, Tool::Draw | Tool::Erase)
+        && ball_bounds.top() + 2.0 < world.top()
+    {
         let (visible, stroke) =
-            (painter.clip_rect(), Stroke::new(1.0, ink_on(background).gamma_multiply(0.3)));
+            (painter.clip_rect(), Stroke::new(1.0, contrast_color(background).gamma_multiply(0.3)));
         let ends = [visible.left(), visible.right()].map(|x| pos2(x, world.top()));
         painter.extend(Shape::dashed_line(&ends, stroke, 6.0, 6.0));
     }
     painter
 }
 
-fn arrows(Markers { camera, snapshot, balls, ink, .. }: &Markers) -> Vec<Capsule> {
-    let (point, color) = (1.0 / camera.scale(), ink.gamma_multiply(0.8));
+fn arrows(Markers { camera, snapshot, balls, contrast, .. }: &Markers) -> Vec<Capsule> {
+    let (point, color) = (1.0 / camera.scale(), contrast.gamma_multiply(0.8));
     let line = |from, to| Capsule { from, to, radius: 0.65 * point, color };
     let mut arrows = Vec::with_capacity(balls.len());
     for (index, ball) in balls.iter().enumerate() {

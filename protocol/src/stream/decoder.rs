@@ -1,4 +1,4 @@
-//! The client's end of the chain.
+//! Decodes the stream into snapshots, on the client.
 
 use std::{mem, sync::Arc};
 
@@ -8,7 +8,7 @@ use super::{
     BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
     ball_list::carry_over,
     message::{
-        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Key, MAX_BYTES, Message, PackedTiles,
+        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, Message, PackedTiles,
     },
     snapshot::Digest,
 };
@@ -26,7 +26,7 @@ pub enum Update {
     Welcome(Player),
     /// A snapshot that need not follow on from the last one.
     Keyframe(Snapshot),
-    /// The very next snapshot.
+    /// The snapshot that directly follows the last one.
     Delta(Snapshot),
 }
 
@@ -34,15 +34,15 @@ pub enum Update {
 /// input makes it panic, and its memory is bounded by the limits of the interface.
 #[derive(Default)]
 pub struct SnapshotDecoder {
-    /// The chunks so far of a long message.
+    /// The chunks of a long message that have arrived so far.
     partial: Vec<u8>,
-    parts: Parts,
+    sections: Sections,
     last: Option<(Snapshot, Digest)>,
 }
 
-/// What a keyframe sends only if the client lacks it.
+/// The sections of a snapshot that a keyframe resends only if the client lacks them.
 #[derive(Default)]
-struct Parts {
+struct Sections {
     terrain: Option<Arc<Bytes>>,
     paint: Paint,
     marks: usize,
@@ -68,14 +68,16 @@ impl SnapshotDecoder {
             Message::Hello { release } if release == RELEASE => *self = Self::default(),
             Message::Hello { release } => return Err(DecodeError::OtherRelease(release)),
             Message::Welcome(player) => return Ok(Some(Update::Welcome(player))),
-            Message::Terrain(png) => self.parts.terrain = png.map(Arc::new),
+            Message::Terrain(png) => self.sections.terrain = png.map(Arc::new),
             Message::PaintRow { y, tiles } => {
-                (0..=u8::MAX).for_each(|x| self.parts.clear(TileKey { y, x }));
-                self.parts.repaint(&tiles)?;
+                (0..=u8::MAX).for_each(|x| self.sections.clear(TileKey { y, x }));
+                self.sections.repaint(&tiles)?;
             }
-            Message::Roster(looks) => self.parts.balls = Arc::new(looks.unpack()?),
-            Message::Key(key) => return self.key(*key).map(Update::Keyframe).map(Some),
-            Message::Delta(delta) => return self.delta(*delta).map(Update::Delta).map(Some),
+            Message::BallList(infos) => self.sections.balls = Arc::new(infos.unpack()?),
+            Message::Keyframe(keyframe) => {
+                return self.apply_keyframe(*keyframe).map(Update::Keyframe).map(Some);
+            }
+            Message::Delta(delta) => return self.apply_delta(*delta).map(Update::Delta).map(Some),
         }
         Ok(None)
     }
@@ -94,15 +96,15 @@ impl SnapshotDecoder {
         self.last.as_ref().map(|(snapshot, _)| snapshot)
     }
 
-    fn key(&mut self, key: Key) -> Result<Snapshot, DecodeError> {
-        let Key { header, settings, cursors, motion, checksum } = key;
-        let Parts { terrain, paint, balls, .. } = &self.parts;
+    fn apply_keyframe(&mut self, keyframe: Keyframe) -> Result<Snapshot, DecodeError> {
+        let Keyframe { header, settings, cursors, motion, checksum } = keyframe;
+        let Sections { terrain, paint, balls, .. } = &self.sections;
         let motion = Arc::new(motion.unpack(balls.len())?);
         let (terrain, paint, balls) = (terrain.clone(), paint.clone(), balls.clone());
-        self.accept(Snapshot { header, settings, terrain, paint, balls, motion, cursors }, checksum)
+        self.verify(Snapshot { header, settings, terrain, paint, balls, motion, cursors }, checksum)
     }
 
-    fn delta(&mut self, delta: Delta) -> Result<Snapshot, DecodeError> {
+    fn apply_delta(&mut self, delta: Delta) -> Result<Snapshot, DecodeError> {
         let follows = |old: &&Snapshot| old.header.sequence.checked_add(1) == Some(delta.sequence);
         let old = self.snapshot().filter(follows).ok_or(DecodeError::Gap)?.clone();
         let mut new = old.clone();
@@ -115,32 +117,32 @@ impl SnapshotDecoder {
         for change in delta.changes {
             match change {
                 Change::Clients(clients) => new.header.clients = clients,
-                Change::RoomSettings(settings) => new.settings = settings,
-                Change::Terrain(png) => self.parts.terrain = png.map(Arc::new),
-                Change::Paint(tiles) => self.parts.repaint(&tiles)?,
-                Change::Roster(delta) => new.balls = Arc::new(delta.apply(&old.balls)?),
+                Change::Settings(settings) => new.settings = settings,
+                Change::Terrain(png) => self.sections.terrain = png.map(Arc::new),
+                Change::Paint(tiles) => self.sections.repaint(&tiles)?,
+                Change::BallList(delta) => new.balls = Arc::new(delta.apply(&old.balls)?),
                 Change::Cursors(cursors) => new.cursors = cursors,
             }
         }
-        self.parts.balls = new.balls.clone();
-        (new.terrain, new.paint) = (self.parts.terrain.clone(), self.parts.paint.clone());
+        self.sections.balls = new.balls.clone();
+        (new.terrain, new.paint) = (self.sections.terrain.clone(), self.sections.paint.clone());
         if !Arc::ptr_eq(&new.balls, &old.balls) {
             new.motion = Arc::new(carry_over(&old.motion, &old.balls, &new.balls));
         }
         if let Some(motion) = delta.motion {
             new.motion = Arc::new(motion.apply(&new.motion)?);
         }
-        self.accept(new, delta.checksum)
+        self.verify(new, delta.checksum)
     }
 
-    fn accept(&mut self, snapshot: Snapshot, checksum: [u8; 4]) -> Result<Snapshot, DecodeError> {
+    fn verify(&mut self, snapshot: Snapshot, checksum: [u8; 4]) -> Result<Snapshot, DecodeError> {
         let before = self.last.take();
         let digest = snapshot.digest(before.as_ref().map(|(snapshot, digest)| (snapshot, *digest)));
         if digest.checksum() != checksum {
             return Err(DecodeError::Mismatch);
         }
         let placed = snapshot.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
-        if !is_sane(&snapshot.settings) || snapshot.cursors.len() > MAX_CURSORS || !placed {
+        if !is_in_range(&snapshot.settings) || snapshot.cursors.len() > MAX_CURSORS || !placed {
             return Err(DecodeError::Malformed("a setting is out of range"));
         }
         self.last = Some((snapshot.clone(), digest));
@@ -148,14 +150,14 @@ impl SnapshotDecoder {
     }
 }
 
-fn is_sane(settings: &RoomSettings) -> bool {
+fn is_in_range(settings: &RoomSettings) -> bool {
     settings.size.iter().all(|side| Side::RANGE.contains(side))
         && TimeScale::RANGE.contains(&settings.time_scale)
         && settings.gravity.iter().chain([&settings.restitution]).all(|value| value.is_finite())
         && settings.interval_micros > 0
 }
 
-impl Parts {
+impl Sections {
     fn clear(&mut self, key: TileKey) {
         let marks = self.paint.marks(key).len();
         if marks > 0 {

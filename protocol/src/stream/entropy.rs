@@ -1,8 +1,10 @@
-//! An entropy coder for planes of bytes (rANS).
+//! An entropy coder for byte planes: rANS (range asymmetric numeral systems), with two interleaved
+//! states and a static frequency model.
 //!
-//! A snapshot's planes are noise with a skewed histogram. A general compressor finds no repeats
-//! in them, spends a bit on even the likeliest byte, and sends a table that costs a world of a
-//! thousand balls a tenth of its bytes. Here the table is one byte for each bucket of values.
+//! It is written by hand because a snapshot's planes are noise with a skewed histogram. Deflate
+//! finds no repeats in them, spends at least a bit on the likeliest byte, and sends a Huffman table
+//! that costs a world of a thousand balls a tenth of its bytes. Here the table is one byte for each
+//! bucket of values.
 
 use std::hint::select_unpredictable;
 
@@ -15,37 +17,37 @@ use super::DecodeError;
 const PRECISION: u32 = 12;
 const TOTAL: u32 = 1 << PRECISION;
 /// A coder's state stays at or above this, and moves to and from the stream 16 bits at a time.
-const FLOOR: u32 = 1 << 16;
+const LOWER_BOUND: u32 = 1 << 16;
 /// Bytes alternate between two states, so that the processor can work on both at once.
 const STATE_BYTES: usize = 8;
 /// A plane with at most one byte in this many that is not zero is cheaper as a list of them.
 const SPARSE_ONE_IN: usize = 64;
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Packed {
-    /// Zeros, but for these bytes, each after so many of them. The commonest kind.
+pub(super) enum PackedBytes {
+    /// Run-length coded: each byte that is not zero, with the number of zeros before it.
     Sparse(Vec<(u32, u8)>),
     Raw(Bytes),
-    /// The stream holds the two final states, then words in the order that decoding wants them.
-    Coded(Model, Bytes),
+    /// Coded with rANS: the two final states, then 16-bit words in the order of decoding.
+    Coded(FrequencyModel, Bytes),
 }
 
 /// How likely each byte is. Neighbouring values share a bucket where the histogram is smooth.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Model {
+pub(super) struct FrequencyModel {
     bucket_bits: u8,
     /// The square root of each bucket's share, with 255 for the largest.
     weights: Bytes,
 }
 
-/// A byte's stretch of `0..TOTAL`.
+/// A byte's share of `0..TOTAL`: its cumulative frequency, and its frequency.
 #[derive(Clone, Copy, Default)]
-struct Span {
+struct SymbolRange {
     start: u32,
     length: u32,
 }
 
-impl Model {
+impl FrequencyModel {
     /// The model, and about how many bytes it and the plane would take.
     fn fit(counts: &[u32; 256], bucket_bits: u8) -> (Self, f32) {
         let mut buckets: Vec<f32> = counts
@@ -61,8 +63,9 @@ impl Model {
         (Self { bucket_bits, weights: weights.collect() }, bits / 8.0 + buckets.len() as f32)
     }
 
-    /// In integers, so that both ends agree. None if no byte is possible.
-    fn spans(&self) -> Option<[Span; 256]> {
+    /// Each byte's range, computed in integers so that both ends agree. None if all weights are
+    /// zero.
+    fn ranges(&self) -> Option<[SymbolRange; 256]> {
         let weight = |byte: usize| self.weights.get(byte >> self.bucket_bits.min(8));
         let masses: [u32; 256] =
             std::array::from_fn(|b| weight(b).map_or(0, |&w| u32::from(w).pow(2)));
@@ -74,12 +77,12 @@ impl Model {
             seen += u32::from(mass > 0);
             mass_so_far += u64::from(mass);
             let end = seen + (mass_so_far * u64::from(TOTAL - possible) / u64::from(sum)) as u32;
-            Span { length: end - start, start: std::mem::replace(&mut start, end) }
+            SymbolRange { length: end - start, start: std::mem::replace(&mut start, end) }
         }))
     }
 }
 
-impl Packed {
+impl PackedBytes {
     pub fn pack(plane: &[u8]) -> Self {
         let nonzero = plane.iter().filter(|&&byte| byte != 0).count();
         if nonzero * SPARSE_ONE_IN <= plane.len() {
@@ -91,12 +94,12 @@ impl Packed {
             return Self::Sparse(std::iter::from_fn(next).take(nonzero).collect());
         }
         let counts = histogram(plane);
-        let fits = [0, 3].map(|bucket_bits| Model::fit(&counts, bucket_bits)).into_iter();
+        let fits = [0, 3].map(|bucket_bits| FrequencyModel::fit(&counts, bucket_bits)).into_iter();
         let best = fits.min_by(|a, b| a.1.total_cmp(&b.1));
         let worthwhile =
             best.filter(|(_, bytes)| bytes + (STATE_BYTES as f32) < 0.98 * plane.len() as f32);
-        match worthwhile.and_then(|(model, _)| Some((model.spans()?, model))) {
-            Some((spans, model)) => Self::Coded(model, encode(plane, &spans).into()),
+        match worthwhile.and_then(|(model, _)| Some((model.ranges()?, model))) {
+            Some((ranges, model)) => Self::Coded(model, encode(plane, &ranges).into()),
             None => Self::Raw(Bytes::copy_from_slice(plane)),
         }
     }
@@ -115,14 +118,14 @@ impl Packed {
                 placed.map(|()| plane)
             }
             Self::Raw(bytes) => (bytes.len() == length).then(|| bytes.to_vec()),
-            Self::Coded(model, stream) => model.spans().and_then(|s| decode(stream, &s, length)),
+            Self::Coded(model, stream) => model.ranges().and_then(|s| decode(stream, &s, length)),
         }
         .ok_or(DecodeError::Malformed("a plane does not decode"))
     }
 }
 
 fn histogram(plane: &[u8]) -> [u32; 256] {
-    // Several, so that a run of one value does not wait on a single counter.
+    // There are four tables, so that a run of one value does not wait on a single counter.
     let mut counts = [[0; 256]; 4];
     for bytes in plane.chunks(4) {
         counts.iter_mut().zip(bytes).for_each(|(counts, &byte)| counts[usize::from(byte)] += 1);
@@ -130,12 +133,12 @@ fn histogram(plane: &[u8]) -> [u32; 256] {
     std::array::from_fn(|byte| counts.iter().map(|counts| counts[byte]).sum())
 }
 
-/// Backwards, so that decoding runs forwards.
-fn encode(plane: &[u8], spans: &[Span; 256]) -> Vec<u8> {
+/// rANS is last in, first out, so this goes through the plane backwards.
+fn encode(plane: &[u8], ranges: &[SymbolRange; 256]) -> Vec<u8> {
     let mut words = vec![[0; 2]; plane.len() + 1];
-    let (mut free, mut state, mut other) = (plane.len(), FLOOR, FLOOR);
+    let (mut free, mut state, mut other) = (plane.len(), LOWER_BOUND, LOWER_BOUND);
     for &byte in plane.iter().rev() {
-        let Span { start, length } = spans[usize::from(byte)];
+        let SymbolRange { start, length } = ranges[usize::from(byte)];
         let is_full = state >> (32 - PRECISION) >= length;
         words[free] = (state as u16).to_le_bytes();
         free -= usize::from(is_full);
@@ -145,12 +148,12 @@ fn encode(plane: &[u8], spans: &[Span; 256]) -> Vec<u8> {
     [&other.to_le_bytes(), &state.to_le_bytes(), words[free + 1..].as_flattened()].concat()
 }
 
-fn decode(stream: &[u8], spans: &[Span; 256], length: usize) -> Option<Vec<u8>> {
+fn decode(stream: &[u8], ranges: &[SymbolRange; 256], length: usize) -> Option<Vec<u8>> {
     // For each unit: its byte, its place within that byte's span, and the span's length less one.
     let mut table = [0_u32; TOTAL as usize];
-    for (byte, span) in (0..).zip(spans) {
-        for place in 0..span.length {
-            table[(span.start + place) as usize] = byte | place << 8 | (span.length - 1) << 20;
+    for (byte, range) in (0..).zip(ranges) {
+        for place in 0..range.length {
+            table[(range.start + place) as usize] = byte | place << 8 | (range.length - 1) << 20;
         }
     }
     let (first, stream) = stream.split_first_chunk()?;
@@ -163,8 +166,8 @@ fn decode(stream: &[u8], spans: &[Span; 256], length: usize) -> Option<Vec<u8>> 
         *byte = entry as u8;
         let rest = ((entry >> 20) + 1) * (state >> PRECISION) + (entry >> 8) % TOTAL;
         let word = words.get(used).map_or(0, |word| u16::from_le_bytes(*word));
-        let refilled = select_unpredictable(rest < FLOOR, rest << 16 | u32::from(word), rest);
-        used += usize::from(rest < FLOOR);
+        let refilled = select_unpredictable(rest < LOWER_BOUND, rest << 16 | u32::from(word), rest);
+        used += usize::from(rest < LOWER_BOUND);
         (state, other) = (other, refilled);
     }
     Some(plane)
@@ -185,9 +188,10 @@ mod tests {
             let mut byte =
                 || if random.random_bool(rare) { random.random_range(1..=values) } else { 0 };
             let plane: Vec<u8> = (0..length).map(|_| byte()).collect();
-            let packed = Packed::pack(&plane);
+            let packed = PackedBytes::pack(&plane);
             assert_eq!(packed.unpack(length).unwrap(), plane);
-            if let (Packed::Coded(_, stream), 4, 10_001) = (packed, values, length) {
+            if (values, length) == (4, 10_001) {
+                let PackedBytes::Coded(_, stream) = packed else { panic!("it was not coded") };
                 assert!(
                     (2_490..2_520).contains(&stream.len()),
                     "two bits each, not {}",

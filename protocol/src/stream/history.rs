@@ -7,9 +7,9 @@ use std::{
 
 use super::{
     Packet, Snapshot,
-    ball_list::PackedLooks,
-    message::{Key, Message, PackedTiles},
-    motion::MotionDump,
+    ball_list::PackedBallList,
+    message::{Keyframe, Message, PackedTiles},
+    motion::PackedMotion,
 };
 use crate::paint::TileKey;
 
@@ -19,19 +19,19 @@ const KEYFRAME_BYTES_PER_BALL: usize = 5;
 const FREE_BACKLOG_BYTES: usize = 2_048;
 const MAX_BACKLOG: usize = 32;
 
-/// Shared by every connection, which holds nothing itself but the sequence it has reached.
+/// All connections share one history. Each holds only the sequence that it was last sent.
 pub struct SnapshotHistory {
     snapshot: Snapshot,
     /// The latest deltas, as many as are together smaller than a keyframe. The last leads here.
     backlog: VecDeque<Packet>,
-    terrain: Arc<Part>,
-    paint_rows: Arc<BTreeMap<u8, Arc<Part>>>,
-    balls: Arc<Part>,
-    key: OnceLock<Packet>,
+    terrain: Arc<Section>,
+    paint_rows: Arc<BTreeMap<u8, Arc<Section>>>,
+    balls: Arc<Section>,
+    keyframe: OnceLock<Packet>,
 }
 
-/// A piece of a keyframe, encoded when first wanted and kept until it changes.
-struct Part {
+/// A section of a keyframe. It is encoded when first wanted, and kept until it changes.
+struct Section {
     /// The sequence at which it last changed.
     since: u64,
     packet: OnceLock<Packet>,
@@ -40,7 +40,8 @@ struct Part {
 impl SnapshotHistory {
     /// `delta` leads from the snapshot of `before` to `snapshot`.
     pub fn new(before: Option<&Self>, snapshot: Snapshot, delta: Option<Packet>) -> Self {
-        let fresh = || Arc::new(Part { since: snapshot.header.sequence, packet: OnceLock::new() });
+        let fresh =
+            || Arc::new(Section { since: snapshot.header.sequence, packet: OnceLock::new() });
         let old = before.map(|before| &before.snapshot);
 
         let terrain_of = |snapshot: &Snapshot| snapshot.terrain.as_ref().map(Arc::as_ptr);
@@ -69,7 +70,7 @@ impl SnapshotHistory {
                 backlog.push_front(earlier.clone());
             }
         }
-        Self { snapshot, backlog, terrain, paint_rows, balls, key: OnceLock::new() }
+        Self { snapshot, backlog, terrain, paint_rows, balls, keyframe: OnceLock::new() }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -91,31 +92,31 @@ impl SnapshotHistory {
     pub fn keyframe(&self, sequence: Option<u64>) -> Vec<Packet> {
         let snapshot = &self.snapshot;
         let mut packets = Vec::new();
-        let mut offer = |part: &Part, message: &dyn Fn() -> Message| {
-            if sequence.is_none_or(|reached| reached < part.since) {
-                packets.push(part.packet.get_or_init(|| Packet::new(&message())).clone());
+        let mut add_if_newer = |section: &Section, message: &dyn Fn() -> Message| {
+            if sequence.is_none_or(|reached| reached < section.since) {
+                packets.push(section.packet.get_or_init(|| Packet::new(&message())).clone());
             }
         };
-        offer(&self.terrain, &|| Message::Terrain(snapshot.terrain.as_deref().cloned()));
-        for (&y, part) in self.paint_rows.iter() {
-            offer(part, &|| {
+        add_if_newer(&self.terrain, &|| Message::Terrain(snapshot.terrain.as_deref().cloned()));
+        for (&y, section) in self.paint_rows.iter() {
+            add_if_newer(section, &|| {
                 let row = snapshot.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
                 let tiles: Vec<_> = row.map(|(&x, marks)| (TileKey { y, x }, &**marks)).collect();
                 Message::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
             });
         }
-        offer(&self.balls, &|| Message::Roster(PackedLooks::pack(&snapshot.balls)));
+        add_if_newer(&self.balls, &|| Message::BallList(PackedBallList::pack(&snapshot.balls)));
 
-        let key = self.key.get_or_init(|| {
-            Packet::new(&Message::Key(Box::new(Key {
+        let keyframe = self.keyframe.get_or_init(|| {
+            Packet::new(&Message::Keyframe(Box::new(Keyframe {
                 header: snapshot.header,
                 settings: snapshot.settings.clone(),
                 cursors: snapshot.cursors.clone(),
-                motion: MotionDump::pack(&snapshot.motion),
+                motion: PackedMotion::pack(&snapshot.motion),
                 checksum: snapshot.digest(None).checksum(),
             })))
         });
-        packets.push(key.clone());
+        packets.push(keyframe.clone());
         packets
     }
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Cursor, RELEASE, RoomSettings, SnapshotHeader,
-    ball_list::{PackedLooks, RosterDelta},
-    motion::{MotionDelta, MotionDump},
+    ball_list::{BallListDelta, PackedBallList},
+    motion::{MotionDelta, PackedMotion},
 };
 use crate::{
     identity::Player,
@@ -18,19 +18,19 @@ use crate::{
     paint::{Mark, TileKey},
 };
 
-/// No message is larger: a new terrain, its paint and its balls.
+/// The largest message is a delta that carries a new terrain, all paint and all balls.
 pub(super) const MAX_BYTES: usize = MAX_TERRAIN_BYTES + (128 << 20);
 
 /// Clients' WebSocket libraries limit a message, and keep a buffer as large as the largest.
 const CHUNK_BYTES: usize = 32 << 10;
-/// The first byte of each chunk.
+/// The first byte of each chunk is one of these three markers.
 const ENDS_MESSAGE: u8 = 0;
 pub(super) const CONTINUES: u8 = 1;
 pub(super) const ENDS_SNAPSHOT: u8 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Message {
-    /// Stays first and unchanged in every release, so that a mismatch can be put into words.
+    /// This variant must stay first and unchanged, so that any release can name a mismatch.
     Hello {
         release: String,
     },
@@ -40,29 +40,29 @@ pub(super) enum Message {
         y: u8,
         tiles: PackedTiles,
     },
-    Roster(PackedLooks),
-    Key(Box<Key>),
+    BallList(PackedBallList),
+    Keyframe(Box<Keyframe>),
     Delta(Box<Delta>),
 }
 
-/// Completes a keyframe.
+/// The last message of a keyframe, with all that is not in a section.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Key {
+pub(super) struct Keyframe {
     pub header: SnapshotHeader,
     pub settings: Arc<RoomSettings>,
     pub cursors: Arc<Vec<Cursor>>,
-    pub motion: MotionDump,
+    pub motion: PackedMotion,
     pub checksum: [u8; 4],
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Delta {
     pub sequence: u64,
-    /// Since the snapshot before.
+    /// `ticks` and `micros` are counted from the snapshot before.
     pub ticks: u64,
     pub micros: u64,
     pub changes: Vec<Change>,
-    /// Absent when the balls' part of the snapshot is as it was.
+    /// This is absent when no ball's motion has changed.
     pub motion: Option<MotionDelta>,
     pub checksum: [u8; 4],
 }
@@ -70,10 +70,10 @@ pub(super) struct Delta {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Change {
     Clients(u32),
-    RoomSettings(Arc<RoomSettings>),
+    Settings(Arc<RoomSettings>),
     Terrain(Option<Bytes>),
     Paint(PackedTiles),
-    Roster(Box<RosterDelta>),
+    BallList(Box<BallListDelta>),
     Cursors(Arc<Vec<Cursor>>),
 }
 
@@ -118,7 +118,7 @@ impl Packet {
     pub(super) fn new(message: &Message) -> Self {
         let bytes = to_bytes(message);
         let last = (bytes.len() - 1) / CHUNK_BYTES;
-        let is_snapshot = matches!(message, Message::Key(_) | Message::Delta(_));
+        let is_snapshot = matches!(message, Message::Keyframe(_) | Message::Delta(_));
         let end = if is_snapshot { ENDS_SNAPSHOT } else { ENDS_MESSAGE };
         let chunk = |(index, piece): (usize, &[u8])| {
             [&[if index == last { end } else { CONTINUES }], piece].concat().into()
@@ -151,7 +151,7 @@ impl Packet {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum DecodeError {
-    /// The server's release.
+    /// The server is of this other release.
     OtherRelease(String),
     /// A delta arrived without the snapshot that it builds on.
     Gap,

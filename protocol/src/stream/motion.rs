@@ -1,13 +1,14 @@
-//! Where the balls are, and the codec that says so in few bits.
+//! Where the balls are, and the predictive coding that says so in few bits.
 //!
-//! Each ball's stride since the last snapshot is of one kind:
+//! A ball's displacement since the last snapshot is predicted from the one before it. One byte, the
+//! kind, says which prediction fits, and often holds the residual too:
 //!
-//! | Kind | Stride | Extra |
+//! | Kind | The displacement is | Extra |
 //! |---|---|---|
-//! | 0 | near what a collision leaves of free flight on average | two bytes |
-//! | 1 | anything else | a pair of numbers |
-//! | 2 to 10 | within a step of none | |
-//! | 11 to 35 | within two steps of free flight: the last stride, plus gravity | |
+//! | 0 | near what a collision leaves of free flight on average | a residual of two bytes |
+//! | 1 | anything else (an escape code) | a residual of any size |
+//! | 2 to 10 | within a step of zero | |
+//! | 11 to 35 | within two steps of free flight: the last displacement, plus gravity | |
 //!
 //! All of it is in wrapping integers, so both ends agree exactly and no input can overflow.
 
@@ -18,36 +19,36 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     DecodeError,
-    entropy::Packed,
-    planes::{Pairs, unzigzag, zigzag},
+    entropy::PackedBytes,
+    planes::{PackedPairs, unzigzag, zigzag},
 };
 use crate::limits::TICKS_PER_SECOND;
 
 /// Rounding to this grid is off by at most 1/16 px on each axis.
 pub const STEPS_PER_PIXEL: f64 = 8.0;
 
-const TURNED: u8 = 0;
-const FAR: u8 = 1;
-const STILL: Square = Square { first: 2, reach: 1 };
-const FLYING: Square = Square { first: 11, reach: 2 };
+const COLLIDED: u8 = 0;
+const ESCAPE: u8 = 1;
+const STILL: KindRange = KindRange { first: 2, radius: 1 };
+const FLYING: KindRange = KindRange { first: 11, radius: 2 };
 
-/// One kind for each offset from a prediction, up to `reach` steps along both axes.
-struct Square {
+/// A run of kinds: one for each residual of up to `radius` steps along both axes.
+struct KindRange {
     first: u8,
-    reach: i32,
+    radius: i32,
 }
 
-impl Square {
+impl KindRange {
     /// The kind for `offset`, or `otherwise` if that is too large.
     fn kind_or(&self, offset: [i32; 2], otherwise: u8) -> u8 {
-        let side = 2 * self.reach as u32 + 1;
-        let [x, y] = add(offset, [self.reach; 2]).map(|place| place as u32);
+        let side = 2 * self.radius as u32 + 1;
+        let [x, y] = add(offset, [self.radius; 2]).map(|place| place as u32);
         let kind = y.wrapping_mul(side).wrapping_add(x).wrapping_add(self.first.into());
         if (x < side) & (y < side) { kind as u8 } else { otherwise }
     }
 
     fn offsets(&self) -> impl Iterator<Item = [i32; 2]> {
-        let axis = || -self.reach..=self.reach;
+        let axis = || -self.radius..=self.radius;
         axis().flat_map(move |y| axis().map(move |x| [x, y]))
     }
 }
@@ -64,7 +65,7 @@ pub fn quantise(position: [f64; 2]) -> [i32; 2] {
 pub struct Flags(u8);
 
 impl Flags {
-    /// What a new ball had before it appeared, so that appearing is a jump.
+    /// The flags that a new ball is taken to have had before, so that appearing counts as a jump.
     const ABSENT: Self = Self(0xfe);
 
     pub fn new(near_terrain: bool, jumps: u8) -> Self {
@@ -75,19 +76,20 @@ impl Flags {
         self.0 & 1 == 1
     }
 
-    /// If so, the ball must not be drawn between the two positions.
+    /// Whether the ball was teleported. If so, it must not be interpolated between the two
+    /// positions.
     pub fn jumped_since(self, before: Self) -> bool {
         (self.0 ^ before.0) > 1
     }
 }
 
-/// One entry for each ball, in id order.
+/// Each list has one entry for each ball, in id order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Motion {
-    /// In steps of 1/8 px.
+    /// Positions, in steps of 1/8 px.
     pub positions: Vec<[i32; 2]>,
-    /// How far each moved in the last `ticks`; zero after a jump.
-    pub strides: Vec<[i32; 2]>,
+    /// How far each ball moved in the last `ticks`, in steps. It is zero after a jump.
+    pub displacements: Vec<[i32; 2]>,
     pub flags: Vec<Flags>,
     pub ticks: u32,
 }
@@ -95,13 +97,13 @@ pub struct Motion {
 impl Motion {
     pub(super) fn with_capacity(count: usize, ticks: u32) -> Self {
         let pairs = || Vec::with_capacity(count);
-        Self { positions: pairs(), strides: pairs(), flags: Vec::with_capacity(count), ticks }
+        Self { positions: pairs(), displacements: pairs(), flags: Vec::with_capacity(count), ticks }
     }
 
     /// Makes room for new balls.
     pub(super) fn grow(&mut self, count: usize) {
         self.positions.resize(count, [0; 2]);
-        self.strides.resize(count, [0; 2]);
+        self.displacements.resize(count, [0; 2]);
         self.flags.resize(count, Flags::ABSENT);
     }
 
@@ -113,29 +115,34 @@ impl Motion {
         self.positions.is_empty()
     }
 
-    /// In px.
+    /// A ball's position, in px.
     pub fn position(&self, index: usize) -> [f64; 2] {
         self.positions[index].map(|steps| f64::from(steps) / STEPS_PER_PIXEL)
     }
 
-    /// The mean over its last stride, in px/s.
+    /// A ball's mean velocity since the snapshot before, in px/s.
     #[inline]
     pub fn velocity(&self, index: usize) -> [f64; 2] {
         let seconds = f64::from(self.ticks.max(1)) / f64::from(TICKS_PER_SECOND);
-        self.strides[index].map(|steps| f64::from(steps) / STEPS_PER_PIXEL / seconds)
+        self.displacements[index].map(|steps| f64::from(steps) / STEPS_PER_PIXEL / seconds)
     }
 
     /// The motion that takes each ball from here to `positions` in `ticks`.
-    pub(super) fn then(&self, positions: Vec<[i32; 2]>, flags: Vec<Flags>, ticks: u32) -> Self {
+    pub(super) fn advanced_to(
+        &self,
+        positions: Vec<[i32; 2]>,
+        flags: Vec<Flags>,
+        ticks: u32,
+    ) -> Self {
         let moves = positions.iter().zip(&self.positions).zip(flags.iter().zip(&self.flags));
-        let strides = moves
+        let displacements = moves
             .map(
                 |((&to, &from), (now, &before))| {
                     if now.jumped_since(before) { [0; 2] } else { subtract(to, from) }
                 },
             )
             .collect();
-        Self { positions, strides, flags, ticks }
+        Self { positions, displacements, flags, ticks }
     }
 }
 
@@ -148,29 +155,29 @@ fn subtract(a: [i32; 2], b: [i32; 2]) -> [i32; 2] {
 }
 
 /// Multiplies by `factor / 256`, to the nearest step.
-fn scale(stride: [i32; 2], factor: i32) -> [i32; 2] {
+fn scale(displacement: [i32; 2], factor: i32) -> [i32; 2] {
     let scale = |steps: i32| steps.wrapping_mul(factor).wrapping_add(128) >> 8;
-    [scale(stride[0]), scale(stride[1])]
+    [scale(displacement[0]), scale(displacement[1])]
 }
 
-/// How the next stride follows from the last.
+/// Predicts a ball's next displacement from its last.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Forecast {
-    /// The ratio of their durations, in 1/256.
-    stretch: i32,
+struct Predictor {
+    /// The next interval's length over the last one's, in 1/256.
+    duration_ratio: i32,
     /// What gravity adds, in steps.
-    fall: [i32; 2],
+    gravity: [i32; 2],
 }
 
-impl Forecast {
-    /// In 1/256: what a ball in a gas keeps, on average, of its stride when it collides.
+impl Predictor {
+    /// The share of its velocity that a ball in a gas keeps in a collision, on average, in 1/256.
     const PERSISTENCE: i32 = 128;
 
     fn flight(self, last: [i32; 2]) -> [i32; 2] {
-        add(scale(last, self.stretch), self.fall)
+        add(scale(last, self.duration_ratio), self.gravity)
     }
 
-    fn turn(flight: [i32; 2]) -> [i32; 2] {
+    fn after_collision(flight: [i32; 2]) -> [i32; 2] {
         scale(flight, Self::PERSISTENCE)
     }
 }
@@ -178,12 +185,13 @@ impl Forecast {
 #[derive(Serialize, Deserialize)]
 pub(super) struct MotionDelta {
     ticks: u32,
-    forecast: Forecast,
-    kinds: Packed,
-    turns: Packed,
-    far: Pairs,
+    predictor: Predictor,
+    kinds: PackedBytes,
+    /// The residuals of the balls of kind `COLLIDED`, and of kind `ESCAPE`.
+    collided: PackedBytes,
+    escaped: PackedPairs,
     /// Each ball's flags, XOR what they were.
-    flips: Packed,
+    flag_changes: PackedBytes,
 }
 
 impl MotionDelta {
@@ -191,41 +199,45 @@ impl MotionDelta {
     pub fn between(old: &Motion, new: &Motion, gravity: [f64; 2]) -> Self {
         let [last, next] =
             [old, new].map(|motion| f64::from(motion.ticks) / f64::from(TICKS_PER_SECOND));
-        let forecast = Forecast {
-            stretch: if last > 0.0 { (256.0 * next / last).round() as i32 } else { 0 },
-            fall: quantise(gravity.map(|g| g * next * (last + next) / 2.0)),
+        let predictor = Predictor {
+            duration_ratio: if last > 0.0 { (256.0 * next / last).round() as i32 } else { 0 },
+            gravity: quantise(gravity.map(|g| g * next * (last + next) / 2.0)),
         };
 
-        // In a gas the kind is a coin toss, so it is chosen without branches.
+        // In a gas the kind is unpredictable, so it is chosen without branches.
         let mut kinds = vec![0; new.len()];
-        let mut misses = vec![[0_u8; 2]; new.len()];
-        let balls = new.positions.iter().zip(&old.positions).zip(&old.strides);
-        for (((&to, &from), &last), (kind, miss)) in balls.zip(kinds.iter_mut().zip(&mut misses)) {
-            let (stride, flight) = (subtract(to, from), forecast.flight(last));
-            let [tx, ty] = subtract(stride, Forecast::turn(flight)).map(zigzag);
-            let surprise = if (tx | ty) < 256 { TURNED } else { FAR };
-            *kind = STILL.kind_or(stride, FLYING.kind_or(subtract(stride, flight), surprise));
-            *miss = [tx as u8, ty as u8];
+        let mut residuals = vec![[0_u8; 2]; new.len()];
+        let balls = new.positions.iter().zip(&old.positions).zip(&old.displacements);
+        for (((&to, &from), &last), (kind, residual)) in
+            balls.zip(kinds.iter_mut().zip(&mut residuals))
+        {
+            let (displacement, flight) = (subtract(to, from), predictor.flight(last));
+            let [tx, ty] = subtract(displacement, Predictor::after_collision(flight)).map(zigzag);
+            let fallback = if (tx | ty) < 256 { COLLIDED } else { ESCAPE };
+            *kind = STILL
+                .kind_or(displacement, FLYING.kind_or(subtract(displacement, flight), fallback));
+            *residual = [tx as u8, ty as u8];
         }
 
-        let (mut turned, mut far) = (0, Vec::new());
+        let (mut collisions, mut escaped) = (0, Vec::new());
         for (index, &kind) in kinds.iter().enumerate() {
-            misses[turned] = misses[index];
-            turned += usize::from(kind == TURNED);
-            if kind == FAR {
-                let stride = subtract(new.positions[index], old.positions[index]);
-                far.push(subtract(stride, forecast.flight(old.strides[index])));
+            residuals[collisions] = residuals[index];
+            collisions += usize::from(kind == COLLIDED);
+            if kind == ESCAPE {
+                let displacement = subtract(new.positions[index], old.positions[index]);
+                escaped.push(subtract(displacement, predictor.flight(old.displacements[index])));
             }
         }
 
-        let flips: Vec<u8> = new.flags.iter().zip(&old.flags).map(|(a, b)| a.0 ^ b.0).collect();
+        let flag_changes: Vec<u8> =
+            new.flags.iter().zip(&old.flags).map(|(a, b)| a.0 ^ b.0).collect();
         Self {
             ticks: new.ticks,
-            forecast,
-            kinds: Packed::pack(&kinds),
-            turns: Packed::pack(misses[..turned].as_flattened()),
-            far: Pairs::pack(&far),
-            flips: Packed::pack(&flips),
+            predictor,
+            kinds: PackedBytes::pack(&kinds),
+            collided: PackedBytes::pack(residuals[..collisions].as_flattened()),
+            escaped: PackedPairs::pack(&escaped),
+            flag_changes: PackedBytes::pack(&flag_changes),
         }
     }
 
@@ -233,53 +245,57 @@ impl MotionDelta {
         let count = old.len();
         let kinds = self.kinds.unpack(count)?;
         let total = |wanted| kinds.iter().filter(|&&kind| kind == wanted).count();
-        let turns = self.turns.unpack(2 * total(TURNED))?;
-        let turns: &[[u8; 2]] = turns.as_chunks().0;
-        let mut far = self.far.unpack(total(FAR))?.into_iter();
+        let collided = self.collided.unpack(2 * total(COLLIDED))?;
+        let collided: &[[u8; 2]] = collided.as_chunks().0;
+        let mut escaped = self.escaped.unpack(total(ESCAPE))?.into_iter();
 
         let mut offsets = [[0; 2]; 256];
-        for square in [STILL, FLYING] {
-            let kinds = &mut offsets[square.first.into()..];
-            kinds.iter_mut().zip(square.offsets()).for_each(|(slot, offset)| *slot = offset);
+        for range in [STILL, FLYING] {
+            let kinds = &mut offsets[range.first.into()..];
+            kinds.iter_mut().zip(range.offsets()).for_each(|(slot, offset)| *slot = offset);
         }
 
-        let mut turned = 0;
+        let mut collisions = 0;
         let mut positions = old.positions.clone();
-        for ((position, &last), &kind) in positions.iter_mut().zip(&old.strides).zip(&kinds) {
-            let flight = self.forecast.flight(last);
-            let miss = turns.get(turned).map_or([0; 2], |miss| miss.map(|m| unzigzag(m.into())));
-            turned += usize::from(kind == TURNED);
-            let guess =
+        for ((position, &last), &kind) in positions.iter_mut().zip(&old.displacements).zip(&kinds) {
+            let flight = self.predictor.flight(last);
+            let residual = collided
+                .get(collisions)
+                .map_or([0; 2], |residual| residual.map(|m| unzigzag(m.into())));
+            collisions += usize::from(kind == COLLIDED);
+            let predicted =
                 select_unpredictable((STILL.first..FLYING.first).contains(&kind), [0; 2], flight);
-            let near = add(guess, offsets[usize::from(kind)]);
-            let turn = add(Forecast::turn(flight), miss);
-            *position = add(*position, select_unpredictable(kind == TURNED, turn, near));
-            if kind == FAR {
-                *position = add(*position, far.next().unwrap_or_default());
+            let near = add(predicted, offsets[usize::from(kind)]);
+            let after_collision = add(Predictor::after_collision(flight), residual);
+            *position =
+                add(*position, select_unpredictable(kind == COLLIDED, after_collision, near));
+            if kind == ESCAPE {
+                *position = add(*position, escaped.next().unwrap_or_default());
             }
         }
 
-        let flips = self.flips.unpack(count)?;
-        let flags = old.flags.iter().zip(flips).map(|(flags, flip)| Flags(flags.0 ^ flip));
-        Ok(old.then(positions, flags.collect(), self.ticks))
+        let flag_changes = self.flag_changes.unpack(count)?;
+        let flags =
+            old.flags.iter().zip(flag_changes).map(|(flags, change)| Flags(flags.0 ^ change));
+        Ok(old.advanced_to(positions, flags.collect(), self.ticks))
     }
 }
 
 /// A whole [`Motion`], for a keyframe.
 #[derive(Serialize, Deserialize)]
-pub(super) struct MotionDump {
-    positions: Pairs,
-    strides: Pairs,
-    flags: Packed,
+pub(super) struct PackedMotion {
+    positions: PackedPairs,
+    displacements: PackedPairs,
+    flags: PackedBytes,
     ticks: u32,
 }
 
-impl MotionDump {
+impl PackedMotion {
     pub fn pack(motion: &Motion) -> Self {
         Self {
-            positions: Pairs::pack(&motion.positions),
-            strides: Pairs::pack(&motion.strides),
-            flags: Packed::pack(bytemuck::cast_slice(&motion.flags)),
+            positions: PackedPairs::pack(&motion.positions),
+            displacements: PackedPairs::pack(&motion.displacements),
+            flags: PackedBytes::pack(bytemuck::cast_slice(&motion.flags)),
             ticks: motion.ticks,
         }
     }
@@ -287,7 +303,7 @@ impl MotionDump {
     pub fn unpack(&self, count: usize) -> Result<Motion, DecodeError> {
         Ok(Motion {
             positions: self.positions.unpack(count)?,
-            strides: self.strides.unpack(count)?,
+            displacements: self.displacements.unpack(count)?,
             flags: self.flags.unpack(count)?.into_iter().map(Flags).collect(),
             ticks: self.ticks,
         })

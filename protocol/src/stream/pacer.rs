@@ -7,16 +7,17 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-/// Between the pings of a client that keeps up. Each costs the server about one more send.
+/// The time between pings to a client that keeps up. Each costs the server about one more send.
 const PROBE_INTERVAL: Duration = Duration::from_millis(400);
 /// How much later than the link's best a pong may be before the client counts as behind.
 const TOLERANCE: Duration = Duration::from_millis(200);
-/// Snapshots in flight to a client that is behind. Two keep its link busy while a pong returns.
+/// How many snapshots may be in flight to a client that is behind. Two keep its link busy while a
+/// pong returns.
 const WINDOW: usize = 2;
 /// A client has caught up after this many pongs in a row that were at most `PROMPT` late.
-const PROOF: u32 = 20;
+const RECOVERY_PONGS: u32 = 20;
 const PROMPT: Duration = Duration::from_millis(25);
-/// Pings that are remembered. Only a transfer of many megabytes comes near it.
+/// How many pings are remembered. Only a transfer of many megabytes comes near it.
 const MAX_UNANSWERED: usize = 1_024;
 
 /// Times are since any fixed moment.
@@ -27,8 +28,9 @@ pub struct Pacer {
     pings: u64,
     last_ping: Duration,
     best_round_trip: Option<Duration>,
-    /// While the client is behind: how many more prompt pongs it owes.
-    owed: u32,
+    /// How many more prompt pongs show that the client has caught up. It is zero unless the client
+    /// is behind.
+    prompt_pongs_needed: u32,
 }
 
 impl Pacer {
@@ -37,14 +39,15 @@ impl Pacer {
         if let Some(&sent) = self.unanswered.front()
             && now.saturating_sub(sent) > self.best_round_trip.unwrap_or_default() + TOLERANCE
         {
-            self.owed = PROOF;
+            self.prompt_pongs_needed = RECOVERY_PONGS;
         }
-        self.owed == 0 || self.unanswered.len() < WINDOW
+        self.prompt_pongs_needed == 0 || self.unanswered.len() < WINDOW
     }
 
     /// The number of the ping, if any, that should follow the snapshot which is being sent.
     pub fn after_snapshot(&mut self, now: Duration) -> Option<u64> {
-        (self.owed > 0 || now >= self.last_ping + PROBE_INTERVAL).then(|| self.ping(now))
+        (self.prompt_pongs_needed > 0 || now >= self.last_ping + PROBE_INTERVAL)
+            .then(|| self.ping(now))
     }
 
     /// The number for a ping that is sent now.
@@ -69,9 +72,9 @@ impl Pacer {
         let best = self.best_round_trip.map_or(round_trip, |best| best.min(round_trip));
         self.best_round_trip = Some(best);
         if round_trip <= best + PROMPT {
-            self.owed = self.owed.saturating_sub(1);
-        } else if self.owed > 0 {
-            self.owed = PROOF;
+            self.prompt_pongs_needed = self.prompt_pongs_needed.saturating_sub(1);
+        } else if self.prompt_pongs_needed > 0 {
+            self.prompt_pongs_needed = RECOVERY_PONGS;
         }
     }
 }

@@ -1,19 +1,19 @@
-//! Numbers, split into planes of like bytes so that each plane gets a model of its own.
+//! Splits numbers into byte planes, so that each plane gets a frequency model of its own.
 
 use serde::{Deserialize, Serialize};
 
-use super::{DecodeError, entropy::Packed};
+use super::{DecodeError, entropy::PackedBytes};
 
-/// Numbers, low planes first. Planes of zeros at the end are left out.
+/// The planes of a list of numbers, lowest byte first. High planes of zeros are left out.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Planes(Vec<Packed>);
+pub(super) struct BytePlanes(Vec<PackedBytes>);
 
-impl Planes {
+impl BytePlanes {
     pub fn pack(values: impl Iterator<Item = u64>) -> Self {
         let values: Vec<u64> = values.collect();
         let bits = u64::BITS - values.iter().fold(0, |any, value| any | value).leading_zeros();
         let plane = |shift: u32| values.iter().map(|v| (v >> shift) as u8).collect::<Vec<_>>();
-        Self((0..bits).step_by(8).map(|shift| Packed::pack(&plane(shift))).collect())
+        Self((0..bits).step_by(8).map(|shift| PackedBytes::pack(&plane(shift))).collect())
     }
 
     pub fn unpack(&self, count: usize) -> Result<Vec<u64>, DecodeError> {
@@ -27,7 +27,7 @@ impl Planes {
     }
 }
 
-/// 0, −1, 1, −2, … become 0, 1, 2, 3, …, so that small numbers of either sign stay small.
+/// ZigZag coding: 0, −1, 1, −2, … become 0, 1, 2, 3, …, so that numbers near zero stay small.
 pub(super) fn zigzag(value: i32) -> u32 {
     ((value << 1) ^ (value >> 31)) as u32
 }
@@ -38,11 +38,13 @@ pub(super) fn unzigzag(value: u32) -> i32 {
 
 /// Signed pairs, with each axis in its own planes.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Pairs([Planes; 2]);
+pub(super) struct PackedPairs([BytePlanes; 2]);
 
-impl Pairs {
+impl PackedPairs {
     pub fn pack(pairs: &[[i32; 2]]) -> Self {
-        Self([0, 1].map(|axis| Planes::pack(pairs.iter().map(|pair| zigzag(pair[axis]).into()))))
+        Self(
+            [0, 1].map(|axis| BytePlanes::pack(pairs.iter().map(|pair| zigzag(pair[axis]).into()))),
+        )
     }
 
     pub fn unpack(&self, count: usize) -> Result<Vec<[i32; 2]>, DecodeError> {
@@ -51,17 +53,17 @@ impl Pairs {
     }
 }
 
-/// Rising numbers, as the gaps between them.
+/// Strictly increasing ids, delta-coded as the gaps between them.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Rising {
+pub(super) struct SortedIds {
     count: usize,
     first: u64,
-    gaps: Planes,
+    gaps: BytePlanes,
 }
 
-impl Rising {
+impl SortedIds {
     pub fn pack(values: &[u64]) -> Self {
-        let gaps = Planes::pack(values.windows(2).map(|pair| pair[1] - pair[0] - 1));
+        let gaps = BytePlanes::pack(values.windows(2).map(|pair| pair[1] - pair[0] - 1));
         Self { count: values.len(), first: values.first().copied().unwrap_or(0), gaps }
     }
 

@@ -13,7 +13,7 @@ use crate::{
     scene::{Collision, Overlay, Top},
 };
 
-/// Cheap to clone. A part that did not change is the very same allocation in the next snapshot.
+/// A snapshot is cheap to clone. A field that did not change is the same allocation in the next.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snapshot {
     pub header: SnapshotHeader,
@@ -21,7 +21,7 @@ pub struct Snapshot {
     /// A PNG file, for [`crate::image::TerrainImage::decode`].
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
-    /// In id order. `motion` has one entry for each.
+    /// The balls in id order. `motion` has one entry for each.
     pub balls: Arc<Vec<BallInfo>>,
     pub motion: Arc<Motion>,
     pub cursors: Arc<Vec<Cursor>>,
@@ -30,10 +30,10 @@ pub struct Snapshot {
 impl Snapshot {
     /// Where a ball is in `balls` and `motion`.
     pub fn index_of(&self, id: BallId) -> Option<usize> {
-        self.balls.binary_search_by_key(&id, |look| look.id).ok()
+        self.balls.binary_search_by_key(&id, |info| info.id).ok()
     }
 
-    /// Of every ball. What is shared with `before` is not hashed again.
+    /// Hashes the ball list and the motion. What is shared with `before` is not hashed again.
     pub(super) fn digest(&self, before: Option<(&Self, Digest)>) -> Digest {
         let hash = xxh3_64_with_seed;
         let balls = match before {
@@ -76,9 +76,9 @@ pub struct SnapshotHeader {
 /// The scene's settings, as they stand.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RoomSettings {
-    /// Rises with each `load`.
+    /// A counter that rises with each `load`.
     pub scene: u64,
-    /// In px.
+    /// The world's width and height, in px.
     pub size: [f64; 2],
     pub top: Top,
     pub gravity: [f64; 2],
@@ -88,19 +88,19 @@ pub struct RoomSettings {
     pub view: Vec<Overlay>,
     pub time_scale: f64,
     pub paused: bool,
-    /// For [`CommandKind::permit`].
+    /// The commands that players may send, for [`CommandKind::permit`].
     pub allow: Vec<CommandKind>,
     /// The usual time between snapshots, in µs. None are sent while a paused world is unchanged.
     pub interval_micros: u32,
 }
 
-/// Somebody's pointer.
+/// A player's pointer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cursor {
     pub player: PlayerId,
     pub name: String,
     pub color: Color,
-    /// In px.
+    /// Where it points in the world, in px.
     pub position: [f32; 2],
     pub holding: Option<BallId>,
 }

@@ -1,4 +1,4 @@
-//! What the encoder sends, a replica rebuilds.
+//! The decoder rebuilds exactly what the encoder was given.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,34 +15,34 @@ use crate::world::{World, packets, size};
 /// The two ends of one client's stream.
 type Link = (StreamSender, SnapshotDecoder);
 
-/// Gives the bytes that it took.
-fn catch_up((sender, replica): &mut Link, edition: &SnapshotHistory) -> usize {
-    let packets = packets(edition, sender, Duration::ZERO);
+/// Brings a client up to the newest snapshot, and gives the bytes that this took.
+fn catch_up((sender, decoder): &mut Link, history: &SnapshotHistory) -> usize {
+    let packets = packets(history, sender, Duration::ZERO);
     for chunk in packets.iter().flat_map(Packet::chunks) {
-        replica.receive(chunk).unwrap();
+        decoder.receive(chunk).unwrap();
     }
-    assert_eq!(replica.snapshot(), Some(edition.snapshot()));
+    assert_eq!(decoder.snapshot(), Some(history.snapshot()));
     size(&packets)
 }
 
 #[test]
-fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
+fn after_any_changes_skips_and_joins_a_decoder_has_the_quantised_world() {
     for seed in 0..20 {
         let mut world = World::new(seed, 40);
-        let mut replicas: [Link; 4] = Default::default();
+        let mut links: [Link; 4] = Default::default();
         for _ in 0..150 {
             (0..3).for_each(|_| world.disturb());
             let ticks = *[0, 1, 1, 1, 2, 2, 7, 600].choose(&mut world.random).unwrap();
             world.fly(ticks);
             if world.random.random_bool(0.05) {
-                replicas[3] = Link::default();
+                links[3] = Link::default();
             }
-            let attentive = [1.0, 0.5, 0.05, 0.8].map(|share| world.random.random_bool(share));
-            let edition = world.publish();
-            for (replica, _) in replicas.iter_mut().zip(attentive).filter(|(_, reads)| *reads) {
-                catch_up(replica, edition);
+            let is_reading = [1.0, 0.5, 0.05, 0.8].map(|share| world.random.random_bool(share));
+            let history = world.publish();
+            for (link, _) in links.iter_mut().zip(is_reading).filter(|(_, reads)| *reads) {
+                catch_up(link, history);
             }
-            let snapshot = replicas[0].1.snapshot().unwrap();
+            let snapshot = links[0].1.snapshot().unwrap();
             assert_eq!((&snapshot.balls, &snapshot.paint), (&world.infos, &world.paint));
             for (index, ball) in world.balls.iter().enumerate() {
                 let errors = snapshot.motion.position(index).into_iter().zip(ball.position);
@@ -57,10 +57,10 @@ fn after_any_changes_skips_and_joins_a_replica_equals_the_quantised_world() {
 #[test]
 fn joining_flying_resting_and_small_changes_each_cost_little() {
     const BALLS: usize = 5_000;
-    let (mut world, mut replica) = (World::new(1, BALLS), Link::default());
+    let (mut world, mut link) = (World::new(1, BALLS), Link::default());
     let mut bytes_after = |change: fn(&mut World)| {
         change(&mut world);
-        catch_up(&mut replica, world.publish())
+        catch_up(&mut link, world.publish())
     };
     assert!(bytes_after(|_| {}) <= 10 * BALLS);
     bytes_after(|world| world.fly(2));
@@ -77,14 +77,14 @@ fn joining_flying_resting_and_small_changes_each_cost_little() {
 
 #[test]
 fn catching_up_does_not_resend_unchanged_terrain() {
-    let (mut world, mut replica) = (World::new(1, 100), Link::default());
+    let (mut world, mut link) = (World::new(1, 100), Link::default());
     world.terrain = Some(Arc::new(vec![7; 100_000].into()));
-    catch_up(&mut replica, world.publish());
+    catch_up(&mut link, world.publish());
     for _ in 0..100 {
         world.fly(1);
         world.publish();
     }
-    assert!(catch_up(&mut replica, world.publish()) < 1_000);
+    assert!(catch_up(&mut link, world.publish()) < 1_000);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! Everything that is parsed, with damage done to it.
+//! Mutation fuzzing of everything that the protocol parses.
 
 use std::time::Duration;
 
 use ballpit_protocol::{
     Request,
     scene_file::Format,
-    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest, StreamSender},
+    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest, StreamSender, Update},
 };
 use bytes::Bytes;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
@@ -46,28 +46,49 @@ fn fuzz(samples: &[impl AsRef<[u8]>], rounds: u64, mut parse: impl FnMut(usize, 
 }
 
 #[test]
-fn fuzzed_snapshots_are_refused_or_leave_a_consistent_picture() {
-    let mut world = World::new(3, 300);
-    let mut chunks: Vec<Bytes> = Vec::new();
-    let mut sender = StreamSender::default();
+fn fuzzed_streams_never_give_balls_that_the_server_did_not_send() {
+    let (mut world, mut sender) = (World::new(3, 300), StreamSender::default());
+    let (mut chunks, mut sent): (Vec<Bytes>, Vec<Snapshot>) = Default::default();
     for _ in 0..6 {
         (0..4).for_each(|_| world.disturb());
         world.terrain = None;
         world.fly(1);
-        let packets = packets(world.publish(), &mut sender, Duration::ZERO);
+        let history = world.publish();
+        let packets = packets(history, &mut sender, Duration::ZERO);
         chunks.extend(packets.iter().flat_map(Packet::chunks).cloned());
+        sent.push(history.snapshot().clone());
     }
-    let is_consistent = |snapshot: &Snapshot| {
-        snapshot.motion.len() == snapshot.balls.len() && snapshot.balls.is_sorted_by_key(|l| l.id)
+    // These are the fields that the checksum covers.
+    let was_sent = |got: &Snapshot| {
+        sent.iter().any(|sent| {
+            let (a, b) = (&got.motion, &sent.motion);
+            got.balls == sent.balls && a.positions == b.positions && a.flags == b.flags
+        })
     };
+    let (mut accepted, mut refused) = (0, 0);
     fuzz(&chunks, 2_000, |which, damaged| {
-        let mut replica = SnapshotDecoder::default();
+        let mut decoder = SnapshotDecoder::default();
         for (index, chunk) in chunks.iter().enumerate() {
-            let _ = replica.receive(if index == which { damaged } else { chunk });
-            assert!(replica.snapshot().is_none_or(is_consistent));
+            match decoder.receive(if index == which { damaged } else { chunk }) {
+                Ok(Some(Update::Keyframe(snapshot) | Update::Delta(snapshot))) => {
+                    assert!(was_sent(&snapshot), "chunk {which} as {damaged:?}");
+                    accepted += 1;
+                }
+                Ok(_) => {}
+                Err(_) => refused += 1,
+            }
         }
-        assert!(StreamRequest::decode(damaged).is_err() || damaged.len() <= 9);
     });
+    assert!(accepted > 1_000 && refused > 1_000, "{accepted} accepted, {refused} refused");
+}
+
+#[test]
+fn no_short_message_but_the_real_one_restarts_the_stream() {
+    let one_byte = (0..=u8::MAX).map(|byte| vec![byte]);
+    let two_bytes = (0..=u16::MAX).map(|bytes| bytes.to_le_bytes().to_vec());
+    let messages = one_byte.chain(two_bytes).chain([Vec::new()]);
+    let accepted: Vec<_> = messages.filter(|bytes| StreamRequest::decode(bytes).is_ok()).collect();
+    assert_eq!(accepted, [StreamRequest::Restart.encode()]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ const FRAME: Duration = Duration::from_micros(16_667);
 /// need. Gives when each snapshot of the last 10 s arrived, and how old it was.
 fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, Duration)> {
     const NEEDED_BYTES_PER_SECOND: f64 = 60.0 * 1_450.0;
-    let (mut world, mut sender, mut replica) =
+    let (mut world, mut sender, mut decoder) =
         (World::new(1, 1_000), StreamSender::default(), SnapshotDecoder::default());
     let mut downward: VecDeque<(Duration, Vec<Packet>)> = VecDeque::new();
     let mut pongs = VecDeque::from([(2 * latency, sender.next_ping(Duration::ZERO))]);
@@ -26,7 +26,7 @@ fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, 
         while let Some((_, number)) = pongs.pop_front_if(|(due, _)| *due <= now) {
             sender.handle_pong(number, now);
         }
-        let packets = packets(world.edition.as_ref().unwrap(), &mut sender, now);
+        let packets = packets(world.history.as_ref().unwrap(), &mut sender, now);
         if !packets.is_empty() {
             let seconds = size(&packets) as f64 / NEEDED_BYTES_PER_SECOND / share(now);
             link_free = link_free.max(now) + Duration::from_secs_f64(seconds);
@@ -34,8 +34,8 @@ fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, 
             pongs.extend(sender.poll_ping(now).map(|number| (link_free + 2 * latency, number)));
         }
         while let Some((_, packets)) = downward.pop_front_if(|(due, _)| *due <= now) {
-            packets.iter().flat_map(Packet::chunks).for_each(|c| drop(replica.receive(c).unwrap()));
-            let made = FRAME * (replica.snapshot().unwrap().header.tick.0 as u32 - 1);
+            packets.iter().flat_map(Packet::chunks).for_each(|c| drop(decoder.receive(c).unwrap()));
+            let made = FRAME * (decoder.snapshot().unwrap().header.tick.0 as u32 - 1);
             arrivals.extend((now.as_secs() >= 10).then_some((now, now - made)));
         }
     }
@@ -43,7 +43,7 @@ fn over_a_link(latency: Duration, share: fn(Duration) -> f64) -> Vec<(Duration, 
 }
 
 #[test]
-fn half_the_bandwidth_gives_a_steady_current_picture_at_a_lower_rate() {
+fn half_the_bandwidth_gives_steady_fresh_snapshots_at_a_lower_rate() {
     let arrivals = over_a_link(Duration::from_millis(20), |_| 0.5);
     let longest_gap = arrivals.windows(2).map(|pair| pair[1].0 - pair[0].0).max().unwrap();
     let oldest = arrivals.iter().map(|(_, age)| *age).max().unwrap();

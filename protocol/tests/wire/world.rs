@@ -33,7 +33,7 @@ pub struct World {
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
     encoder: SnapshotEncoder,
-    pub edition: Option<SnapshotHistory>,
+    pub history: Option<SnapshotHistory>,
 }
 
 impl World {
@@ -47,7 +47,7 @@ impl World {
             terrain: None,
             paint: Paint::default(),
             encoder: SnapshotEncoder::default(),
-            edition: None,
+            history: None,
         };
         (0..count).for_each(|_| world.spawn());
         world
@@ -57,7 +57,7 @@ impl World {
         [(); 2].map(|()| self.random.random_range(-reach..reach))
     }
 
-    fn look(&mut self, id: u64) -> BallInfo {
+    fn info(&mut self, id: u64) -> BallInfo {
         let color = *Color::PALETTE.choose(&mut self.random).unwrap();
         BallInfo::new(BallId(id), self.random.random_range(2.0..4.0), color)
     }
@@ -65,8 +65,8 @@ impl World {
     pub fn spawn(&mut self) {
         let (position, velocity) = (self.pair(1_000.0), self.pair(200.0));
         self.balls.push(Ball { position, velocity, jumps: 0 });
-        let look = self.look(self.next_id);
-        Arc::make_mut(&mut self.infos).push(look);
+        let info = self.info(self.next_id);
+        Arc::make_mut(&mut self.infos).push(info);
         self.next_id += 1;
     }
 
@@ -109,7 +109,7 @@ impl World {
                 self.balls.remove(index);
                 Arc::make_mut(&mut self.infos).remove(index);
             }
-            8 => Arc::make_mut(&mut self.infos)[index] = self.look(self.infos[index].id.0),
+            8 => Arc::make_mut(&mut self.infos)[index] = self.info(self.infos[index].id.0),
             9 => {
                 self.balls[index].position = self.pair(65_536.0);
                 self.balls[index].jumps += 1;
@@ -149,8 +149,8 @@ impl World {
             poses: Arc::new(poses),
             cursors: Arc::default(),
         });
-        let edition = SnapshotHistory::new(self.edition.as_ref(), snapshot, delta);
-        self.edition.insert(edition)
+        let history = SnapshotHistory::new(self.history.as_ref(), snapshot, delta);
+        self.history.insert(history)
     }
 }
 

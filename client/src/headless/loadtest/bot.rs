@@ -13,10 +13,10 @@ use tokio::{
 };
 use tokio_tungstenite::tungstenite::Message;
 
-use super::commander::Commander;
+use super::command_tracker::CommandTracker;
 use crate::{
     address::Address,
-    socket::{self, Dialect, Socket},
+    socket::{self, Socket, Subprotocol},
 };
 
 /// How long the replies to the last commands may take.
@@ -29,20 +29,20 @@ pub enum Phase {
     Ending,
 }
 
-pub struct Brief {
+pub struct BotPlan {
     pub connect_at: Instant,
-    /// The others count snapshots without decoding them.
+    /// Whether it decodes the stream. If not, it only counts snapshots and bytes.
     pub decodes: bool,
     /// How long into the measuring it sends its first command, and how long between them.
     pub commands: Option<[Duration; 2]>,
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct BotResult {
     pub connected: bool,
     pub decoded: bool,
     pub failure: Option<Failure>,
-    /// From when the measuring began, or the client connected if that was later.
+    /// How long it measured: from the end of the ramp, or from connecting if that was later.
     pub measured: Duration,
     pub snapshots: u64,
     pub bytes: u64,
@@ -50,7 +50,7 @@ pub struct Outcome {
     pub refused: u64,
     pub refusal: Option<Refusal>,
     pub latencies: Vec<Duration>,
-    /// Added and not yet removed.
+    /// The balls that it added and did not remove.
     pub balls: Vec<BallId>,
 }
 
@@ -60,20 +60,27 @@ pub enum Failure {
     Decode,
 }
 
+/// The state of a bot that decodes the stream. Only such a bot sends commands.
+#[derive(Default)]
+struct Decoding {
+    decoder: SnapshotDecoder,
+    tracker: CommandTracker,
+}
+
 struct Bot {
     socket: Socket,
-    decoding: Option<Box<(SnapshotDecoder, Commander)>>,
-    outcome: Outcome,
+    decoding: Option<Box<Decoding>>,
+    result: BotResult,
 }
 
 pub async fn run(
     address: Arc<Address>,
-    brief: Brief,
+    plan: BotPlan,
     mut phase: watch::Receiver<Phase>,
-) -> Outcome {
+) -> BotResult {
     let connecting = async {
-        time::sleep_until(brief.connect_at).await;
-        Box::pin(socket::connect(&address, Dialect::Stream)).await.map_err(|error| error.kind())
+        time::sleep_until(plan.connect_at).await;
+        Box::pin(socket::connect(&address, Subprotocol::Stream)).await.map_err(|error| error.kind())
     };
     let connected = tokio::select! {
         connected = connecting => connected,
@@ -81,58 +88,58 @@ pub async fn run(
     };
     let mut bot = match connected {
         Ok(socket) => {
-            Bot { socket, decoding: brief.decodes.then(Box::default), outcome: Outcome::default() }
+            Bot { socket, decoding: plan.decodes.then(Box::default), result: BotResult::default() }
         }
         Err(reason) => {
-            return Outcome { failure: Some(Failure::Connect(reason)), ..Outcome::default() };
+            return BotResult { failure: Some(Failure::Connect(reason)), ..BotResult::default() };
         }
     };
-    let failure = bot.take_part(brief.commands, &mut phase).await.err();
+    let failure = bot.measure(plan.commands, &mut phase).await.err();
     let _ = time::timeout(LAST_REPLIES, bot.socket.close(None)).await;
-    let mut outcome = Outcome { connected: true, decoded: brief.decodes, failure, ..bot.outcome };
+    let mut result = BotResult { connected: true, decoded: plan.decodes, failure, ..bot.result };
     if let Some(decoding) = bot.decoding {
-        decoding.1.finish(&mut outcome);
+        decoding.tracker.finish(&mut result);
     }
-    outcome
+    result
 }
 
 impl Bot {
-    async fn take_part(
+    async fn measure(
         &mut self,
         commands: Option<[Duration; 2]>,
         phase: &mut watch::Receiver<Phase>,
     ) -> Result<(), Failure> {
         let begun = async { phase.wait_for(|phase| *phase != Phase::Ramping).await.map(|p| *p) };
-        let Ok(Phase::Measuring(begun)) = self.listen_until(begun).await? else { return Ok(()) };
+        let Ok(Phase::Measuring(begun)) = self.receive_until(begun).await? else { return Ok(()) };
         let since = Instant::now();
-        (self.outcome.snapshots, self.outcome.bytes) = (0, 0);
+        (self.result.snapshots, self.result.bytes) = (0, 0);
 
         let mut next = commands.map(|[first, _]| begun + first);
         loop {
-            let turn = async {
+            let next_command = async {
                 tokio::select! {
                     () = time::sleep_until(next.unwrap_or(begun)), if next.is_some() => true,
                     _ = phase.wait_for(|phase| *phase == Phase::Ending) => false,
                 }
             };
-            let goes_on = self.listen_until(turn).await;
-            self.outcome.measured = since.elapsed();
-            let (true, Some(decoding)) = (goes_on?, &mut self.decoding) else { break };
-            let command = decoding.1.command(Instant::now()).to_json();
+            let is_due = self.receive_until(next_command).await;
+            self.result.measured = since.elapsed();
+            let (true, Some(decoding)) = (is_due?, &mut self.decoding) else { break };
+            let command = decoding.tracker.next_command(Instant::now()).to_json();
             self.socket.send(Message::text(command)).await.map_err(|_| Failure::Disconnect)?;
             next = next.zip(commands).map(|(last, [_, interval])| last + interval);
         }
 
-        let counted = (self.outcome.snapshots, self.outcome.bytes);
+        let counted = (self.result.snapshots, self.result.bytes);
         let deadline = Instant::now() + LAST_REPLIES;
-        while self.decoding.as_ref().is_some_and(|decoding| decoding.1.awaits_reply()) {
+        while self.decoding.as_ref().is_some_and(|decoding| decoding.tracker.awaits_reply()) {
             time::timeout_at(deadline, self.receive()).await.unwrap_or(Err(Failure::Disconnect))?;
         }
-        (self.outcome.snapshots, self.outcome.bytes) = counted;
+        (self.result.snapshots, self.result.bytes) = counted;
         Ok(())
     }
 
-    async fn listen_until<T>(&mut self, event: impl Future<Output = T>) -> Result<T, Failure> {
+    async fn receive_until<T>(&mut self, event: impl Future<Output = T>) -> Result<T, Failure> {
         let listening = async {
             loop {
                 if let Err(failure) = self.receive().await {
@@ -150,18 +157,18 @@ impl Bot {
     async fn receive(&mut self) -> Result<(), Failure> {
         match (self.socket.next().await, self.decoding.as_deref_mut()) {
             (Some(Ok(Message::Binary(chunk))), decoding) => {
-                self.outcome.bytes += chunk.len() as u64;
-                self.outcome.snapshots += u64::from(SnapshotDecoder::ends_snapshot(&chunk));
-                if let Some((replica, commander)) = decoding
+                self.result.bytes += chunk.len() as u64;
+                self.result.snapshots += u64::from(SnapshotDecoder::ends_snapshot(&chunk));
+                if let Some(Decoding { decoder, tracker }) = decoding
                     && let Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) =
-                        replica.receive(&chunk).map_err(|_| Failure::Decode)?
+                        decoder.receive(&chunk).map_err(|_| Failure::Decode)?
                 {
-                    commander.see(&snapshot, Instant::now());
+                    tracker.handle_snapshot(&snapshot, Instant::now());
                 }
                 Ok(())
             }
-            (Some(Ok(Message::Text(reply))), Some((_, commander))) => {
-                commander.hear(&reply).map_err(|_| Failure::Decode)
+            (Some(Ok(Message::Text(reply))), Some(Decoding { tracker, .. })) => {
+                tracker.handle_reply(&reply).map_err(|_| Failure::Decode)
             }
             (Some(Ok(Message::Close(_)) | Err(_)) | None, _) => Err(Failure::Disconnect),
             (Some(Ok(_)), _) => Ok(()),

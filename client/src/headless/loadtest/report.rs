@@ -7,23 +7,23 @@ use hdrhistogram::Histogram;
 use serde::Serialize;
 use tokio::{runtime::Handle, time::Instant};
 
-use super::bot::{Failure, Outcome};
+use super::bot::{BotResult, Failure};
 
 /// Past either of these, the figures say more about the load test than about the server.
-const SATURATED: f64 = 0.9;
-const SLUGGISH_MS: f64 = 25.0;
+const MAX_BUSY_SHARE: f64 = 0.9;
+const MAX_TASK_LAG_MS: f64 = 25.0;
 
 /// How hard the load test itself was working.
 #[derive(Default)]
-pub struct Strain {
+pub struct OwnLoad {
     /// When the measuring began, and how long the workers had been busy by then.
     begun: Option<(Instant, Duration)>,
     busy_share: f64,
     lags: Vec<Duration>,
 }
 
-impl Strain {
-    /// For each worker, on average.
+impl OwnLoad {
+    /// The mean time that a worker thread has been busy.
     fn busy_time() -> Duration {
         let metrics = Handle::current().metrics();
         let each =
@@ -57,7 +57,7 @@ pub struct Report {
     verified_clients: usize,
     commands: u64,
     refused: u64,
-    /// One of them, as an example.
+    /// One of the refusals, as an example.
     refusal: Option<Refusal>,
     snapshot_hz: Rate,
     bytes_per_second_per_client: f64,
@@ -72,7 +72,7 @@ struct Rate {
     mean: f64,
 }
 
-/// Null when no command showed.
+/// Percentiles of a command's latency. They are null if no command showed in a snapshot.
 #[derive(Serialize)]
 struct Latency {
     p50: Option<f64>,
@@ -90,41 +90,39 @@ impl Latency {
 }
 
 impl Report {
-    pub fn new(outcomes: &[Outcome], strain: &Strain) -> Self {
-        let count = |test: fn(&Outcome) -> bool| outcomes.iter().filter(|o| test(o)).count();
+    pub fn new(results: &[BotResult], own_load: &OwnLoad) -> Self {
+        let count = |test: fn(&BotResult) -> bool| results.iter().filter(|o| test(o)).count();
         let mut connect_errors = BTreeMap::new();
-        for outcome in outcomes {
-            if let Some(Failure::Connect(reason)) = &outcome.failure {
+        for result in results {
+            if let Some(Failure::Connect(reason)) = &result.failure {
                 *connect_errors.entry(reason.clone()).or_default() += 1;
             }
         }
-        let rates = |amount: fn(&Outcome) -> u64| -> Vec<f64> {
-            let measured = outcomes.iter().filter(|outcome| !outcome.measured.is_zero());
-            measured
-                .map(|outcome| amount(outcome) as f64 / outcome.measured.as_secs_f64())
-                .collect()
+        let rates = |amount: fn(&BotResult) -> u64| -> Vec<f64> {
+            let measured = results.iter().filter(|result| !result.measured.is_zero());
+            measured.map(|result| amount(result) as f64 / result.measured.as_secs_f64()).collect()
         };
         let mean = |values: &[f64]| values.iter().fold(0.0, |sum, v| sum + v / values.len() as f64);
-        let snapshot_hz = rates(|outcome| outcome.snapshots);
-        let lag = Latency::of(strain.lags.iter()).p50.unwrap_or(0.0);
+        let snapshot_hz = rates(|result| result.snapshots);
+        let lag = Latency::of(own_load.lags.iter()).p50.unwrap_or(0.0);
         Self {
-            clients: outcomes.len(),
-            connected: count(|outcome| outcome.connected),
+            clients: results.len(),
+            connected: count(|result| result.connected),
             connect_errors,
-            disconnects: count(|outcome| matches!(outcome.failure, Some(Failure::Disconnect))),
-            decode_errors: count(|outcome| matches!(outcome.failure, Some(Failure::Decode))),
-            verified_clients: count(|outcome| outcome.decoded),
-            commands: outcomes.iter().map(|outcome| outcome.commands).sum(),
-            refused: outcomes.iter().map(|outcome| outcome.refused).sum(),
-            refusal: outcomes.iter().find_map(|outcome| outcome.refusal.clone()),
+            disconnects: count(|result| matches!(result.failure, Some(Failure::Disconnect))),
+            decode_errors: count(|result| matches!(result.failure, Some(Failure::Decode))),
+            verified_clients: count(|result| result.decoded),
+            commands: results.iter().map(|result| result.commands).sum(),
+            refused: results.iter().map(|result| result.refused).sum(),
+            refusal: results.iter().find_map(|result| result.refusal.clone()),
             snapshot_hz: Rate {
                 min: snapshot_hz.iter().copied().reduce(f64::min).unwrap_or(0.0),
                 mean: mean(&snapshot_hz),
             },
-            bytes_per_second_per_client: mean(&rates(|outcome| outcome.bytes)),
-            command_latency_ms: Latency::of(outcomes.iter().flat_map(|outcome| &outcome.latencies)),
-            loadtest_busy_share: strain.busy_share,
-            loadtest_is_bottleneck: strain.busy_share > SATURATED || lag > SLUGGISH_MS,
+            bytes_per_second_per_client: mean(&rates(|result| result.bytes)),
+            command_latency_ms: Latency::of(results.iter().flat_map(|result| &result.latencies)),
+            loadtest_busy_share: own_load.busy_share,
+            loadtest_is_bottleneck: own_load.busy_share > MAX_BUSY_SHARE || lag > MAX_TASK_LAG_MS,
         }
     }
 

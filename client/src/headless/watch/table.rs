@@ -11,7 +11,7 @@ use ballpit_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::headless::conversation::parse;
+use crate::headless::connection::parse;
 
 pub struct Output {
     csv: bool,
@@ -19,7 +19,7 @@ pub struct Output {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Totals {
+struct StatsEvent {
     #[serde(skip_deserializing)]
     event: &'static str,
     tick: Tick,
@@ -31,9 +31,9 @@ struct Totals {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Cell {
-    Whole(u64),
+    Integer(u64),
     Number(f64),
-    Truth(bool),
+    Boolean(bool),
     Text(String),
     Empty,
 }
@@ -50,26 +50,26 @@ impl Output {
         let time = event.tick.0 as f64 / f64::from(TICKS_PER_SECOND);
         let row = |ball| {
             let cells = fields.iter().map(|&field| cell(ball, field).unwrap_or(Cell::Empty));
-            [Cell::Whole(event.tick.0), Cell::Number(time)].into_iter().chain(cells).collect()
+            [Cell::Integer(event.tick.0), Cell::Number(time)].into_iter().chain(cells).collect()
         };
         let header = ["tick", "time"].into_iter().chain(fields.iter().map(|field| field.name()));
         self.table(header, event.balls.iter().map(row))
     }
 
-    /// `reply` is the server's to `stats`.
+    /// Prints the server's `reply` to `stats`.
     pub fn stats(&mut self, reply: &str) -> Result<()> {
-        let totals = Totals { event: "stats", ..parse(reply)? };
+        let event = StatsEvent { event: "stats", ..parse(reply)? };
         if !self.csv {
-            return Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&totals)?)?);
+            return Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&event)?)?);
         }
-        let Totals { tick, stats, .. } = totals;
+        let StatsEvent { tick, stats, .. } = event;
         let (walls, hash) = (stats.wall_impulse, u64::from_str_radix(&stats.hash, 16)?);
         let columns = [
-            ("tick", Cell::Whole(tick.0)),
+            ("tick", Cell::Integer(tick.0)),
             ("time", Cell::Number(stats.time)),
-            ("balls", Cell::Whole(stats.balls as u64)),
-            ("clients", Cell::Whole(stats.clients as u64)),
-            ("paused", Cell::Truth(stats.paused)),
+            ("balls", Cell::Integer(stats.balls as u64)),
+            ("clients", Cell::Integer(stats.clients as u64)),
+            ("paused", Cell::Boolean(stats.paused)),
             ("kinetic_energy", Cell::Number(stats.kinetic_energy)),
             ("potential_energy", Cell::Number(stats.potential_energy)),
             ("momentum_x", Cell::Number(stats.momentum[0])),
@@ -103,7 +103,7 @@ impl Output {
 
 fn cell(ball: &BallFields, field: Field) -> Option<Cell> {
     Some(match field {
-        Field::Id => Cell::Whole(ball.id?.0),
+        Field::Id => Cell::Integer(ball.id?.0),
         Field::X => Cell::Number(ball.x?.0),
         Field::Y => Cell::Number(ball.y?.0),
         Field::Vx => Cell::Number(ball.vx?.0),
@@ -112,6 +112,6 @@ fn cell(ball: &BallFields, field: Field) -> Option<Cell> {
         Field::Mass => Cell::Number(ball.mass?.0),
         Field::Drag => Cell::Number(ball.drag?.0),
         Field::Color => Cell::Text(ball.color?.to_string()),
-        Field::NearTerrain => Cell::Truth(ball.near_terrain?),
+        Field::NearTerrain => Cell::Boolean(ball.near_terrain?),
     })
 }

@@ -1,4 +1,4 @@
-//! The desktop window's connection: a thread that dials, decodes, and dials again.
+//! The desktop window's connection: a thread that connects, decodes and reconnects.
 
 use std::{
     collections::VecDeque,
@@ -18,18 +18,18 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
     address::Address,
-    session::{Decoder, Event, Loss},
-    socket::{self, ConnectError, Dialect, Socket},
+    session::{Disconnect, LinkEvent, StreamReceiver},
+    socket::{self, ConnectError, Socket, Subprotocol},
 };
 
-/// Pictures that wait for a window which has stopped drawing. Beyond this, the oldest go.
-const MAX_WAITING_PICTURES: usize = 16;
-/// Messages in a simulated lag, each way. Beyond this, the link stops taking them.
+/// How many snapshots are queued for a window that has stopped drawing. Beyond it, the oldest go.
+const MAX_QUEUED_SNAPSHOTS: usize = 16;
+/// How many messages a simulated lag holds. Beyond this, the link stops reading.
 const MAX_DELAYED: usize = 1_024;
 /// A server pings every `KEEPALIVE`, so one that is silent for this long is out of reach.
 const SILENCE: Duration = KEEPALIVE.saturating_mul(3);
 
-/// Makes a good link bad, to show how the window copes.
+/// Simulated lag and jitter, to show how the window copes with a bad link.
 #[derive(Clone, Copy)]
 pub struct Impairment {
     pub lag: Duration,
@@ -43,14 +43,14 @@ impl Impairment {
     }
 }
 
-/// Dropping it hangs up.
+/// The window's end of the connection. Dropping it disconnects.
 pub struct Link {
     inbox: Arc<Mutex<Inbox>>,
-    /// Unbounded, but a session has only so many commands without a reply.
+    /// This is unbounded, but a session limits how many commands await a reply.
     outbox: mpsc::UnboundedSender<Outgoing>,
     impairment: Impairment,
     /// How many connections had ended when the session was last brought up to date.
-    losses_seen: u64,
+    disconnects_seen: u64,
 }
 
 struct Outgoing {
@@ -58,24 +58,24 @@ struct Outgoing {
     due: Instant,
     /// A command that was meant for an earlier connection is not sent: its reply would be taken
     /// for another's.
-    losses_seen: u64,
+    disconnects_seen: u64,
 }
 
 #[derive(Default)]
 struct Inbox {
-    events: VecDeque<Event>,
-    losses: u64,
+    events: VecDeque<LinkEvent>,
+    disconnects: u64,
 }
 
 impl Inbox {
-    fn push(&mut self, event: Event) {
-        let is_picture = |event: &Event| matches!(event, Event::Snapshot(_));
-        if matches!(event, Event::Lost(_)) {
-            self.losses += 1;
+    fn push(&mut self, event: LinkEvent) {
+        let is_snapshot = |event: &LinkEvent| matches!(event, LinkEvent::Snapshot(_));
+        if matches!(event, LinkEvent::Disconnected(_)) {
+            self.disconnects += 1;
             self.events.clear();
-        } else if self.events.iter().filter(|event| is_picture(event)).count()
-            == MAX_WAITING_PICTURES
-            && let Some(oldest) = self.events.iter().position(is_picture)
+        } else if self.events.iter().filter(|event| is_snapshot(event)).count()
+            == MAX_QUEUED_SNAPSHOTS
+            && let Some(oldest) = self.events.iter().position(is_snapshot)
         {
             self.events.remove(oldest);
         }
@@ -85,85 +85,89 @@ impl Inbox {
 
 impl Link {
     /// The events' times are since `epoch`.
-    pub fn dial(address: Address, impairment: Impairment, epoch: Instant) -> Self {
+    pub fn connect(address: Address, impairment: Impairment, epoch: Instant) -> Self {
         let inbox = Arc::<Mutex<Inbox>>::default();
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let line = Line { address, impairment, epoch, inbox: inbox.clone() };
+        let link_thread = LinkThread { address, impairment, epoch, inbox: inbox.clone() };
         thread::spawn(move || {
             match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-                Ok(runtime) => runtime.block_on(line.keep_connected(outgoing)),
-                Err(error) => line.report(Event::Lost(Loss::passing(error))),
+                Ok(runtime) => runtime.block_on(link_thread.keep_connected(outgoing)),
+                Err(error) => {
+                    link_thread.report(LinkEvent::Disconnected(Disconnect::temporary(error)))
+                }
             }
         });
-        Self { inbox, outbox, impairment, losses_seen: 0 }
+        Self { inbox, outbox, impairment, disconnects_seen: 0 }
     }
 
-    pub fn take_events(&mut self) -> VecDeque<Event> {
+    pub fn take_events(&mut self) -> VecDeque<LinkEvent> {
         let mut inbox = self.inbox.lock().expect("the link's thread does not panic");
-        self.losses_seen = inbox.losses;
+        self.disconnects_seen = inbox.disconnects;
         mem::take(&mut inbox.events)
     }
 
     pub fn send(&self, text: String) {
-        let outgoing = Outgoing { text, due: self.impairment.due(), losses_seen: self.losses_seen };
+        let outgoing =
+            Outgoing { text, due: self.impairment.due(), disconnects_seen: self.disconnects_seen };
         // If the thread has ended, it has said why.
         let _ = self.outbox.send(outgoing);
     }
 }
 
 /// The thread's end of a [`Link`].
-struct Line {
+struct LinkThread {
     address: Address,
     impairment: Impairment,
     epoch: Instant,
     inbox: Arc<Mutex<Inbox>>,
 }
 
-impl Line {
-    fn report(&self, event: Event) {
+impl LinkThread {
+    fn report(&self, event: LinkEvent) {
         self.inbox.lock().expect("the window does not panic with the lock").push(event);
     }
 
     async fn keep_connected(&self, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
-        let (mut losses, mut failures) = (0, 0);
+        let (mut disconnects, mut failures) = (0, 0);
         while !outgoing.is_closed() {
-            let loss = match socket::connect(&self.address, Dialect::Stream).await {
+            let disconnect = match socket::connect(&self.address, Subprotocol::Stream).await {
                 Ok(socket) => {
                     let connected = Instant::now();
-                    let loss = self.converse(socket, &mut outgoing, losses).await;
+                    let disconnect = self.run_connection(socket, &mut outgoing, disconnects).await;
                     failures *= u32::from(connected.elapsed() < KEEPALIVE);
-                    loss
+                    disconnect
                 }
                 Err(error @ ConnectError::Refused { status, .. }) => {
-                    Loss::refused(status.as_u16(), error)
+                    Disconnect::refused(status.as_u16(), error)
                 }
-                Err(error) => Loss::passing(error),
+                Err(error) => Disconnect::temporary(error),
             };
-            let backoff = loss.backoff(failures);
-            self.report(Event::Lost(loss));
-            (losses, failures) = (losses + 1, failures.saturating_add(1));
+            let backoff = disconnect.backoff(failures);
+            self.report(LinkEvent::Disconnected(disconnect));
+            (disconnects, failures) = (disconnects + 1, failures.saturating_add(1));
             sleep(backoff).await;
         }
     }
 
     /// Runs one connection to its end.
-    async fn converse(
+    async fn run_connection(
         &self,
         socket: Socket,
         outgoing: &mut mpsc::UnboundedReceiver<Outgoing>,
-        losses: u64,
-    ) -> Loss {
+        disconnects: u64,
+    ) -> Disconnect {
         let (mut sink, mut source) = socket.split();
         let (delay_line, mut delayed) = mpsc::channel(MAX_DELAYED);
 
         let write = async {
-            while let Some(Outgoing { text, due, losses_seen }) = outgoing.recv().await {
+            while let Some(Outgoing { text, due, disconnects_seen }) = outgoing.recv().await {
                 wait_until(due).await;
-                if losses_seen == losses && sink.send(Message::text(text)).await.is_err() {
+                if disconnects_seen == disconnects && sink.send(Message::text(text)).await.is_err()
+                {
                     break;
                 }
             }
-            // The reading end finds out why.
+            // The reading half reports why the connection ended.
             let _ = sink.close().await;
             std::future::pending().await
         };
@@ -180,27 +184,29 @@ impl Line {
             }
         };
         let deliver = async {
-            let mut decoder = Decoder::default();
+            let mut receiver = StreamReceiver::default();
             while let Some((due, message)) = delayed.recv().await {
                 wait_until(due).await;
                 let at = self.epoch.elapsed();
                 match message {
-                    Message::Text(text) => self.report(Event::Reply { text: text.to_string(), at }),
-                    Message::Binary(chunk) => match decoder.receive(&chunk, at) {
+                    Message::Text(text) => {
+                        self.report(LinkEvent::Reply { text: text.to_string(), at })
+                    }
+                    Message::Binary(chunk) => match receiver.receive(&chunk, at) {
                         Ok(event) => event.into_iter().for_each(|event| self.report(event)),
-                        Err(loss) => return loss,
+                        Err(disconnect) => return disconnect,
                     },
-                    Message::Close(Some(frame)) => return Loss::closed(&frame.reason),
+                    Message::Close(Some(frame)) => return Disconnect::closed(&frame.reason),
                     Message::Close(None) => break,
                     _ => {}
                 }
             }
-            Loss::closed("")
+            Disconnect::closed("")
         };
         tokio::select! {
-            loss = write => loss,
-            loss = read => loss,
-            loss = deliver => loss,
+            disconnect = write => disconnect,
+            disconnect = read => disconnect,
+            disconnect = deliver => disconnect,
         }
     }
 }
@@ -215,18 +221,17 @@ async fn wait_until(due: Instant) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixture::{arrival, reply, snapshot};
+    use crate::fixture::{received, reply, snapshot};
 
     #[test]
-    fn a_window_that_stops_drawing_is_kept_the_newest_pictures_and_every_reply() {
+    fn a_window_that_stops_drawing_keeps_the_newest_snapshots_and_every_reply() {
         let mut inbox = Inbox::default();
         inbox.push(reply("first", Duration::ZERO));
-        (0..3_600).for_each(|tick| inbox.push(arrival(snapshot(tick, &[]), Duration::ZERO)));
+        (0..3_600).for_each(|tick| inbox.push(received(snapshot(tick, &[]), Duration::ZERO)));
 
-        assert_eq!(inbox.events.len(), 1 + MAX_WAITING_PICTURES);
-        assert!(matches!(inbox.events.front(), Some(Event::Reply { .. })));
-        assert!(
-            matches!(inbox.events.back(), Some(Event::Snapshot(last)) if last.snapshot.header.tick.0 == 3_599)
-        );
+        assert_eq!(inbox.events.len(), 1 + MAX_QUEUED_SNAPSHOTS);
+        assert!(matches!(inbox.events.front(), Some(LinkEvent::Reply { .. })));
+        let Some(LinkEvent::Snapshot(last)) = inbox.events.back() else { panic!("no snapshot") };
+        assert_eq!(last.snapshot.header.tick.0, 3_599);
     }
 }

@@ -1,7 +1,7 @@
 // One quad for each capsule, cut to shape by each pixel's distance from its line.
 
 uniform vec4 view;   // To clip space: a scale, then an offset.
-uniform vec4 detail; // The size of a screen pixel in the world, and the `Finish`.
+uniform vec4 detail; // The size of a screen pixel in the world, and the `Shading`.
 
 // In screen pixels: the offset from the middle, along the line and across it.
 varying vec2 offset;

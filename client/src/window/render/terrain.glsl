@@ -2,8 +2,8 @@
 // about half solid, rounds off the stairs and keeps the outline sharp at any zoom.
 
 uniform vec4 view;   // To clip space: a scale, then an offset.
-uniform vec4 detail; // A screen pixel in the world; a texel in the texture; the apron in texels.
-uniform vec4 area;   // The world's corners of this piece.
+uniform vec4 detail; // A screen pixel in the world; a texel in the texture; the padding in texels.
+uniform vec4 area;   // The world's corners of this chunk.
 
 varying vec2 place;
 

@@ -1,62 +1,72 @@
-//! The bar at the top, and the dock of tools with their settings.
+//! The bar at the top, the toolbar, and the current tool's options.
 
 use egui::{
-    Align, Align2, Area, Context, Id, Layout as Flow, Margin, Rect, RichText, Sense, Slider,
-    Stroke, Ui, UiBuilder, Vec2, vec2,
+    Align, Align2, Context, Id, Layout as Flow, Margin, Rect, RichText, Sense, Slider, Stroke, Ui,
+    UiBuilder, Vec2, vec2,
 };
 use egui_phosphor::regular as icon;
 
 use super::{
-    Layout, Panel,
-    layout::{BUTTON, DOCK_PADDING, GAP},
+    Layout,
+    layout::{BUTTON, GAP, TOOLBAR_PADDING},
     logo,
     theme::{self, ACCENT, BACKDROP, GREEN, HOVERED, RED, TEXT},
-    widgets::{self, Chip, action_button, count, titled_size},
+    widgets::{self, ActionButtons, Chip, area, count, titled_size},
 };
 use crate::{
-    session::{Session, Status},
+    session::{ConnectionStatus, Session},
     window::{
-        App,
         action::Action,
-        paint::color32,
-        tools::{INKS, Kit, Tool},
+        batch::color32,
+        panel::Panel,
+        tools::{BRUSH_COLORS, Tool, ToolOptions},
     },
 };
 
-/// In points, of the line between two groups of buttons, with its margins.
+/// The width of the line between two groups of buttons, with its margins, in points.
 const DIVIDER: f32 = 9.0;
-/// In points: a top bar this wide has room for the name and the status, or also for titles.
+/// The least widths, in points, at which the top bar shows the name and status, and buttons'
+/// titles.
 const ROOMY: f32 = 640.0;
 const TITLED: f32 = 1_000.0;
 
-pub fn top(context: &Context, app: &mut App, layout: &Layout) {
+pub fn top(context: &Context, layout: &Layout, buttons: &mut ActionButtons) {
     let bar = layout.top_bar;
-    Area::new("top bar".into()).fixed_pos(bar.min).fade_in(false).show(context, |ui| {
+    area("top bar".into()).fixed_pos(bar.min).fade_in(false).show(context, |ui| {
         ui.painter().rect_filled(bar, 0.0, BACKDROP);
         ui.expand_to_include_rect(bar);
         let inner = bar.shrink2(vec2(GAP, 0.0));
         let is_roomy = bar.width() >= ROOMY;
-        let mut world =
-            vec![Action::pause_or_resume(app.is_paused()), Action::Energize, Action::Reset];
+        let mut world = vec![
+            Action::pause_or_resume(buttons.session.is_paused()),
+            Action::Energize,
+            Action::Reset,
+        ];
         if is_roomy {
             world.insert(1, Action::Step);
         }
         let align = if is_roomy { Align2::CENTER_CENTER } else { Align2::LEFT_CENTER };
-        let middle = group(ui, app, &world, align, inner);
-        group(ui, app, &Panel::TABS.map(Action::Open), Align2::RIGHT_CENTER, inner);
+        let middle = group(ui, buttons, &world, align, inner);
+        group(ui, buttons, &Panel::TABS.map(Action::Open), Align2::RIGHT_CENTER, inner);
         if is_roomy {
-            row_in(ui, inner.with_max_x(middle.left()), |ui| brand(ui, &app.session));
+            row_in(ui, inner.with_max_x(middle.left()), |ui| brand(ui, buttons.session));
         }
     });
 }
 
 /// Puts a row of buttons in `bar`, and gives the space that they took.
-fn group(ui: &mut Ui, app: &mut App, actions: &[Action], align: Align2, bar: Rect) -> Rect {
+fn group(
+    ui: &mut Ui,
+    buttons: &mut ActionButtons,
+    actions: &[Action],
+    align: Align2,
+    bar: Rect,
+) -> Rect {
     let side = BUTTON.min(bar.width() / 8.0);
     let size = |&action: &Action| match action {
         Action::Energize
         | Action::Reset
-        | Action::Open(Panel::Host | Panel::View | Panel::People)
+        | Action::Open(Panel::Scene | Panel::View | Panel::People)
             if bar.width() >= TITLED =>
         {
             titled_size(ui, action, side)
@@ -67,7 +77,7 @@ fn group(ui: &mut Ui, app: &mut App, actions: &[Action], align: Align2, bar: Rec
     let rect = align.align_size_within_rect(vec2(sizes.iter().map(|size| size.x).sum(), side), bar);
     row_in(ui, rect, |ui| {
         ui.spacing_mut().item_spacing = Vec2::ZERO;
-        actions.iter().zip(sizes).for_each(|(&action, size)| action_button(ui, app, action, size));
+        actions.iter().zip(sizes).for_each(|(&action, size)| buttons.show(ui, action, size));
     });
     rect
 }
@@ -85,7 +95,7 @@ fn brand(ui: &mut Ui, session: &Session) {
     ui.label(RichText::new("Ballpit").size(17.0).strong());
     ui.add_space(GAP);
     let (color, text) = match (session.status(), session.snapshot()) {
-        (Status::Online(_), Some(snapshot)) => {
+        (ConnectionStatus::Online(_), Some(snapshot)) => {
             let balls = count(snapshot.balls.len(), "ball", "balls");
             let here = count(snapshot.header.clients as usize, "here", "here");
             (
@@ -93,7 +103,7 @@ fn brand(ui: &mut Ui, session: &Session) {
                 if ui.available_width() > 200.0 { format!("{balls}  ·  {here}") } else { balls },
             )
         }
-        (Status::Offline(_), _) => (RED, "Offline".into()),
+        (ConnectionStatus::Offline(_), _) => (RED, "Offline".into()),
         _ => (ACCENT, "Connecting".into()),
     };
     let (_, light) = ui.allocate_space(Vec2::splat(8.0));
@@ -101,13 +111,14 @@ fn brand(ui: &mut Ui, session: &Session) {
     ui.label(RichText::new(text).font(theme::CAPTION).weak());
 }
 
-pub fn dock(context: &Context, app: &mut App, layout: &Layout) {
-    let is_across = layout.dock.width() > layout.dock.height();
-    let buttons = Tool::ALL.len() as f32 + 2.0;
-    let side = BUTTON.min((layout.dock.size().max_elem() - 2.0 * DOCK_PADDING - DIVIDER) / buttons);
-    Area::new("dock".into()).fixed_pos(layout.dock.min).show(context, |ui| {
-        theme::card().inner_margin(DOCK_PADDING).show(ui, |ui| {
-            let flow = if is_across {
+pub fn toolbar(context: &Context, layout: &Layout, buttons: &mut ActionButtons) {
+    let is_horizontal = layout.toolbar.width() > layout.toolbar.height();
+    let slots = Tool::ALL.len() as f32 + 2.0;
+    let side =
+        BUTTON.min((layout.toolbar.size().max_elem() - 2.0 * TOOLBAR_PADDING - DIVIDER) / slots);
+    area("toolbar".into()).fixed_pos(layout.toolbar.min).show(context, |ui| {
+        theme::card().inner_margin(TOOLBAR_PADDING).show(ui, |ui| {
+            let flow = if is_horizontal {
                 Flow::left_to_right(Align::Min)
             } else {
                 Flow::top_down(Align::Min)
@@ -116,50 +127,59 @@ pub fn dock(context: &Context, app: &mut App, layout: &Layout) {
                 ui.spacing_mut().item_spacing = Vec2::ZERO;
                 Tool::ALL
                     .into_iter()
-                    .for_each(|tool| action_button(ui, app, Action::Use(tool), Vec2::splat(side)));
-                let size = if is_across { vec2(DIVIDER, side) } else { vec2(side, DIVIDER) };
+                    .for_each(|tool| buttons.show(ui, Action::Use(tool), Vec2::splat(side)));
+                let size = if is_horizontal { vec2(DIVIDER, side) } else { vec2(side, DIVIDER) };
                 let (_, divider) = ui.allocate_space(size);
-                let line = divider.shrink2(if is_across { vec2(4.0, 9.0) } else { vec2(9.0, 4.0) });
+                let line =
+                    divider.shrink2(if is_horizontal { vec2(4.0, 9.0) } else { vec2(9.0, 4.0) });
                 ui.painter().rect_filled(line, 0.0, HOVERED);
                 [Action::Undo, Action::Fit]
                     .into_iter()
-                    .for_each(|action| action_button(ui, app, action, Vec2::splat(side)));
+                    .for_each(|action| buttons.show(ui, action, Vec2::splat(side)));
             });
         });
     });
+}
 
-    let (anchor, pivot) = layout.tray;
-    let is_in_the_way = app.tools.is_busy() && layout.world.contains(anchor);
-    let kit = &mut app.tools.kit;
-    if kit.tool.has_size() && !is_in_the_way {
-        let tray = Area::new(Id::new(("tray", kit.tool as usize))).fixed_pos(anchor).pivot(pivot);
+/// The options of the current tool. They are hidden during a drag that they would be in the way of.
+pub fn tool_options(
+    context: &Context,
+    layout: &Layout,
+    options: &mut ToolOptions,
+    is_dragging: bool,
+) {
+    let (anchor, pivot) = layout.tool_options;
+    let is_in_the_way = is_dragging && layout.world.contains(anchor);
+    if options.tool.has_size() && !is_in_the_way {
+        let area =
+            area(Id::new(("tool options", options.tool as usize))).fixed_pos(anchor).pivot(pivot);
         let card = theme::card().inner_margin(Margin::symmetric(14, 8));
-        tray.show(context, |ui| card.show(ui, |ui| ui.horizontal(|ui| settings(ui, kit))));
+        area.show(context, |ui| card.show(ui, |ui| ui.horizontal(|ui| options_row(ui, options))));
     }
 }
 
-fn settings(ui: &mut Ui, kit: &mut Kit) {
+fn options_row(ui: &mut Ui, options: &mut ToolOptions) {
     ui.set_height(32.0);
     ui.label(RichText::new("Size").font(theme::CAPTION).weak());
     ui.spacing_mut().slider_width = 84.0;
     ui.add(
-        Slider::new(kit.size_mut(), Kit::SIZES)
+        Slider::new(options.size_mut(), ToolOptions::SIZES)
             .logarithmic(true)
             .smart_aim(false)
             .show_value(false),
     );
-    match kit.tool {
+    match options.tool {
         Tool::Draw => {
             ui.spacing_mut().item_spacing.x = 0.0;
-            for ink in INKS {
+            for color in BRUSH_COLORS {
                 let (rect, response) = ui.allocate_exact_size(vec2(27.0, 32.0), Sense::click());
-                ui.painter().circle_filled(rect.center(), 9.0, color32(ink));
-                if ink == kit.ink {
+                ui.painter().circle_filled(rect.center(), 9.0, color32(color));
+                if color == options.color {
                     ui.painter().circle_stroke(rect.center(), 11.5, Stroke::new(1.5, TEXT));
                 }
                 widgets::focus_ring(ui, &response);
                 if response.clicked() {
-                    kit.ink = ink;
+                    options.color = color;
                 }
             }
         }
@@ -168,14 +188,14 @@ fn settings(ui: &mut Ui, kit: &mut Kit) {
                 let (icon, text) = if balls {
                     (icon::CIRCLES_THREE, "Balls")
                 } else {
-                    (icon::MOUNTAINS, "Ground")
+                    (icon::MOUNTAINS, "Terrain")
                 };
-                Chip::with_icon(icon, text).on(balls == kit.erases_balls)
+                Chip::with_icon(icon, text).on(balls == options.erases_balls)
             };
             let chosen = ui.allocate_ui(vec2(160.0, 32.0), |ui| {
                 widgets::chips(ui, 2, &[false, true], describe)
             });
-            kit.erases_balls = chosen.inner.unwrap_or(kit.erases_balls);
+            options.erases_balls = chosen.inner.unwrap_or(options.erases_balls);
         }
         _ => {}
     }

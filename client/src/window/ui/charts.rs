@@ -3,33 +3,30 @@
 use std::time::Duration;
 
 use ballpit_protocol::{Command, reply::Speeds, scene::Overlay};
-use egui::{Align2, Area, Color32, Context, FontId, Painter, Pos2, Rect, Sense, Stroke, vec2};
+use egui::{Align2, Color32, Context, FontId, Painter, Pos2, Rect, Sense, Stroke, vec2};
 
 use super::{
     Layout,
     theme::{self, ACCENT, BLUE, HOVERED, MUTED, TEXT},
-    widgets::metric,
+    widgets::{area, metric},
 };
-use crate::{
-    session::{Energy, Readings},
-    window::App,
-};
+use crate::session::{Energy, QueryResults, Session};
 
 const REFRESH: Duration = Duration::from_millis(125);
-/// In simulated seconds. A shorter history does not fill the width.
+/// The least span of the energy chart's time axis, in simulated seconds.
 const SHORTEST_SPAN: f64 = 4.0;
 const TINY: FontId = FontId::proportional(11.0);
 
-pub fn show(context: &Context, app: &mut App, layout: &Layout) {
+pub fn show(context: &Context, layout: &Layout, session: &mut Session) {
     for &(overlay, rect) in &layout.charts {
-        app.session.poll(&Command::Stats, REFRESH);
-        Area::new(overlay.name().into()).fixed_pos(rect.min).show(context, |ui| {
+        session.poll(&Command::Stats, REFRESH);
+        area(overlay.name().into()).fixed_pos(rect.min).show(context, |ui| {
             ui.allocate_exact_size(rect.size(), Sense::hover());
             ui.painter().add(theme::card().inner_margin(0).paint(rect));
-            let (chart, readings) = (Chart::new(ui.painter(), rect), &app.session.readings);
-            match (overlay, &readings.stats) {
+            let (chart, results) = (Chart::new(ui.painter(), rect), &session.results);
+            match (overlay, &results.stats) {
                 (Overlay::Histogram, Some(stats)) => chart.histogram(&stats.speeds),
-                (Overlay::Energy, _) => chart.energy(readings),
+                (Overlay::Energy, _) => chart.energy(results),
                 _ => {}
             }
         });
@@ -38,7 +35,7 @@ pub fn show(context: &Context, app: &mut App, layout: &Layout) {
 
 struct Chart<'a> {
     painter: &'a Painter,
-    /// Inside the margins: the title is at its top, and the legend at its bottom.
+    /// The area inside the margins. The title is at its top, and the legend at its bottom.
     inner: Rect,
     plot: Rect,
 }
@@ -56,13 +53,13 @@ impl<'a> Chart<'a> {
         self.plot.lerp_inside(vec2(x as f32, 1.0 - y as f32))
     }
 
-    fn caption(&self, title: &str, figure: &str, legend: &[(&str, Color32)]) {
+    fn caption(&self, title: &str, value: &str, legend: &[(&str, Color32)]) {
         let Self { painter, inner, .. } = *self;
         painter.text(inner.left_top(), Align2::LEFT_TOP, title, theme::CAPTION, TEXT);
         painter.text(
             inner.right_top() + vec2(0.0, 1.0),
             Align2::RIGHT_TOP,
-            figure,
+            value,
             theme::SMALL,
             MUTED,
         );
@@ -72,20 +69,20 @@ impl<'a> Chart<'a> {
         }
     }
 
-    fn energy(&self, readings: &Readings) {
-        let Some(last) = readings.energy.back() else { return };
+    fn energy(&self, results: &QueryResults) {
+        let Some(last) = results.energy.back() else { return };
         let total = |sample: &Energy| sample.kinetic + sample.potential;
         let series = [
             ("Kinetic", ACCENT, (|sample| sample.kinetic) as fn(&Energy) -> f64),
             ("Potential", BLUE, |sample| sample.potential),
             ("Total", TEXT, total),
         ];
-        let most = readings.energy.iter().map(total).fold(f64::MIN_POSITIVE, f64::max);
-        let start = readings.energy[0].time;
+        let most = results.energy.iter().map(total).fold(f64::MIN_POSITIVE, f64::max);
+        let start = results.energy[0].time;
         let span = (last.time - start).max(SHORTEST_SPAN);
         // The total goes underneath, where it shows if one of the others is all there is.
         for (_, color, value) in series.iter().rev() {
-            let points = readings.energy.iter().map(|sample| {
+            let points = results.energy.iter().map(|sample| {
                 self.point((sample.time - start) / span, (value(sample) / most).max(0.0))
             });
             self.painter.line(points.collect(), Stroke::new(1.5, *color));

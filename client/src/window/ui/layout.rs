@@ -6,34 +6,34 @@ use ballpit_protocol::scene::Overlay;
 use egui::{Align2, Pos2, Rect, Vec2, pos2, vec2};
 
 pub const GAP: f32 = 8.0;
-/// A fingertip's width.
+/// The side of a button, which is a fingertip's width.
 pub const BUTTON: f32 = 40.0;
 const TOP_BAR: f32 = BUTTON + GAP;
-pub const DOCK_PADDING: f32 = 4.0;
-const DOCK: f32 = BUTTON + 2.0 * DOCK_PADDING;
-/// Eight buttons and a divider.
-const DOCK_LENGTH: f32 = 8.0 * BUTTON + 3.0 * DOCK_PADDING + 5.0;
+pub const TOOLBAR_PADDING: f32 = 4.0;
+const TOOLBAR: f32 = BUTTON + 2.0 * TOOLBAR_PADDING;
+/// The toolbar holds eight buttons and a divider.
+const TOOLBAR_LENGTH: f32 = 8.0 * BUTTON + 3.0 * TOOLBAR_PADDING + 5.0;
 const PANEL_WIDTH: f32 = 312.0;
 /// A chart's width in a column and its height in a row, and how far the other side may vary.
 const CHART: Vec2 = vec2(248.0, 140.0);
 const NARROW_CHART: f32 = 170.0;
 const LONG_CHART: f32 = 400.0;
 const TALL_CHART: f32 = 200.0;
-/// The widest of the tools' settings.
-const TRAY_WIDTH: f32 = 330.0;
+/// The width of the widest row of tool options.
+const TOOL_OPTIONS_WIDTH: f32 = 330.0;
 
-/// A smaller window shows a corner of this.
+/// A smaller window is laid out at this size, and shows a corner of it.
 const SMALLEST_SCREEN: Vec2 = vec2(280.0, 240.0);
 
 pub struct Layout {
     pub top_bar: Rect,
 
-    /// What is left for the world.
+    /// The viewport: what is left for the world.
     pub world: Rect,
-    pub dock: Rect,
-    pub is_dock_covered: bool,
-    /// Where the tool's settings hang, and by which of their sides.
-    pub tray: (Pos2, Align2),
+    pub toolbar: Rect,
+    pub is_toolbar_covered: bool,
+    /// The anchor of the tool options, and which of their sides is at it.
+    pub tool_options: (Pos2, Align2),
     pub panel: Rect,
     pub charts: Vec<(Overlay, Rect)>,
     /// The middle of the top edge of the notices.
@@ -45,52 +45,53 @@ impl Layout {
     pub fn new(screen: Rect, shape: Vec2, has_panel: bool, overlays: &BTreeSet<Overlay>) -> Self {
         let screen = Rect::from_min_size(screen.min, screen.size().max(SMALLEST_SCREEN));
         let (top_bar, below) = screen.split_top_bottom_at_y(screen.top() + TOP_BAR);
-        let is_upright = screen.width() < 520.0 || screen.width() < screen.height().min(640.0);
-        let is_flat = !is_upright && screen.height() < 480.0;
+        let is_portrait = screen.width() < 520.0 || screen.width() < screen.height().min(640.0);
+        let is_short = !is_portrait && screen.height() < 480.0;
         let mut world = below.shrink(GAP).with_min_y(below.top());
 
-        let panel = if is_upright {
+        let panel = if is_portrait {
             world.with_min_y(world.top() + 0.4 * world.height())
         } else {
             world.with_min_x(world.right() - PANEL_WIDTH)
         };
-        let is_dock_covered = has_panel && is_upright;
-        if is_dock_covered {
+        let is_toolbar_covered = has_panel && is_portrait;
+        if is_toolbar_covered {
             world.max.y = panel.top() - GAP;
         } else if has_panel {
             world.max.x = panel.left() - GAP;
         }
 
-        let dock = if is_flat {
-            let length = DOCK_LENGTH.min(world.height());
-            Align2::LEFT_CENTER.align_size_within_rect(vec2(DOCK, length), world)
+        let toolbar = if is_short {
+            let length = TOOLBAR_LENGTH.min(world.height());
+            Align2::LEFT_CENTER.align_size_within_rect(vec2(TOOLBAR, length), world)
         } else {
-            let length = DOCK_LENGTH.min(world.width());
-            Align2::CENTER_BOTTOM.align_size_within_rect(vec2(length, DOCK), world)
+            let length = TOOLBAR_LENGTH.min(world.width());
+            Align2::CENTER_BOTTOM.align_size_within_rect(vec2(length, TOOLBAR), world)
         };
-        if is_flat {
-            world.min.x = dock.right() + GAP;
-        } else if !is_dock_covered {
-            world.max.y = dock.top() - GAP;
+        if is_short {
+            world.min.x = toolbar.right() + GAP;
+        } else if !is_toolbar_covered {
+            world.max.y = toolbar.top() - GAP;
         }
-        let tray = if !is_flat && world.right() - dock.right() >= TRAY_WIDTH + GAP {
-            (dock.right_center() + vec2(GAP, 0.0), Align2::LEFT_CENTER)
-        } else if is_upright && !is_dock_covered {
-            world.max.y -= DOCK + GAP;
-            (dock.center_top() - vec2(0.0, GAP), Align2::CENTER_BOTTOM)
-        } else {
-            (world.center_bottom() - vec2(0.0, GAP), Align2::CENTER_BOTTOM)
-        };
+        let tool_options =
+            if !is_short && world.right() - toolbar.right() >= TOOL_OPTIONS_WIDTH + GAP {
+                (toolbar.right_center() + vec2(GAP, 0.0), Align2::LEFT_CENTER)
+            } else if is_portrait && !is_toolbar_covered {
+                world.max.y -= TOOLBAR + GAP;
+                (toolbar.center_top() - vec2(0.0, GAP), Align2::CENTER_BOTTOM)
+            } else {
+                (world.center_bottom() - vec2(0.0, GAP), Align2::CENTER_BOTTOM)
+            };
 
         let mut charted = vec![Overlay::Energy, Overlay::Histogram];
         charted.retain(|chart| overlays.contains(chart));
         let charts = place_charts(&charted, &mut world, shape);
         let notices = pos2(world.center().x, world.top() + 1.5 * GAP);
-        Self { top_bar, world, dock, is_dock_covered, tray, panel, charts, notices }
+        Self { top_bar, world, toolbar, is_toolbar_covered, tool_options, panel, charts, notices }
     }
 }
 
-/// In a row above the world or a column at its left, whichever leaves a world of `shape` larger.
+/// Puts the charts above the world or at its left, whichever leaves a world of `shape` larger.
 fn place_charts(overlays: &[Overlay], world: &mut Rect, shape: Vec2) -> Vec<(Overlay, Rect)> {
     if overlays.is_empty() {
         return Vec::new();
@@ -108,10 +109,10 @@ fn place_charts(overlays: &[Overlay], world: &mut Rect, shape: Vec2) -> Vec<(Ove
     } else {
         (in_column, Vec2::Y, Align2::LEFT_CENTER, beside)
     };
-    let stride = (size + Vec2::splat(GAP)) * along;
-    let corner = align.align_size_within_rect(size + stride * (count - 1.0), *world).min;
+    let pitch = (size + Vec2::splat(GAP)) * along;
+    let corner = align.align_size_within_rect(size + pitch * (count - 1.0), *world).min;
     *world = rest;
-    let place = |index: usize| Rect::from_min_size(corner + stride * index as f32, size);
+    let place = |index: usize| Rect::from_min_size(corner + pitch * index as f32, size);
     overlays.iter().enumerate().map(|(index, &overlay)| (overlay, place(index))).collect()
 }
 
@@ -130,7 +131,7 @@ mod tests {
                 let layout = Layout::new(screen, vec2(1280.0, 720.0), has_panel, &charts);
                 let mut parts = vec![layout.top_bar, layout.world];
                 parts.extend(has_panel.then_some(layout.panel));
-                parts.extend((!layout.is_dock_covered).then_some(layout.dock));
+                parts.extend((!layout.is_toolbar_covered).then_some(layout.toolbar));
                 parts.extend(layout.charts.iter().map(|(_, rect)| rect));
                 for (index, part) in parts.iter().enumerate() {
                     assert!(part.is_positive() && screen.contains_rect(*part), "{size:?}: {part}");

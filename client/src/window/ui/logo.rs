@@ -4,7 +4,7 @@ use ballpit_protocol::Color;
 use egui::{Color32, Painter, Pos2, Rect, pos2};
 use macroquad::miniquad::conf::Icon;
 
-use crate::window::paint::color32;
+use crate::window::batch::color32;
 
 /// Centre, radius and colour, in the unit square.
 const BALLS: [(Pos2, f32, Color); 3] = [

@@ -1,4 +1,4 @@
-//! What the user is told in passing: the state of the connection and of time, hints, and notices.
+//! Draws the stack of notices: the state of the connection and of time, hints, and toasts.
 
 use egui::{Align2, Color32, Context, LayerId, Order, Painter, Pos2, Rangef, Rect, Vec2, vec2};
 use egui_phosphor::regular as icon;
@@ -10,32 +10,39 @@ use super::{
     widgets::sentence,
 };
 use crate::{
-    session::{Status, Tone},
-    window::{App, action::Action},
+    session::{ConnectionStatus, Session, Severity},
+    window::{action::Action, tools::ToolOptions},
 };
 
-/// In seconds, at the end of a notice's time.
+/// How long a notice takes to fade out, in seconds.
 const FADE: f32 = 0.25;
 /// A world that fills less than this of an upright screen's height is better seen sideways.
 const CRAMPED: f32 = 0.4;
-/// In points.
+/// The range of a notice's text width, in points.
 const TEXT_WIDTH: Rangef = Rangef { min: 140.0, max: 440.0 };
-/// In points, what a notice adds to its text: the icon and the padding.
+/// What a notice adds to the size of its text for the icon and the padding, in points.
 const MARGINS: Vec2 = vec2(54.0, 18.0);
 
-/// None of it takes clicks, so the world below stays within reach.
-pub fn show(context: &Context, app: &App, layout: &Layout) {
-    let App { session, tools, camera, .. } = app;
+/// The stack starts at `top`, and `world` is where the world is on the screen. Notices take no
+/// clicks, so the world below stays within reach.
+pub fn show(
+    context: &Context,
+    layout: &Layout,
+    top: Pos2,
+    session: &Session,
+    tool_options: &ToolOptions,
+    world: Rect,
+) {
     let painter = context.layer_painter(LayerId::new(Order::Foreground, "notices".into()));
     let width = TEXT_WIDTH.clamp(layout.world.width() - MARGINS.x - 2.0 * GAP);
-    let mut stack = Stack { painter, next: layout.notices, width };
+    let mut stack = Stack { painter, next: top, width };
     if session.snapshot().is_none() {
         stack.next = layout.world.center() - vec2(0.0, 40.0);
     }
     match (session.status(), session.settings()) {
-        (Status::Offline(loss), _) => {
-            let reason = sentence(&loss.reason);
-            let next = if loss.lasting { "" } else { "\nTrying again…" };
+        (ConnectionStatus::Offline(disconnect), _) => {
+            let reason = sentence(&disconnect.reason);
+            let next = if disconnect.permanent { "" } else { "\nTrying again…" };
             stack.add(icon::PLUGS, RED, &format!("{reason}{next}"), 1.0);
         }
         (_, None) => stack.add(icon::PLUGS_CONNECTED, ACCENT, "Connecting…", 1.0),
@@ -48,19 +55,17 @@ pub fn show(context: &Context, app: &App, layout: &Layout) {
         }
         _ => {}
     }
-    if session.is_current() && tools.kit.needs_hint() && !layout.is_dock_covered {
-        let label = Action::Use(tools.kit.tool).label();
+    if session.is_current() && tool_options.needs_hint() && !layout.is_toolbar_covered {
+        let label = Action::Use(tool_options.tool).label();
         stack.add(label.icon, ACCENT, label.hint, 1.0);
-        if (camera.to_screen() * camera.world()).height() < CRAMPED * layout.world.height()
-            && layout.world.aspect_ratio() < 1.0
-        {
+        if world.height() < CRAMPED * layout.world.height() && layout.world.aspect_ratio() < 1.0 {
             stack.add(icon::DEVICE_ROTATE, ACCENT, "Turn or pinch for a closer look.", 1.0);
         }
     }
     for notice in session.notices.showing(session.now()) {
-        let (icon, color) = match notice.tone {
-            Tone::News => (icon::CHECK_CIRCLE, GREEN),
-            Tone::Trouble => (icon::WARNING_CIRCLE, ACCENT),
+        let (icon, color) = match notice.severity {
+            Severity::Info => (icon::CHECK_CIRCLE, GREEN),
+            Severity::Warning => (icon::WARNING_CIRCLE, ACCENT),
         };
         let opacity = ((notice.until - session.now()).as_secs_f32() / FADE).min(1.0);
         stack.add(icon, color, &sentence(&notice.text), opacity);
@@ -69,7 +74,7 @@ pub fn show(context: &Context, app: &App, layout: &Layout) {
 
 struct Stack {
     painter: Painter,
-    /// The middle of the next one's top edge.
+    /// The middle of the next notice's top edge.
     next: Pos2,
     width: f32,
 }

@@ -3,63 +3,84 @@
 use std::ops::RangeInclusive;
 
 use egui::{
-    Align, Align2, Button, Color32, CursorIcon, Layout, Response, RichText, Sense, Slider,
-    SliderClamping, Stroke, StrokeKind, Ui, Vec2, vec2,
+    Align, Align2, Area, Button, Color32, CursorIcon, Id, Layout, Response, RichText, Sense,
+    Slider, SliderClamping, Stroke, StrokeKind, Ui, Vec2, vec2,
 };
 
 use super::theme::{self, ACCENT, BACKDROP, CORNER, DISABLED, HOVERED, MUTED, RAISED, TEXT};
-use crate::window::{App, action::Action};
+use crate::{
+    session::Session,
+    window::{action::Action, panel::Panel, tools::Tool},
+};
 
-/// In seconds: how long a slider stays where it was put, while the server's value catches up.
-const SLIDER_PATIENCE: f64 = 0.8;
-/// In points, of the buttons in a panel.
+/// How many seconds a slider stays where it was put, while the server's value catches up.
+const SLIDER_HOLD: f64 = 0.8;
+/// The height of the buttons in a panel, in points.
 const CHIP_HEIGHT: f32 = 32.0;
 
-/// The size at which an [`action_button`] shows its title too.
+/// A region for controls, which takes clicks from the world. Unlike a plain [`Area`], it is not
+/// itself a stop for Tab.
+pub fn area(id: Id) -> Area {
+    Area::new(id).sense(Sense::CLICK)
+}
+
+/// The size at which an action's button shows its title too.
 pub fn titled_size(ui: &Ui, action: Action, side: f32) -> Vec2 {
     let title = ui.painter().layout_no_wrap(action.label().title.into(), theme::CAPTION, TEXT);
     vec2(side + title.size().x.ceil() + 8.0, side)
 }
 
-/// A button with an icon. One that is greyed out says why, also to a finger that taps it.
-pub fn action_button(ui: &mut Ui, app: &mut App, action: Action, size: Vec2) {
-    let (rect, response) = ui.allocate_exact_size(size, Sense::click());
-    let (label, obstacle) = (action.label(), app.obstacle(action));
-    let (fill, ink) = match action {
-        _ if obstacle.is_some() => (Color32::TRANSPARENT, DISABLED),
-        Action::Use(tool) if tool == app.tools.kit.tool => (ACCENT, BACKDROP),
-        Action::Open(panel) if app.panel == Some(panel) => (RAISED, ACCENT),
-        _ if response.is_pointer_button_down_on() => (HOVERED, TEXT),
-        _ if response.hovered() => (RAISED, TEXT),
-        _ => (Color32::TRANSPARENT, TEXT),
-    };
-    ui.painter().rect_filled(rect.shrink(1.0), CORNER, fill);
-    let (square, font) =
-        (rect.with_max_x(rect.left() + size.y), theme::icon_font((0.55 * size.y).round()));
-    ui.painter().text(square.center(), Align2::CENTER_CENTER, label.icon, font, ink);
-    if size.x > size.y {
-        let start = square.right_center() - vec2(3.0, 0.0);
-        ui.painter().text(start, Align2::LEFT_CENTER, label.title, theme::CAPTION, ink);
-    }
-    focus_ring(ui, &response);
+/// What decides how the buttons of actions look, and where their clicks go.
+pub struct ActionButtons<'a> {
+    pub session: &'a Session,
+    pub tool: Tool,
+    pub panel: Option<Panel>,
+    pub clicked: &'a mut Vec<Action>,
+}
 
-    let cursor = if obstacle.is_some() { CursorIcon::NotAllowed } else { CursorIcon::PointingHand };
-    let response = response.on_hover_cursor(cursor).on_hover_ui(|ui| {
-        ui.horizontal(|ui| {
-            ui.label(label.title);
-            keycap(ui, label.key);
-        });
-        match &obstacle {
-            Some(obstacle) => ui.label(RichText::new(sentence(obstacle)).small().color(ACCENT)),
-            None => note(ui, label.hint),
+impl ActionButtons<'_> {
+    /// A button with an icon. One that is greyed out says why, also to a finger that taps it.
+    pub fn show(&mut self, ui: &mut Ui, action: Action, size: Vec2) {
+        let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+        let (label, denial) =
+            (action.label(), action.kind().and_then(|kind| self.session.denial(kind)));
+        let (fill, ink) = match action {
+            _ if denial.is_some() => (Color32::TRANSPARENT, DISABLED),
+            Action::Use(tool) if tool == self.tool => (ACCENT, BACKDROP),
+            Action::Open(panel) if self.panel == Some(panel) => (RAISED, ACCENT),
+            _ if response.is_pointer_button_down_on() => (HOVERED, TEXT),
+            _ if response.hovered() => (RAISED, TEXT),
+            _ => (Color32::TRANSPARENT, TEXT),
         };
-    });
-    if response.clicked() {
-        app.perform(action);
+        ui.painter().rect_filled(rect.shrink(1.0), CORNER, fill);
+        let (square, font) =
+            (rect.with_max_x(rect.left() + size.y), theme::icon_font((0.55 * size.y).round()));
+        ui.painter().text(square.center(), Align2::CENTER_CENTER, label.icon, font, ink);
+        if size.x > size.y {
+            let start = square.right_center() - vec2(3.0, 0.0);
+            ui.painter().text(start, Align2::LEFT_CENTER, label.title, theme::CAPTION, ink);
+        }
+        focus_ring(ui, &response);
+
+        let cursor =
+            if denial.is_some() { CursorIcon::NotAllowed } else { CursorIcon::PointingHand };
+        let response = response.on_hover_cursor(cursor).on_hover_ui(|ui| {
+            ui.horizontal(|ui| {
+                ui.label(label.title);
+                keycap(ui, label.key);
+            });
+            match &denial {
+                Some(denial) => ui.label(RichText::new(sentence(denial)).small().color(ACCENT)),
+                None => note(ui, label.hint),
+            };
+        });
+        if response.clicked() {
+            self.clicked.push(action);
+        }
     }
 }
 
-/// Shows where Tab has led.
+/// Marks the control that has the keyboard focus.
 pub fn focus_ring(ui: &Ui, response: &Response) {
     if response.has_focus() {
         ui.painter().rect_stroke(response.rect, CORNER, Stroke::new(1.5, TEXT), StrokeKind::Inside);
@@ -95,7 +116,7 @@ pub fn row(ui: &mut Ui, name: &str, right: impl FnOnce(&mut Ui)) {
     });
 }
 
-pub fn figure(ui: &mut Ui, name: &str, value: impl Into<String>) {
+pub fn value_row(ui: &mut Ui, name: &str, value: impl Into<String>) {
     row(ui, name, |ui| drop(ui.weak(value.into())));
 }
 
@@ -165,11 +186,10 @@ pub fn setting(
     text: impl Fn(f64) -> String,
 ) -> Option<f64> {
     let (id, now) = (ui.id().with(name), ui.input(|input| input.time));
-    let draft = ui
-        .data(|data| data.get_temp(id))
-        .filter(|&(_, at): &(f64, f64)| now < at + SLIDER_PATIENCE);
+    let draft =
+        ui.data(|data| data.get_temp(id)).filter(|&(_, at): &(f64, f64)| now < at + SLIDER_HOLD);
     let shown = draft.map_or(actual, |(value, _)| value);
-    figure(ui, name, text(shown));
+    value_row(ui, name, text(shown));
     ui.add_space(-6.0);
 
     ui.spacing_mut().slider_width = ui.available_width();
@@ -181,13 +201,13 @@ pub fn setting(
     })
 }
 
-/// With a capital at the start: the server's messages are written for a terminal.
+/// Capitalises the first letter, since the server's messages are written for a terminal.
 pub fn sentence(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
-/// `1,234 balls`.
+/// A number with its noun, like `1,234 balls`.
 pub fn count(number: usize, one: &str, many: &str) -> String {
     let digits = number.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();

@@ -1,14 +1,14 @@
-//! The tools, and the settings that the user has chosen for them.
+//! The tools, and the options that the user has chosen for them.
 
 use std::ops::RangeInclusive;
 
 use ballpit_protocol::{Color, CommandKind, quantity::Radius};
 
-use super::sketch::Brush;
+use super::stroke::Brush;
 use crate::window::camera::Camera;
 
-/// Each shows on both a pale and a dark background.
-pub const INKS: [Color; 6] = [
+/// Each of these shows on both a pale and a dark background.
+pub const BRUSH_COLORS: [Color; 6] = [
     Color(0x7a5c44),
     Color(0x64748b),
     Color(0x2fa84f),
@@ -17,16 +17,17 @@ pub const INKS: [Color; 6] = [
     Color(0xf3a712),
 ];
 
-/// In points, at size 1. On the screen, so that zooming in gives a finer line.
+/// The brushes' radii at size 1. They are in points on the screen, so zooming in gives a finer
+/// line.
 const PEN_RADIUS: f32 = 6.0;
 const ERASER_RADIUS: f32 = 16.0;
-/// Of the world's shorter side, at size 1.
+/// The blast's radius at size 1, as a share of the world's shorter side.
 const BLAST_SHARE: f32 = 1.0 / 6.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tool {
     /// Grabs a ball, and spawns where there is none.
-    Hand,
+    Grab,
     Spawn,
     Draw,
     Erase,
@@ -36,11 +37,11 @@ pub enum Tool {
 
 impl Tool {
     pub const ALL: [Self; 6] =
-        [Self::Hand, Self::Spawn, Self::Draw, Self::Erase, Self::Explode, Self::Inspect];
+        [Self::Grab, Self::Spawn, Self::Draw, Self::Erase, Self::Explode, Self::Inspect];
 
     pub fn kind(self) -> CommandKind {
         match self {
-            Self::Hand => CommandKind::Grab,
+            Self::Grab => CommandKind::Grab,
             Self::Spawn => CommandKind::Spawn,
             Self::Draw | Self::Erase => CommandKind::Paint,
             Self::Explode => CommandKind::Explode,
@@ -53,22 +54,22 @@ impl Tool {
     }
 }
 
-pub struct Kit {
+pub struct ToolOptions {
     pub tool: Tool,
-    pub ink: Color,
-    /// Whether the eraser takes balls in place of ground.
+    pub color: Color,
+    /// Whether the eraser removes balls in place of terrain.
     pub erases_balls: bool,
     /// How often each tool has been pressed.
     presses: [u8; Tool::ALL.len()],
-    /// Of each tool, relative to its usual.
+    /// Each tool's size, relative to its default.
     sizes: [f32; Tool::ALL.len()],
 }
 
-impl Default for Kit {
+impl Default for ToolOptions {
     fn default() -> Self {
         Self {
-            tool: Tool::Hand,
-            ink: INKS[0],
+            tool: Tool::Grab,
+            color: BRUSH_COLORS[0],
             erases_balls: false,
             presses: [0; _],
             sizes: [1.0; _],
@@ -76,7 +77,7 @@ impl Default for Kit {
     }
 }
 
-impl Kit {
+impl ToolOptions {
     pub const SIZES: RangeInclusive<f32> = 0.25..=4.0;
 
     /// A tool explains itself until it has been used twice.
@@ -98,8 +99,8 @@ impl Kit {
         *size = (*size * factor).clamp(*Self::SIZES.start(), *Self::SIZES.end());
     }
 
-    /// In px: how far from the pointer a tool that has a size acts.
-    pub(super) fn reach(&self, camera: &Camera) -> f32 {
+    /// How far from the pointer a tool that has a size acts, in px.
+    pub(super) fn radius(&self, camera: &Camera) -> f32 {
         let size = self.sizes[self.tool as usize];
         let points = match self.tool {
             Tool::Explode => return size * BLAST_SHARE * camera.world().size().min_elem(),
@@ -111,6 +112,9 @@ impl Kit {
     }
 
     pub(super) fn brush(&self, camera: &Camera) -> Brush {
-        Brush { radius: self.reach(camera), ink: (self.tool == Tool::Draw).then_some(self.ink) }
+        Brush {
+            radius: self.radius(camera),
+            color: (self.tool == Tool::Draw).then_some(self.color),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The host's panel: the scene, time, physics, and what players may do.
+//! The Scene panel: presets, time, physics, and what players may do.
 
 use ballpit_protocol::{
     Command, CommandKind, Preset,
@@ -14,36 +14,34 @@ use super::{
     theme::ACCENT,
     widgets::{Chip, chips, note, section, sentence, setting},
 };
-use crate::window::{App, action::Action};
+use crate::{session::Session, window::action::Action};
 
 const SPEEDS: [f64; 5] = [0.1, 0.25, 0.5, 1.0, 2.0];
 
-pub fn show(ui: &mut Ui, app: &mut App) {
-    let Some(settings) = app.session.settings().cloned() else { return };
-    let obstacle = app.session.obstacle(CommandKind::Set);
-    if let Some(obstacle) = &obstacle {
-        let text = app.session.me().map_or(sentence(obstacle), |me| {
+/// Gives the action whose button was clicked.
+pub fn show(ui: &mut Ui, session: &mut Session) -> Option<Action> {
+    let settings = session.settings().cloned()?;
+    let mut clicked = None;
+    let denial = session.denial(CommandKind::Set);
+    if let Some(denial) = &denial {
+        let text = session.me().map_or(sentence(denial), |me| {
             format!("Only a host can change these, and you are a {}.", me.role)
         });
         ui.label(RichText::new(format!("{}  {text}", icon::LOCK_SIMPLE)).small().color(ACCENT));
     }
-    ui.add_enabled_ui(obstacle.is_none(), |ui| {
+    ui.add_enabled_ui(denial.is_none(), |ui| {
         section(ui, "Presets");
         let describe = |preset: Preset| Chip::new(preset.name()).hint(preset.summary());
         if let Some(preset) = chips(ui, 3, Preset::ALL, describe) {
-            app.session.send(&Command::Load(Load::Preset { preset }));
+            session.send(&Command::Load(Load::Preset { preset }));
         }
 
         section(ui, "Time");
         let describe = |action: Action| Chip::with_icon(action.label().icon, action.label().title);
-        if let Some(action) =
-            chips(ui, 2, &[Action::pause_or_resume(settings.paused), Action::Step], describe)
-        {
-            app.perform(action);
-        }
+        clicked = chips(ui, 2, &[Action::pause_or_resume(settings.paused), Action::Step], describe);
         let set = edit_settings(ui, &settings);
         if set != Set::default() {
-            app.session.send(&Command::Set(set));
+            session.send(&Command::Set(set));
         }
     });
 
@@ -53,16 +51,16 @@ pub fn show(ui: &mut Ui, app: &mut App) {
         _ => Chip::with_icon(icon::BROOM, "Clear paint"),
     };
     let commands = [&Command::Save, &Command::ClearPaint];
-    if let Some(command) = chips(ui, 2, &commands[..1 + usize::from(obstacle.is_none())], describe)
-    {
-        app.session.send(command);
+    if let Some(command) = chips(ui, 2, &commands[..1 + usize::from(denial.is_none())], describe) {
+        session.send(command);
     }
-    if obstacle.is_none() {
+    if denial.is_none() {
         note(ui, "To load a PNG or a scene file, drop it here.");
     }
+    clicked
 }
 
-/// What the user has just changed.
+/// Shows the controls of the settings, and gives what the user has just changed.
 fn edit_settings(ui: &mut Ui, settings: &RoomSettings) -> Set {
     let describe = |speed: f64| Chip::new(&format!("{speed}×")).on(speed == settings.time_scale);
     let time_scale = chips(ui, SPEEDS.len(), &SPEEDS, describe).map(TimeScale);
@@ -83,13 +81,13 @@ fn edit_settings(ui: &mut Ui, settings: &RoomSettings) -> Set {
     });
 
     section(ui, "Players may");
-    let verbs = CommandKind::switchable();
+    let kinds = CommandKind::switchable();
     let flipped =
-        chips(ui, 3, &verbs, |verb| Chip::new(verb.name()).on(settings.allow.contains(&verb)));
+        chips(ui, 3, &kinds, |kind| Chip::new(kind.name()).on(settings.allow.contains(&kind)));
     let allow = flipped.map(|flipped| {
-        verbs
+        kinds
             .into_iter()
-            .filter(|verb| settings.allow.contains(verb) != (*verb == flipped))
+            .filter(|kind| settings.allow.contains(kind) != (*kind == flipped))
             .collect()
     });
 

@@ -12,31 +12,31 @@ use ballpit_protocol::{
 use serde::Deserialize;
 use tokio::time::Instant;
 
-use super::bot::Outcome;
+use super::bot::BotResult;
 
-/// Adds a ball, or removes one that it has seen added.
+/// Makes a bot's commands, each of which adds a ball or removes one that it added, and times them.
 #[derive(Default)]
-pub struct Commander {
+pub struct CommandTracker {
     /// When each command that is yet to be answered was sent, and the ball if it is a removal.
     unanswered: VecDeque<(Instant, Option<BallId>)>,
-    /// Those that are yet to show.
+    /// The additions and removals that no snapshot has shown yet, with when each was sent.
     additions: Vec<(Instant, BallId)>,
     removals: Vec<(Instant, BallId)>,
     /// While a command is unanswered, each snapshot's arrival and highest id: a snapshot may
     /// overtake the reply that says which id to look for.
-    sightings: Vec<(Instant, BallId)>,
+    recent_snapshots: Vec<(Instant, BallId)>,
     shown: Vec<BallId>,
     latencies: Vec<Duration>,
     commands: u64,
     refused: u64,
-    /// The first.
+    /// The first refusal, as an example for the report.
     refusal: Option<Refusal>,
     /// Balls that it failed to remove.
     left: Vec<BallId>,
 }
 
-impl Commander {
-    pub fn command(&mut self, now: Instant) -> Command {
+impl CommandTracker {
+    pub fn next_command(&mut self, now: Instant) -> Command {
         let ball = self.shown.pop();
         self.commands += 1;
         self.unanswered.push_back((now, ball));
@@ -57,7 +57,7 @@ impl Commander {
         !self.unanswered.is_empty()
     }
 
-    pub fn hear(&mut self, reply: &str) -> serde_json::Result<()> {
+    pub fn handle_reply(&mut self, reply: &str) -> serde_json::Result<()> {
         #[derive(Deserialize)]
         struct Reply {
             ids: Option<[BallId; 1]>,
@@ -80,8 +80,8 @@ impl Commander {
         Ok(())
     }
 
-    pub fn see(&mut self, snapshot: &Snapshot, now: Instant) {
-        self.sightings.extend(snapshot.balls.last().map(|highest| (now, highest.id)));
+    pub fn handle_snapshot(&mut self, snapshot: &Snapshot, now: Instant) {
+        self.recent_snapshots.extend(snapshot.balls.last().map(|highest| (now, highest.id)));
         self.match_additions();
         let gone = self.removals.extract_if(.., |(_, ball)| snapshot.index_of(*ball).is_none());
         self.latencies.extend(gone.map(|(sent, _)| now - sent));
@@ -90,20 +90,20 @@ impl Commander {
     /// Ids only rise, so a snapshot whose highest is a ball's or more was made after it.
     fn match_additions(&mut self) {
         self.additions.retain(|&(sent, ball)| {
-            let first = self.sightings.iter().find(|&&(_, highest)| highest >= ball);
+            let first = self.recent_snapshots.iter().find(|&&(_, highest)| highest >= ball);
             self.latencies.extend(first.map(|&(seen, _)| seen - sent));
             self.shown.extend(first.map(|_| ball));
             first.is_none()
         });
         let oldest = self.unanswered.front().map(|&(sent, _)| sent);
-        self.sightings.retain(|&(seen, _)| oldest.is_some_and(|sent| seen >= sent));
+        self.recent_snapshots.retain(|&(seen, _)| oldest.is_some_and(|sent| seen >= sent));
     }
 
-    pub fn finish(self, outcome: &mut Outcome) {
+    pub fn finish(self, result: &mut BotResult) {
         let unshown = self.additions.iter().chain(&self.removals).map(|&(_, ball)| ball);
-        outcome.balls = unshown.chain(self.shown).chain(self.left).collect();
-        outcome.refusal = self.refusal;
-        outcome.latencies = self.latencies;
-        (outcome.commands, outcome.refused) = (self.commands, self.refused);
+        result.balls = unshown.chain(self.shown).chain(self.left).collect();
+        result.refusal = self.refusal;
+        result.latencies = self.latencies;
+        (result.commands, result.refused) = (self.commands, self.refused);
     }
 }

@@ -1,4 +1,4 @@
-//! Commands and their replies, one at a time.
+//! A headless client's connection: it sends one command at a time, and waits for the reply.
 
 use anyhow::{Context, Result, anyhow, bail};
 use ballpit_protocol::{Command, Refusal, limits::PATIENCE, reply::ReplyHeader};
@@ -9,17 +9,17 @@ use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use crate::{
     address::Address,
-    socket::{self, Dialect, Socket},
+    socket::{self, Socket, Subprotocol},
 };
 
-pub struct Conversation(Socket);
+pub struct ServerConnection(Socket);
 
-impl Conversation {
-    pub async fn open(address: &Address, dialect: Dialect) -> Result<Self> {
-        Ok(Self(socket::connect(address, dialect).await?))
+impl ServerConnection {
+    pub async fn open(address: &Address, subprotocol: Subprotocol) -> Result<Self> {
+        Ok(Self(socket::connect(address, subprotocol).await?))
     }
 
-    pub async fn say(&mut self, text: String) -> Result<()> {
+    pub async fn send_text(&mut self, text: String) -> Result<()> {
         self.0.send(Message::text(text)).await.context("the server went away")
     }
 
@@ -40,7 +40,7 @@ impl Conversation {
         }
     }
 
-    pub async fn hear(&mut self) -> Result<Utf8Bytes> {
+    pub async fn receive_text(&mut self) -> Result<Utf8Bytes> {
         loop {
             if let Message::Text(text) = self.receive().await? {
                 return Ok(text);
@@ -48,18 +48,18 @@ impl Conversation {
         }
     }
 
-    /// The text of the reply. A refusal is an error.
-    pub async fn ask_text(&mut self, command: &Command) -> Result<Utf8Bytes> {
-        self.say(command.to_json()).await?;
-        let reply = self.hear().await?;
+    /// Sends a command, and gives the text of its reply. A refusal is an error.
+    pub async fn request_text(&mut self, command: &Command) -> Result<Utf8Bytes> {
+        self.send_text(command.to_json()).await?;
+        let reply = self.receive_text().await?;
         match parse::<ReplyHeader>(&reply)?.error {
             Some(refusal) => Err(refusal.into()),
             None => Ok(reply),
         }
     }
 
-    pub async fn ask<T: DeserializeOwned>(&mut self, command: &Command) -> Result<T> {
-        parse(&self.ask_text(command).await?)
+    pub async fn request<T: DeserializeOwned>(&mut self, command: &Command) -> Result<T> {
+        parse(&self.request_text(command).await?)
     }
 
     pub async fn close(mut self) {

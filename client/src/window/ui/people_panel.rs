@@ -1,4 +1,4 @@
-//! Who is here, and the links that let others in.
+//! The People panel: who is here, and the links that let others in.
 
 use std::time::Duration;
 
@@ -14,34 +14,40 @@ use super::{
     widgets::{Chip, chips, count, dot, note, section},
 };
 use crate::{
-    session::Tone,
-    window::{App, app::Errand, paint::color32},
+    session::{Session, Severity},
+    window::{batch::color32, platform_request::PlatformRequest},
 };
 
 const REFRESH: Duration = Duration::from_secs(1);
-/// A crowd of thousands is a number, not a list.
+/// Players beyond this many are only counted.
 const MAX_LISTED: usize = 50;
-/// In points, of the QR code with its margin.
+/// The side of the QR code with its margin, in points.
 const CODE_SIDE: f32 = 190.0;
-/// In modules: the white margin that scanners need.
+/// The white margin that scanners need, in modules.
 const QUIET_ZONE: usize = 3;
-const OPEN_UP: &str = "ballpit --bind 0.0.0.0:7878";
+const PUBLIC_COMMAND: &str = "ballpit --bind 0.0.0.0:7878";
 
-pub fn show(ui: &mut Ui, app: &mut App) {
-    let session = &mut app.session;
+pub fn show(ui: &mut Ui, session: &mut Session, requests: &mut Vec<PlatformRequest>) {
     // A longer list costs the server more to write, so it is asked for less often.
-    let crowd = 1 + session.readings.players.len() as u32 / 1_000;
-    session.poll(&Command::Players, REFRESH * crowd);
-    if session.obstacle(CommandKind::Invite).is_none() {
+    let slowdown = 1 + session.results.players.len() as u32 / 1_000;
+    session.poll(&Command::Players, REFRESH * slowdown);
+    if session.denial(CommandKind::Invite).is_none() {
         section(ui, "Invite");
-        match session.readings.invites.clone() {
-            None => session.poll(&Command::Invite, REFRESH),
-            Some(invites) if invites.is_empty() => explain_closed(ui, app),
-            Some(invites) => invite(ui, app, &invites),
+        let copied = match session.results.invites.as_deref() {
+            None => {
+                session.poll(&Command::Invite, REFRESH);
+                None
+            }
+            Some([]) => explain_closed(ui),
+            Some(invites) => invite(ui, invites),
+        };
+        if let Some(text) = copied {
+            requests.push(PlatformRequest::Copy(text));
+            session.notify(Severity::Info, "Copied");
         }
     }
 
-    let (players, me) = (&app.session.readings.players, app.session.me().map(|me| me.id));
+    let (players, me) = (&session.results.players, session.me().map(|me| me.id));
     section(ui, &count(players.len(), "person here", "people here"));
     let (own, others) = players.iter().partition::<Vec<_>, _>(|player| Some(player.id) == me);
     for player in own.into_iter().chain(others).take(MAX_LISTED) {
@@ -62,23 +68,25 @@ pub fn show(ui: &mut Ui, app: &mut App) {
     #[cfg(target_arch = "wasm32")]
     if chips(ui, 1, &[()], |()| Chip::with_icon(icon::PENCIL_SIMPLE, "Change your name")).is_some()
     {
-        app.errands.push(Errand::Rename);
+        requests.push(PlatformRequest::Rename);
     }
 }
 
-fn explain_closed(ui: &mut Ui, app: &mut App) {
+/// For a server that only its own computer can join. Gives any text that the user wants copied.
+fn explain_closed(ui: &mut Ui) -> Option<String> {
     ui.label(
         "Only this computer can join. For a link and a QR code that work on your network, \
          start Ballpit like this:",
     );
     theme::card().fill(BACKDROP).shadow(egui::Shadow::NONE).show(ui, |ui| {
         ui.set_width(ui.available_width());
-        ui.label(RichText::new(OPEN_UP).color(ACCENT));
+        ui.label(RichText::new(PUBLIC_COMMAND).color(ACCENT));
     });
-    copy_button(ui, app, "Copy the command", OPEN_UP);
+    copy_button(ui, "Copy the command", PUBLIC_COMMAND)
 }
 
-fn invite(ui: &mut Ui, app: &mut App, invites: &[Invite]) {
+/// Gives the link, if the user wants it copied.
+fn invite(ui: &mut Ui, invites: &[Invite]) -> Option<String> {
     let id = ui.id().with("invited role");
     let wanted = ui.data(|data| data.get_temp(id)).unwrap_or(Role::Player);
     let invite = invites.iter().find(|invite| invite.role == wanted).unwrap_or(&invites[0]);
@@ -93,14 +101,12 @@ fn invite(ui: &mut Ui, app: &mut App, invites: &[Invite]) {
         qr_code(ui, &invite.url);
         ui.add(Label::new(RichText::new(&invite.url).small().weak()).truncate());
     });
-    copy_button(ui, app, "Copy the link", &invite.url);
+    copy_button(ui, "Copy the link", &invite.url)
 }
 
-fn copy_button(ui: &mut Ui, app: &mut App, title: &str, text: &str) {
-    if chips(ui, 1, &[()], |()| Chip::with_icon(icon::COPY, title)).is_some() {
-        app.errands.push(Errand::Copy(text.to_owned()));
-        app.session.notify(Tone::News, "Copied");
-    }
+/// Gives `text` when it is clicked.
+fn copy_button(ui: &mut Ui, title: &str, text: &str) -> Option<String> {
+    chips(ui, 1, &[()], |()| Chip::with_icon(icon::COPY, title)).map(|()| text.to_owned())
 }
 
 fn qr_code(ui: &mut Ui, text: &str) {

@@ -1,30 +1,26 @@
-//! The panels that list actions: the overlays with their switches, and the help.
+//! The View panel: a switch for each overlay.
+
+use std::collections::BTreeSet;
 
 use ballpit_protocol::scene::Overlay;
 use egui::{Align2, CursorIcon, Rect, Sense, Ui, lerp, pos2, vec2};
 
 use super::{
     theme::{self, ACCENT, BACKDROP, CORNER, HOVERED, MUTED, RAISED, TEXT},
-    widgets::{figure, focus_ring, keycap, row, section},
+    widgets::focus_ring,
 };
-use crate::window::{App, action::Action};
+use crate::window::action::Action;
 
-const GESTURES: [(&str, &str); 6] = [
-    ("Add a ball", "click or tap"),
-    ("Throw a ball", "drag it, let go"),
-    ("Pour balls", "hold on empty space"),
-    ("Inspect a ball", "right-click"),
-    ("Zoom", "scroll or pinch"),
-    ("Pan", "right-drag, two fingers"),
-];
-
-pub fn overlays(ui: &mut Ui, app: &mut App) {
+/// Gives the toggle that was clicked.
+pub fn show(ui: &mut Ui, overlays: &BTreeSet<Overlay>) -> Option<Action> {
+    let mut clicked = None;
     for &overlay in Overlay::ALL {
         let action = Action::Toggle(overlay);
-        if switch(ui, action, app.overlays.contains(&overlay)) {
-            app.perform(action);
+        if switch(ui, action, overlays.contains(&overlay)) {
+            clicked = Some(action);
         }
     }
+    clicked
 }
 
 /// A whole row that can be clicked, with a switch at its end.
@@ -47,18 +43,4 @@ fn switch(ui: &mut Ui, action: Action, is_on: bool) -> bool {
     painter.circle_filled(knob, 7.0, MUTED.lerp_to_gamma(BACKDROP, travel));
     focus_ring(ui, &response);
     response.on_hover_cursor(CursorIcon::PointingHand).clicked()
-}
-
-pub fn help(ui: &mut Ui, app: &App) {
-    ui.spacing_mut().item_spacing.y = 4.0;
-    section(ui, "Mouse and touch");
-    for (what, how) in GESTURES {
-        figure(ui, what, how);
-    }
-    for (heading, actions) in Action::shortcuts(app.is_paused()) {
-        section(ui, heading);
-        for label in actions.into_iter().map(Action::label) {
-            row(ui, &format!("{}   {}", label.icon, label.title), |ui| keycap(ui, label.key));
-        }
-    }
 }

@@ -1,4 +1,5 @@
-//! The terrain with the paint on top, as textures, and its rough map. Only what changed is redone.
+//! Draws the terrain with the paint on top, from a grid of textures. Only the tiles that changed
+//! are uploaded again.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,31 +17,31 @@ use egui::{
     emath::TSTransform, pos2,
 };
 
-use super::paint::{Batch, color32};
+use super::batch::{Batch, color32};
 
 const TILE: i32 = TILE_PX as i32;
-/// In px, of the square that one texture shows. Empty ones have no texture.
-const PIECE: i32 = 256;
+/// The side of the square that one texture shows, in px. An empty chunk has no texture.
+const CHUNK: i32 = 256;
 /// Each texture also holds this many px of its neighbours, so that smoothing leaves no seams.
-const APRON: i32 = 4;
+const PADDING: i32 = 4;
 
-const ROUGH: Color32 = Color32::from_rgba_unmultiplied_const(230, 50, 40, 90);
+const OCCUPIED: Color32 = Color32::from_rgba_unmultiplied_const(230, 50, 40, 90);
 const FREE: Color32 = Color32::from_rgba_unmultiplied_const(40, 190, 80, 56);
 
 /// Columns and rows of px.
 type Area = [Range<i32>; 2];
 
 #[derive(Default)]
-pub struct Ground {
+pub struct TerrainTextures {
     image: Arc<TerrainImage>,
     paint: Paint,
-    /// By column and row.
-    pieces: BTreeMap<[i32; 2], TextureHandle>,
+    /// Each chunk's texture, by column and row.
+    chunks: BTreeMap<[i32; 2], TextureHandle>,
     /// The tiles that hold a solid pixel.
-    rough: BTreeSet<TileKey>,
+    occupied: BTreeSet<TileKey>,
 }
 
-impl Ground {
+impl TerrainTextures {
     pub fn update(&mut self, context: &Context, image: &Arc<TerrainImage>, paint: &Paint) {
         let mut changed = paint.changed_since(&self.paint);
         if !Arc::ptr_eq(&self.image, image) {
@@ -51,46 +52,46 @@ impl Ground {
 
         let mut stale = BTreeMap::<[i32; 2], Area>::new();
         for area in changed.into_iter().map(tile_area) {
-            for piece in cells(&area.clone().map(widened), PIECE) {
-                let part = stale.entry(piece).or_insert_with(|| area.clone());
+            for chunk in cells(&area.clone().map(padded), CHUNK) {
+                let part = stale.entry(chunk).or_insert_with(|| area.clone());
                 *part = [0, 1].map(|axis| {
                     part[axis].start.min(area[axis].start)..part[axis].end.max(area[axis].end)
                 });
             }
         }
-        for (piece, area) in stale {
-            self.redo(context, piece, &area);
+        for (chunk, area) in stale {
+            self.update_chunk(context, chunk, &area);
         }
     }
 
-    /// Brings the part of one piece that lies in `stale` up to date.
-    fn redo(&mut self, context: &Context, piece: [i32; 2], stale: &Area) {
-        let own = piece.map(|index| index * PIECE..(index + 1) * PIECE);
-        let whole = own.clone().map(widened);
+    /// Brings the part of one chunk that lies in `stale` up to date.
+    fn update_chunk(&mut self, context: &Context, chunk: [i32; 2], stale: &Area) {
+        let own = chunk.map(|index| index * CHUNK..(index + 1) * CHUNK);
+        let whole = own.clone().map(padded);
         let area =
-            if self.pieces.contains_key(&piece) { overlap(&whole, stale) } else { whole.clone() };
+            if self.chunks.contains_key(&chunk) { overlap(&whole, stale) } else { whole.clone() };
         let pixels = self.compose(&area);
 
         for key in cells(&overlap(&own, &area), TILE).map(tile_key) {
             let [columns, rows] = overlap(&tile_area(key), &area);
             let pixel = |x, y| pixels[((x - area[0].start) as usize, (y - area[1].start) as usize)];
             if rows.into_iter().any(|y| columns.clone().any(|x| pixel(x, y).is_opaque())) {
-                self.rough.insert(key);
+                self.occupied.insert(key);
             } else {
-                self.rough.remove(&key);
+                self.occupied.remove(&key);
             }
         }
         let mut tiles = cells(&whole, TILE).map(tile_key);
         if !tiles
             .any(|key| self.image.tiles.contains_key(&key) || !self.paint.marks(key).is_empty())
         {
-            self.pieces.remove(&piece);
-        } else if let Some(texture) = self.pieces.get_mut(&piece) {
+            self.chunks.remove(&chunk);
+        } else if let Some(texture) = self.chunks.get_mut(&chunk) {
             let corner = [0, 1].map(|axis| (area[axis].start - whole[axis].start) as usize);
             texture.set_partial(corner, pixels, TextureOptions::LINEAR);
         } else if pixels.pixels.iter().any(Color32::is_opaque) {
-            self.pieces
-                .insert(piece, context.load_texture("ground", pixels, TextureOptions::LINEAR));
+            self.chunks
+                .insert(chunk, context.load_texture("terrain", pixels, TextureOptions::LINEAR));
         }
     }
 
@@ -126,16 +127,16 @@ impl Ground {
     }
 
     pub fn draw(&self, painter: &Painter, to_screen: TSTransform) {
-        for (&piece, texture) in &self.pieces {
-            let area = square(piece, PIECE);
+        for (&chunk, texture) in &self.chunks {
+            let area = square(chunk, CHUNK);
             if painter.clip_rect().intersects(to_screen * area) {
-                Batch::Terrain { texture: texture.id(), area, apron: APRON as f32 }
-                    .paint(painter, to_screen);
+                Batch::Terrain { texture: texture.id(), area, padding: PADDING as f32 }
+                    .add_to(painter, to_screen);
             }
         }
     }
 
-    /// Red where a tile holds a solid pixel, and green where none does.
+    /// Draws the `tiles` overlay: red where a tile holds a solid pixel, and green where none does.
     pub fn draw_rough_map(&self, painter: &Painter, to_screen: TSTransform) {
         let visible = to_screen.inverse() * painter.clip_rect();
         let area = [visible.x_range(), visible.y_range()]
@@ -144,11 +145,11 @@ impl Ground {
         let mut mesh = egui::Mesh::default();
         for y in rows.clone() {
             let row: Vec<_> =
-                columns.clone().map(|x| (x, self.rough.contains(&tile_key([x, y])))).collect();
+                columns.clone().map(|x| (x, self.occupied.contains(&tile_key([x, y])))).collect();
             for run in row.chunk_by(|a, b| a.1 == b.1) {
-                let ((first, rough), (last, _)) = (run[0], run[run.len() - 1]);
+                let ((first, occupied), (last, _)) = (run[0], run[run.len() - 1]);
                 let rect = square([first, y], TILE) | square([last, y], TILE);
-                mesh.add_colored_rect(to_screen * rect, if rough { ROUGH } else { FREE });
+                mesh.add_colored_rect(to_screen * rect, if occupied { OCCUPIED } else { FREE });
             }
         }
         painter.add(mesh);
@@ -165,8 +166,8 @@ impl Ground {
     }
 }
 
-fn widened(span: Range<i32>) -> Range<i32> {
-    span.start - APRON..span.end + APRON
+fn padded(span: Range<i32>) -> Range<i32> {
+    span.start - PADDING..span.end + PADDING
 }
 
 fn overlap(a: &Area, b: &Area) -> Area {
@@ -210,28 +211,28 @@ mod tests {
 
     #[test]
     fn paint_lies_over_the_image_and_the_rough_map_follows_both() {
-        let (context, mut ground, mut paint) =
-            (Context::default(), Ground::default(), Paint::default());
+        let (context, mut terrain, mut paint) =
+            (Context::default(), TerrainTextures::default(), Paint::default());
         let (stone, far) = (TileKey { x: 9, y: 1 }, TileKey { x: 255, y: 8 });
         let mut pixels = [[[0; 4]; 32]; 32];
         pixels[3][2] = [9, 9, 9, 255];
         let image = Arc::new(TerrainImage { tiles: [(stone, pixels.into())].into() });
-        ground.update(&context, &image, &paint);
-        assert_eq!(ground.rough, [stone].into());
+        terrain.update(&context, &image, &paint);
+        assert_eq!(terrain.occupied, [stone].into());
 
         paint.set(stone, mark(Ink::Erase, 3, 1 << 2));
         paint.set(far, mark(Ink::Solid(Color(0xff0000)), 0, 1 << 31));
-        ground.update(&context, &image, &paint);
-        assert_eq!(ground.rough, [far].into());
+        terrain.update(&context, &image, &paint);
+        assert_eq!(terrain.occupied, [far].into());
         assert_eq!(
-            ground.compose(&[8_190..8_192, 256..257]).pixels,
+            terrain.compose(&[8_190..8_192, 256..257]).pixels,
             [Color32::TRANSPARENT, Color32::RED]
         );
-        assert!(ground.pieces.contains_key(&[31, 0]), "the piece above holds it in its apron");
+        assert!(terrain.chunks.contains_key(&[31, 0]), "the chunk above holds it in its padding");
 
-        ground.update(&context, &image, &Paint::default());
-        assert_eq!(ground.rough, [stone].into());
-        ground.update(&context, &Arc::default(), &Paint::default());
-        assert!(ground.rough.is_empty() && ground.pieces.is_empty());
+        terrain.update(&context, &image, &Paint::default());
+        assert_eq!(terrain.occupied, [stone].into());
+        terrain.update(&context, &Arc::default(), &Paint::default());
+        assert!(terrain.occupied.is_empty() && terrain.chunks.is_empty());
     }
 }

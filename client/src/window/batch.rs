@@ -1,4 +1,4 @@
-//! The two things that the window draws with shaders of its own, in among egui's shapes.
+//! Draw calls that use the window's own shaders, carried among egui's shapes as paint callbacks.
 
 use std::sync::Arc;
 
@@ -10,13 +10,13 @@ use egui::{Color32, PaintCallback, Painter, Pos2, Rect, TextureId, emath::TSTran
 pub enum Batch {
     Capsules {
         capsules: Vec<Capsule>,
-        finish: Finish,
+        shading: Shading,
     },
-    /// A square of terrain, with its outline smoothed. The texture is `apron` larger all round.
+    /// A square of terrain, with its outline smoothed. The texture is `padding` larger all round.
     Terrain {
         texture: TextureId,
         area: Rect,
-        apron: f32,
+        padding: f32,
     },
 }
 
@@ -30,29 +30,29 @@ pub struct Capsule {
     pub color: Color32,
 }
 
-/// The shader knows these by number.
+/// How capsules are filled. `capsule.glsl` knows these by number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Finish {
+pub enum Shading {
     Flat = 0,
     Shaded = 1,
     Outlined = 2,
 }
 
 /// What the renderer finds in a paint callback.
-pub(super) struct Placed {
+pub(super) struct PlacedBatch {
     pub batch: Batch,
     pub to_screen: TSTransform,
 }
 
 impl Batch {
-    pub(super) fn paint(self, painter: &Painter, to_screen: TSTransform) {
-        let callback = Arc::new(Placed { batch: self, to_screen });
+    pub(super) fn add_to(self, painter: &Painter, to_screen: TSTransform) {
+        let callback = Arc::new(PlacedBatch { batch: self, to_screen });
         painter.add(PaintCallback { rect: painter.clip_rect(), callback });
     }
 
-    /// The batch that a primitive of a [`super::Frame`] stands for.
+    /// The batch that a primitive of a [`super::FrameOutput`] stands for.
     pub fn of(callback: &PaintCallback) -> Option<&Self> {
-        callback.callback.downcast_ref().map(|placed: &Placed| &placed.batch)
+        callback.callback.downcast_ref().map(|placed: &PlacedBatch| &placed.batch)
     }
 }
 
@@ -62,6 +62,6 @@ pub(super) fn color32(color: Color) -> Color32 {
 }
 
 /// Near-black or white, whichever reads better on `background`.
-pub(super) fn ink_on(background: Color32) -> Color32 {
+pub(super) fn contrast_color(background: Color32) -> Color32 {
     if background.intensity() > 0.55 { Color32::from_rgb(24, 26, 32) } else { Color32::WHITE }
 }

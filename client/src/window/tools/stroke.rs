@@ -1,4 +1,5 @@
-//! The user's strokes, shown at once and until the server's paint has taken their place.
+//! Client-side prediction for painting: a stroke shows at once, until the server's paint replaces
+//! it.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -9,8 +10,8 @@ use egui::{Color32, Pos2};
 
 use super::coordinates;
 use crate::{
-    session::{Fate, Session, Ticket},
-    window::paint::{Capsule, color32},
+    session::{RequestId, RequestStatus, Session},
+    window::batch::{Capsule, color32},
 };
 
 /// The snapshot with the paint may come this long after the reply, on top of the usual delay.
@@ -18,19 +19,19 @@ const OVERLAP: Duration = Duration::from_millis(120);
 
 #[derive(Clone, Copy, Default)]
 pub struct Brush {
-    /// In px.
+    /// The radius in px.
     pub radius: f32,
-    /// None erases.
-    pub ink: Option<Color>,
+    /// A brush with no colour erases.
+    pub color: Option<Color>,
 }
 
 #[derive(Default)]
-pub struct Sketch {
-    /// Oldest first.
-    sent: VecDeque<(Ticket, Line)>,
-    /// What is yet to be sent. Once a part has been, it starts where that ended.
+pub struct StrokePrediction {
+    /// The segments that were sent and may not be in a snapshot yet, oldest first.
+    sent: VecDeque<(RequestId, Line)>,
+    /// The segment that is yet to be sent. It starts where the last one ended.
     line: Line,
-    /// Whether a part of this stroke has been sent.
+    /// Whether a segment of this stroke has been sent.
     extends: bool,
     /// Whether `line` holds anything that the server has not been told.
     unsent: bool,
@@ -42,7 +43,7 @@ struct Line {
     points: Vec<Pos2>,
 }
 
-impl Sketch {
+impl StrokePrediction {
     pub fn begin(&mut self, at: Pos2, brush: Brush) {
         self.line = Line { brush, points: vec![at] };
         (self.extends, self.unsent) = (false, true);
@@ -62,33 +63,35 @@ impl Sketch {
             return;
         }
         let Line { brush, points } = &self.line;
-        let ticket = session.send(&Command::Paint(Stroke {
+        let request = session.send(&Command::Paint(Stroke {
             points: points.iter().copied().map(coordinates).collect(),
             radius: Radius(brush.radius.into()),
-            solid: brush.ink.is_some(),
-            color: brush.ink.unwrap_or_else(Stroke::default_color),
+            solid: brush.color.is_some(),
+            color: brush.color.unwrap_or_else(Stroke::default_color),
             extend: self.extends,
         }));
-        self.sent.extend(ticket.map(|ticket| (ticket, self.line.clone())));
+        self.sent.extend(request.map(|request| (request, self.line.clone())));
         self.line.points.drain(..self.line.points.len() - 1);
-        (self.extends, self.unsent) = (self.extends || ticket.is_some(), false);
+        (self.extends, self.unsent) = (self.extends || request.is_some(), false);
     }
 
-    /// Drops the parts that the server's paint now shows, and those that it never will.
-    pub fn forget_what_shows(&mut self, session: &Session) {
-        self.sent.retain(|(ticket, _)| match session.fate(*ticket) {
-            Fate::Awaited => true,
-            Fate::Accepted(at) => session.now() < at + session.playback().delay() + OVERLAP,
-            Fate::Refused => false,
+    /// Drops the segments that the server's paint now shows, and those that it never will.
+    pub fn drop_confirmed(&mut self, session: &Session) {
+        self.sent.retain(|(request, _)| match session.request_status(*request) {
+            RequestStatus::Pending => true,
+            RequestStatus::Accepted(at) => {
+                session.now() < at + session.playback().delay() + OVERLAP
+            }
+            RequestStatus::Refused => false,
         });
     }
 
-    /// Erasing shows as `background`.
+    /// The shapes to draw. Erasing is drawn in the `background` colour.
     pub fn capsules(&self, background: Color32) -> Vec<Capsule> {
         let lines = self.sent.iter().map(|(_, line)| line).chain(self.unsent.then_some(&self.line));
         let mut capsules = Vec::new();
-        for Line { brush: Brush { radius, ink }, points } in lines {
-            let color = ink.map_or(background, color32);
+        for Line { brush: Brush { radius, color }, points } in lines {
+            let color = color.map_or(background, color32);
             // The first point is paired with itself, so that a lone one is a dot.
             let pairs = points[..1].iter().chain(points).zip(points);
             capsules.extend(pairs.map(|(&from, &to)| Capsule { from, to, radius: *radius, color }));

@@ -1,0 +1,128 @@
+//! Client-side prediction for the ball that the user has grabbed.
+//!
+//! The server's ball follows the pointer one latency late. So it is drawn ahead by as much as the
+//! pointer has moved in that time: it answers at once, and still stops where the real one is stuck.
+
+use std::{collections::VecDeque, time::Duration};
+
+use ballpit_protocol::{
+    BallId, Command, CommandKind,
+    ball::BallFields,
+    command::{Edit, Grab},
+};
+use egui::{Pos2, Vec2};
+
+use super::{DRAG_PERIOD, ToolContext, coordinates};
+use crate::session::{RequestId, RequestStatus};
+
+/// Once the server's ball is being pulled, the drawn ball is reconciled with it over this long.
+const HANDOVER: Duration = Duration::from_millis(300);
+/// After a release, the offset shrinks to nothing over this many latencies, so that the ball never
+/// seems to turn back.
+const SETTLING: u32 = 4;
+
+pub struct GrabPrediction {
+    pub ball: BallId,
+    since: Duration,
+    /// Where the pointer has been for the last latency, oldest first.
+    pointer_history: VecDeque<(Duration, Pos2)>,
+    /// When the server was last asked to pull it, and where to.
+    sent: Option<(Duration, Pos2)>,
+    first: Option<RequestId>,
+    /// The offset from the server's ball to the one that is drawn.
+    offset: Vec2,
+    released: Option<Duration>,
+}
+
+impl GrabPrediction {
+    pub fn new(ball: BallId, now: Duration) -> Self {
+        let pointer_history = VecDeque::new();
+        Self {
+            ball,
+            since: now,
+            pointer_history,
+            sent: None,
+            first: None,
+            offset: Vec2::ZERO,
+            released: None,
+        }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.released.is_none()
+    }
+
+    pub fn release(&mut self, at: Pos2, ctx: &mut ToolContext) {
+        self.send_target(at, ctx);
+
+        self.released = Some(ctx.session.now());
+    }
+
+    /// Sends the pointer to the server as the target, and moves the ball among those to be drawn.
+    /// Returns false once the prediction has ended.
+    pub fn update(&mut self, pointer: Option<Pos2>, ctx: &mut ToolContext) -> bool {
+        let (now, latency) = (ctx.session.now(), ctx.session.latency());
+        let refused = self
+            .first
+            .is_some_and(|first| ctx.session.request_status(first) == RequestStatus::Refused);
+        let Some(index) = ctx.snapshot.index_of(self.ball).filter(|_| !refused) else {
+            return false;
+        };
+        let server_position = ctx.balls[index].from;
+        let share = match (self.released, pointer) {
+            (Some(released), _) => 1.0 - (now - released).div_duration_f32(latency * SETTLING),
+            (None, Some(pointer)) => {
+                if self.sent.is_none_or(|(at, _)| at + DRAG_PERIOD <= now) {
+                    self.send_target(pointer, ctx);
+                }
+                self.offset =
+                    self.predict(server_position, pointer, now, latency) - server_position;
+                1.0
+            }
+            (None, None) => 0.0,
+        };
+        let drawn = server_position + self.offset * share.max(0.0);
+        (ctx.balls[index].from, ctx.balls[index].to) = (drawn, drawn);
+        share > 0.0
+    }
+
+    fn predict(
+        &mut self,
+        server_position: Pos2,
+        pointer: Pos2,
+        now: Duration,
+        latency: Duration,
+    ) -> Pos2 {
+        self.pointer_history.push_back((now, pointer));
+        let then = now.saturating_sub(latency);
+        while self.pointer_history.get(1).is_some_and(|(time, _)| *time <= then) {
+            self.pointer_history.pop_front();
+        }
+        let (start, from) = self.pointer_history[0];
+        let followed = self.pointer_history.get(1).map_or(from, |&(end, to)| {
+            from.lerp(to, then.saturating_sub(start).div_duration_f32(end - start).min(1.0))
+        });
+        let server_weight = then.saturating_sub(self.since).div_duration_f32(HANDOVER).min(1.0);
+        pointer + (server_position - followed) * server_weight
+    }
+
+    fn send_target(&mut self, to: Pos2, ctx: &mut ToolContext) {
+        if self.sent.replace((ctx.session.now(), to)).is_some_and(|(_, last)| last == to) {
+            return;
+        }
+        let (id, session) = (self.ball, &mut *ctx.session);
+        // A grab has no effect while the world is paused, so the ball is edited instead.
+        let command = if session.is_paused() && session.denial(CommandKind::Edit).is_none() {
+            let [x, y] = coordinates(ctx.camera.ball_bounds().clamp(to)).map(Some);
+            Command::Edit(Edit::Alike {
+                ids: vec![id],
+                change: BallFields { x, y, ..Default::default() },
+            })
+        } else {
+            let [x, y] = coordinates(to);
+            Command::Grab(Grab { id, x, y })
+        };
+        let request = session.send(&command);
+        self.first = self.first.or(request);
+    }
+}
