@@ -16,7 +16,7 @@ use super::{
     platform_request::PlatformRequest,
     tools::Tool,
 };
-use crate::fixture::{join, reply, snapshot};
+use crate::fixture::{join, paused, received, reply, snapshot};
 
 const BALL: Pos2 = pos2(400.0, 300.0);
 const EMPTY: Pos2 = pos2(800.0, 200.0);
@@ -193,6 +193,19 @@ fn a_held_ball_is_drawn_in_the_hand_before_the_server_has_answered() {
     window.assert_ball_drawn_at(BALL);
     window.release(to);
     assert_eq!(window.commands().last(), Some(&json!({"cmd": "release"})));
+}
+
+#[test]
+fn a_ball_that_is_held_still_through_a_resume_stays_grabbed() {
+    let mut window = Window::new(Role::Host);
+    let world = snapshot(0, &[[BALL.x.into(), BALL.y.into()]]);
+    window.app.session.handle(received(paused(world.clone()), window.now));
+    window.press(BALL);
+    window.move_to(EMPTY);
+    window.app.session.handle(received(world, window.now));
+    window.wait(3 * FRAME);
+    let kinds: Vec<_> = window.commands().iter().map(|command| command["cmd"].clone()).collect();
+    assert_eq!(kinds, ["edit", "grab"]);
 }
 
 #[test]

@@ -26,8 +26,8 @@ pub struct GrabPrediction {
     since: Duration,
     /// Where the pointer has been for the last latency, oldest first.
     pointer_history: VecDeque<(Duration, Pos2)>,
-    /// When the server was last asked to pull it, and where to.
-    sent: Option<(Duration, Pos2)>,
+    /// When the target was last updated, where it was, and whether the world was paused then.
+    sent: Option<(Duration, Pos2, bool)>,
     first: Option<RequestId>,
     /// The offset from the server's ball to the one that is drawn.
     offset: Vec2,
@@ -72,7 +72,7 @@ impl GrabPrediction {
         let share = match (self.released, pointer) {
             (Some(released), _) => 1.0 - (now - released).div_duration_f32(latency * SETTLING),
             (None, Some(pointer)) => {
-                if self.sent.is_none_or(|(at, _)| at + DRAG_PERIOD <= now) {
+                if self.sent.is_none_or(|(at, ..)| at + DRAG_PERIOD <= now) {
                     self.send_target(pointer, ctx);
                 }
                 self.offset =
@@ -107,12 +107,14 @@ impl GrabPrediction {
     }
 
     fn send_target(&mut self, to: Pos2, ctx: &mut ToolContext) {
-        if self.sent.replace((ctx.session.now(), to)).is_some_and(|(_, last)| last == to) {
+        let paused = ctx.session.is_paused();
+        let last = self.sent.replace((ctx.session.now(), to, paused));
+        if last.is_some_and(|(_, target, was_paused)| (target, was_paused) == (to, paused)) {
             return;
         }
         let (id, session) = (self.ball, &mut *ctx.session);
         // A grab has no effect while the world is paused, so the ball is edited instead.
-        let command = if session.is_paused() && session.denial(CommandKind::Edit).is_none() {
+        let command = if paused && session.denial(CommandKind::Edit).is_none() {
             let [x, y] = coordinates(ctx.camera.ball_bounds().clamp(to)).map(Some);
             Command::Edit(Edit::Alike {
                 ids: vec![id],
