@@ -7,7 +7,10 @@ use ballpit_protocol::{
     identity::Player,
     paint::Paint,
     scene::{Collision, Top},
-    stream::{BallInfo, Flags, Motion, RoomSettings, Snapshot, SnapshotHeader, quantise},
+    stream::{
+        BallInfo, Flags, Motion, RoomSettings, Rotation, Snapshot, SnapshotHeader, quantise,
+        quantise_angle,
+    },
 };
 
 use crate::session::{LinkEvent, ReceivedSnapshot, Session};
@@ -21,6 +24,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         positions: positions.iter().copied().map(quantise).collect(),
         displacements: vec![[0; 2]; positions.len()],
         flags: vec![Flags::default(); positions.len()],
+        rotation: Rotation::default(),
         ticks: 1,
     };
     let settings = RoomSettings {
@@ -55,6 +59,14 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
 
 pub fn paused(mut snapshot: Snapshot) -> Snapshot {
     Arc::make_mut(&mut snapshot.settings).paused = true;
+    snapshot
+}
+
+/// Gives the balls these angles, in radians.
+pub fn turned(mut snapshot: Snapshot, angles: &[f64]) -> Snapshot {
+    let angles: Vec<_> = angles.iter().copied().map(quantise_angle).collect();
+    Arc::make_mut(&mut snapshot.motion).rotation =
+        Rotation { turned: vec![0; angles.len()], angles };
     snapshot
 }
 

@@ -8,9 +8,12 @@ mod clock;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, f32::consts::TAU, time::Duration};
 
-use ballpit_protocol::stream::{BallInfo, Flags, STEPS_PER_PIXEL, Snapshot};
+use ballpit_protocol::{
+    BallId,
+    stream::{BallInfo, Flags, STEPS_PER_PIXEL, STEPS_PER_TURN, Snapshot},
+};
 
 use self::clock::PlaybackClock;
 
@@ -133,21 +136,43 @@ impl<'a> Interpolation<'a> {
     pub fn balls(self) -> impl ExactSizeIterator<Item = InterpolatedBall> + 'a {
         let Self { from, to, blend } = self;
         let pixels = |steps: [i32; 2]| steps.map(|steps| steps as f32 / STEPS_PER_PIXEL as f32);
-        let mut earlier = 0;
+        let mut find_earlier = self.earlier_index_finder();
         let balls = to.balls.iter().zip(&to.motion.positions).zip(&to.motion.flags);
         balls.map(move |((&info, &end), &flags)| {
-            while from.balls.get(earlier).is_some_and(|old| old.id < info.id) {
-                earlier += 1;
-            }
-            let is_continuous = from.balls.get(earlier).is_some_and(|old| old.id == info.id)
-                && !flags.jumped_since(from.motion.flags[earlier]);
-            let start = if is_continuous { from.motion.positions[earlier] } else { end };
+            let start = find_earlier(info.id, flags).map_or(end, |at| from.motion.positions[at]);
             let ([x0, y0], [x1, y1]) = (pixels(start), pixels(end));
-            InterpolatedBall {
-                info,
-                position: [x0 + (x1 - x0) * blend, y0 + (y1 - y0) * blend],
-                flags,
-            }
+            let position = [x0 + (x1 - x0) * blend, y0 + (y1 - y0) * blend];
+            InterpolatedBall { info, position, flags }
         })
+    }
+
+    /// Each ball's angle in the order of [`Self::balls`], in radians within one turn of zero. There
+    /// are none if no ball has an angle or a spin.
+    pub fn angles(self) -> impl ExactSizeIterator<Item = f32> + 'a {
+        let Self { from, to, blend } = self;
+        let mut find_earlier = self.earlier_index_finder();
+        let balls = to.balls.iter().zip(&to.motion.rotation.angles).zip(&to.motion.flags);
+        balls.map(move |((info, &end), &flags)| {
+            let start =
+                find_earlier(info.id, flags).map_or(end, |at| from.motion.rotation.angle(at));
+            // The stream keeps whole turns, so this is the real way round, and not the shortest.
+            let turned = f64::from(end.wrapping_sub(start)) * f64::from(blend);
+            let steps = (i64::from(start) + turned as i64) % STEPS_PER_TURN as i64;
+            steps as f32 * (TAU / STEPS_PER_TURN as f32)
+        })
+    }
+
+    /// Gives a function that finds a ball's index in `from`, unless the ball is new or has jumped.
+    /// It merges the two lists, so it must be called in id order.
+    fn earlier_index_finder(self) -> impl FnMut(BallId, Flags) -> Option<usize> + 'a {
+        let (from, mut index) = (self.from, 0);
+        move |id, flags| {
+            while from.balls.get(index).is_some_and(|old| old.id < id) {
+                index += 1;
+            }
+            let is_continuous = from.balls.get(index).is_some_and(|old| old.id == id)
+                && !flags.jumped_since(from.motion.flags[index]);
+            is_continuous.then_some(index)
+        }
     }
 }

@@ -20,6 +20,7 @@ mod panel;
 mod platform;
 mod platform_request;
 mod render;
+mod spin_marks;
 mod terrain;
 #[cfg(test)]
 mod tests;

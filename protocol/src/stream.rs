@@ -20,6 +20,7 @@ mod message;
 mod motion;
 mod pacer;
 mod planes;
+mod rotation;
 mod sender;
 mod snapshot;
 
@@ -31,6 +32,7 @@ pub use self::{
     message::{DecodeError, Packet, StreamRequest},
     motion::{Flags, Motion, STEPS_PER_PIXEL, quantise},
     pacer::Pacer,
+    rotation::{Rotation, STEPS_PER_TURN, quantise_angle},
     sender::{StreamSender, Transmit},
     snapshot::{Cursor, RoomSettings, Snapshot, SnapshotHeader},
 };

@@ -191,7 +191,10 @@ impl Sandbox {
             positions[slot] = quantise(position.into());
             flags[slot] = Flags::new(near_terrain, self.jumps[slot]);
         });
-        self.poses.insert((self.revision, Arc::new(Poses { positions, flags }))).1.clone()
+        self.poses
+            .insert((self.revision, Arc::new(Poses { positions, flags, angles: Vec::new() })))
+            .1
+            .clone()
     }
 
     pub fn slot(&self, id: BallId) -> Result<usize, Refusal> {

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
 use super::*;
-use crate::fixture::{paused, snapshot};
+use crate::fixture::{paused, snapshot, turned};
 
 /// In px/s: one px a tick, which the stream carries exactly.
 const SPEED: f64 = 60.0;
@@ -205,4 +205,16 @@ fn slow_motion_is_smooth_though_most_snapshots_repeat_a_tick() {
         snapshot
     };
     assert_steady(after(&CLEAN.play(5.0, (0..).map(tenth_speed)), 0.5), SPEED / 10.0);
+}
+
+#[test]
+fn a_ball_turns_the_real_way_round_however_far_it_turns_between_snapshots() {
+    // The stream's integers wrap round at 32,768 turns, which the last pair crosses.
+    let far = 32_768.0 * f64::from(TAU);
+    for (start, end) in [(0.0, 1.0), (0.0, 5.0), (1.0, -4.0), (2.0, 40.0), (far - 2.0, far + 3.0)] {
+        let [from, to] = [start, end].map(|angle| turned(snapshot(0, &[[0.0; 2]]), &[angle]));
+        let shown = Interpolation { from: &from, to: &to, blend: 0.25 }.angles().next().unwrap();
+        let error = f64::from(shown) - (start + (end - start) * 0.25);
+        assert!(error.cos() > 0.999, "{shown} between {start} and {end}");
+    }
 }

@@ -1,8 +1,8 @@
 //! The window's behaviour with no screen and no server: input goes in, commands and shapes come out.
 
-use std::time::Duration;
+use std::{f64::consts::FRAC_PI_2, time::Duration};
 
-use ballpit_protocol::{BallId, Role};
+use ballpit_protocol::{BallId, Color, Role, stream::BallInfo};
 use egui::{
     Event, Key, Modifiers, PointerButton, Pos2, RawInput, Rect, TouchDeviceId, TouchPhase,
     epaint::Primitive, pos2, vec2,
@@ -16,7 +16,7 @@ use super::{
     platform_request::PlatformRequest,
     tools::Tool,
 };
-use crate::fixture::{join, paused, received, reply, snapshot};
+use crate::fixture::{join, paused, received, reply, snapshot, turned};
 
 const BALL: Pos2 = pos2(400.0, 300.0);
 const EMPTY: Pos2 = pos2(800.0, 200.0);
@@ -321,4 +321,22 @@ fn recovered_work_is_restored_or_dismissed_from_the_keyboard() {
         assert_eq!(window.platform_requests, Vec::from_iter(load), "{keys:?}");
         assert_eq!((window.commands(), window.app.recovered), (vec![], None), "{keys:?}");
     }
+}
+
+#[test]
+fn a_ball_has_a_mark_only_if_the_world_has_spin_and_the_ball_is_large_enough() {
+    let mut window = Window::new(Role::Viewer);
+    assert!(window.capsules(Shading::Flat).is_empty());
+
+    let mut world = turned(snapshot(0, &[[BALL.x.into(), BALL.y.into()]]), &[FRAC_PI_2]);
+    window.app.session.handle(received(world.clone(), window.now));
+    window.frame([]);
+    let [mark] = window.capsules(Shading::Flat)[..] else { panic!("{:?}", window.drawn) };
+    let direction = (mark.to - BALL).normalized();
+    assert!((direction - vec2(0.0, 1.0)).length() < 1e-3, "a quarter turn clockwise points down");
+
+    world.balls = vec![BallInfo::new(BallId(0), 2.0, Color(0))].into();
+    window.app.session.handle(received(world, window.now));
+    window.frame([]);
+    assert!(window.capsules(Shading::Flat).is_empty());
 }

@@ -18,6 +18,7 @@ use egui::{
 use super::{
     batch::{Batch, Capsule, Shading, color32, contrast_color},
     camera::Camera,
+    spin_marks::spin_marks,
     terrain::TerrainTextures,
     tools::{Tool, Tools},
     ui::theme::{ACCENT, BACKDROP, HOVERED},
@@ -97,11 +98,13 @@ impl WorldPainter {
         self.draw_cursors(&above, &markers, session, &newest.cursors);
         tools.draw(&above, &markers);
         let arrows = overlays.contains(&Overlay::Velocity).then(|| arrows(&markers));
+        let visible = to_screen.inverse() * painter.clip_rect();
+        let spin_marks = spin_marks(&balls, interpolation.angles(), visible, camera.scale());
 
         let shading =
             if overlays.contains(&Overlay::Outline) { Shading::Outlined } else { Shading::Shaded };
         Batch::Capsules { capsules: balls, shading }.add_to(&painter, to_screen);
-        if let Some(capsules) = arrows {
+        for capsules in [spin_marks, arrows.unwrap_or_default()] {
             Batch::Capsules { capsules, shading: Shading::Flat }.add_to(&painter, to_screen);
         }
         if !session.is_current() {

@@ -29,6 +29,11 @@ impl BallInfo {
     pub fn radius(&self) -> f64 {
         f64::from(self.radius) / RADIUS_STEPS_PER_PIXEL
     }
+
+    /// The radius in px times `factor`, rounded up.
+    pub(super) fn scaled_radius(&self, factor: u64) -> u64 {
+        (u64::from(self.radius) * factor).div_ceil(RADIUS_STEPS_PER_PIXEL as u64)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,6 +113,10 @@ pub(super) fn carry_over(motion: &Motion, old: &[BallInfo], new: &[BallInfo]) ->
             carried.positions.push(motion.positions[index]);
             carried.displacements.push(motion.displacements[index]);
             carried.flags.push(motion.flags[index]);
+            if !motion.rotation.is_empty() {
+                carried.rotation.angles.push(motion.rotation.angles[index]);
+                carried.rotation.turned.push(motion.rotation.turned[index]);
+            }
         }
     }
     carried.grow(new.len());

@@ -8,7 +8,8 @@ use super::{
     BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
     ball_list::carry_over,
     message::{
-        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, Message, PackedTiles,
+        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, Message, MotionChange,
+        PackedTiles,
     },
     snapshot::Digest,
 };
@@ -97,9 +98,13 @@ impl SnapshotDecoder {
     }
 
     fn apply_keyframe(&mut self, keyframe: Keyframe) -> Result<Snapshot, DecodeError> {
-        let Keyframe { header, settings, cursors, motion, checksum } = keyframe;
+        let Keyframe { header, settings, cursors, motion, rotation, checksum } = keyframe;
         let Sections { terrain, paint, balls, .. } = &self.sections;
-        let motion = Arc::new(motion.unpack(balls.len())?);
+        let mut motion = motion.unpack(balls.len())?;
+        if let Some(rotation) = rotation {
+            motion.rotation = rotation.unpack(balls)?;
+        }
+        let motion = Arc::new(motion);
         let (terrain, paint, balls) = (terrain.clone(), paint.clone(), balls.clone());
         self.verify(Snapshot { header, settings, terrain, paint, balls, motion, cursors }, checksum)
     }
@@ -129,8 +134,14 @@ impl SnapshotDecoder {
         if !Arc::ptr_eq(&new.balls, &old.balls) {
             new.motion = Arc::new(carry_over(&old.motion, &old.balls, &new.balls));
         }
-        if let Some(motion) = delta.motion {
-            new.motion = Arc::new(motion.apply(&new.motion)?);
+        match delta.motion {
+            MotionChange::Unchanged => {}
+            MotionChange::Linear(linear) => new.motion = Arc::new(linear.apply(&new.motion)?),
+            MotionChange::Rotating(linear, rotation) => {
+                let mut motion = linear.apply(&new.motion)?;
+                motion.rotation = rotation.apply(&new.motion, &motion, &new.balls)?;
+                new.motion = Arc::new(motion);
+            }
         }
         self.verify(new, delta.checksum)
     }

@@ -5,10 +5,11 @@ use std::{borrow::Cow, sync::Arc};
 use bytes::Bytes;
 
 use super::{
-    BallInfo, Cursor, Flags, Motion, Packet, RoomSettings, Snapshot, SnapshotHeader,
+    BallInfo, Cursor, Flags, Motion, Packet, RoomSettings, Rotation, Snapshot, SnapshotHeader,
     ball_list::{BallListDelta, carry_over},
-    message::{Change, Delta, Message, PackedTiles},
+    message::{Change, Delta, Message, MotionChange, PackedTiles},
     motion::MotionDelta,
+    rotation::RotationDelta,
     snapshot::Digest,
 };
 use crate::{Tick, paint::Paint};
@@ -28,11 +29,14 @@ pub struct RawSnapshot {
 }
 
 /// Each list has one entry for each of [`RawSnapshot::balls`], in the same order.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Poses {
     /// Positions as [`super::quantise`] gives them.
     pub positions: Vec<[i32; 2]>,
     pub flags: Vec<Flags>,
+    /// Angles as [`super::quantise_angle`] gives them. This is empty when no ball has an angle or
+    /// a spin. Otherwise windows draw a mark on every ball that is large enough to show it.
+    pub angles: Vec<i32>,
 }
 
 #[derive(Default)]
@@ -44,7 +48,7 @@ struct Previous {
     snapshot: Snapshot,
     digest: Digest,
     poses: Arc<Poses>,
-    /// Whether every displacement is zero.
+    /// Whether `snapshot.motion` is at rest, which takes a pass over every ball to find out.
     at_rest: bool,
 }
 
@@ -59,10 +63,10 @@ impl SnapshotEncoder {
             micros: raw.micros,
             clients: raw.clients,
         };
-        let (motion, motion_delta) = encode_motion(previous.as_ref(), &raw);
-        let at_rest = match (&previous, &motion_delta) {
-            (Some(previous), None) => previous.at_rest,
-            _ => motion.displacements.iter().all(|displacement| *displacement == [0; 2]),
+        let (motion, motion_change) = encode_motion(previous.as_ref(), &raw);
+        let at_rest = match (&previous, &motion_change) {
+            (Some(previous), MotionChange::Unchanged) => previous.at_rest,
+            _ => motion.is_at_rest(),
         };
         let RawSnapshot { settings, terrain, paint, balls, poses, cursors, .. } = raw;
         let snapshot = Snapshot { header, settings, terrain, paint, balls, motion, cursors };
@@ -75,7 +79,7 @@ impl SnapshotEncoder {
                 ticks: header.tick.0.wrapping_sub(old.header.tick.0),
                 micros: header.micros.wrapping_sub(old.header.micros),
                 changes: changes(old, &snapshot),
-                motion: motion_delta,
+                motion: motion_change,
                 checksum: digest.checksum(),
             })))
         });
@@ -84,31 +88,38 @@ impl SnapshotEncoder {
     }
 }
 
-fn encode_motion(
-    previous: Option<&Previous>,
-    raw: &RawSnapshot,
-) -> (Arc<Motion>, Option<MotionDelta>) {
-    let Poses { positions, flags } = &*raw.poses;
+fn encode_motion(previous: Option<&Previous>, raw: &RawSnapshot) -> (Arc<Motion>, MotionChange) {
+    let Poses { positions, flags, angles } = &*raw.poses;
+    let advance = |before: &Motion, ticks| {
+        let mut motion = before.advanced_to(positions.clone(), flags.clone(), ticks);
+        motion.rotation = Rotation::between(before, &motion, &raw.balls, angles);
+        Arc::new(motion)
+    };
     let Some(Previous { snapshot: old, poses, at_rest, .. }) = previous else {
-        let (positions, flags) = (positions.clone(), flags.clone());
         let displacements = vec![[0; 2]; positions.len()];
-        return (Arc::new(Motion { positions, displacements, flags, ticks: 0 }), None);
+        let rotation = Rotation { angles: angles.clone(), turned: Vec::new() };
+        let (positions, flags) = (positions.clone(), flags.clone());
+        let still = Motion { positions, displacements, flags, rotation, ticks: 0 };
+        return (advance(&still, 0), MotionChange::Unchanged);
     };
     let ticks = u32::try_from(raw.tick.0 - old.header.tick.0).unwrap_or(u32::MAX);
     let before = if Arc::ptr_eq(&old.balls, &raw.balls) {
-        let unmoved = Arc::ptr_eq(poses, &raw.poses)
-            || (*positions == poses.positions && *flags == poses.flags);
         // A pause keeps the displacements, so that velocity arrows still show.
-        if unmoved && (*at_rest || ticks == 0) {
-            return (old.motion.clone(), None);
+        if (*at_rest || ticks == 0) && (Arc::ptr_eq(poses, &raw.poses) || *poses == raw.poses) {
+            return (old.motion.clone(), MotionChange::Unchanged);
         }
         Cow::Borrowed(&*old.motion)
     } else {
         Cow::Owned(carry_over(&old.motion, &old.balls, &raw.balls))
     };
-    let motion = before.advanced_to(positions.clone(), flags.clone(), ticks);
-    let delta = MotionDelta::between(&before, &motion, raw.settings.gravity);
-    (Arc::new(motion), Some(delta))
+    let motion = advance(&before, ticks);
+    let linear = MotionDelta::between(&before, &motion, raw.settings.gravity);
+    let change = if motion.rotation.is_empty() {
+        MotionChange::Linear(linear)
+    } else {
+        MotionChange::Rotating(linear, RotationDelta::between(&before, &motion, &raw.balls))
+    };
+    (motion, change)
 }
 
 fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {

@@ -10,11 +10,14 @@ use super::{
     ball_list::PackedBallList,
     message::{Keyframe, Message, PackedTiles},
     motion::PackedMotion,
+    rotation::PackedRotation,
 };
 use crate::paint::TileKey;
 
 /// About what a keyframe spends on one ball's motion, in bytes.
 const KEYFRAME_BYTES_PER_BALL: usize = 5;
+/// About what it spends on top of that for a ball that has an angle.
+const KEYFRAME_BYTES_PER_ANGLE: usize = 2;
 /// A backlog this small is always worth sending: it keeps playback smooth across a hiccup.
 const FREE_BACKLOG_BYTES: usize = 2_048;
 const MAX_BACKLOG: usize = 32;
@@ -59,7 +62,9 @@ impl SnapshotHistory {
 
         let mut backlog = VecDeque::new();
         if let Some((before, delta)) = before.zip(delta) {
-            let budget = FREE_BACKLOG_BYTES + KEYFRAME_BYTES_PER_BALL * snapshot.balls.len();
+            let budget = FREE_BACKLOG_BYTES
+                + KEYFRAME_BYTES_PER_BALL * snapshot.balls.len()
+                + KEYFRAME_BYTES_PER_ANGLE * snapshot.motion.rotation.angles.len();
             let mut bytes = delta.bytes();
             backlog.push_back(delta);
             for earlier in before.backlog.iter().rev().take(MAX_BACKLOG - 1) {
@@ -113,6 +118,7 @@ impl SnapshotHistory {
                 settings: snapshot.settings.clone(),
                 cursors: snapshot.cursors.clone(),
                 motion: PackedMotion::pack(&snapshot.motion),
+                rotation: PackedRotation::pack(&snapshot.motion.rotation, &snapshot.balls),
                 checksum: snapshot.digest(None).checksum(),
             })))
         });

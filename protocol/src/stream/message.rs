@@ -11,6 +11,7 @@ use super::{
     Cursor, RELEASE, RoomSettings, SnapshotHeader,
     ball_list::{BallListDelta, PackedBallList},
     motion::{MotionDelta, PackedMotion},
+    rotation::{PackedRotation, RotationDelta},
 };
 use crate::{
     identity::Player,
@@ -52,6 +53,7 @@ pub(super) struct Keyframe {
     pub settings: Arc<RoomSettings>,
     pub cursors: Arc<Vec<Cursor>>,
     pub motion: PackedMotion,
+    pub rotation: Option<PackedRotation>,
     pub checksum: [u8; 4],
 }
 
@@ -62,9 +64,17 @@ pub(super) struct Delta {
     pub ticks: u64,
     pub micros: u64,
     pub changes: Vec<Change>,
-    /// This is absent when no ball's motion has changed.
-    pub motion: Option<MotionDelta>,
+    pub motion: MotionChange,
     pub checksum: [u8; 4],
+}
+
+/// One tag covers both deltas, so that a world with no rotation spends no byte on saying so.
+#[derive(Serialize, Deserialize)]
+pub(super) enum MotionChange {
+    Unchanged,
+    /// No ball has an angle or a spin.
+    Linear(MotionDelta),
+    Rotating(MotionDelta, RotationDelta),
 }
 
 #[derive(Serialize, Deserialize)]

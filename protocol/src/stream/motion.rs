@@ -18,7 +18,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    DecodeError,
+    DecodeError, Rotation,
     entropy::PackedBytes,
     planes::{PackedPairs, unzigzag, zigzag},
 };
@@ -91,13 +91,20 @@ pub struct Motion {
     /// How far each ball moved in the last `ticks`, in steps. It is zero after a jump.
     pub displacements: Vec<[i32; 2]>,
     pub flags: Vec<Flags>,
+    pub rotation: Rotation,
     pub ticks: u32,
 }
 
 impl Motion {
     pub(super) fn with_capacity(count: usize, ticks: u32) -> Self {
         let pairs = || Vec::with_capacity(count);
-        Self { positions: pairs(), displacements: pairs(), flags: Vec::with_capacity(count), ticks }
+        Self {
+            positions: pairs(),
+            displacements: pairs(),
+            flags: Vec::with_capacity(count),
+            rotation: Rotation::default(),
+            ticks,
+        }
     }
 
     /// Makes room for new balls.
@@ -105,6 +112,16 @@ impl Motion {
         self.positions.resize(count, [0; 2]);
         self.displacements.resize(count, [0; 2]);
         self.flags.resize(count, Flags::ABSENT);
+        if !self.rotation.is_empty() {
+            self.rotation.angles.resize(count, 0);
+            self.rotation.turned.resize(count, 0);
+        }
+    }
+
+    /// Whether no ball moved or turned in the last `ticks`.
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.displacements.iter().all(|displacement| *displacement == [0; 2])
+            && self.rotation.turned.iter().all(|turned| *turned == 0)
     }
 
     pub fn len(&self) -> usize {
@@ -127,7 +144,7 @@ impl Motion {
         self.displacements[index].map(|steps| f64::from(steps) / STEPS_PER_PIXEL / seconds)
     }
 
-    /// The motion that takes each ball from here to `positions` in `ticks`.
+    /// The motion that takes each ball from here to `positions` in `ticks`, with no rotation.
     pub(super) fn advanced_to(
         &self,
         positions: Vec<[i32; 2]>,
@@ -142,7 +159,7 @@ impl Motion {
                 },
             )
             .collect();
-        Self { positions, displacements, flags, ticks }
+        Self { positions, displacements, flags, rotation: Rotation::default(), ticks }
     }
 }
 
@@ -281,7 +298,7 @@ impl MotionDelta {
     }
 }
 
-/// A whole [`Motion`], for a keyframe.
+/// A [`Motion`] without its rotation, for a keyframe.
 #[derive(Serialize, Deserialize)]
 pub(super) struct PackedMotion {
     positions: PackedPairs,
@@ -305,6 +322,7 @@ impl PackedMotion {
             positions: self.positions.unpack(count)?,
             displacements: self.displacements.unpack(count)?,
             flags: self.flags.unpack(count)?.into_iter().map(Flags).collect(),
+            rotation: Rotation::default(),
             ticks: self.ticks,
         })
     }

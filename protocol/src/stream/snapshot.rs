@@ -43,7 +43,8 @@ impl Snapshot {
         let motion = match before {
             Some((old, digest)) if Arc::ptr_eq(&old.motion, &self.motion) => digest.motion,
             _ => {
-                let flags = hash(bytemuck::cast_slice(&self.motion.flags), 0);
+                let angles = hash(bytemuck::cast_slice(&self.motion.rotation.angles), 0);
+                let flags = hash(bytemuck::cast_slice(&self.motion.flags), angles);
                 hash(bytemuck::cast_slice(&self.motion.positions), flags)
             }
         };

@@ -1,12 +1,15 @@
 //! The decoder rebuilds exactly what the encoder was given.
 
-use std::{sync::Arc, time::Duration};
+use std::{f64::consts::TAU, sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     Color, PlayerId, Role,
     identity::Player,
     paint::{Ink, Mark, TileKey},
-    stream::{DecodeError, Packet, RELEASE, SnapshotDecoder, SnapshotHistory, StreamSender},
+    stream::{
+        DecodeError, Packet, RELEASE, STEPS_PER_TURN, SnapshotDecoder, SnapshotHistory,
+        StreamSender, quantise_angle,
+    },
 };
 use rand::{RngExt, seq::IndexedRandom};
 
@@ -29,6 +32,7 @@ fn catch_up((sender, decoder): &mut Link, history: &SnapshotHistory) -> usize {
 fn after_any_changes_skips_and_joins_a_decoder_has_the_quantised_world() {
     for seed in 0..20 {
         let mut world = World::new(seed, 40);
+        world.radii = 0.5..[4.0, 512.0][seed as usize % 2];
         let mut links: [Link; 4] = Default::default();
         for _ in 0..150 {
             (0..3).for_each(|_| world.disturb());
@@ -44,7 +48,12 @@ fn after_any_changes_skips_and_joins_a_decoder_has_the_quantised_world() {
             }
             let snapshot = links[0].1.snapshot().unwrap();
             assert_eq!((&snapshot.balls, &snapshot.paint), (&world.infos, &world.paint));
+            let rotation = &snapshot.motion.rotation;
+            assert_eq!(rotation.is_empty(), !world.has_rotation());
             for (index, ball) in world.balls.iter().enumerate() {
+                let steps = rotation.angle(index).wrapping_sub(quantise_angle(ball.angle));
+                let at_rim = f64::from(steps) / STEPS_PER_TURN * TAU * world.infos[index].radius();
+                assert!(at_rim.abs() <= 1.0 / 8.0, "{at_rim} px");
                 let errors = snapshot.motion.position(index).into_iter().zip(ball.position);
                 assert!(
                     errors.into_iter().all(|(shown, truth)| (shown - truth).abs() <= 1.0 / 16.0)
@@ -73,6 +82,29 @@ fn joining_flying_resting_and_small_changes_each_cost_little() {
         world.paint.set(TileKey { y: 0, x: 0 }, vec![mark]);
     };
     assert!(bytes_after(paint) <= 100);
+}
+
+#[test]
+fn turning_costs_little_and_resting_at_an_angle_costs_nothing() {
+    const BALLS: usize = 5_000;
+    // The mean over 30 snapshots of balls that turn on the spot, at up to `spin` rad/s.
+    let bits_per_ball = |spin: f64| {
+        let (mut world, mut link) = (World::new(1, BALLS), Link::default());
+        for ball in &mut world.balls {
+            ball.angle = world.random.random_range(-9.0..9.0);
+            ball.spin = spin * world.random.random_range(-1.0..1.0);
+        }
+        let sizes = (0..33).map(|_| {
+            world.turn(2);
+            catch_up(&mut link, world.publish())
+        });
+        8.0 * sizes.skip(3).sum::<usize>() as f64 / 30.0 / BALLS as f64
+    };
+    for (spin, most) in [(0.0, 0.04), (0.1, 0.4), (30.0, 2.0), (3_000.0, 2.0)] {
+        let bits = bits_per_ball(spin);
+        println!("{spin} rad/s: {bits:.3} bits a ball");
+        assert!(bits <= most, "{bits} bits a ball at {spin} rad/s");
+    }
 }
 
 #[test]

@@ -52,6 +52,7 @@ fn fuzzed_streams_never_give_balls_that_the_server_did_not_send() {
     for _ in 0..6 {
         (0..4).for_each(|_| world.disturb());
         world.terrain = None;
+        world.balls.iter_mut().step_by(3).for_each(|ball| ball.spin += 9.0);
         world.fly(1);
         let history = world.publish();
         let packets = packets(history, &mut sender, Duration::ZERO);
@@ -62,7 +63,10 @@ fn fuzzed_streams_never_give_balls_that_the_server_did_not_send() {
     let was_sent = |got: &Snapshot| {
         sent.iter().any(|sent| {
             let (a, b) = (&got.motion, &sent.motion);
-            got.balls == sent.balls && a.positions == b.positions && a.flags == b.flags
+            got.balls == sent.balls
+                && a.positions == b.positions
+                && a.flags == b.flags
+                && a.rotation.angles == b.rotation.angles
         })
     };
     let (mut accepted, mut refused) = (0, 0);

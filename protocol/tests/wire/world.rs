@@ -1,6 +1,6 @@
 //! A stand-in for the server's world, with an encoder attached.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     BallId, Color, Tick,
@@ -8,7 +8,7 @@ use ballpit_protocol::{
     scene::{Collision, Top},
     stream::{
         BallInfo, Flags, Packet, Poses, RawSnapshot, RoomSettings, SnapshotEncoder,
-        SnapshotHistory, StreamSender, Transmit, quantise,
+        SnapshotHistory, StreamSender, Transmit, quantise, quantise_angle,
     },
 };
 use bytes::Bytes;
@@ -20,6 +20,8 @@ const GRAVITY: f64 = 500.0;
 pub struct Ball {
     pub position: [f64; 2],
     velocity: [f64; 2],
+    pub angle: f64,
+    pub spin: f64,
     jumps: u8,
 }
 
@@ -28,6 +30,8 @@ pub struct World {
     pub random: Pcg64Mcg,
     pub tick: u64,
     next_id: u64,
+    /// The range of the radii that balls are given.
+    pub radii: Range<f64>,
     pub balls: Vec<Ball>,
     pub infos: Arc<Vec<BallInfo>>,
     pub terrain: Option<Arc<Bytes>>,
@@ -42,6 +46,7 @@ impl World {
             random: Pcg64Mcg::seed_from_u64(seed),
             tick: 0,
             next_id: 1,
+            radii: 2.0..4.0,
             balls: Vec::new(),
             infos: Arc::default(),
             terrain: None,
@@ -59,12 +64,12 @@ impl World {
 
     fn info(&mut self, id: u64) -> BallInfo {
         let color = *Color::PALETTE.choose(&mut self.random).unwrap();
-        BallInfo::new(BallId(id), self.random.random_range(2.0..4.0), color)
+        BallInfo::new(BallId(id), self.random.random_range(self.radii.clone()), color)
     }
 
     pub fn spawn(&mut self) {
         let (position, velocity) = (self.pair(1_000.0), self.pair(200.0));
-        self.balls.push(Ball { position, velocity, jumps: 0 });
+        self.balls.push(Ball { position, velocity, angle: 0.0, spin: 0.0, jumps: 0 });
         let info = self.info(self.next_id);
         Arc::make_mut(&mut self.infos).push(info);
         self.next_id += 1;
@@ -73,7 +78,8 @@ impl World {
     pub fn fly(&mut self, ticks: u64) {
         let seconds = ticks as f64 / 60.0;
         self.tick += ticks;
-        for Ball { position, velocity, .. } in &mut self.balls {
+        for Ball { position, velocity, angle, spin, .. } in &mut self.balls {
+            *angle += *spin * seconds;
             position[0] += velocity[0] * seconds;
             position[1] += (velocity[1] + GRAVITY * seconds / 2.0) * seconds;
             velocity[1] += GRAVITY * seconds;
@@ -86,7 +92,7 @@ impl World {
 
     pub fn disturb(&mut self) {
         let index = self.random.random_range(0..self.balls.len().max(1));
-        match self.random.random_range(0..12) {
+        match self.random.random_range(0..14) {
             0 => (0..self.random.random_range(1..30)).for_each(|_| self.spawn()),
             1 => self.collide_all(),
             2 => {
@@ -114,13 +120,29 @@ impl World {
                 self.balls[index].position = self.pair(65_536.0);
                 self.balls[index].jumps += 1;
             }
+            10 | 11 => self.balls[index].spin = self.pair(1.0)[0].powi(5) * 20_000.0,
+            12 if self.random.random_bool(0.3) => {
+                self.balls.iter_mut().for_each(|ball| (ball.angle, ball.spin) = (0.0, 0.0));
+            }
             _ => {}
         }
     }
 
+    /// Lets `ticks` pass in which the balls turn, but stay where they are.
+    pub fn turn(&mut self, ticks: u64) {
+        self.tick += ticks;
+        self.balls.iter_mut().for_each(|ball| ball.angle += ball.spin * ticks as f64 / 60.0);
+    }
+
+    pub fn has_rotation(&self) -> bool {
+        self.balls.iter().any(|ball| ball.angle != 0.0 || ball.spin != 0.0)
+    }
+
     pub fn publish(&mut self) -> &SnapshotHistory {
         let flags = |ball: &Ball| Flags::new(ball.position[0] > 0.0, ball.jumps);
+        let turning = if self.has_rotation() { &self.balls[..] } else { &[] };
         let poses = Poses {
+            angles: turning.iter().map(|ball| quantise_angle(ball.angle)).collect(),
             positions: self.balls.iter().map(|ball| quantise(ball.position)).collect(),
             flags: self.balls.iter().map(flags).collect(),
         };
