@@ -12,6 +12,9 @@ mod harness;
 #[path = "../../tests/e2e/nats.rs"]
 mod nats;
 #[allow(dead_code, reason = "the tests use more of it")]
+#[path = "../../tests/e2e/phone.rs"]
+mod phone;
+#[allow(dead_code, reason = "the tests use more of it")]
 #[path = "../../tests/e2e/screen.rs"]
 mod screen;
 

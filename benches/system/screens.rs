@@ -7,9 +7,10 @@ use std::{thread, time::Duration};
 use serde_json::json;
 
 use crate::{
-    chromium::Phone,
+    chromium::Chromium,
     gauges::{Column, median, peak_mib, print_by_size, timed},
     harness::{Home, Process, Server, eventually, number, terrain},
+    phone::Phone,
     scenes,
     screen::{Desktop, Rgb, Screenshot},
 };
@@ -51,7 +52,7 @@ pub fn page() {
           return extension;
         }";
     print_by_size(|balls| {
-        let (home, mut phone) = (Home::new(), Phone::blank());
+        let (home, mut phone) = (Home::new(), Chromium::launch());
         phone.call("Page.enable", json!({}));
         phone.call("Page.addScriptToEvaluateOnNewDocument", json!({ "source": SHORTCUT }));
         let (server, side) = serve(&home, balls);

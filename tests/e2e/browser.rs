@@ -1,28 +1,55 @@
-//! The real page, in Chromium. `.ci/web` installs what these need, and runs them.
+//! The real page, in each browser. `.ci/web` installs what these need, and runs them.
 
 use std::net::{TcpListener, TcpStream};
 
 use serde_json::json;
 
 use crate::{
-    chromium::Phone,
     harness::{Home, Process, Server, eventually, number},
+    phone::{DENSITY, Phone},
     screen::{BACKGROUND, BLUE, Desktop, INK, Point, RED, RED_BALL, scene},
 };
 
-/// On the phone's screen.
+/// Where the Draw tool's button is on the phone's screen.
 const DRAW_BUTTON: Point = [131.0, 608.0];
 
-fn open(server: &Server) -> Phone {
-    Phone::open(&format!("http://{}/", server.address))
+/// Makes a test for each browser of each function.
+macro_rules! in_each_browser {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[test]
+            #[ignore = "needs the web feature, Chromium, Xvfb, xdotool and nginx"]
+            fn chromium() {
+                super::$test::<crate::chromium::Chromium>();
+            }
+
+            #[test]
+            #[ignore = "needs the web feature, Firefox, Xvfb, xdotool and nginx"]
+            fn firefox() {
+                super::$test::<crate::firefox::Firefox>();
+            }
+        }
+    )+};
 }
 
-#[test]
-#[ignore = "needs the web feature, Chromium, Xvfb and xdotool"]
-fn a_stroke_drawn_in_the_page_appears_in_the_window_and_the_other_way_round() {
+in_each_browser!(
+    a_stroke_drawn_in_the_page_appears_in_the_window_and_the_other_way_round,
+    the_page_is_small_and_sharp_and_zooms_with_two_fingers,
+    a_hidden_tab_drops_the_stream_and_returns_to_the_present,
+    an_idle_page_slows_down_and_wakes_for_a_tap,
+    a_dropped_scene_file_is_loaded,
+    an_invite_link_works_under_a_proxys_sub_path,
+    only_an_exception_of_its_own_stops_the_page,
+);
+
+fn open<P: Phone>(server: &Server) -> P {
+    P::open(&format!("http://{}/", server.address))
+}
+
+fn a_stroke_drawn_in_the_page_appears_in_the_window_and_the_other_way_round<P: Phone>() {
     let desktop = Desktop::new();
     let server = desktop.home.serve_scene(scene(), &[]);
-    let (_window, mut phone) = (desktop.join(&server, &[]), open(&server));
+    let (_window, mut phone) = (desktop.join(&server, &[]), open::<P>(&server));
 
     phone.swipe(&[[DRAW_BUTTON]]);
     let [from, to] = phone.locate([[100.0, 250.0], [300.0, 250.0]]);
@@ -33,16 +60,14 @@ fn a_stroke_drawn_in_the_page_appears_in_the_window_and_the_other_way_round() {
     phone.wait_for("the window's stroke is in the page", &[([450.0, 200.0], INK)]);
 }
 
-#[test]
-#[ignore = "needs the web feature and Chromium"]
-fn the_page_is_small_and_sharp_and_zooms_with_two_fingers() {
+fn the_page_is_small_and_sharp_and_zooms_with_two_fingers<P: Phone>() {
     let server = Home::new().serve_scene(scene(), &[]);
-    let mut phone = open(&server);
+    let mut phone = open::<P>(&server);
     let sizes =
         "performance.getEntries().reduce((sum, file) => sum + (file.encodedBodySize ?? 0), 0)";
     let download = number(&phone.evaluate(sizes));
     assert!((100_000.0..=1_500_000.0).contains(&download), "{download} bytes");
-    assert_eq!(number(&phone.evaluate("canvas.width / innerWidth")), Phone::DENSITY);
+    assert_eq!(number(&phone.evaluate("canvas.width / innerWidth")), DENSITY);
 
     let fitted = phone.screenshot().count(RED);
     let [[x, y]] = phone.locate([RED_BALL]);
@@ -51,11 +76,9 @@ fn the_page_is_small_and_sharp_and_zooms_with_two_fingers() {
     assert_eq!(server.client().balls().len(), 2, "a pinch is no tap");
 }
 
-#[test]
-#[ignore = "needs the web feature and Chromium"]
-fn a_hidden_tab_drops_the_stream_and_returns_to_the_present() {
+fn a_hidden_tab_drops_the_stream_and_returns_to_the_present<P: Phone>() {
     let server = Home::new().serve_scene(scene(), &[]);
-    let (mut phone, mut client) = (open(&server), server.client());
+    let (mut phone, mut client) = (open::<P>(&server), server.client());
     let players = client.cmd("players")["players"].take();
     phone.evaluate(
         "restarts = 0; const send = WebSocket.prototype.send;
@@ -64,7 +87,13 @@ fn a_hidden_tab_drops_the_stream_and_returns_to_the_present() {
            send.call(this, data);
          }",
     );
-    phone.new_tab();
+    // Firefox on a desktop still gives a hidden tab some frames, and the page then keeps up.
+    phone.evaluate(
+        "const request = requestAnimationFrame;
+         requestAnimationFrame = (draw) =>
+           request(function wait() { document.hidden ? request(wait) : draw(); }); 0",
+    );
+    phone.hide();
     eventually("the tab is hidden", || (phone.evaluate("document.hidden") == true).then_some(()));
 
     // Twice as long as the page keeps what it has not drawn.
@@ -81,26 +110,22 @@ fn a_hidden_tab_drops_the_stream_and_returns_to_the_present() {
     assert_eq!(client.cmd("players")["players"], players, "it kept its connection");
 }
 
-#[test]
-#[ignore = "needs the web feature and Chromium"]
-fn a_still_page_dozes_and_wakes_for_a_tap() {
+fn an_idle_page_slows_down_and_wakes_for_a_tap<P: Phone>() {
     let server = Home::new().serve_scene(scene(), &[]);
-    let mut phone = open(&server);
+    let mut phone = open::<P>(&server);
     phone.evaluate(
-        "longestDoze = 0; const set = setTimeout;
-         setTimeout = (alarm, ms) => (longestDoze = Math.max(longestDoze, ms % 1000), set(alarm, ms))",
+        "longestDelay = 0; const set = setTimeout;
+         setTimeout = (callback, ms) => (longestDelay = Math.max(longestDelay, ms % 1000), set(callback, ms))",
     );
-    eventually("it dozes", || (number(&phone.evaluate("longestDoze")) > 50.0).then_some(()));
+    eventually("it slows down", || (number(&phone.evaluate("longestDelay")) > 50.0).then_some(()));
     let tap = phone.locate([[300.0, 200.0]]);
     phone.swipe(&[tap]);
     phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
 }
 
-#[test]
-#[ignore = "needs the web feature and Chromium"]
-fn a_dropped_scene_file_is_loaded() {
+fn a_dropped_scene_file_is_loaded<P: Phone>() {
     let server = Home::new().serve_scene(scene(), &[]);
-    let (mut phone, mut moved) = (open(&server), scene());
+    let (mut phone, mut moved) = (open::<P>(&server), scene());
     moved["balls"][0]["x"] = 400.into();
     phone.evaluate(&format!(
         "const dataTransfer = new DataTransfer();
@@ -110,9 +135,7 @@ fn a_dropped_scene_file_is_loaded() {
     phone.wait_for("the new scene shows", &[([400.0, RED_BALL[1]], RED), (RED_BALL, BACKGROUND)]);
 }
 
-#[test]
-#[ignore = "needs the web feature, Chromium and nginx"]
-fn an_invite_link_works_under_a_proxys_sub_path() {
+fn an_invite_link_works_under_a_proxys_sub_path<P: Phone>() {
     let home = Home::new();
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let (url, token) = (format!("http://{proxy}/pit/"), "a-token-for-the-players");
@@ -138,10 +161,32 @@ fn an_invite_link_works_under_a_proxys_sub_path() {
         Process(nginx.args(["-p", ".", "-c", "nginx.conf", "-e", "stderr"]).spawn().unwrap());
     eventually("nginx listens", || TcpStream::connect(proxy).ok());
 
-    let mut phone = Phone::open(&format!("{url}?token={token}&name=%3Cb%3Ecaf%C3%A9"));
+    let mut phone = P::open(&format!("{url}?token={token}&name=%3Cb%3Ecaf%C3%A9"));
     let tap = phone.locate([[300.0, 200.0]]);
     phone.swipe(&[tap]);
     phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
     let players = server.client_with(token).cmd("players")["players"].take();
     assert_eq!([&players[0]["name"], &players[0]["role"]], ["<b>café", "player"]);
+}
+
+fn only_an_exception_of_its_own_stops_the_page<P: Phone>() {
+    let server = Home::new().serve_scene(scene(), &[]);
+    let mut phone = open::<P>(&server);
+    // Browsers and extensions add scripts like this one, and some of them throw.
+    phone.evaluate(
+        "errors = 0; addEventListener('error', () => errors++);
+         const script = document.createElement('script');
+         script.textContent = 'window.ethereum.selectedAddress = undefined';
+         document.body.append(script)",
+    );
+    assert_eq!(phone.evaluate("errors"), 1);
+    let tap = phone.locate([[300.0, 200.0]]);
+    phone.swipe(&[tap]);
+    phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
+
+    phone.evaluate("gl.clear = () => { throw new Error('<b>no GPU') }; 0");
+    let status = "((p) => p.hidden ? '' : p.textContent)(document.getElementById('status'))";
+    eventually("it says that it has stopped, and why", || {
+        phone.evaluate(status).as_str()?.contains("has stopped (Error: <b>no GPU)").then_some(())
+    });
 }

@@ -2,12 +2,12 @@
 
 use std::{fs, process::Stdio};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
     harness::{Client, Home, Process, eventually},
-    screen::{Point, Rgb, Screenshot},
+    phone::{self, DENSITY, Phone, SCREEN},
+    screen::Point,
 };
 
 const FLAGS: [&str; 10] = [
@@ -23,27 +23,32 @@ const FLAGS: [&str; 10] = [
     "--enable-unsafe-swiftshader",
 ];
 
-/// One tab, with the screen of a phone.
-pub struct Phone {
+pub struct Chromium {
     devtools: Client,
     tab: Value,
-    /// Absent for a call to the browser as a whole.
+    /// This is absent until the tab is attached, and calls then go to the browser as a whole.
     session: Option<Value>,
     browser: Process,
     _home: Home,
 }
 
-impl Phone {
-    pub const DENSITY: f64 = 2.0;
-
-    pub fn open(url: &str) -> Self {
-        let mut phone = Self::blank();
-        phone.visit(url);
-        phone.wait_for("the page shows the world", &[]);
-        phone
+impl Chromium {
+    #[track_caller]
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
+        let mut request = json!({"method": method, "params": params});
+        if let Some(session) = &self.session {
+            request["sessionId"] = session.clone();
+        }
+        phone::call(&mut self.devtools, request)
     }
 
-    pub fn blank() -> Self {
+    fn new_tab(&mut self) -> Value {
+        self.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take()
+    }
+}
+
+impl Phone for Chromium {
+    fn launch() -> Self {
         let home = Home::new();
         let mut command = home.program(std::env::var("CHROMIUM").unwrap_or("chromium".into()));
         // Its sandbox refuses to start as root.
@@ -61,48 +66,26 @@ impl Phone {
         phone.tab = phone.new_tab();
         let attach = json!({"targetId": phone.tab, "flatten": true});
         phone.session = Some(phone.call("Target.attachToTarget", attach)["sessionId"].take());
-        let screen = json!({"width": 390, "height": 640, "deviceScaleFactor": Self::DENSITY, "mobile": true});
+        let [width, height] = SCREEN;
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": DENSITY, "mobile": true});
         phone.call("Emulation.setDeviceMetricsOverride", screen);
         phone.call("Emulation.setTouchEmulationEnabled", json!({"enabled": true}));
         phone
     }
 
-    pub fn visit(&mut self, url: &str) {
+    fn navigate(&mut self, url: &str) {
         self.call("Page.navigate", json!({ "url": url }));
-        let started = "document.getElementById('status')?.hidden";
-        eventually("the client has started", || (self.evaluate(started) == true).then_some(()));
     }
 
-    #[track_caller]
-    pub fn call(&mut self, method: &str, params: Value) -> Value {
-        let mut request = json!({"id": 1, "method": method, "params": params});
-        if let Some(session) = &self.session {
-            request["sessionId"] = session.clone();
-        }
-        self.devtools.say(request);
-        let mut messages = std::iter::repeat_with(|| self.devtools.hear());
-        let mut reply = messages.find(|message| message["id"] == 1).unwrap();
-        assert!(reply["error"].is_null(), "{method}: {reply}");
-        reply["result"].take()
+    fn evaluate(&mut self, script: &str) -> Value {
+        let params = json!({"expression": script, "returnByValue": true});
+        let mut outcome = self.call("Runtime.evaluate", params);
+        assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
+        outcome["result"]["value"].take()
     }
 
-    /// Opens a blank tab in front.
-    pub fn new_tab(&mut self) -> Value {
-        self.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take()
-    }
-
-    pub fn come_to_front(&mut self) {
-        self.call("Target.activateTarget", json!({"targetId": self.tab}));
-    }
-
-    pub fn evaluate(&mut self, expression: &str) -> Value {
-        let params = json!({"expression": expression, "returnByValue": true});
-        self.call("Runtime.evaluate", params)["result"]["value"].take()
-    }
-
-    /// Puts fingers down at the first of `frames`, moves them through the rest, and lifts them.
-    /// The points are in the page's own px.
-    pub fn swipe<const FINGERS: usize>(&mut self, frames: &[[Point; FINGERS]]) {
+    fn swipe<const FINGERS: usize>(&mut self, frames: &[[Point; FINGERS]]) {
         for (index, fingers) in frames.iter().enumerate() {
             let point = |(id, [x, y]): (usize, &Point)| json!({"id": id, "x": x, "y": y});
             let points: Vec<_> = fingers.iter().enumerate().map(point).collect();
@@ -112,25 +95,20 @@ impl Phone {
         self.call("Input.dispatchTouchEvent", json!({"type": "touchEnd", "touchPoints": []}));
     }
 
-    /// Where these points of the world are, in the page's own px.
-    pub fn locate<const N: usize>(&mut self, points: [Point; N]) -> [Point; N] {
-        let world = eventually("the world shows", || self.screenshot().world());
-        points.map(|point| world.on_screen(point).map(|px| px / Self::DENSITY))
+    fn capture(&mut self) -> Value {
+        self.call("Page.captureScreenshot", json!({"optimizeForSpeed": true}))["data"].take()
     }
 
-    pub fn screenshot(&mut self) -> Screenshot {
-        let data =
-            self.call("Page.captureScreenshot", json!({"optimizeForSpeed": true}))["data"].take();
-        Screenshot::from_png(&BASE64_STANDARD.decode(data.as_str().unwrap()).unwrap())
+    fn hide(&mut self) {
+        self.new_tab();
     }
 
-    #[track_caller]
-    pub fn wait_for(&mut self, what: &str, expected: &[(Point, Rgb)]) {
-        eventually(what, || self.screenshot().shows(expected).then_some(()));
+    fn come_to_front(&mut self) {
+        self.call("Target.activateTarget", json!({"targetId": self.tab}));
     }
 }
 
-impl Drop for Phone {
+impl Drop for Chromium {
     /// Asked politely, Chromium also ends the processes that it started.
     fn drop(&mut self) {
         self.browser.signal("TERM");

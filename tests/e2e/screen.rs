@@ -119,6 +119,13 @@ impl Desktop {
         self.xvfb.wait();
     }
 
+    /// Any program, on this display.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = self.home.program(program);
+        command.env("DISPLAY", &self.display);
+        command
+    }
+
     pub fn ballpit(&self, args: &[&str]) -> Command {
         let mut command = self.home.ballpit(args);
         command.env("DISPLAY", &self.display);
@@ -133,8 +140,7 @@ impl Desktop {
     }
 
     pub fn xdotool(&self, line: &str) {
-        let mut command = self.home.program("xdotool");
-        let status = command.env("DISPLAY", &self.display).args(line.split(' ')).status();
+        let status = self.program("xdotool").args(line.split(' ')).status();
         assert!(status.expect("xdotool is installed").success(), "xdotool {line}");
     }
 

@@ -192,6 +192,8 @@ fn options_row(ui: &mut Ui, options: &mut ToolOptions) {
                 };
                 Chip::with_icon(icon, text).on(balls == options.erases_balls)
             };
+            // A row that starts at its full height is centred beside the slider.
+            ui.spacing_mut().interact_size.y = 32.0;
             let chosen = ui.allocate_ui(vec2(160.0, 32.0), |ui| {
                 widgets::chips(ui, 2, &[false, true], describe)
             });
