@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Error, Result};
 use ballpit_client::{
-    headless::{Remote, Task},
+    headless::{Remote, Task, tell},
     window,
 };
 use ballpit_server::{
@@ -63,7 +63,9 @@ fn main() -> ExitCode {
         error.exit();
     }
     let arguments = Arguments::parse();
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    // The log must not report its own failures, which would panic if standard error is broken.
+    let log = tracing_subscriber::fmt().with_writer(io::stderr).log_internal_errors(false);
+    log.with_target(false).init();
     // Each client is an open file. If the limit cannot rise, the server says so on reaching it.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 
@@ -72,7 +74,7 @@ fn main() -> ExitCode {
         {
             return ExitCode::SUCCESS;
         }
-        eprintln!("ballpit: {error:#}");
+        tell(format_args!("ballpit: {error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -91,14 +93,14 @@ fn mistyped_command() -> Option<clap::Error> {
 
 fn run(arguments: Arguments) -> Result<ExitCode> {
     match arguments.command {
-        None => show(Server::host(&arguments.host, page::FILES)?)?,
-        Some(Command::Serve(options)) => Server::host(&options, page::FILES)?.wait()?,
+        None => show(Server::host(&arguments.host, page::FILES, true)?)?,
+        Some(Command::Serve(options)) => Server::host(&options, page::FILES, false)?.wait()?,
         Some(Command::Relay(options)) => Server::relay(&options, page::FILES)?.wait()?,
         Some(Command::Join { server, lag, jitter }) => {
             let [lag, jitter] = [lag, jitter].map(|millis| Duration::from_millis(millis.into()));
             window::open(window::Options { lag, jitter, ..window::Options::new(server.address()) })?
         }
-        Some(Command::Headless(task)) => return task.run(),
+        Some(Command::Headless(task)) => return task.run(ballpit_server::replace_file),
         Some(Command::Scenes { name: Some(name) }) => {
             write!(io::stdout(), "{}", presets::text(name))?
         }
@@ -115,6 +117,10 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
 fn show(server: Server) -> Result<()> {
     let mut options = window::Options::new(server.own_url().parse().map_err(Error::msg)?);
     options.address.name = Some("Host".into());
+    options.recovered = server.recovered();
+    if let Some(path) = &options.recovered {
+        tell(format_args!("Your unsaved work from last time is in {}", path.display()));
+    }
     let (stopper, closing) = (server.stopper(), options.closing.clone());
     let (early_stopper, (stopped, has_stopped)) = (server.stopper(), mpsc::channel());
     options.before_exit = Some(Box::new(move || {
@@ -129,7 +135,9 @@ fn show(server: Server) -> Result<()> {
     });
     match window::open(options) {
         Ok(()) => stopper.stop(),
-        Err(no_display) => eprintln!("ballpit: {no_display}. Still serving; Ctrl-C stops it."),
+        Err(no_display) => {
+            tell(format_args!("ballpit: {no_display}. Still serving; Ctrl-C stops it."))
+        }
     }
     serving.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

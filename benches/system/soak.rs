@@ -74,7 +74,7 @@ pub fn run() {
 /// Ends by closing, by vanishing, or by being dropped for a long stall.
 fn visit(server: &Server, random: &mut Pcg64Mcg, end: Instant, tally: &Tally) {
     let query = if random.random_bool(0.02) { "?token=h" } else { "" };
-    let Client { mut socket, mut replica } =
+    let Client { mut socket, mut decoder } =
         server.connect(query, &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]).unwrap();
     tally.visits.fetch_add(1, Relaxed);
     let leave = end.min(Instant::now() + Duration::from_secs(random.random_range(1..60)));
@@ -82,14 +82,14 @@ fn visit(server: &Server, random: &mut Pcg64Mcg, end: Instant, tally: &Tally) {
     while Instant::now() < leave {
         match socket.read() {
             Ok(Message::Binary(chunk)) => {
-                replica.receive(&chunk).expect("the stream decodes");
+                decoder.receive(&chunk).expect("the stream decodes");
                 tally.snapshots.fetch_add(SnapshotDecoder::ends_snapshot(&chunk).into(), Relaxed);
             }
             Ok(_) => continue,
             Err(error) => return assert!(overstayed, "dropped for no reason: {error}"),
         }
         if random.random_bool(0.01) {
-            let ball = replica.snapshot().and_then(|snapshot| snapshot.balls.choose(random));
+            let ball = decoder.snapshot().and_then(|snapshot| snapshot.balls.choose(random));
             let command = random_command(ball.map_or(1, |look| look.id.0), random);
             let _ = socket.send(Message::text(command.to_string()));
             tally.commands.fetch_add(1, Relaxed);

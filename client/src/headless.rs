@@ -7,7 +7,12 @@ mod send;
 mod shorthand;
 mod watch;
 
-use std::process::ExitCode;
+use std::{
+    fmt::Arguments,
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -30,13 +35,22 @@ pub enum Task {
     Loadtest(loadtest::Options),
 }
 
+/// Replaces a file atomically, so that a failure leaves an earlier save whole. The server has the
+/// one implementation, and this crate does not depend on it.
+pub type ReplaceFile = fn(&Path, &[u8]) -> io::Result<()>;
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is broken.
+pub fn tell(line: Arguments) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
 impl Task {
-    pub fn run(self) -> Result<ExitCode> {
+    pub fn run(self, replace_file: ReplaceFile) -> Result<ExitCode> {
         let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
         match self {
             Self::Send(options) => runtime()?.block_on(send::run(options)),
             Self::Watch(options) => runtime()?.block_on(watch::run(options)),
-            Self::Save(options) => runtime()?.block_on(files::save(options)),
+            Self::Save(options) => runtime()?.block_on(files::save(options, replace_file)),
             Self::Load(options) => runtime()?.block_on(files::load(options)),
             Self::Loadtest(options) => loadtest::run(options),
         }

@@ -102,3 +102,15 @@ pub async fn connect(address: &Address, subprotocol: Subprotocol) -> Result<Sock
         Err(_) => Err(unreachable(&"no answer in 10 s")),
     }
 }
+
+/// Like [`tokio::time::timeout`], but it counts seconds one by one. So time for which this process
+/// was stopped, as on a sleeping laptop, is not held against the server.
+pub async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    let mut future = std::pin::pin!(future);
+    for _ in 0..limit.as_secs() {
+        if let Ok(output) = tokio::time::timeout(Duration::from_secs(1), &mut future).await {
+            return Some(output);
+        }
+    }
+    None
+}

@@ -78,7 +78,7 @@ pub struct LocalHostFile {
 }
 
 impl LocalHostFile {
-    /// Where the card of the host on `port` lies, below the configuration folder.
+    /// Where the file of the host on `port` is, below the configuration folder.
     pub fn path(port: u16) -> String {
         format!("ballpit/host-{port}.json")
     }

@@ -6,6 +6,7 @@
 pub mod ball;
 pub mod color;
 pub mod command;
+pub mod cost;
 pub mod identity;
 pub mod image;
 pub mod limits;

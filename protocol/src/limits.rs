@@ -2,6 +2,10 @@
 
 use std::time::Duration;
 
+use memchr::{memchr_iter, memmem};
+
+use crate::Refusal;
+
 pub const TICKS_PER_SECOND: u32 = 60;
 pub const DEFAULT_PORT: u16 = 7878;
 
@@ -19,6 +23,9 @@ pub const MAX_BALLS: usize = 1_000_000;
 /// doing. Such a tick takes about a quarter of a second at worst.
 pub const MAX_PLAYERS_TRAVEL: f64 = 500_000.0;
 
+/// What [`check_object_count`] allows for a scene's spawn groups and their `one_of` lists.
+const MAX_SPAWN_OBJECTS: usize = 100_000;
+
 pub const MAX_STROKE_POINTS: usize = 4_096;
 /// How many strokes each connection can take back.
 pub const UNDO_DEPTH: usize = 100;
@@ -35,6 +42,25 @@ pub const MAX_NAME_CHARS: usize = 32;
 pub const MAX_CURSORS: usize = 32;
 
 /// A connection that makes no progress for this long is dropped.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// The longest that a healthy connection goes without a ping.
 pub const KEEPALIVE: Duration = Duration::from_secs(5);
+
+/// Refuses JSON or TOML that holds more objects than any valid scene or command, by counting what
+/// opens them. Parsing would take a hundred times as long, and up to a hundred times the memory.
+pub(crate) fn check_object_count(text: &str, max_balls: usize) -> Result<(), Refusal> {
+    // A saved file lists the scene's own balls, the balls as they stood, and the paint.
+    let most = 2 * max_balls + MAX_PAINT_MARKS + MAX_SPAWN_OBJECTS;
+    if text.len() <= most {
+        return Ok(());
+    }
+    let in_json = memchr_iter(b'{', text.as_bytes()).count();
+    let objects = in_json + memmem::find_iter(text.as_bytes(), "\n[[").count();
+    if objects <= most {
+        return Ok(());
+    }
+    Err(Refusal::limit(format!(
+        "that lists {objects} balls or other objects, and the limit is {max_balls} balls \
+         (--max-balls, which is at most {MAX_BALLS})"
+    )))
+}

@@ -6,12 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BallId, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref, identity::Player,
-    words::words,
+    BallId, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref, cost::BYTES_PER_BALL,
+    identity::Player, words::words,
 };
-
-/// About the length of a ball with every field, in JSON.
-pub const BYTES_PER_BALL: usize = 220;
 
 /// The part that all replies share.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +19,7 @@ pub struct ReplyHeader {
     /// When the command applied, if it did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tick: Option<Tick>,
-    /// Why it did not.
+    /// Why the command was refused, if it was.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Refusal>,
 }
@@ -30,7 +27,7 @@ pub struct ReplyHeader {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Reply {
     #[serde(flatten)]
-    verdict: ReplyHeader,
+    header: ReplyHeader,
     #[serde(flatten)]
     body: Body,
 }
@@ -41,7 +38,7 @@ impl Reply {
             Ok((tick, body)) => (Some(tick), body, None),
             Err(refusal) => (None, Body::Done {}, Some(refusal)),
         };
-        Self { verdict: ReplyHeader { ok: error.is_none(), reference, tick, error }, body }
+        Self { header: ReplyHeader { ok: error.is_none(), reference, tick, error }, body }
     }
 
     pub fn to_json(&self) -> String {
@@ -167,7 +164,7 @@ impl Event {
     }
 }
 
-/// With room from the start for the `balls` that it lists, since growing would copy it many times.
+/// Reserves memory for the `balls` that `value` lists, since growing would copy it many times.
 fn to_json(value: &impl Serialize, balls: usize) -> String {
     let mut json = Vec::with_capacity(BYTES_PER_BALL * (balls + 1));
     serde_json::to_writer(&mut json, value).expect("it has only string keys");

@@ -12,6 +12,7 @@ use crate::{
     Color, Preset, Refusal, Scene,
     ball::{Choice, SpawnGroup},
     image::TerrainMask,
+    limits::{MAX_BALLS, check_object_count},
     parse,
     quantity::{Count, Radius, Speed},
     scene::Terrain,
@@ -30,15 +31,20 @@ impl Format {
             .find_map(|(extension, format)| has_extension(path, extension).then_some(format))
     }
 
-    /// An error gives the line.
+    /// A refusal names the line that is wrong.
     pub fn parse(self, bytes: &[u8]) -> Result<Scene, Refusal> {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        // TOML would take this for a scene of defaults, but it is what a failed save leaves.
+        if text.trim().is_empty() {
+            return Err(Refusal::invalid("line 1: the file is empty"));
+        }
+        check_object_count(&text, MAX_BALLS)?;
         let parsed = match self {
             Self::Toml => {
-                from_toml(&text).map_err(|(path, error)| toml_fault(&text, &path, &error))
+                from_toml(&text).map_err(|(path, error)| toml_error(&text, &path, &error))
             }
             Self::Json => {
-                from_json(&text).map_err(|(path, error)| json_fault(&text, &path, &error))
+                from_json(&text).map_err(|(path, error)| json_error(&text, &path, &error))
             }
         };
         parsed.map_err(|(line, problem)| Refusal::invalid(format!("line {line}: {problem}")))
@@ -59,7 +65,7 @@ fn from_toml(text: &str) -> Result<Scene, (String, toml::de::Error)> {
 }
 
 /// The number of the line that is wrong, and what is wrong with it.
-fn toml_fault(text: &str, path: &str, error: &toml::de::Error) -> (usize, String) {
+fn toml_error(text: &str, path: &str, error: &toml::de::Error) -> (usize, String) {
     let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
     let number = before.split(|&byte| byte == b'\n').count();
     let line = text.lines().nth(number - 1).unwrap_or_default();
@@ -78,8 +84,8 @@ fn is_scene_key(key: &str) -> bool {
     !probe.is_err_and(|(_, error)| error.to_string().starts_with("unknown field"))
 }
 
-/// As [`toml_fault`].
-fn json_fault(text: &str, path: &str, error: &serde_json::Error) -> (usize, String) {
+/// The number of the line that is wrong, and what is wrong with it.
+fn json_error(text: &str, path: &str, error: &serde_json::Error) -> (usize, String) {
     let number = error.line().max(1);
     let line = text.lines().nth(number - 1).unwrap_or_default();
     let problem = match error.classify() {

@@ -31,7 +31,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_late_event_keeps_the_beat_and_a_long_gap_is_not_made_up() {
+    fn a_late_event_keeps_the_rate_and_a_long_gap_is_not_made_up() {
         let start = Instant::now();
         let at = |millis| start + Duration::from_millis(millis);
         let mut throttle = Throttle::new(Some(Hertz(10.0)), start);

@@ -1,31 +1,25 @@
-//! The authority: it owns the one true world, and serves it to everyone else.
+//! The authoritative server: it owns each world, and serves it to everyone else.
 //!
-//! A command travels `connection` → `venue` → `simulation` → `sandbox`, and its effect returns
-//! through `feed` to every connection. Nothing but the simulation's thread may touch the world,
-//! and nothing that a client does may make that thread wait. Start at `startup`.
+//! A command travels `net` → `session` → `simulation` → `sandbox`, and its effect returns through
+//! `stream` to every connection. Nothing but the simulation's thread may touch the world, and
+//! nothing that a client does may make that thread wait. Start reading at `process::server`.
 
 mod access;
-mod authority;
-mod connection;
-mod feed;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod heap;
-mod http;
-mod listener;
+mod critical_thread;
 mod metrics;
-mod nats;
-mod options;
-pub mod presets;
+mod net;
+mod process;
+mod relay;
+mod room;
 mod sandbox;
+mod session;
 mod simulation;
-mod startup;
-mod state_file;
-mod terrain_watch;
-mod venue;
-mod vital;
+mod storage;
+mod stream;
 
 pub use self::{
-    http::PageFile,
-    options::{HostOptions, RelayOptions},
-    startup::{Server, Stopper},
+    net::PageFile,
+    process::{HostOptions, RelayOptions, Server, Stopper},
+    sandbox::presets,
+    storage::replace_file,
 };

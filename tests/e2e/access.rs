@@ -16,7 +16,7 @@ fn invites(server: &mut Server) -> Vec<String> {
 }
 
 #[test]
-fn on_loopback_only_this_machine_and_its_own_pages_get_in() {
+fn on_loopback_only_the_own_user_and_the_own_pages_get_in() {
     let server = Home::new().serve(&["classic"]);
     assert_eq!(server.client().cmd("players")["players"][0]["role"], "host");
     let own = format!("http://{}", server.address);
@@ -24,8 +24,8 @@ fn on_loopback_only_this_machine_and_its_own_pages_get_in() {
     for origin in ["https://other.example", "http://127.0.0.1:1", "null"] {
         assert_eq!(server.connect("", &[("Origin", origin)]).err(), Some(403));
     }
-    for header in [("Host", "rebound.example"), ("X-Forwarded-For", "::1"), ("Forwarded", "for=x")]
-    {
+    let proxies = ["X-Forwarded-For", "X-Forwarded-Proto", "x-forwarded-tls", "Forwarded", "Via"];
+    for header in proxies.map(|name| (name, "1")).into_iter().chain([("Host", "rebound.example")]) {
         let (status, words) = server.get("/ws", &[header]);
         assert!(status == 403 && words.contains("--public-url"), "{header:?}: {words}");
     }
@@ -69,7 +69,7 @@ fn public_admits_everyone_else_but_no_wrong_token_or_foreign_page() {
 #[test]
 fn generated_invites_survive_a_restart_and_the_owner_needs_none() {
     let home = Home::new();
-    let flags = ["classic", "--public-url", "https://pit.example/pit"];
+    let flags = ["classic", "--public-url", "https://pit.example/pit", "--state", "pit.json"];
     let mut server = home.serve(&flags);
     let links = invites(&mut server);
     assert!(links.iter().all(|link| link.starts_with("https://pit.example/pit/?token=")));
@@ -82,6 +82,7 @@ fn generated_invites_survive_a_restart_and_the_owner_needs_none() {
     let link = links[1].replace("https://pit.example/pit", &format!("http://{}", server.address));
     assert_eq!(stranger.run(&["send", "--url", &link, "spawn"]).code, Some(0));
 
+    drop(server);
     assert_eq!(invites(&mut home.serve(&flags)), links);
     assert_ne!(invites(&mut home.serve(&[&flags[..], &["--new-tokens"]].concat())), links);
     #[cfg(target_os = "linux")]
@@ -90,6 +91,71 @@ fn generated_invites_survive_a_restart_and_the_owner_needs_none() {
         let file = file.unwrap().metadata().unwrap();
         assert!(file.len() == 0 || file.permissions().mode() & 0o077 == 0);
     }
+}
+
+fn token(link: &str) -> &str {
+    link.split_once("?token=").unwrap().1
+}
+
+#[test]
+fn generated_tokens_open_only_the_sandbox_of_their_state_file_or_port() {
+    let home = Home::new();
+    let serve = |flags: &[&str]| home.serve(&[&["classic", "--rate-limit", "9"], flags].concat());
+    let mut servers = [&[][..], &[], &["--state", "a.json"], &["--state", "b.json"]].map(serve);
+    let links = servers.each_mut().map(invites);
+    for (own, server) in servers.iter().enumerate() {
+        for (other, link) in links.iter().flatten().enumerate() {
+            let status = server.connect(&format!("?token={}", token(link)), &[]).err();
+            assert_eq!(status, (other / 3 != own).then_some(401));
+        }
+    }
+    let address = servers[0].address.clone();
+    drop(servers);
+    assert_eq!(invites(&mut serve(&["--bind", &address])), links[0]);
+    let by_another_name = invites(&mut serve(&["--state", "./config/../a.json"]));
+    assert_eq!(token(&by_another_name[0]), token(&links[2][0]));
+}
+
+#[test]
+fn version_1_tokens_go_to_the_first_sandbox_that_is_shared_and_stay_with_it() {
+    let home = Home::new();
+    std::fs::create_dir_all(home.path("config/ballpit")).unwrap();
+    home.write("config/ballpit/tokens.json", include_str!("../fixtures/tokens-version-1.json"));
+    drop(home.serve(&["classic"]));
+    let serve = |state| home.serve(&["classic", "--rate-limit", "9", "--state", state]);
+    for _ in 0..2 {
+        let (first, second) = (serve("a.json"), serve("b.json"));
+        for (token, role) in [
+            ("HostTokenOfVersion1ccccc", "host"),
+            ("PlayerTokenOfVersion1bbb", "player"),
+            ("ViewerTokenOfVersion1aaa", "viewer"),
+        ] {
+            let players = first.client_with(token).cmd("players")["players"].take();
+            assert_eq!(players.as_array().unwrap().last().unwrap()["role"], role);
+            assert_eq!(second.connect(&format!("?token={token}"), &[]).err(), Some(401));
+        }
+    }
+}
+
+#[test]
+fn a_private_server_prints_a_lasting_link_that_is_no_invite() {
+    let home = Home::new();
+    let link = |server: &mut Server| (&mut server.stdout).lines().next().unwrap().unwrap();
+    let mut server = home.serve(&["classic"]);
+    let (first, address) = (link(&mut server), server.address.clone());
+    assert!(first.contains(&format!("http://{address}/?token=")), "{first}");
+    assert_eq!(server.client().cmd("invite")["invites"], json!([]));
+    drop(server);
+    assert_eq!(link(&mut home.serve(&["classic", "--bind", &address])), first);
+    let shared = home.serve(&["classic", "--bind", &address, "--rate-limit", "9"]);
+    assert_eq!(shared.connect(&format!("?token={}", token(&first)), &[]).err(), Some(401));
+}
+
+#[test]
+fn a_private_server_starts_with_nowhere_to_keep_its_token() {
+    let home = Home::new();
+    home.write("config", "a file in place of the folder");
+    assert_eq!(home.serve(&["classic"]).client().cmd("players")["players"][0]["role"], "host");
 }
 
 #[test]

@@ -134,3 +134,26 @@ fn the_schema_and_the_front_page_are_served() {
     let (status, wasm) = server.get("/ballpit.wasm", &[("Accept-Encoding", "gzip")]);
     assert!(status == 200 && wasm.len() > 100_000, "every build has the browser client");
 }
+
+#[test]
+fn the_page_is_compressed_only_for_those_who_ask_and_is_not_downloaded_twice() {
+    let server = Home::new().serve(&["classic"]);
+    let get = |encodings| server.get_with_head("/", &[("Accept-Encoding", encodings)]);
+    for encodings in ["identity", "", "br", "gzip;q=0, *", "*; q=0.0"] {
+        let (head, body) = get(encodings);
+        assert!(!head.contains("content-encoding") && body.contains("<title>Ballpit"), "{head}");
+    }
+    for encodings in ["br, GZIP;q=0.5", "*"] {
+        assert!(get(encodings).0.contains("content-encoding: gzip"));
+    }
+
+    let head = get("gzip").0;
+    let tag = head.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
+    let status = |held: &str, encodings| {
+        server.get("/", &[("If-None-Match", held), ("Accept-Encoding", encodings)]).0
+    };
+    for held in [tag, &format!("W/{tag}"), &format!(r#""other", {tag}"#), "*"] {
+        assert_eq!(status(held, "gzip"), 304);
+    }
+    assert_eq!((status(r#""other""#, "gzip"), status(tag, "identity")), (200, 200));
+}

@@ -56,6 +56,7 @@ impl Home {
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command.env("HOME", self.0.path());
         command.envs(["XDG_CONFIG_HOME", "APPDATA"].map(|name| (name, self.path("config"))));
+        command.env("XDG_DATA_HOME", self.path("data"));
         for name in ["", "HOST_", "PLAYER_", "VIEWER_"] {
             command.env_remove(format!("BALLPIT_{name}TOKEN"));
         }
@@ -192,6 +193,11 @@ impl Server {
 
     /// The status and body of a GET.
     pub fn get(&self, path: &str, headers: &[(&str, &str)]) -> (u16, String) {
+        let (head, body) = self.get_with_head(path, headers);
+        (head.split(' ').nth(1).unwrap().parse().unwrap(), body)
+    }
+
+    pub fn get_with_head(&self, path: &str, headers: &[(&str, &str)]) -> (String, String) {
         let mut request = format!("GET {path} HTTP/1.0\r\n");
         if headers.iter().all(|(name, _)| *name != "Host") {
             request += &format!("Host: {}\r\n", self.address);
@@ -203,7 +209,7 @@ impl Server {
         socket.read_to_end(&mut response).unwrap();
         let response = String::from_utf8_lossy(&response);
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
-        (head.split(' ').nth(1).unwrap().parse().unwrap(), body.to_owned())
+        (head.to_owned(), body.to_owned())
     }
 
     pub fn metric(&self, name: &str) -> f64 {
@@ -215,7 +221,7 @@ impl Server {
 
 pub struct Client {
     pub socket: WebSocket<TcpStream>,
-    pub replica: SnapshotDecoder,
+    pub decoder: SnapshotDecoder,
 }
 
 impl Client {
@@ -227,7 +233,7 @@ impl Client {
         tcp.set_read_timeout(Some(TIMEOUT)).unwrap();
         let config = WebSocketConfig::default().max_message_size(None).read_buffer_size(16 << 10);
         match tungstenite::client::client_with_config(request, tcp, Some(config)) {
-            Ok((socket, _)) => Ok(Self { socket, replica: SnapshotDecoder::default() }),
+            Ok((socket, _)) => Ok(Self { socket, decoder: SnapshotDecoder::default() }),
             Err(HandshakeError::Failure(tungstenite::Error::Http(no))) => Err(no.status().as_u16()),
             Err(error) => panic!("{error}"),
         }
@@ -242,7 +248,7 @@ impl Client {
         loop {
             match self.socket.read().unwrap() {
                 Message::Text(text) => return text.as_str().to_owned(),
-                Message::Binary(chunk) => drop(self.replica.receive(&chunk).unwrap()),
+                Message::Binary(chunk) => drop(self.decoder.receive(&chunk).unwrap()),
                 _ => {}
             }
         }
@@ -292,12 +298,12 @@ impl Client {
     #[track_caller]
     pub fn snapshot(&mut self, test: impl Fn(&Snapshot) -> bool) -> Snapshot {
         let deadline = Instant::now() + TIMEOUT;
-        let mut snapshot = self.replica.snapshot().cloned();
+        let mut snapshot = self.decoder.snapshot().cloned();
         while snapshot.as_ref().is_none_or(|snapshot| !test(snapshot)) {
             assert!(Instant::now() < deadline, "no such snapshot came");
             if let Message::Binary(chunk) = self.socket.read().unwrap()
                 && let Some(Update::Keyframe(next) | Update::Delta(next)) =
-                    self.replica.receive(&chunk).unwrap()
+                    self.decoder.receive(&chunk).unwrap()
             {
                 snapshot = Some(next);
             }
@@ -306,7 +312,7 @@ impl Client {
     }
 
     /// Reads on to the closing message, and gives its code and reason.
-    pub fn farewell(&mut self) -> (u16, String) {
+    pub fn close_frame(&mut self) -> (u16, String) {
         loop {
             if let Message::Close(Some(frame)) = self.socket.read().unwrap() {
                 return (frame.code.into(), frame.reason.as_str().to_owned());

@@ -22,8 +22,13 @@ fn each_limit_is_named_and_nothing_changes() {
     for (command, code, words) in [
         (json!({"cmd": "spawn", "count": 1e12}), "limit", "250000"),
         (json!({"cmd": "spawn", "count": 600, "radius": 10}), "limit", "90%"),
-        (json!({"cmd": "spawn", "count": 249_000, "x": 9, "y": 9, "radius": 0.5}), "limit", ""),
-        (json!({"cmd": "paint", "points": [[200, 200]], "radius": 512}), "limit", ""),
+        (json!({"cmd": "spawn", "count": 249_000, "x": 9, "y": 9, "radius": 0.5}), "limit", "90%"),
+        (
+            json!({"cmd": "spawn", "count": 99_000, "x": 9, "y": 9, "radius": 0.5}),
+            "limit",
+            "crowded",
+        ),
+        (json!({"cmd": "paint", "points": [[200, 200]], "radius": 512}), "limit", "no air"),
         (json!({"cmd": "paint", "points": vec![[1, 1]; 4_097]}), "limit", "4096"),
         (json!({"cmd": "paint", "points": [[1, 1]], "radius": 513}), "invalid", "512"),
         (json!({"cmd": "spawn", "speed": 10_001}), "invalid", "10000"),
@@ -40,6 +45,40 @@ fn each_limit_is_named_and_nothing_changes() {
     client.refused(json!({"cmd": "paint", "points": [[9_000, 5]]}), "limit", "8192");
     client.ok(json!({"cmd": "spawn", "vx": 30_000}));
     assert_eq!(number(&client.balls()[0]["vx"]).round(), 10_000.0);
+}
+
+#[test]
+fn a_list_far_past_the_limit_is_refused_before_any_of_it_is_read() {
+    let home = Home::new();
+    let server = home.serve(&["classic", "--max-balls", "1000"]);
+    // Reading even the first of these would give another error.
+    let balls = |count| "{},".repeat(count) + "{}";
+    let load = format!(r#"{{"cmd":"load","scene":{{"balls":[{}]}},"ref":7}}"#, balls(600_000));
+    let reply = server.client().ask(load);
+    assert_eq!((&reply["error"]["code"], &reply["ref"]), (&json!("limit"), &json!(7)));
+    assert!(reply["error"]["message"].as_str().unwrap().contains("1000 balls (--max-balls"));
+
+    home.write("a.json", format!(r#"{{"balls":[{}]}}"#, balls(3_000_000)));
+    home.write("a.toml", "[[balls]]\n".repeat(3_000_000));
+    for file in ["a.json", "a.toml"] {
+        home.run(&["load", file, "--url", &server.url]).assert_failed(1, "--max-balls");
+    }
+}
+
+#[test]
+fn a_refused_command_leaves_the_random_numbers_as_they_were() {
+    let home = Home::new();
+    let heavy = json!({"count": 2_000, "radius": 0.5, "mass": {"one_of": [1e9, 1e9, 1e9, 1e-3]}});
+    let kicked = [0, 1].map(|refusals| {
+        let server =
+            home.serve_scene(json!({"gravity": [0, 0], "seed": 1, "spawn": [heavy]}), &TOKENS);
+        for _ in 0..refusals {
+            let kick = json!({"cmd": "energize", "speed": 10_000});
+            server.client_with("p-secret").refused(kick, "limit", "slow the world");
+        }
+        server.client_with("h-secret").cmd("energize")["ids"].take()
+    });
+    assert_eq!(kicked[0], kicked[1]);
 }
 
 #[test]
@@ -93,7 +132,7 @@ fn an_oversized_message_is_refused_in_words() {
     player.refused(padded(1 << 20), "limit", "1 MiB");
     player.cmd("stats");
     player.refused(padded(3 << 20), "limit", "1 MiB");
-    assert_eq!(player.farewell().0, 1009);
+    assert_eq!(player.close_frame().0, 1009);
     assert_eq!(server.client_with("h-secret").ask(padded(3 << 20))["ok"], true);
 }
 

@@ -1,6 +1,8 @@
 //! End-to-end tests: the real executable, over real sockets on loopback.
 
 mod access;
+#[cfg(target_os = "linux")]
+mod as_root;
 mod browser;
 mod chromium;
 mod cli;
@@ -14,6 +16,8 @@ mod nats;
 mod phone;
 mod presets;
 mod proxy;
+#[cfg(target_os = "linux")]
+mod recovery;
 mod relay;
 mod saving;
 mod screen;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    harness::{Finished, Home, Process, Server, eventually},
+    harness::{Client, Finished, Home, Process, Server, eventually},
     manual::{adapt, block},
 };
 
@@ -43,10 +43,16 @@ impl Site {
         ]
         .iter()
         .fold(block("hosting.md", "Behind nginx", "nginx"), |text, (a, b)| adapt(&text, a, b));
+        self.nginx_with(&site, "master_process off;")
+    }
+
+    fn nginx_with(&self, site: &str, settings: &str) -> Process {
+        let folder = self.home.path("").display().to_string();
         let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|kind| format!("{kind}_temp_path {kind};\n"))
             .concat();
-        let main = "daemon off; master_process off; pid nginx.pid; error_log error.log; events {}";
+        let main =
+            format!("daemon off; {settings} pid nginx.pid; error_log error.log; events {{}}");
         self.home.write("nginx.conf", format!("{main}\nhttp {{\n{scratch}{site}}}\n"));
 
         let arguments = ["-p", &folder, "-c", "nginx.conf", "-e", "stderr"];
@@ -131,4 +137,24 @@ fn a_forgotten_public_url_is_refused_by_name() {
     let (status, words) = site.get(&site.url("/"));
     assert!(status == 403 && words.contains("--public-url"), "{status} {words}");
     site.ballpit(&["send", "--url", &site.url("/"), "stats"]).assert_failed(1, "--public-url");
+}
+
+#[test]
+#[ignore = "needs nginx and root"]
+fn a_proxy_that_adds_no_header_does_not_make_its_visitors_host() {
+    let site = Site::new();
+    let server = Home::new().serve(&["classic"]);
+    let bare = format!(
+        "access_log off; server {{ listen 127.0.0.1:{}; location / {{ proxy_pass http://{}; \
+         proxy_http_version 1.1; proxy_set_header Upgrade $http_upgrade; \
+         proxy_set_header Connection upgrade; }} }}",
+        site.port, server.address
+    );
+    let mut nginx = site.nginx_with(&bare, "user www-data;");
+    let address = format!("127.0.0.1:{}", site.port);
+    let refusal = Client::connect(&address, &format!("ws://{address}/ws"), &[]).err();
+    // Killing the master would leave its worker running.
+    nginx.signal("TERM");
+    nginx.wait();
+    assert_eq!(refusal, Some(401));
 }

@@ -185,7 +185,7 @@ fn a_lost_snapshot_is_made_good_and_a_lost_command_is_never_repeated() {
     viewer.snapshot(|snapshot| snapshot.balls.len() == 31);
     assert!(link.doomed.lock().unwrap().is_none());
 
-    for (lost, balls) in [("Command", 31), ("Answer", 32)] {
+    for (lost, balls) in [("Command", 31), ("Response", 32)] {
         link.lose(lost);
         client.refused(json!({"cmd": "spawn"}), "unavailable", "unknown whether");
         assert_eq!(client.cmd("stats")["balls"], balls);
@@ -225,7 +225,7 @@ fn after_a_restart_of_the_host_clients_are_told_and_see_only_the_new_world() {
     drop(host);
     let host = home.serve(&["classic", "--paused", "--nats", &nats.url]);
     for (relay, mut viewer) in relays.iter().zip(viewers) {
-        assert_eq!(viewer.farewell().1, "the host has restarted");
+        assert_eq!(viewer.close_frame().1, "the host has restarted");
         assert_shows_the_true_world(&mut rejoin(relay), &host);
     }
 }

@@ -36,6 +36,32 @@ fn save_then_load_gives_everything_back_bit_for_bit() {
 }
 
 #[test]
+fn a_crushed_world_comes_back_bit_for_bit_from_a_save_and_from_the_state_file() {
+    let home = Home::new();
+    let server = home.serve(&["pile", "--paused", "--seed", "1"]);
+    let mut client = server.client();
+    client.step(200);
+    client.ok(json!({"cmd": "spawn", "count": 300, "radius": 10, "mass": 1e6, "y": [10, 300]}));
+    client.step(90);
+    let before = state(&mut client);
+    home.write("pit.json", before.0.to_string());
+    client.ok(json!({"cmd": "load", "scene": before.0}));
+    assert!(state(&mut client) == before);
+    assert!(state(&mut home.serve(&["--paused", "--state", "pit.json"]).client()) == before);
+}
+
+#[test]
+fn an_empty_scene_file_is_refused_and_the_world_stays() {
+    let home = Home::new();
+    let server = home.serve(&["classic", "--paused"]);
+    for (name, text) in [("a.toml", ""), ("b.toml", "\u{feff} \r\n"), ("c.json", "")] {
+        home.write(name, text);
+        home.run(&["load", name, "--url", &server.url]).assert_failed(1, "the file is empty");
+    }
+    assert_eq!(server.client().cmd("stats")["balls"], 30);
+}
+
+#[test]
 fn a_version_1_file_opens_whole() {
     let home = Home::new();
     let file = include_str!("../fixtures/version-1.json");
@@ -65,56 +91,111 @@ fn a_state_file_that_is_damaged_newer_or_in_use_is_left_alone() {
 
 #[cfg(unix)]
 mod on_unix {
+    use std::os::unix::{
+        fs::{PermissionsExt, symlink},
+        process::CommandExt,
+    };
+
     use super::*;
     use crate::harness::{Server, eventually};
 
-    #[test]
-    fn state_is_saved_on_a_signal_and_wins_over_the_scene() {
-        let home = Home::new();
-        let mut server = home.serve(&["hills", "--paused", "--state", "pit.json"]);
-        play(&mut server.client());
-        let before = state(&mut server.client());
-        server.process.signal("TERM");
-        assert_eq!(server.process.wait().code(), Some(0));
-        let server = home.serve(&["classic", "--paused", "--state", "pit.json"]);
-        assert_eq!(state(&mut server.client()), before);
+    /// `ballpit serve classic --paused --state pit.json`, after a shell has run `setup`.
+    fn serve_after(home: &Home, setup: &str) -> Server {
+        let mut shell = home.program("sh");
+        shell.args(["-c", &format!(r#"{setup}; exec "$0" "$@""#), env!("CARGO_BIN_EXE_ballpit")]);
+        shell.args(["serve", "classic", "--paused", "--state", "pit.json"]);
+        Server::start(shell.args(["--bind", "127.0.0.1:0"]))
     }
 
-    #[cfg(target_os = "linux")]
+    fn hidden_files(home: &Home) -> usize {
+        let names = fs::read_dir(home.path("")).unwrap().map(|entry| entry.unwrap().file_name());
+        names.filter(|name| name.as_encoded_bytes().starts_with(b".")).count()
+    }
+
     #[test]
-    fn state_survives_a_kill_in_the_middle_of_saving() {
-        let home = Home::new();
-        let arguments = ["classic", "--paused", "--state", "pit.json"];
-        let server = home.serve(&arguments);
-        eventually("the first save", || home.path("pit.json").exists().then_some(()));
-        server.client().ok(json!({"cmd": "spawn", "count": 20_000, "radius": 0.5}));
-        let saved = || fs::metadata(home.path("pit.json")).unwrap().len() > 1 << 20;
-        // The next state is written to a file that has no name until it is whole.
-        let saving = || {
-            let open = fs::read_dir(format!("/proc/{}/fd", server.process.0.id())).unwrap();
-            let mut files = open.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
-            files.any(|file| file.starts_with(home.path("")) && !file.exists())
-        };
-        while !saving() && !saved() {
-            std::thread::yield_now();
+    fn state_is_saved_on_each_signal_to_stop_and_wins_over_the_scene() {
+        for signal in ["TERM", "INT", "HUP"] {
+            let home = Home::new();
+            let mut command = home.ballpit(&["serve", "hills", "--paused", "--state", "pit.json"]);
+            // The tests themselves may have been started with SIGHUP ignored.
+            #[expect(unsafe_code, reason = "no safe call resets a signal")]
+            // SAFETY: `signal` is async-signal-safe, so it may be called between fork and exec.
+            unsafe {
+                command.pre_exec(|| {
+                    libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                    Ok(())
+                });
+            }
+            let mut server = Server::start(command.args(["--bind", "127.0.0.1:0"]));
+            play(&mut server.client());
+            let before = state(&mut server.client());
+            server.process.signal(signal);
+            assert_eq!(server.process.wait().code(), Some(0));
+            let server = home.serve(&["classic", "--paused", "--state", "pit.json"]);
+            assert_eq!(state(&mut server.client()), before);
         }
-        drop(server);
-        let balls = home.serve(&arguments).client().cmd("stats")["balls"].take();
-        assert!(balls == 30 || balls == 20_030);
+    }
+
+    #[test]
+    fn under_nohup_a_hangup_is_still_ignored() {
+        let home = Home::new();
+        let server = serve_after(&home, "trap '' HUP");
+        let mut client = server.client();
+        server.process.signal("HUP");
+        client.step(3_600);
+        server.client().cmd("stats");
+    }
+
+    #[test]
+    fn a_kill_in_the_middle_of_saving_leaves_the_last_state_and_no_lasting_litter() {
+        let home = Home::new();
+        // The system kills a process that writes past its limit on file size.
+        let mut server = serve_after(&home, "ulimit -c 0; ulimit -f 100");
+        eventually("the first save", || home.path("pit.json").exists().then_some(()));
+        server.client().ok(json!({"cmd": "spawn", "count": 5_000, "radius": 0.5}));
+        assert_eq!((server.process.wait().code(), hidden_files(&home)), (None, 1));
+        home.write(".pit.json.backup", "the user's own");
+        let mut server = serve_after(&home, ":");
+        assert_eq!(server.client().cmd("stats")["balls"], 30);
+        server.process.signal("TERM");
+        server.process.wait();
+        assert!(hidden_files(&home) == 1 && home.path(".pit.json.backup").exists());
+    }
+
+    #[test]
+    fn saving_writes_through_links_and_keeps_a_files_mode() {
+        let home = Home::new();
+        fs::create_dir(home.path("kept")).unwrap();
+        for (link, target) in
+            [("pit.json", "kept/next"), ("kept/next", "a.json"), ("save.json", "kept/b.json")]
+        {
+            symlink(target, home.path(link)).unwrap();
+        }
+        let server = serve_after(&home, ":");
+        let save = || home.run(&["save", "save.json", "--url", &server.url]).code;
+        let mode = |name| fs::symlink_metadata(home.path(name)).unwrap().permissions().mode();
+        assert_eq!(save(), Some(0));
+        eventually("the first save", || home.path("kept/a.json").exists().then_some(()));
+        assert!(home.path("pit.json").is_symlink() && home.path("save.json").is_symlink());
+        home.write("plain", "");
+        assert_eq!([mode("kept/a.json"), mode("kept/b.json")], [mode("plain"); 2]);
+
+        fs::set_permissions(home.path("kept/b.json"), fs::Permissions::from_mode(0o640)).unwrap();
+        assert_eq!((save(), mode("kept/b.json") & 0o777), (Some(0), 0o640));
     }
 
     #[test]
     fn a_full_disk_leaves_the_last_state_and_the_server_running() {
         let home = Home::new();
         // A limit on file size fails a write part of the way through, as a full disk does.
-        let script = r#"trap '' XFSZ; ulimit -f 100; exec "$0" "$@""#;
-        let mut shell = home.program("sh");
-        shell.args(["-c", script, env!("CARGO_BIN_EXE_ballpit"), "serve", "classic", "--paused"]);
-        let server = Server::start(shell.args(["--state", "pit.json", "--bind", "127.0.0.1:0"]));
+        let server = serve_after(&home, "trap '' XFSZ; ulimit -f 100");
         let good = eventually("the first save", || fs::read(home.path("pit.json")).ok());
         server.client().ok(json!({"cmd": "spawn", "count": 5_000, "radius": 0.5}));
         eventually("it fails", || server.log().contains("cannot save").then_some(()));
-        assert_eq!(fs::read(home.path("pit.json")).unwrap(), good);
+        assert_eq!(
+            (fs::read(home.path("pit.json")).unwrap(), hidden_files(&home)),
+            (good.clone(), 0)
+        );
         server.client().cmd("reset");
         eventually("it recovers", || {
             (fs::read(home.path("pit.json")).unwrap() != good).then_some(())

@@ -1,10 +1,13 @@
 //! The binary stream, and clients that cannot keep up with it.
 
-use std::{io::Read, time::Instant};
+use std::{
+    io::{Read, Write},
+    time::Instant,
+};
 
 use ballpit_protocol::{
     Tick,
-    limits::PATIENCE,
+    limits::IDLE_TIMEOUT,
     stream::{SnapshotDecoder, StreamRequest},
 };
 use serde_json::json;
@@ -74,7 +77,7 @@ fn a_reader_that_stalls_skips_to_the_present_and_misses_no_paint() {
 
     let mut backlog = 0;
     let caught_up = loop {
-        let snapshot = stalled.replica.snapshot().unwrap().clone();
+        let snapshot = stalled.decoder.snapshot().unwrap().clone();
         if snapshot.header.tick >= present.header.tick {
             break snapshot;
         }
@@ -91,7 +94,7 @@ fn a_client_that_threw_messages_away_can_start_again() {
     let server = Home::new().serve(&["hills", "--paused"]);
     let mut viewer = server.viewer();
     let first = viewer.snapshot(|_| true);
-    viewer.replica = SnapshotDecoder::default();
+    viewer.decoder = SnapshotDecoder::default();
     viewer.socket.send(Message::binary(StreamRequest::Restart.encode())).unwrap();
     assert_eq!(viewer.snapshot(|_| true), first);
 }
@@ -105,16 +108,58 @@ fn a_silent_client_is_dropped_after_30_s_and_lets_go_while_a_quiet_one_stays() {
     silent.ok(grab.clone());
 
     let mut pings = 0;
-    while quiet.replica.snapshot().is_none_or(|snapshot| snapshot.header.clients != 1 || pings < 3)
+    while quiet.decoder.snapshot().is_none_or(|snapshot| snapshot.header.clients != 1 || pings < 3)
     {
         match quiet.socket.read().unwrap() {
-            Message::Binary(chunk) => drop(quiet.replica.receive(&chunk).unwrap()),
+            Message::Binary(chunk) => drop(quiet.decoder.receive(&chunk).unwrap()),
             message => pings += i32::from(message.is_ping()),
         }
     }
-    assert!(since.elapsed() >= PATIENCE && pings >= 6);
+    assert!(since.elapsed() >= IDLE_TIMEOUT && pings >= 6);
     quiet.ok(grab);
     silent.socket.get_mut().read_to_end(&mut Vec::new()).unwrap();
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_and_a_client_that_were_suspended_for_36_s_carry_on() {
+    use std::{
+        io::{BufRead, BufReader},
+        process::Stdio,
+        thread,
+        time::Duration,
+    };
+
+    use crate::harness::Process;
+
+    let home = Home::new();
+    let server = home.serve(&["classic"]);
+    let mut watch = home.ballpit(&["watch", &server.url, "--hz", "20"]);
+    let mut watch = Process(watch.stdout(Stdio::piped()).spawn().unwrap());
+    let mut events = BufReader::new(watch.0.stdout.take().unwrap()).lines();
+    events.next().unwrap().unwrap();
+    // The viewer stops reading, so it owes the server a pong throughout.
+    let mut viewer = server.viewer();
+    let before = viewer.snapshot(|_| true).header.tick;
+    server.client().step(1);
+
+    [&server.process, &watch].iter().for_each(|process| process.signal("STOP"));
+    thread::sleep(IDLE_TIMEOUT + Duration::from_secs(6));
+    [&watch, &server.process].iter().for_each(|process| process.signal("CONT"));
+    server.client().cmd("resume");
+    viewer.snapshot(|snapshot| snapshot.header.tick.0 > before.0 + 120);
+    assert_eq!(events.take(20).count(), 20);
+}
+
+#[test]
+fn a_frame_that_breaks_the_protocol_is_closed_with_1002() {
+    let server = Home::new().serve(&["classic"]);
+    let (unmasked, reserved_opcode) = (&b"\x81\x02{}"[..], &b"\x83\x80\0\0\0\0"[..]);
+    for frame in [unmasked, reserved_opcode] {
+        let mut client = server.client();
+        client.socket.get_mut().write_all(frame).unwrap();
+        assert_eq!(client.close_frame().0, 1002);
+    }
 }
 
 #[test]
@@ -143,7 +188,7 @@ fn ctrl_c_closes_clients_cleanly() {
     clients.iter_mut().for_each(|client| drop(client.cmd("stats")));
     server.process.signal("INT");
     for mut client in clients {
-        assert_eq!(client.farewell(), (1001, "the server is stopping".to_owned()));
+        assert_eq!(client.close_frame(), (1001, "the server is stopping".to_owned()));
     }
     assert_eq!(server.process.wait().code(), Some(0));
 }

@@ -99,6 +99,50 @@ fn each_saved_edit_of_the_image_shows_and_a_half_written_one_does_not() {
 }
 
 #[test]
+fn edits_still_show_after_the_images_folder_is_deleted_and_made_again() {
+    let home = Home::new();
+    let draw = |level: u32| {
+        let png = terrain(300, 300, |_, y| y >= level);
+        std::fs::create_dir_all(home.path("art/maps")).unwrap();
+        home.write("art/maps/map.png", &png);
+        png
+    };
+    draw(250);
+    let server = home.serve(&["art/maps/map.png", "--paused"]);
+    let mut viewer = server.viewer();
+    for level in [240, 230] {
+        std::fs::remove_dir_all(home.path("art")).unwrap();
+        let edited = draw(level);
+        viewer.snapshot(|snapshot| snapshot.terrain.as_deref().is_some_and(|png| *png == edited));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_server_and_its_commands_carry_on_when_standard_error_takes_nothing() {
+    let home = Home::new();
+    home.write("map.png", terrain(300, 300, |_, y| y >= 250));
+    let broken = |arguments: &[&str]| {
+        let mut shell = home.program("sh");
+        shell.args(["-c", r#"exec "$0" "$@" 2>/dev/full"#, env!("CARGO_BIN_EXE_ballpit")]);
+        shell.args(arguments);
+        shell
+    };
+    let server = crate::harness::Server::start(&mut broken(&["map.png", "--bind", "127.0.0.1:0"]));
+    let mut viewer = server.viewer();
+    // Each of these edits is logged.
+    for level in [240, 230] {
+        let edited = terrain(300, 300, |_, y| y >= level);
+        home.write("map.png", &edited);
+        viewer.snapshot(|snapshot| snapshot.terrain.as_deref().is_some_and(|png| *png == edited));
+    }
+    for (file, code) in [("pit.json", 0), ("pit.txt", 1)] {
+        let status = broken(&["save", file, "--url", &server.url]).status().unwrap();
+        assert_eq!(status.code(), Some(code));
+    }
+}
+
+#[test]
 fn an_image_that_cannot_be_terrain_says_why() {
     let home = Home::new();
     let serve = |name| home.run(&["serve", name, "--bind", "127.0.0.1:0"]);

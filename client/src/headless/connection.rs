@@ -1,10 +1,9 @@
 //! A headless client's connection: it sends one command at a time, and waits for the reply.
 
 use anyhow::{Context, Result, anyhow, bail};
-use ballpit_protocol::{Command, Refusal, limits::PATIENCE, reply::ReplyHeader};
+use ballpit_protocol::{Command, Refusal, limits::IDLE_TIMEOUT, reply::ReplyHeader};
 use futures_util::{SinkExt, StreamExt};
 use serde::de::DeserializeOwned;
-use tokio::time;
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use crate::{
@@ -26,8 +25,8 @@ impl ServerConnection {
     /// The next text or binary message. Pings are answered while this waits.
     pub async fn receive(&mut self) -> Result<Message> {
         loop {
-            let next = time::timeout(PATIENCE, self.0.next()).await;
-            let next = next.map_err(|_| anyhow!("the server has been silent for 30 s"))?;
+            let next = socket::within(IDLE_TIMEOUT, self.0.next()).await;
+            let next = next.ok_or_else(|| anyhow!("the server has been silent for 30 s"))?;
             match next.transpose().context("the server went away")? {
                 Some(message @ (Message::Text(_) | Message::Binary(_))) => return Ok(message),
                 Some(Message::Close(Some(frame))) => {

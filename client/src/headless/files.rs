@@ -1,14 +1,8 @@
 //! `ballpit save` and `ballpit load`. Files are read and written here, never by the server.
 
-use std::{
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
-use atomic_write_file::AtomicWriteFile;
 use ballpit_protocol::{
     Command, Refusal,
     command::Load,
@@ -20,8 +14,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    ServerFlags,
+    ReplaceFile, ServerFlags,
     connection::{ServerConnection, parse},
+    tell,
 };
 use crate::socket::Subprotocol;
 
@@ -41,7 +36,10 @@ pub struct LoadOptions {
     server: ServerFlags,
 }
 
-pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode> {
+pub async fn save(
+    SaveOptions { file, server }: SaveOptions,
+    replace_file: ReplaceFile,
+) -> Result<ExitCode> {
     #[derive(Deserialize)]
     struct Saved<'a> {
         #[serde(borrow)]
@@ -57,21 +55,14 @@ pub async fn save(SaveOptions { file, server }: SaveOptions) -> Result<ExitCode>
     let Saved { scene, error } = parse(&reply)?;
     error.map_or(Ok(()), Err)?;
     let json = scene.context("the server sent no scene")?.get();
-    match format {
-        Format::Json => replace(&file, json),
-        Format::Toml => replace(&file, format.write(&parse(json)?).trim_end()),
-    }
-    .with_context(|| format!("cannot write {}", file.display()))?;
-    eprintln!("saved {}", file.display());
+    let text = match format {
+        Format::Json => format!("{json}\n"),
+        Format::Toml => format.write(&parse(json)?),
+    };
+    replace_file(&file, text.as_bytes())
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    tell(format_args!("saved {}", file.display()));
     Ok(ExitCode::SUCCESS)
-}
-
-/// Atomically, so that a failure leaves an earlier save whole.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    // Replacing a symbolic link would cut it from its target.
-    let mut file = AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))?;
-    writeln!(file, "{text}")?;
-    Ok(file.commit()?)
 }
 
 pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<ExitCode> {
@@ -83,6 +74,6 @@ pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<Ex
     let loading = server.request(&Command::Load(load)).await;
     let Ids { ids } = loading.with_context(|| format!("cannot load {}", path.display()))?;
     server.close().await;
-    eprintln!("loaded {}: {} balls", path.display(), ids.len());
+    tell(format_args!("loaded {}: {} balls", path.display(), ids.len()));
     Ok(ExitCode::SUCCESS)
 }

@@ -137,7 +137,10 @@ async fn measure(options: Options) -> Report {
     let results = bots.join_all().await;
     let added: Vec<BallId> = results.iter().flat_map(|result| result.balls.clone()).collect();
     if let Err(error) = remove(&address, &added).await {
-        eprintln!("could not remove the {} balls that were added: {error:#}", added.len());
+        super::tell(format_args!(
+            "could not remove the {} balls that were added: {error:#}",
+            added.len()
+        ));
     }
     Report::new(&results, &own_load)
 }

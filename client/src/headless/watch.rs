@@ -88,7 +88,9 @@ pub async fn run(options: Options) -> Result<ExitCode> {
             let snapshot = snapshots.next(&mut server).await?;
             output.balls(&event(&snapshot), &STREAMED)?;
             if number == 1 && count > 1 && snapshot.settings.paused {
-                eprintln!("the world is paused, so more is printed only when it changes");
+                super::tell(format_args!(
+                    "the world is paused, so more is printed only when it changes"
+                ));
             }
         }
     }

@@ -23,17 +23,17 @@ use crate::{
 
 /// The fields of a message that are yet to be read. Serde's own tagged enums would buffer them
 /// all, at many times their size, and lose the path to an error.
-pub(super) struct Object<'a>(pub BTreeMap<String, &'a RawValue>);
+pub(super) struct UnreadFields<'a>(pub BTreeMap<String, &'a RawValue>);
 
-impl Object<'_> {
+impl UnreadFields<'_> {
     pub(super) fn command(&mut self) -> Result<Command, Refusal> {
-        let verb = self.take("cmd")?.ok_or_else(|| {
+        let kind = self.take("cmd")?.ok_or_else(|| {
             Refusal::invalid(r#"cmd is missing: a command looks like {"cmd":"stats"}"#)
         })?;
-        let command = Command::read(verb, self)?;
+        let command = Command::read(kind, self)?;
         match self.0.keys().next() {
             Some(key) => Err(Refusal::invalid(format!(
-                "unknown field {}: {verb} takes no more fields here",
+                "unknown field {}: {kind} takes no more fields here",
                 parse::quote(key)
             ))),
             None => Ok(command),
@@ -42,13 +42,13 @@ impl Object<'_> {
 
     fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>, Refusal> {
         let Some(entry) = self.0.remove_entry(key) else { return Ok(None) };
-        let mut single: BTreeMap<String, T> = Object([entry].into()).rest()?;
+        let mut single: BTreeMap<String, T> = UnreadFields([entry].into()).rest()?;
         Ok(single.remove(key))
     }
 
     fn rest<T: DeserializeOwned>(&mut self) -> Result<T, Refusal> {
-        let fields = std::mem::take(&mut self.0);
-        let source = || MapDeserializer::new(fields.iter().map(|(key, &value)| (&**key, value)));
+        let rest = std::mem::take(&mut self.0);
+        let source = || MapDeserializer::new(rest.iter().map(|(key, &value)| (&**key, value)));
         // Tracking the path doubles the time, so it is left to a second reading.
         T::deserialize(source()).or_else(|_| parse::tracked(source())).map_err(|(path, error)| {
             Refusal::invalid(parse::explain(&path, &parse::json_message(&error)))
@@ -57,14 +57,14 @@ impl Object<'_> {
 }
 
 pub(super) trait Read: Sized {
-    fn read(object: &mut Object) -> Result<Self, Refusal>;
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal>;
 }
 
 macro_rules! independent_fields {
     ($($type:ty),+) => {$(
         impl Read for $type {
-            fn read(object: &mut Object) -> Result<Self, Refusal> {
-                object.rest()
+            fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+                fields.rest()
             }
         }
     )+};
@@ -72,20 +72,20 @@ macro_rules! independent_fields {
 
 independent_fields!(Reset, Grab, Explode, Step);
 
-/// Each once, so that the work for a ball is bounded.
+/// Drops repeated fields, so that the work for each ball is bounded.
 fn distinct(fields: Option<Vec<Field>>) -> Option<Vec<Field>> {
     fields.map(|given| Field::ALL.iter().copied().filter(|field| given.contains(field)).collect())
 }
 
 impl Read for Get {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        object.rest().map(|get: Self| Self { fields: distinct(get.fields), ..get })
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        fields.rest().map(|get: Self| Self { fields: distinct(get.fields), ..get })
     }
 }
 
 impl Read for Subscribe {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        object.rest().map(|given: Self| Self { fields: distinct(given.fields), ..given })
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        fields.rest().map(|given: Self| Self { fields: distinct(given.fields), ..given })
     }
 }
 
@@ -94,24 +94,24 @@ fn require(holds: bool, message: &str) -> Result<(), Refusal> {
 }
 
 impl Read for Spawn {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        match object.take("balls")? {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        match fields.take("balls")? {
             Some(balls) => Ok(Self::Exact { balls }),
-            None => object.rest().map(Self::Group),
+            None => fields.rest().map(Self::Group),
         }
     }
 }
 
 impl Read for Energize {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        let energize: Self = object.rest()?;
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let energize: Self = fields.rest()?;
         require(energize.ids.is_none() || energize.all != Some(true), "give ids or all, not both")?;
         Ok(energize)
     }
 }
 
 impl Read for Remove {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
         sparse! {
             Given {
                 ids: Vec<BallId>,
@@ -121,7 +121,7 @@ impl Read for Remove {
                 radius: Reach,
             }
         }
-        let Given { ids, all, x, y, radius } = object.rest()?;
+        let Given { ids, all, x, y, radius } = fields.rest()?;
         match (ids, all.unwrap_or(false), x, y, radius) {
             (Some(ids), false, None, None, None) => Ok(Self::Ids { ids }),
             (None, all @ true, None, None, None) => Ok(Self::All { all }),
@@ -132,22 +132,22 @@ impl Read for Remove {
 }
 
 impl Read for Edit {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        if let Some(balls) = object.take::<Vec<BallFields>>("balls")? {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        if let Some(balls) = fields.take::<Vec<BallFields>>("balls")? {
             return match balls.iter().position(|ball| ball.id.is_none()) {
                 Some(index) => Err(Refusal::invalid(format!("balls[{index}] must have an id"))),
                 None => Ok(Self::Each { balls }),
             };
         }
-        let (ids, change) = (object.take("ids")?, object.rest()?);
+        let (ids, change) = (fields.take("ids")?, fields.rest()?);
         let missing = "edit takes ids and the fields to change, or balls: a list of {id, …}";
         Ok(Self::Alike { ids: ids.ok_or_else(|| Refusal::invalid(missing))?, change })
     }
 }
 
 impl Read for Stroke {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        let stroke: Self = object.rest()?;
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let stroke: Self = fields.rest()?;
         let count = stroke.points.len();
         require(count > 0, "points must hold at least one [x, y]")?;
         if count > MAX_STROKE_POINTS {
@@ -159,22 +159,22 @@ impl Read for Stroke {
 }
 
 impl Read for Pointer {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        let pointer: Self = object.rest()?;
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let pointer: Self = fields.rest()?;
         require(pointer.x.is_some() == pointer.y.is_some(), "give both x and y, or neither")?;
         Ok(pointer)
     }
 }
 
 impl Read for Set {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
-        let set: Self = object.rest()?;
-        match set.allow.iter().flatten().find(|verb| verb.least_role() == Role::Host) {
-            Some(verb) => {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let set: Self = fields.rest()?;
+        match set.allow.iter().flatten().find(|kind| kind.least_role() == Role::Host) {
+            Some(kind) => {
                 let allowed: Vec<_> =
                     CommandKind::switchable().into_iter().map(CommandKind::name).collect();
                 let allowed = allowed.join(", ");
-                Err(Refusal::invalid(format!("allow may list {allowed}; {verb} is for hosts")))
+                Err(Refusal::invalid(format!("allow may list {allowed}; {kind} is for hosts")))
             }
             None => Ok(set),
         }
@@ -182,7 +182,7 @@ impl Read for Set {
 }
 
 impl Read for Load {
-    fn read(object: &mut Object) -> Result<Self, Refusal> {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Given {
@@ -190,7 +190,7 @@ impl Read for Load {
             #[serde(default, deserialize_with = "parse::optional_object")]
             scene: Option<Box<Scene>>,
         }
-        match object.rest()? {
+        match fields.rest()? {
             Given { preset: Some(preset), scene: None } => Ok(Self::Preset { preset }),
             Given { preset: None, scene: Some(scene) } => {
                 let message = "scene.terrain must be a data:image/png;base64, URL: a command \

@@ -107,11 +107,16 @@ fn fuzzed_commands_are_refused_or_mean_the_same_when_sent_on() {
         r#"{"cmd":"load","scene":{"top":"open","state":{"balls":[{"x":1,"y":2}]}}}"#,
         r#"{"cmd":"subscribe","hz":5,"fields":["id","x"]}"#,
     ];
-    fuzz(&commands, 20_000, |_, damaged| match Request::parse(&String::from_utf8_lossy(damaged)) {
-        Ok(request) => {
-            assert_eq!(Request::parse(&request.to_json()).unwrap().command, request.command)
+    fuzz(&commands, 20_000, |_, damaged| {
+        match Request::parse(&String::from_utf8_lossy(damaged), 100) {
+            Ok(request) => {
+                assert_eq!(
+                    Request::parse(&request.to_json(), 100).unwrap().command,
+                    request.command
+                )
+            }
+            Err(malformed) => assert!(!malformed.refusal.message.contains(char::is_control)),
         }
-        Err(malformed) => assert!(!malformed.refusal.message.contains(char::is_control)),
     });
 }
 

@@ -9,20 +9,20 @@ use ballpit_protocol::{Role, reply::Invite};
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use url::Url;
 
-use super::Policy;
+use super::policy::Policy;
 
-/// One for each token, at an address that others can reach.
-pub fn invites(policy: &Policy, bound: SocketAddr, public_url: Option<&Url>) -> Vec<Invite> {
+/// A link for each token, at an address that its holders can reach.
+pub fn links(policy: &Policy, bound: SocketAddr, public_url: Option<&Url>) -> Vec<Invite> {
     let invite = |(role, token): &(Role, String)| {
         let own = || Url::parse(&format!("http://{}/", outward_address(bound))).ok();
         let mut url = public_url.cloned().or_else(own)?;
         url.query_pairs_mut().append_pair("token", token);
         Some(Invite { role: *role, url: url.into() })
     };
-    policy.tokens().iter().filter_map(invite).collect()
+    policy.tokens.iter().filter_map(invite).collect()
 }
 
-/// For a server on every interface: this machine's likeliest address on the local network.
+/// A server that listens on every interface is given its likeliest address on the local network.
 fn outward_address(bound: SocketAddr) -> SocketAddr {
     if !bound.ip().is_unspecified() {
         return SocketAddr::new(bound.ip(), bound.port());
@@ -39,22 +39,23 @@ fn outward_address(bound: SocketAddr) -> SocketAddr {
     SocketAddr::new(best.map_or([127, 0, 0, 1].into(), |interface| interface.ip()), bound.port())
 }
 
-/// On standard output, never in the log. A reader may well take the first line and leave.
-pub fn announce(bound: SocketAddr, invites: &[Invite]) {
+/// Prints to standard output, never to the log. A reader may well take the first line and leave.
+pub fn announce(bound: SocketAddr, invites: &[Invite], is_private: bool) {
     let mut text = format!("listening on ws://{bound}/ws\n");
     for Invite { role, url } in invites {
-        text += &format!("invite a {role}: {:1$}{url}\n", "", 6 - role.name().len());
+        let label =
+            if is_private { "open as host:".to_owned() } else { format!("invite a {role}:") };
+        text += &format!("{label:16} {url}\n");
     }
-    // Never the host's: a code on a screen can be scanned from across the room.
+    // The host's link gets none, because a code on a screen can be scanned from across the room.
     if let Some(invite) = invites.iter().find(|invite| invite.role < Role::Host)
         && let Ok(code) = QrCode::with_error_correction_level(&invite.url, EcLevel::L)
     {
-        let snapshot =
-            code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+        let drawing = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
         let [white_on_black, plain] =
             if io::stdout().is_terminal() { ["\x1b[97;40m", "\x1b[0m"] } else { ["", ""] };
         text += &format!("scan to join as a {}:\n", invite.role);
-        text.extend(snapshot.lines().map(|line| format!("{white_on_black}{line}{plain}\n")));
+        text.extend(drawing.lines().map(|line| format!("{white_on_black}{line}{plain}\n")));
     }
     let _ = io::stdout().write_all(text.as_bytes());
 }

@@ -3,24 +3,61 @@
 use std::{
     collections::BTreeMap,
     fs::{self, File},
-    io::{self, Write},
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
-use atomic_write_file::AtomicWriteFile;
 use ballpit_protocol::{Role, identity::LocalHostFile};
 use etcetera::BaseStrategy;
 use rand::distr::{Alphanumeric, SampleString};
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_128;
 
-use crate::options::AccessOptions;
+use super::{options::AccessOptions, policy::Policy};
+use crate::storage::AtomicFile;
 
-/// About 143 bits.
+/// This many letters and digits are about 143 bits.
 const TOKEN_CHARS: usize = 24;
+/// Version 1 kept one set of tokens in this file, for all of a user's sandboxes.
+const VERSION_1_FILE: &str = "ballpit/tokens.json";
+
+type Tokens = BTreeMap<Role, String>;
+
+/// What a set of generated tokens belongs to.
+#[derive(Clone, Copy)]
+pub enum SandboxId<'a> {
+    /// The path must be canonical.
+    StateFile(&'a Path),
+    Port(u16),
+}
+
+impl SandboxId<'_> {
+    fn tokens_path(self, suffix: &str) -> Result<PathBuf> {
+        let name = match self {
+            Self::StateFile(path) => {
+                format!("state-{:032x}", xxh3_128(path.as_os_str().as_encoded_bytes()))
+            }
+            Self::Port(port) => format!("port-{port}"),
+        };
+        config_path(&format!("ballpit/tokens-{name}{suffix}.json"))
+    }
+}
+
+/// `is_private` says that the server is for its own user alone.
+pub fn host_policy(options: &AccessOptions, is_private: bool, id: SandboxId) -> Result<Policy> {
+    let tokens =
+        if is_private { vec![(Role::Host, own_token(id))] } else { invite_tokens(options, id)? };
+    Ok(Policy { own_user: is_private, tokens, public: options.public })
+}
+
+/// A relay generates no tokens.
+pub fn relay_policy(options: &AccessOptions, is_private: bool) -> Result<Policy> {
+    Ok(Policy { own_user: is_private, tokens: given_tokens(options)?, public: options.public })
+}
 
 /// The tokens from flags and the environment.
-pub fn given_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
+fn given_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
     let flags = [
         (Role::Host, &options.host_token),
         (Role::Player, &options.player_token),
@@ -37,49 +74,83 @@ pub fn given_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
 }
 
 /// A token for every role: the one that was given, or else one that is generated and kept.
-pub fn host_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
+fn invite_tokens(options: &AccessOptions, id: SandboxId) -> Result<Vec<(Role, String)>> {
     let given = given_tokens(options)?;
     if given.len() == Role::ALL.len() && !options.new_tokens {
         return Ok(given);
     }
-    let path = config_path("ballpit/tokens.json")?;
-    let advice =
-        || format!("cannot keep tokens in {}: try --new-tokens, or give all three", path.display());
-    let mut kept: BTreeMap<Role, String> = match fs::read(&path) {
-        _ if options.new_tokens => BTreeMap::new(),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => BTreeMap::new(),
-        read => serde_json::from_slice(&read.with_context(advice)?).with_context(advice)?,
-    };
-    kept.retain(|_, token| !token.is_empty());
-    if kept.len() < Role::ALL.len() {
-        for &role in Role::ALL {
-            let generate = || Alphanumeric.sample_string(&mut rand::rng(), TOKEN_CHARS);
-            kept.entry(role).or_insert_with(generate);
+    let path = id.tokens_path("")?;
+    let kept =
+        adopt_version_1(&path).and_then(|()| kept_tokens(&path, Role::ALL, options.new_tokens));
+    let mut tokens = kept.with_context(|| {
+        format!("cannot keep tokens in {}: try --new-tokens, or give all three", path.display())
+    })?;
+    tokens.extend(given);
+    Ok(tokens.into_iter().rev().collect())
+}
+
+/// The first sandbox that needs tokens takes the old ones. A rename lets only one do so.
+fn adopt_version_1(path: &Path) -> Result<()> {
+    if !path.exists() {
+        match fs::rename(config_path(VERSION_1_FILE)?, path) {
+            Ok(()) => tracing::info!("this sandbox takes over your earlier invite links"),
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error.into()),
         }
-        write_private(&path, &kept).with_context(advice)?;
     }
-    kept.extend(given);
-    Ok(kept.into_iter().rev().collect())
+    Ok(())
 }
 
-/// A [`LocalHostFile`] on disk, for as long as this lives.
-pub struct Card {
+/// The token with which a private server admits a browser that it cannot tell is its user's. It
+/// has a file of its own, so that it does not open the sandbox once that is shared.
+fn own_token(id: SandboxId) -> String {
+    let kept = id.tokens_path("-private").and_then(|path| kept_tokens(&path, &[Role::Host], false));
+    // A private server is of use without it, so it starts even with no home folder to write to.
+    kept.inspect_err(|error| tracing::warn!("the host's link lasts for this run only: {error}"))
+        .ok()
+        .and_then(|mut tokens| tokens.remove(&Role::Host))
+        .unwrap_or_else(generate)
+}
+
+/// Reads the tokens at `path`, and generates and keeps those that `roles` lack.
+fn kept_tokens(path: &Path, roles: &[Role], renew: bool) -> Result<Tokens> {
+    let mut tokens: Tokens = match fs::read(path) {
+        _ if renew => Tokens::new(),
+        Err(error) if error.kind() == ErrorKind::NotFound => Tokens::new(),
+        read => serde_json::from_slice(&read?)?,
+    };
+    tokens.retain(|_, token| !token.is_empty());
+    if !roles.iter().all(|role| tokens.contains_key(role)) {
+        for &role in roles {
+            tokens.entry(role).or_insert_with(generate);
+        }
+        write_private(path, &tokens)?;
+    }
+    Ok(tokens)
+}
+
+fn generate() -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), TOKEN_CHARS)
+}
+
+/// Keeps a [`LocalHostFile`] on disk, and locked, for as long as it lives.
+pub struct LocalHostGuard {
     path: PathBuf,
-    _locked: File,
+    _lock: File,
 }
 
-impl Card {
-    pub fn leave(port: u16, card: &LocalHostFile) -> Result<Self> {
+impl LocalHostGuard {
+    pub fn write(port: u16, contents: &LocalHostFile) -> Result<Self> {
         let path = config_path(&LocalHostFile::path(port))?;
         fs::create_dir_all(path.parent().context("it has no folder")?)?;
         let lock = File::create(path.with_added_extension("lock"))?;
         lock.try_lock().context("another of your servers has the same port")?;
-        write_private(&path, card)?;
-        Ok(Self { path, _locked: lock })
+        write_private(&path, contents)?;
+        Ok(Self { path, _lock: lock })
     }
 }
 
-impl Drop for Card {
+impl Drop for LocalHostGuard {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
         let _ = fs::remove_file(self.path.with_added_extension("lock"));
@@ -91,19 +162,7 @@ fn config_path(name: &str) -> Result<PathBuf> {
     Ok(folders.config_dir().join(name))
 }
 
-/// Atomically, and readable by its owner alone from its first moment. On Windows the configuration
-/// folder is private already.
 fn write_private(path: &Path, contents: &impl Serialize) -> Result<()> {
     fs::create_dir_all(path.parent().context("it has no folder")?)?;
-    let options = &mut AtomicWriteFile::options();
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::OpenOptionsExt as _;
-
-        use atomic_write_file::unix::OpenOptionsExt as _;
-        options.preserve_mode(false).mode(0o600);
-    }
-    let mut file = options.open(path)?;
-    file.write_all(&serde_json::to_vec_pretty(contents)?)?;
-    Ok(file.commit()?)
+    Ok(AtomicFile::new(path)?.private().replace(&serde_json::to_vec_pretty(contents)?)?)
 }

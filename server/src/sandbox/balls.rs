@@ -1,144 +1,191 @@
-//! The commands that change balls which already exist.
+//! The engine's world, with the id and colour of each ball in it.
 
-use std::{collections::BTreeMap, f64::consts::TAU, sync::Arc};
+use std::sync::Arc;
 
-use ballpit_physics::Ball;
+use ballpit_physics::{Ball, BallsCopy, World};
 use ballpit_protocol::{
-    BallId, Color, Refusal, Role,
-    ball::BallFields,
-    command::{Edit, Energize, Explode, Remove},
-    limits::MAX_SPEED,
-    stream::BallInfo,
+    BallId, Color, ErrorCode, Refusal,
+    ball::{BallFields, Field},
+    stream::{BallInfo, Flags, Poses, quantise},
 };
 use glam::DVec2;
-use rand::RngExt;
 
-use super::{Sandbox, no_room};
+use super::{
+    convert::to_fields,
+    spawn::NewBalls,
+    tracked::{Cached, Tracked},
+};
 
-/// In radians, how far a kick may stray from straight up, so that it doesn't just repeat.
-const KICK_SPREAD: f64 = 0.3;
-/// The share of the world's height that a kick of no given speed would lift a ball.
-const KICK_HEIGHT: f64 = 0.7;
-/// In px/s, the least such kick, and the usual one without gravity.
-const KICK_SPEED: f64 = 300.0;
-/// Such a kick also leaves a ball at least this many times as fast as it was.
-const KICK_GAIN: f64 = 1.25;
+/// A *slot* is a ball's index in the world and in the lists here. Slots are in id order.
+pub struct Balls {
+    /// Add and remove balls only through the methods below, which keep the lists in step.
+    pub world: Tracked<World>,
+    infos: Arc<Vec<BallInfo>>,
+    /// For each slot, a wrapping count of the times that the ball was put somewhere.
+    jumps: Vec<u8>,
+    next_id: BallId,
+    poses: Cached<Arc<Poses>>,
+    copy: Cached<Arc<BallsCopy>>,
+}
 
-impl Sandbox {
-    pub fn remove(&mut self, remove: &Remove) -> Result<Vec<BallId>, Refusal> {
-        let slots = match remove {
-            Remove::Ids { ids } => self.slots(ids)?,
-            Remove::All { .. } => (0..self.len()).collect(),
-            Remove::Within { x, y, radius } => self.world.within(DVec2::new(x.0, y.0), radius.0),
-        };
-        let ids = self.ids(slots.iter().copied());
-        if !slots.is_empty() {
-            self.world.remove(&slots);
-            self.balls = Arc::new(without_slots(&self.balls, &slots));
-            self.jumps = without_slots(&self.jumps, &slots);
-            self.revision += 1;
-        }
-        Ok(ids)
+impl Balls {
+    /// `world` must be empty.
+    pub fn new(world: World, next_id: BallId) -> Self {
+        let (world, infos, jumps) = (Tracked::new(world), Arc::default(), Vec::new());
+        Self { world, infos, jumps, next_id, poses: Cached::EMPTY, copy: Cached::EMPTY }
     }
 
-    pub fn edit(&mut self, edit: &Edit, role: Role) -> Result<(), Refusal> {
-        let changes: Vec<(BallId, &BallFields)> = match edit {
-            Edit::Each { balls } => balls.iter().filter_map(|b| Some((b.id?, b))).collect(),
-            Edit::Alike { ids, change } => ids.iter().map(|&id| (id, change)).collect(),
-        };
-        let mut edited: BTreeMap<usize, (Ball, Color)> = BTreeMap::new();
-        for (id, change) in changes {
-            self.check_position(change.x, change.y)?;
-            let slot = self.slot(id)?;
-            let current = (self.world.ball(slot), self.balls[slot].color);
-            let (ball, color) = edited.entry(slot).or_insert(current);
-            (*ball, *color) = (changed(*ball, change), change.color.unwrap_or(*color));
-        }
+    pub fn len(&self) -> usize {
+        self.infos.len()
+    }
 
-        let balls: Vec<_> = edited.iter().map(|(&slot, &(ball, _))| (slot, ball)).collect();
-        let was: Vec<_> = edited.keys().map(|&slot| self.world.ball(slot).position).collect();
-        let forecast = self.restrain(role, balls.iter().map(|&(slot, ball)| (Some(slot), ball)))?;
-        self.world.edit(&balls).map_err(no_room)?;
-        for ((slot, (ball, color)), was) in edited.into_iter().zip(was) {
-            self.jumps[slot] = self.jumps[slot].wrapping_add(u8::from(ball.position != was));
-            let look = BallInfo::new(self.balls[slot].id, ball.radius, color);
-            if look != self.balls[slot] {
-                Arc::make_mut(&mut self.balls)[slot] = look;
+    pub fn infos(&self) -> &Arc<Vec<BallInfo>> {
+        &self.infos
+    }
+
+    pub fn next_id(&self) -> BallId {
+        self.next_id
+    }
+
+    pub fn find(&self, id: BallId) -> Option<usize> {
+        self.infos.binary_search_by_key(&id, |info| info.id).ok()
+    }
+
+    pub fn slot(&self, id: BallId) -> Result<usize, Refusal> {
+        let message = || format!("there is no ball with id {id}; `get` lists them");
+        self.find(id).ok_or_else(|| Refusal::new(ErrorCode::NotFound, message()))
+    }
+
+    /// The slots of `ids`, ascending and without repeats.
+    pub fn slots(&self, ids: &[BallId]) -> Result<Vec<usize>, Refusal> {
+        let mut slots = ids.iter().map(|&id| self.slot(id)).collect::<Result<Vec<_>, _>>()?;
+        slots.sort_unstable();
+        slots.dedup();
+        Ok(slots)
+    }
+
+    pub fn ids(&self, slots: impl IntoIterator<Item = usize>) -> Vec<BallId> {
+        slots.into_iter().map(|slot| self.infos[slot].id).collect()
+    }
+
+    pub fn add(&mut self, new: &NewBalls, seed: u64) -> Result<Vec<BallId>, Refusal> {
+        self.world.add(&new.placements, seed).map_err(Refusal::limit)?;
+        Ok(self.assign_ids(new))
+    }
+
+    pub fn replace(&mut self, new: &NewBalls, seed: u64) -> Result<Vec<BallId>, Refusal> {
+        self.world.replace(&new.placements, seed).map_err(Refusal::limit)?;
+        (self.infos, self.jumps) = Default::default();
+        Ok(self.assign_ids(new))
+    }
+
+    /// Fills an empty world with saved balls, exactly as they were.
+    pub fn restore(&mut self, saved: &NewBalls) -> Result<Vec<BallId>, Refusal> {
+        let balls: Vec<Ball> = saved.placements.iter().map(|placement| placement.ball).collect();
+        self.world.restore(&balls).map_err(Refusal::limit)?;
+        Ok(self.assign_ids(saved))
+    }
+
+    /// Gives ids to the balls that the world has just taken.
+    fn assign_ids(&mut self, new: &NewBalls) -> Vec<BallId> {
+        let first = self.len();
+        let balls = new.placements.iter().zip(&new.colors).zip(self.next_id.0..);
+        let infos = balls.map(|((p, &color), id)| BallInfo::new(BallId(id), p.ball.radius, color));
+        Arc::make_mut(&mut self.infos).extend(infos);
+        self.jumps.resize(self.infos.len(), 0);
+        self.next_id.0 += new.colors.len() as u64;
+        if 2 * first < self.len() {
+            // Fresh memory takes several times longer to copy into. It is mapped during this
+            // command, which is slow anyway, and marked as stale for the next reading to fill.
+            let empty = Arc::new(BallsCopy::with_room_for(self.len()));
+            self.copy.set(self.world.revision() - 1, empty);
+        }
+        self.ids(first..self.len())
+    }
+
+    /// `slots` must be ascending and without repeats.
+    pub fn remove(&mut self, slots: &[usize]) {
+        if !slots.is_empty() {
+            self.world.remove(slots);
+            self.infos = Arc::new(without_slots(&self.infos, slots));
+            self.jumps = without_slots(&self.jumps, slots);
+        }
+    }
+
+    /// Overwrites the balls in distinct slots, each with the colour of the same index.
+    pub fn edit(&mut self, edits: &[(usize, Ball)], colors: &[Color]) -> Result<(), Refusal> {
+        let moves = |&(slot, ball): &(usize, Ball)| ball.position != self.world.ball(slot).position;
+        let moved: Vec<bool> = edits.iter().map(moves).collect();
+        self.world.edit(edits).map_err(Refusal::limit)?;
+        for ((&(slot, ball), &color), moved) in edits.iter().zip(colors).zip(moved) {
+            self.jumps[slot] = self.jumps[slot].wrapping_add(u8::from(moved));
+            let info = BallInfo::new(self.infos[slot].id, ball.radius, color);
+            if info != self.infos[slot] {
+                Arc::make_mut(&mut self.infos)[slot] = info;
             }
         }
-        self.record_change(forecast);
         Ok(())
     }
 
-    pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
-        let slots = match &energize.ids {
-            Some(ids) => self.slots(ids)?,
-            None if energize.all == Some(true) || self.len() == 0 => (0..self.len()).collect(),
-            None => vec![self.random.random_range(0..self.len())],
+    /// Carries every ball over into an empty world of another size.
+    pub fn move_to(&mut self, mut world: World) -> Result<(), Refusal> {
+        world.take_over(&self.world).map_err(Refusal::limit)?;
+        *self.world = world;
+        self.jumps.iter_mut().for_each(|jumps| *jumps = jumps.wrapping_add(1));
+        Ok(())
+    }
+
+    /// Runs one tick, with each ball in `grabs` pulled toward its point.
+    pub fn step(&mut self, grabs: impl Iterator<Item = (BallId, DVec2)>) {
+        let grabs: Vec<_> = grabs.filter_map(|(id, to)| Some((self.find(id)?, to))).collect();
+        let is_still = grabs.is_empty() && self.world.is_at_rest();
+        let world = if is_still { self.world.untracked_mut() } else { &mut *self.world };
+        world.step(&grabs);
+    }
+
+    /// Where the balls are, for a snapshot.
+    pub fn poses(&mut self) -> Arc<Poses> {
+        let read = |_| {
+            let mut positions = vec![[0; 2]; self.jumps.len()];
+            let mut flags = vec![Flags::default(); self.jumps.len()];
+            self.world.for_each_position(|slot, position, near_terrain| {
+                positions[slot] = quantise(position.into());
+                flags[slot] = Flags::new(near_terrain, self.jumps[slot]);
+            });
+            Arc::new(Poses { positions, flags, angles: Vec::new() })
         };
-        let gravity = self.world.settings().gravity;
-        let (up, spread) =
-            (-gravity).try_normalize().map_or((DVec2::X, TAU / 2.0), |up| (up, KICK_SPREAD));
-        let lift = (2.0 * KICK_HEIGHT * gravity.abs().dot(self.size())).sqrt().max(KICK_SPEED);
-        let mut random = self.random.clone();
-        let ids = self.set_velocities(slots, role, |ball| {
-            let usual = lift.max(KICK_GAIN * ball.velocity.length());
-            let heading = DVec2::from_angle(random.random_range(-spread..spread)).rotate(up);
-            heading * energize.speed.map_or(usual, |speed| speed.0)
-        })?;
-        self.random = random;
-        Ok(ids)
+        self.poses.get(self.world.revision(), read).clone()
     }
 
-    pub fn explode(&mut self, blast: &Explode, role: Role) -> Result<Vec<BallId>, Refusal> {
-        let centre = DVec2::new(blast.x.0, blast.y.0);
-        self.set_velocities(self.world.within(centre, blast.radius.0), role, |ball| {
-            let away = ball.position - centre;
-            let strength = 1.0 - 0.5 * (away.length() / blast.radius.0).min(1.0);
-            ball.velocity + away.try_normalize().unwrap_or(DVec2::NEG_Y) * blast.speed.0 * strength
-        })
+    /// A copy for other threads to read. All readings of one revision share it.
+    pub fn copy(&mut self) -> Arc<BallsCopy> {
+        let overwrite = |stale: Option<Arc<BallsCopy>>| {
+            let mut copy = stale.and_then(Arc::into_inner).unwrap_or_default();
+            self.world.copy_into(&mut copy);
+            Arc::new(copy)
+        };
+        self.copy.get(self.world.revision(), overwrite).clone()
     }
 
-    fn set_velocities(
-        &mut self,
-        slots: Vec<usize>,
-        role: Role,
-        mut velocity: impl FnMut(&Ball) -> DVec2,
-    ) -> Result<Vec<BallId>, Refusal> {
-        // Balls lie in no order of slots, and a short loop lets the processor fetch many at once.
-        let mut balls: Vec<Ball> = slots.iter().map(|&slot| self.world.ball(slot)).collect();
-        balls.iter_mut().for_each(|ball| ball.velocity = within_speed_limit(velocity(ball)));
-        let changes = slots.iter().copied().zip(balls.iter().copied());
-        let forecast =
-            self.restrain(role, changes.clone().map(|(slot, ball)| (Some(slot), ball)))?;
-        changes.for_each(|(slot, ball)| self.world.set_velocity(slot, ball.velocity));
-        self.record_change(forecast);
-        Ok(self.ids(slots))
+    pub fn read(&self, ids: &[BallId], fields: &[Field]) -> Result<Vec<BallFields>, Refusal> {
+        let Self { world, infos, .. } = self;
+        let read =
+            |slot| to_fields(&infos[slot], world.ball(slot), world.near_terrain(slot), fields);
+        Ok(self.slots(ids)?.into_iter().map(read).collect())
+    }
+
+    /// Only copies the balls. What it returns lists them, and is to be called on another thread.
+    pub fn read_all(&mut self, fields: Vec<Field>) -> impl FnOnce() -> Vec<BallFields> + use<> {
+        let (copy, infos) = (self.copy(), self.infos.clone());
+        move || {
+            let read =
+                |(slot, info)| to_fields(info, copy.ball(slot), copy.near_terrain(slot), &fields);
+            infos.iter().enumerate().map(read).collect()
+        }
     }
 }
 
-/// `ball`, with the properties that `fields` gives.
-pub fn changed(ball: Ball, fields: &BallFields) -> Ball {
-    let Ball { position, velocity, radius, mass, drag } = ball;
-    let BallFields { x, y, vx, vy, .. } = fields;
-    let velocity = DVec2::new(vx.map_or(velocity.x, |v| v.0), vy.map_or(velocity.y, |v| v.0));
-    Ball {
-        position: DVec2::new(x.map_or(position.x, |x| x.0), y.map_or(position.y, |y| y.0)),
-        velocity: within_speed_limit(velocity),
-        radius: fields.radius.map_or(radius, |radius| radius.0),
-        mass: fields.mass.map_or(mass, |mass| mass.0),
-        drag: fields.drag.map_or(drag, |drag| drag.0),
-    }
-}
-
-/// A velocity that was slowed to the limit may exceed it by rounding, and is left as it is, so
-/// that it loads bit for bit.
-pub fn within_speed_limit(velocity: DVec2) -> DVec2 {
-    let too_fast = velocity.length() > MAX_SPEED * (1.0 + 1e-9);
-    if too_fast { velocity.normalize() * MAX_SPEED } else { velocity }
-}
-
-/// `slots` is ascending.
+/// `slots` must be ascending.
 fn without_slots<T: Copy>(items: &[T], slots: &[usize]) -> Vec<T> {
     let mut kept = Vec::with_capacity(items.len() - slots.len());
     let mut next = 0;

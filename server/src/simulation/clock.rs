@@ -1,14 +1,11 @@
 //! When the next tick and the next snapshot are due. Time is an argument.
 
-use std::{
-    collections::VecDeque,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use ballpit_protocol::{limits::TICKS_PER_SECOND, quantity::TimeScale, reply::StepTime};
+use ballpit_protocol::{limits::TICKS_PER_SECOND, quantity::TimeScale};
 
 /// Lateness up to this is made up. Beyond it the time is lost, so that an overloaded server
-/// runs slow rather than ever further behind.
+/// runs slow and avoids the spiral of death.
 const CATCH_UP: Duration = Duration::from_millis(50);
 /// Snapshots follow ticks, unless slow motion would keep a command from showing for this long.
 const LONGEST_WAIT: Duration = Duration::from_millis(250);
@@ -16,11 +13,12 @@ const LONGEST_WAIT: Duration = Duration::from_millis(250);
 pub struct Clock {
     start: Instant,
     time_scale: TimeScale,
-    /// Absent while paused.
+    /// When the next tick is due, unless the clock is paused.
     next_tick: Option<Instant>,
-    snapshot_interval: Duration,
-    next_view: Instant,
-    /// In µs since the start.
+    /// The time between snapshots that `--snapshot-hz` asks for.
+    least_interval: Duration,
+    next_snapshot: Instant,
+    /// The last snapshot's timestamp, in µs since the start.
     last_stamp: u64,
 }
 
@@ -30,18 +28,14 @@ impl Clock {
             start: now,
             time_scale: TimeScale(1.0),
             next_tick: (!paused).then_some(now),
-            snapshot_interval: Duration::from_secs(1) / snapshot_hz,
-            next_view: now,
+            least_interval: Duration::from_secs(1) / snapshot_hz,
+            next_snapshot: now,
             last_stamp: 0,
         }
     }
 
     fn period(&self) -> Duration {
         Duration::from_secs_f64(1.0 / (f64::from(TICKS_PER_SECOND) * self.time_scale.0))
-    }
-
-    pub fn time_scale(&self) -> TimeScale {
-        self.time_scale
     }
 
     pub fn set_time_scale(&mut self, time_scale: TimeScale, now: Instant) {
@@ -65,7 +59,7 @@ impl Clock {
         self.next_tick
     }
 
-    /// If a tick is due: when it was, and the next is scheduled.
+    /// If a tick is due, schedules the next one and returns when this one was due.
     pub fn take_tick(&mut self, now: Instant) -> Option<Instant> {
         let late = now.checked_duration_since(self.next_tick?)?;
         let due = now - late.min(CATCH_UP);
@@ -78,61 +72,34 @@ impl Clock {
     }
 
     /// The usual time between snapshots.
-    pub fn view_interval(&self) -> Duration {
-        if self.is_paused() {
-            self.snapshot_interval
-        } else {
-            self.snapshot_interval.max(self.period())
-        }
+    pub fn snapshot_interval(&self) -> Duration {
+        if self.is_paused() { self.least_interval } else { self.least_interval.max(self.period()) }
     }
 
     /// When a change may be published without waiting for a tick.
-    pub fn view_between_ticks(&self) -> Option<Instant> {
-        (self.is_paused() || self.period() > LONGEST_WAIT).then_some(self.next_view)
+    pub fn snapshot_between_ticks(&self) -> Option<Instant> {
+        (self.is_paused() || self.period() > LONGEST_WAIT).then_some(self.next_snapshot)
     }
 
-    /// If a snapshot is due: its stamp, in µs. `tick_due` is from [`Self::take_tick`].
-    pub fn take_view(&mut self, tick_due: Option<Instant>, now: Instant) -> Option<u64> {
+    /// If a snapshot is due, returns its timestamp in µs. `tick_due` is from [`Self::take_tick`].
+    pub fn take_snapshot(&mut self, tick_due: Option<Instant>, now: Instant) -> Option<u64> {
         let (moment, slack) = match tick_due {
             // The tick nearest to the snapshot's time takes it.
-            Some(due) => (due, self.period().min(self.snapshot_interval) / 2),
-            None => (self.view_between_ticks().map(|_| now)?, Duration::ZERO),
+            Some(due) => (due, self.period().min(self.least_interval) / 2),
+            None => (self.snapshot_between_ticks().map(|_| now)?, Duration::ZERO),
         };
-        if moment + slack < self.next_view {
+        if moment + slack < self.next_snapshot {
             return None;
         }
-        let on_time = moment <= self.next_view + slack;
-        self.next_view = if on_time { self.next_view } else { moment } + self.snapshot_interval;
+        let on_time = moment <= self.next_snapshot + slack;
+        self.next_snapshot =
+            if on_time { self.next_snapshot } else { moment } + self.least_interval;
         self.last_stamp = ((moment - self.start).as_micros() as u64).max(self.last_stamp + 1);
         Some(self.last_stamp)
     }
 
     pub fn last_stamp(&self) -> u64 {
         self.last_stamp
-    }
-}
-
-/// How long the latest ticks took.
-#[derive(Default)]
-pub struct StepTimes(VecDeque<Duration>);
-
-impl StepTimes {
-    const KEPT: usize = 600;
-
-    pub fn record(&mut self, took: Duration) {
-        if self.0.len() == Self::KEPT {
-            self.0.pop_front();
-        }
-        self.0.push_back(took);
-    }
-
-    pub fn summary(&self) -> StepTime {
-        let mut times: Vec<f64> = self.0.iter().map(|took| took.as_secs_f64() * 1e3).collect();
-        let Some(rank) = (times.len() * 99).div_ceil(100).checked_sub(1) else {
-            return StepTime::default();
-        };
-        let mean = times.iter().sum::<f64>() / times.len() as f64;
-        StepTime { mean, p99: *times.select_nth_unstable_by(rank, f64::total_cmp).1 }
     }
 }
 
@@ -145,19 +112,19 @@ mod tests {
         let start = Instant::now();
         let mut clock = Clock::new(start, snapshot_hz, false);
         clock.set_time_scale(TimeScale(time_scale), start);
-        let (mut now, mut ticks, mut views) = (start, 0, 0);
+        let (mut now, mut ticks, mut snapshots) = (start, 0, 0);
         while now < start + Duration::from_millis(9_999) {
             let due = clock.take_tick(now);
             ticks += 1;
-            views += i32::from(clock.take_view(due, now).is_some());
+            snapshots += i32::from(clock.take_snapshot(due, now).is_some());
             now = (now + cost).max(clock.next_tick().unwrap());
         }
-        (ticks, views)
+        (ticks, snapshots)
     }
 
     #[test]
     fn snapshots_keep_their_rate_at_any_time_scale() {
-        for (hz, scale, ticks, views) in [
+        for (hz, scale, ticks, snapshots) in [
             (60, 1.0, 600, 600),
             (30, 1.0, 600, 300),
             (45, 1.0, 600, 450),
@@ -166,7 +133,7 @@ mod tests {
         ] {
             let counted = run(hz, scale, Duration::ZERO);
             assert_eq!(counted.0, ticks);
-            assert!((counted.1 - views).abs() <= 1, "{hz} Hz at {scale}×: {counted:?}");
+            assert!((counted.1 - snapshots).abs() <= 1, "{hz} Hz at {scale}×: {counted:?}");
         }
     }
 

@@ -1,108 +1,117 @@
-//! The way into the simulation's thread, where the slow part of a command is done beforehand.
+//! The way into the simulation's thread. The slow part of a command is done before it gets there.
 
 use std::sync::{Arc, mpsc};
 
-use ballpit_protocol::{Command, Refusal, Request, Scene, command::Load};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use ballpit_protocol::Role;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, oneshot},
+    task,
+};
 
 use super::{
-    Message, Setup, Simulation,
-    commands::{Job, Order},
+    handlers::{self, Handler},
+    state::Simulation,
+    tick_loop::{Job, TickLoop},
 };
 use crate::{
     access::Policy,
-    authority::{Answer, Authority, Input, Question},
-    presets,
-    sandbox::{Blueprint, Brushwork, Landscape, Later},
-    vital,
+    critical_thread,
+    metrics::Metrics,
+    session::{Authority, Envelope, Message, RoomStatus},
+    stream::{EncoderThread, Feed},
 };
 
-/// A stroke of up to this much effort is rasterised on the spot, in about 0.2 ms and 128 KiB.
-const QUICK_STROKE: usize = 32_000;
-
 #[derive(Clone)]
-pub struct Handle {
-    inbox: mpsc::Sender<Message>,
+pub struct SimulationHandle {
+    jobs: mpsc::Sender<Job>,
     policy: Arc<Policy>,
-    /// Large strokes take turns until they have applied, which bounds their time and memory.
-    easel: Arc<Semaphore>,
+    /// Players' commands that are slow to prepare take turns, from then until they have applied.
+    /// That bounds their time and their memory.
+    preparing: Arc<Semaphore>,
 }
 
-impl Handle {
-    pub fn start(setup: Setup, policy: Policy) -> Self {
-        let (inbox, messages) = mpsc::channel();
-        vital::spawn("simulation", move || Simulation::new(setup).run(&messages));
-        Self { inbox, policy: Arc::new(policy), easel: Arc::new(Semaphore::new(1)) }
+impl SimulationHandle {
+    pub fn start(
+        simulation: Simulation,
+        policy: Policy,
+        feed: Feed,
+        status: Arc<RoomStatus>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        let (jobs, queue) = mpsc::channel();
+        let tick_loop = TickLoop::new(simulation, EncoderThread::start(feed), status, metrics);
+        critical_thread::spawn("simulation", move || tick_loop.run(&queue));
+        Self { jobs, policy: Arc::new(policy), preparing: Arc::new(Semaphore::new(1)) }
     }
 
-    /// The thread outlives every handle, or takes the process with it.
-    fn send(&self, message: Message) {
-        let _ = self.inbox.send(message);
+    /// After the stop, a job is dropped, and so is any reply channel in it.
+    fn post(&self, job: impl FnOnce(&mut TickLoop) + Send + 'static) {
+        let _ = self.jobs.send(Box::new(job));
     }
 
-    pub async fn set_landscape(&self, landscape: Landscape) -> Result<(), Refusal> {
-        let (reply, outcome) = oneshot::channel();
-        self.send(Message::Landscape { landscape, reply });
-        outcome.await.unwrap_or(Ok(()))
+    /// Calls `function` between two ticks. The receiver fails if the simulation has stopped.
+    pub fn call<T: Send + 'static>(
+        &self,
+        function: impl FnOnce(&mut Simulation) -> T + Send + 'static,
+    ) -> oneshot::Receiver<T> {
+        let (reply, result) = oneshot::channel();
+        self.post(|tick_loop| drop(reply.send(function(&mut tick_loop.simulation))));
+        result
     }
 
-    /// The sandbox and its revision, unless that is still `since`.
-    pub async fn checkpoint(&self, since: Option<u64>) -> Option<(u64, Later<Scene>)> {
-        let (reply, checkpoint) = oneshot::channel();
-        self.send(Message::Checkpoint { since, reply });
-        checkpoint.await.ok()?
+    /// Makes a paused simulation notice that its feed has a new subscriber.
+    pub fn wake(&self) {
+        self.post(|_| {});
     }
-}
 
-impl Authority for Handle {
-    fn submit(&self, input: Input) {
-        let (player, question, reply) = match input {
-            Input::Admit { visitor, reply } => {
-                return drop(reply.send(self.policy.admit(&visitor)));
-            }
-            Input::Join { name, role, reply } => {
-                return self.send(Message::Join { name, role, reply });
-            }
-            Input::Abandon(player) => return self.send(Message::Abandon(player)),
-            Input::Leave(player) => return self.send(Message::Leave(player)),
-            Input::Ask { player, question, reply } => (player, question, reply),
-        };
-        let Request { command, reference } = match question {
-            Question::Command(request) => request,
-            Question::Sample(get) => {
-                let order = Order::Sample(get);
-                return self.send(Message::Job(Job { player, order, reference: None, reply }));
-            }
-        };
-        let is_slow = match &command {
-            Command::Paint(stroke) => Brushwork::effort(stroke) > QUICK_STROKE,
-            other => matches!(other, Command::Load(_)),
-        };
-        let turns = matches!(command, Command::Paint(_)).then(|| self.easel.clone());
-        let handle = self.clone();
-        let deliver = move |turn| match prepare(command, turn) {
-            Ok(order) => handle.send(Message::Job(Job { player, order, reference, reply })),
-            Err(refusal) => drop(reply.send(Answer::refusal(reference, refusal))),
-        };
-        if !is_slow {
-            return deliver(None);
+    pub fn stop(&self) {
+        self.post(|tick_loop| tick_loop.is_stopped = true);
+    }
+
+    fn submit(&self, envelope: Envelope) {
+        if !envelope.cost.is_slow_to_prepare {
+            return self.prepare(envelope, None);
         }
+        let handle = self.clone();
         tokio::spawn(async move {
-            let turn = match turns {
-                Some(turns) => turns.acquire_owned().await.ok(),
-                None => None,
+            let turn = match envelope.role {
+                Role::Host => None,
+                _ => handle.preparing.clone().acquire_owned().await.ok(),
             };
-            tokio::task::spawn_blocking(|| deliver(turn)).await
+            task::spawn_blocking(move || handle.prepare(envelope, turn)).await
         });
     }
+
+    fn prepare(&self, envelope: Envelope, turn: Option<OwnedSemaphorePermit>) {
+        let holding_turn = |handler: Handler| -> Handler {
+            Box::new(|simulation, caller| {
+                let _turn = turn;
+                handler(simulation, caller)
+            })
+        };
+        let prepared = envelope.try_map(|command| handlers::prepare(command).map(holding_turn));
+        if let Some(envelope) = prepared {
+            self.post(|tick_loop| tick_loop.schedule(envelope));
+        }
+    }
 }
 
-fn prepare(command: Command, turn: Option<OwnedSemaphorePermit>) -> Result<Order, Refusal> {
-    let scene = match command {
-        Command::Paint(stroke) => return Ok(Order::Paint(Brushwork::new(&stroke), turn)),
-        Command::Load(Load::Preset { preset }) => presets::scene(preset),
-        Command::Load(Load::Scene { scene }) => *scene,
-        other => return Ok(Order::Command(other)),
-    };
-    Ok(Order::Load(Box::new(Blueprint::new(scene, None)?)))
+impl Authority for SimulationHandle {
+    fn send(&self, message: Message) {
+        match message {
+            Message::Admit { credentials, reply } => {
+                drop(reply.send(self.policy.admit(&credentials)))
+            }
+            Message::Join { name, role, reply } => {
+                self.post(move |TickLoop { simulation, .. }| {
+                    if let Err(unwanted) = reply.send(simulation.join(name, role)) {
+                        simulation.leave(unwanted.player.id);
+                    }
+                })
+            }
+            Message::Command(envelope) => self.submit(*envelope),
+            Message::Interrupt(player) => self.post(move |it| it.simulation.interrupt(player)),
+            Message::Leave(player) => self.post(move |it| it.simulation.leave(player)),
+        }
+    }
 }

@@ -12,7 +12,7 @@ use ballpit_protocol::limits::KEEPALIVE;
 use futures_util::{SinkExt, StreamExt};
 use tokio::{
     sync::mpsc,
-    time::{sleep, sleep_until, timeout},
+    time::{sleep, sleep_until},
 };
 use tokio_tungstenite::tungstenite::Message;
 
@@ -173,8 +173,8 @@ impl LinkThread {
         };
         let read = async {
             loop {
-                let message = match timeout(SILENCE, source.next()).await {
-                    Ok(Some(Ok(message))) => message,
+                let message = match socket::within(SILENCE, source.next()).await {
+                    Some(Some(Ok(message))) => message,
                     _ => Message::Close(None),
                 };
                 let last = message.is_close();

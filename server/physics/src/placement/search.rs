@@ -14,7 +14,7 @@ const DRAW_COST: i64 = 2;
 const SPOT_COST: i64 = 5;
 /// Random spots in a row without a free one, after which there is taken to be none. At 45% full
 /// about one spot of air in a hundred is free.
-const PATIENCE: usize = 50_000;
+const IDLE_TIMEOUT: usize = 50_000;
 /// The pace of moving balls clear is judged after every this many.
 const STRETCH: usize = 256;
 /// Left between a ball and what it was moved clear of, in px, so that rounding leaves it clear.
@@ -168,7 +168,7 @@ impl<'a, B: Bystanders> Search<'a, B> {
             let Some(seeker) = seekers.first() else { return Ok(()) };
             let done = count - seekers.len();
             fruitless = if done == 0 { fruitless + count } else { 0 };
-            if fruitless >= PATIENCE || self.is_hopeless(before, done, seekers.len()) {
+            if fruitless >= IDLE_TIMEOUT || self.is_hopeless(before, done, seekers.len()) {
                 return Err(NoRoom::NoFreeSpot(seeker.radius));
             }
         }

@@ -1,0 +1,201 @@
+//! Commands: what the window, `ballpit send` and scripts all ask of a sandbox.
+//!
+//! To add one, give it a line in the table below and a handler in the server. Its fields go in
+//! `fields`, and any rule that holds between them in `read`.
+
+mod fields;
+mod read;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+pub use self::fields::*;
+use self::read::{Read, UnreadFields};
+use crate::{
+    ErrorCode, Refusal, Role,
+    cost::{Cost, RoomSize},
+    limits::check_object_count,
+    parse,
+    words::words,
+};
+
+/// Who may send a command.
+#[derive(Clone, Copy, PartialEq)]
+enum Senders {
+    Everyone,
+    /// Players and hosts. The command changes nothing that a host would want to protect.
+    Players,
+    /// Hosts, and players unless the host has left the command out of `set allow`.
+    AllowedPlayers,
+    Hosts,
+}
+
+/// Makes [`Command`] and [`CommandKind`] from a table with one line for each command: its fields,
+/// its name, who may send it, and what it costs in a room of the given size.
+macro_rules! commands {
+    (
+        |$room:ident|
+        $(
+            $(#[$meta:meta])*
+            $variant:ident$(($binding:tt: $fields:ty))? = $word:literal, $senders:ident, $cost:expr;
+        )+
+    ) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+        #[serde(tag = "cmd")]
+        pub enum Command {
+            $($(#[$meta])* #[serde(rename = $word)] $variant$(($fields))?,)+
+        }
+
+        words! {
+            /// A command's name.
+            CommandKind { $($variant = $word,)+ }
+        }
+
+        impl Command {
+            pub fn kind(&self) -> CommandKind {
+                match self {
+                    $(Self::$variant { .. } => CommandKind::$variant,)+
+                }
+            }
+
+            pub fn cost(&self, $room: &RoomSize) -> Cost {
+                match self {
+                    $(Self::$variant$(($binding))? => $cost,)+
+                }
+            }
+
+            fn read(kind: CommandKind, fields: &mut UnreadFields) -> Result<Self, Refusal> {
+                Ok(match kind {
+                    $(CommandKind::$variant => Self::$variant$((<$fields>::read(fields)?))?,)+
+                })
+            }
+        }
+
+        impl CommandKind {
+            fn senders(self) -> Senders {
+                match self {
+                    $(Self::$variant => Senders::$senders,)+
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    |room|
+    /// Adds balls. With no fields: one ball of the scene's first group.
+    Spawn(spawn: Spawn) = "spawn", AllowedPlayers,
+        Cost::changing(spawn.count()).replying_ids(spawn.count());
+    /// Kicks balls against gravity. With no fields: one random ball.
+    Energize(energize: Energize) = "energize", AllowedPlayers,
+        Cost::changing(energize.count(room)).replying_ids(energize.count(room));
+    /// Places the scene's balls again. Paint and settings stay.
+    Reset(_: Reset) = "reset", AllowedPlayers,
+        Cost::changing(room.scene_balls + Cost::scanning(room.balls).work)
+            .replying_ids(room.scene_balls);
+    Remove(remove: Remove) = "remove", AllowedPlayers, remove.cost(room);
+    Edit(edit: Edit) = "edit", AllowedPlayers, Cost::changing(edit.count());
+    /// Pulls a ball toward a point until `release`.
+    Grab(_: Grab) = "grab", AllowedPlayers, Cost::SMALL;
+    Release = "release", Players, Cost::SMALL;
+    Explode(_: Explode) = "explode", AllowedPlayers,
+        Cost::scanning(room.balls).replying_ids(room.balls);
+    Paint(stroke: Stroke) = "paint", AllowedPlayers, stroke.cost();
+    /// Takes back this connection's last `paint`.
+    Undo = "undo", AllowedPlayers, Cost::repainting(room.paint_marks);
+    /// Shows this connection's pointer in everyone's window.
+    Cursor(_: Pointer) = "cursor", Players, Cost::SMALL;
+    ClearPaint = "clear_paint", Hosts, Cost::repainting(room.paint_marks);
+    Set(_: Set) = "set", Hosts, Cost::scanning(room.balls);
+    /// Also ends any `step` that is under way.
+    Pause = "pause", Hosts, Cost::SMALL;
+    Resume = "resume", Hosts, Cost::SMALL;
+    /// Pauses, then runs some ticks as fast as it can.
+    Step(_: Step) = "step", Hosts, Cost::SMALL;
+    Load(_: Load) = "load", Hosts,
+        Cost::changing(room.max_balls).replying_ids(room.max_balls).slow_to_prepare(true);
+    /// Gives the links that let others in.
+    Invite = "invite", Hosts, Cost::SMALL;
+    Save = "save", Everyone, Cost::saving(room);
+    Get(get: Get) = "get", Everyone, Cost::reading(get.ids.as_ref().map(Vec::len), room);
+    Stats = "stats", Everyone, Cost::scanning(room.balls).holding(size_of::<f64>() * room.balls);
+    Players = "players", Everyone, Cost::listing_players(room.players);
+    Subscribe(subscribe: Subscribe) = "subscribe", Everyone,
+        Cost::changing(subscribe.ids.as_ref().map_or(0, Vec::len));
+}
+
+impl CommandKind {
+    pub fn least_role(self) -> Role {
+        match self.senders() {
+            Senders::Everyone => Role::Viewer,
+            Senders::Players | Senders::AllowedPlayers => Role::Player,
+            Senders::Hosts => Role::Host,
+        }
+    }
+
+    /// Whether `role` may send this, where the host lets players use the commands in `allow`.
+    pub fn permit(self, role: Role, allow: &[CommandKind]) -> Result<(), Refusal> {
+        let least = self.least_role();
+        let is_switched_off = self.senders() == Senders::AllowedPlayers && !allow.contains(&self);
+        let message = if role < least {
+            format!("{self} needs the {least} role, and you are a {role}")
+        } else if role == Role::Player && is_switched_off {
+            format!("the host has switched off {self} for players")
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::new(ErrorCode::Forbidden, message))
+    }
+
+    /// The commands that `set allow` can switch off, which are all on at the start.
+    pub fn switchable() -> Vec<CommandKind> {
+        Self::ALL.iter().copied().filter(|kind| kind.senders() == Senders::AllowedPlayers).collect()
+    }
+}
+
+/// A command, and the `ref` that its reply echoes.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Request {
+    #[serde(flatten)]
+    pub command: Command,
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Ref>,
+}
+
+/// Any JSON value, kept as it was written.
+pub type Ref = Box<RawValue>;
+
+/// A message that is not a valid command.
+#[derive(Debug)]
+pub struct Malformed {
+    pub reference: Option<Ref>,
+    pub refusal: Refusal,
+}
+
+impl Request {
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a request has only string keys")
+    }
+
+    /// `max_balls` is the server's limit, by which an oversized message is refused unread.
+    pub fn parse(text: &str, max_balls: usize) -> Result<Self, Malformed> {
+        let mut fields = serde_json::from_str(text).map(UnreadFields).map_err(|error| {
+            let reason = parse::plain(&error.to_string(), 200);
+            let message = format!(r#"send one JSON object, like {{"cmd":"stats"}}: {reason}"#);
+            Malformed { reference: None, refusal: Refusal::invalid(message) }
+        })?;
+        let reference = fields.0.remove("ref").map(RawValue::to_owned);
+        match check_object_count(text, max_balls).and_then(|()| fields.command()) {
+            Ok(command) => Ok(Self { command, reference }),
+            Err(refusal) => Err(Malformed { reference, refusal }),
+        }
+    }
+}
+
+impl Command {
+    /// The message that sends this command.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a command has only string keys")
+    }
+}

@@ -1,0 +1,185 @@
+//! Runs a connection's commands one at a time, in order, and serves its subscription.
+
+use std::{
+    future,
+    num::NonZeroU32,
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::{
+    Command, ErrorCode, Refusal, Request, Role,
+    command::{Get, Malformed, Subscribe},
+    limits::{MAX_HOST_MESSAGE_BYTES, MAX_MESSAGE_BYTES},
+    quantity::Hertz,
+    throttle::Throttle,
+};
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use tokio::{sync::mpsc, time};
+use tokio_tungstenite::tungstenite::Utf8Bytes;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{reader::QueuedCommand, writer::Writer};
+use crate::{
+    session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
+    stream::FeedReceiver,
+};
+
+/// A player waits this long for each [`QUICK_MESSAGE_BYTES`] of a message: ten times their cost.
+const LONG_MESSAGE_DELAY: Duration = Duration::from_millis(10);
+
+pub struct Executor<'a> {
+    session: &'a PlayerSession,
+    writer: &'a Writer,
+    rate_limit: NonZeroU32,
+    limiter: Option<DefaultDirectRateLimiter>,
+    subscription: Option<Box<Subscription>>,
+}
+
+struct Subscription {
+    selection: Get,
+    /// This changes whenever the world has.
+    feed: FeedReceiver,
+    throttle: Throttle,
+    /// The hash of the last event, which is not repeated while a paused world stays as it is.
+    last_hash: u64,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(session: &'a PlayerSession, writer: &'a Writer, rate_limit: NonZeroU32) -> Self {
+        let rate_limit = rate_limit.min(session.joined.rate_limit);
+        let is_limited = session.joined.player.role < Role::Host;
+        let limiter = is_limited.then(|| RateLimiter::direct(Quota::per_second(rate_limit)));
+        Self { session, writer, rate_limit, limiter, subscription: None }
+    }
+
+    /// Ends when `queue` does, or when the client leaves a large reply unread while others need
+    /// its memory.
+    pub async fn run(mut self, mut queue: mpsc::UnboundedReceiver<QueuedCommand>) {
+        loop {
+            let text = tokio::select! {
+                queued = queue.recv() => match queued {
+                    Some((text, _share)) => Some(text),
+                    None => return,
+                },
+                () = event_due(&mut self.subscription) => None,
+            };
+            // It is boxed, or an idle connection would carry the state of a whole exchange.
+            if Box::pin(self.respond(text)).await.is_break() {
+                return;
+            }
+        }
+    }
+
+    /// Sends the reply to a command's `text`, or with none, the subscription's next event.
+    async fn respond(&mut self, text: Option<Utf8Bytes>) -> ControlFlow<()> {
+        self.writer.set_executing(text.is_some());
+        let response = match text {
+            Some(text) => Some(self.execute(text).await),
+            None => self.next_event().await,
+        };
+        self.writer.set_executing(false);
+        let Some(RenderedResponse { text, reservation, .. }) = response else {
+            return ControlFlow::Continue(());
+        };
+        let lease_expired = self.session.room.reply_budget.lease_expired();
+        tokio::select! {
+            biased;
+            () = self.writer.send_text(text) => ControlFlow::Continue(()),
+            () = lease_expired, if reservation.is_some() => ControlFlow::Break(()),
+        }
+    }
+
+    async fn execute(&mut self, text: Utf8Bytes) -> RenderedResponse {
+        let role = self.session.joined.player.role;
+        let over_rate = self.charge(text.len()).await;
+        if text.len() > max_message_bytes(role) {
+            return too_large(role);
+        }
+        let parsed = self.session.parse(&text);
+        drop(text);
+        let request = match (parsed, over_rate) {
+            (Ok(request), None) => request,
+            (Ok(Request { reference, .. }) | Err(Malformed { reference, .. }), Some(refusal))
+            | (Err(Malformed { reference, refusal }), None) => {
+                return RenderedResponse::refusal(reference, refusal);
+            }
+        };
+
+        // Subscribing to the feed comes first, because it is the command that wakes the simulation.
+        let subscription = match &request.command {
+            Command::Subscribe(subscribe) => Some(self.subscribe(subscribe)),
+            _ => None,
+        };
+        let response = self.session.execute(request, false).await;
+        if let Some(subscription) = subscription.filter(|_| response.accepted) {
+            self.subscription = subscription;
+        }
+        response
+    }
+
+    /// Charges a message to the rate limit, and gives the refusal if it is over.
+    async fn charge(&self, bytes: usize) -> Option<Refusal> {
+        let limiter = self.limiter.as_ref()?;
+        let within = limiter.check().is_ok();
+        // Long messages are slowed rather than refused: even a refusal means parsing for `ref`.
+        for _ in 0..bytes / QUICK_MESSAGE_BYTES {
+            time::sleep(LONG_MESSAGE_DELAY).await;
+        }
+        if within {
+            return None;
+        }
+        // Refusing takes time too, so that a flood of commands cannot occupy a core.
+        time::sleep(Duration::from_millis(1)).await;
+        let message = format!("the limit is {} commands a second: slow down", self.rate_limit);
+        Some(Refusal::new(ErrorCode::RateLimited, message))
+    }
+
+    fn subscribe(&self, subscribe: &Subscribe) -> Option<Box<Subscription>> {
+        if subscribe.hz == Some(Hertz(0.0)) {
+            return None;
+        }
+        let mut feed = self.session.room.feed.subscribe();
+        feed.mark_changed();
+        Some(Box::new(Subscription {
+            selection: Get { ids: subscribe.ids.clone(), fields: subscribe.fields.clone() },
+            feed,
+            throttle: Throttle::new(subscribe.hz, Instant::now()),
+            last_hash: 0,
+        }))
+    }
+
+    /// Gives none if the event would repeat the last, or was refused for lack of memory.
+    async fn next_event(&mut self) -> Option<RenderedResponse> {
+        let subscription = self.subscription.as_mut()?;
+        subscription.throttle.advance(Instant::now());
+        let command = Command::Get(subscription.selection.clone());
+        let event = self.session.execute(Request { command, reference: None }, true).await;
+        if !event.accepted {
+            subscription.feed.mark_changed();
+            subscription.throttle.next = Instant::now() + Duration::from_secs(1);
+            return None;
+        }
+        let hash = xxh3_64(event.text.as_bytes());
+        (std::mem::replace(&mut subscription.last_hash, hash) != hash).then_some(event)
+    }
+}
+
+/// Ends when the subscription's interval has passed and the world has changed.
+async fn event_due(subscription: &mut Option<Box<Subscription>>) {
+    let Some(subscription) = subscription else { return future::pending().await };
+    if subscription.throttle.next > Instant::now() {
+        time::sleep_until(subscription.throttle.next.into()).await;
+    }
+    let _ = subscription.feed.changed().await;
+}
+
+pub fn max_message_bytes(role: Role) -> usize {
+    if role == Role::Host { MAX_HOST_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES }
+}
+
+pub fn too_large(role: Role) -> RenderedResponse {
+    let limit = max_message_bytes(role) >> 20;
+    let refusal = Refusal::limit(format!("a message from a {role} is limited to {limit} MiB"));
+    RenderedResponse::refusal(None, refusal)
+}

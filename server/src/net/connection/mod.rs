@@ -1,0 +1,172 @@
+//! One WebSocket connection, from its first message to its close.
+//!
+//! Reading, executing commands and catching up on the stream share one task, so that pongs and a
+//! disconnect are noticed while a command is under way. All three send through the [`Writer`], and
+//! so does the room's [`Broadcaster`].
+
+mod broadcaster;
+mod executor;
+mod frames;
+mod liveness;
+mod reader;
+mod writer;
+
+use std::{
+    num::NonZeroU32,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::{Role, stream::Packet};
+use tokio::{net::TcpStream, sync::mpsc, time};
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+
+use self::{
+    broadcaster::Broadcaster,
+    executor::{Executor, max_message_bytes, too_large},
+    reader::Reader,
+    writer::{NeedsKeyframe, Writer},
+};
+use crate::{
+    metrics::Metrics,
+    session::{CloseReason, Joined, PlayerSession, RoomHandle},
+    stream::{FeedReceiver, KeyframeEncoder},
+};
+
+/// How long the last commands of a client that has left may run before a `step` is cut short.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
+/// How long a client has to take the closing frame.
+pub const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// What the connections to one room share.
+pub struct ServedRoom {
+    pub room: Arc<RoomHandle>,
+    pub metrics: Arc<Metrics>,
+    broadcaster: Broadcaster,
+    keyframes: KeyframeEncoder,
+}
+
+impl ServedRoom {
+    pub fn new(room: Arc<RoomHandle>, metrics: Arc<Metrics>) -> Self {
+        let (broadcaster, keyframes) = (Broadcaster::start(&room.feed), KeyframeEncoder::default());
+        Self { room, metrics, broadcaster, keyframes }
+    }
+}
+
+/// What the HTTP handshake settled.
+pub struct Handshake {
+    pub name: Option<String>,
+    pub role: Role,
+    pub wants_stream: bool,
+    /// This process's limit on commands a second, which does not apply to hosts.
+    pub rate_limit: NonZeroU32,
+}
+
+/// `unread` is what the client sent along with its handshake. The connection is closed when
+/// `disconnected` ends.
+pub async fn run(
+    served: &ServedRoom,
+    tcp: TcpStream,
+    unread: Vec<u8>,
+    Handshake { name, role, wants_stream, rate_limit }: Handshake,
+    disconnected: impl Future<Output = CloseReason>,
+) {
+    let (incoming, outgoing) = tcp.into_split();
+    let mut reader = Reader::new(incoming, unread, max_message_bytes(role)).await;
+    let writer = Arc::new(Writer::new(outgoing, served.metrics.clone()));
+    // Subscribing comes first, because it is the join that wakes an idle simulation.
+    let feed = wants_stream.then(|| {
+        // With no data ahead of it, this ping measures the link's own round trip.
+        writer.send_ping();
+        served.broadcaster.add(&writer);
+        served.room.feed.subscribe()
+    });
+    let reason = match PlayerSession::join(served.room.clone(), name, role).await {
+        None => CloseReason::HostLost,
+        Some(session) => tokio::select! {
+            reason = serve(&session, &mut reader, &writer, rate_limit) => reason,
+            never = catch_up(&writer, feed, &session.joined, &served.keyframes) => never,
+            reason = disconnected => reason,
+        },
+    };
+    // It is boxed, or its buffers would be part of every connection from the start.
+    let _ = Box::pin(time::timeout(CLOSE_TIMEOUT, close(reader, writer, reason, role))).await;
+}
+
+/// Reads and executes commands until the client leaves or stops responding.
+async fn serve(
+    session: &PlayerSession,
+    reader: &mut Reader,
+    writer: &Writer,
+    rate_limit: NonZeroU32,
+) -> CloseReason {
+    let (queue, queued) = mpsc::unbounded_channel();
+    let mut executing = pin!(Executor::new(session, writer, rate_limit).run(queued));
+    let reason = tokio::select! {
+        reason = reader.run(writer, queue) => reason,
+        reason = writer.keep_alive() => reason,
+        () = &mut executing => CloseReason::Unresponsive,
+    };
+    if reason == CloseReason::Unresponsive {
+        return reason;
+    }
+    // A script may send its commands and leave without waiting, and they still apply.
+    let cut_steps_short = async {
+        time::sleep(GRACE_PERIOD).await;
+        loop {
+            session.interrupt();
+            time::sleep(GRACE_PERIOD / 100).await;
+        }
+    };
+    tokio::select! {
+        () = executing => reason,
+        CloseReason::Unresponsive = writer.keep_alive() => CloseReason::Unresponsive,
+        never = cut_steps_short => never,
+    }
+}
+
+/// Does the sending that has to wait: for a full socket, for a pong, or for a keyframe. A client
+/// that keeps up gets its deltas from the [`Broadcaster`], and never wakes this. It never ends.
+async fn catch_up(
+    writer: &Writer,
+    feed: Option<FeedReceiver>,
+    joined: &Joined,
+    keyframes: &KeyframeEncoder,
+) -> CloseReason {
+    loop {
+        writer.flush().await;
+        let newest = feed.as_ref().and_then(|feed| feed.borrow().clone());
+        if let Some(history) = newest.filter(|it| it.snapshot().header.micros >= joined.not_before)
+            && let Some(NeedsKeyframe { baseline }) = writer.send_snapshot(&history, Instant::now())
+        {
+            let greeting = baseline.is_none().then(|| Packet::greeting(&joined.player));
+            let (mut packets, sequence) =
+                (greeting.map_or(Vec::new(), Vec::from), history.sequence());
+            packets.extend(Box::pin(keyframes.encode(history, baseline)).await);
+            writer.send_keyframe(&packets, baseline, sequence);
+        } else {
+            writer.needs_task.notified().await;
+        }
+    }
+}
+
+async fn close(mut reader: Reader, writer: Arc<Writer>, reason: CloseReason, role: Role) {
+    let code = match reason {
+        CloseReason::ClientLeft => CloseCode::Normal,
+        CloseReason::Unresponsive => CloseCode::Policy,
+        CloseReason::InvalidUtf8 => CloseCode::Invalid,
+        CloseReason::ProtocolViolation => CloseCode::Protocol,
+        CloseReason::MessageTooLarge => {
+            writer.send_text(too_large(role).text).await;
+            CloseCode::Size
+        }
+        CloseReason::ServerStopping
+        | CloseReason::HostStopped
+        | CloseReason::HostRestarted
+        | CloseReason::HostLost => CloseCode::Away,
+    };
+    writer.send_close(code, reason.text()).await;
+    drop(writer);
+    reader.discard_rest().await;
+}

@@ -1,0 +1,13 @@
+//! What there is one of in a process: its flags, its runtime, its signals and its allocator.
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
+mod first_scene;
+mod options;
+mod server;
+mod signals;
+
+pub use self::{
+    options::{HostOptions, RelayOptions},
+    server::{Server, Stopper},
+};

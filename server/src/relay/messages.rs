@@ -1,0 +1,95 @@
+//! What a host and its relays say to each other, and how often.
+
+use std::time::Duration;
+
+use ballpit_protocol::{PlayerId, Role, cost::RoomSize};
+use serde::{Deserialize, Serialize};
+use tokio::time::{self, Interval, MissedTickBehavior};
+
+use crate::{
+    access::{Credentials, Denial},
+    session::Joined,
+};
+
+/// The time between heartbeats, in both directions. Each also shows up a loss just before it.
+pub const HEARTBEAT: Duration = Duration::from_millis(400);
+/// An end that has missed more heartbeats than this is taken to be gone. Each end counts its own
+/// heartbeats and not the time, so that being suspended does not make the other end look dead.
+pub const MAX_MISSED_HEARTBEATS: u32 = 6;
+
+pub fn heartbeat_timer() -> Interval {
+    let mut timer = time::interval(HEARTBEAT);
+    timer.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    timer
+}
+
+/// From the host to every relay.
+#[derive(Serialize, Deserialize)]
+pub enum Broadcast {
+    Heartbeat {
+        release: String,
+        /// The snapshot that a relay should have by now.
+        sequence: Option<u64>,
+        /// Whether the simulation is running.
+        is_alive: bool,
+        size: RoomSize,
+    },
+    /// The body is the chunks of one delta, which have these lengths.
+    Delta(Vec<usize>),
+    /// The body is the chunks of a keyframe with no baseline, which have these lengths.
+    Keyframe {
+        sequence: u64,
+        chunks: Vec<usize>,
+    },
+    Goodbye,
+}
+
+/// From a relay to the host. A `call` is echoed in the response.
+#[derive(Serialize, Deserialize)]
+pub enum ToHost {
+    Heartbeat {
+        wants_keyframe: bool,
+    },
+    Admit {
+        call: u64,
+        credentials: Credentials,
+    },
+    Join {
+        call: u64,
+        name: Option<String>,
+        role: Role,
+    },
+    /// The body is the command, as a client would send it.
+    Command {
+        call: u64,
+        player: PlayerId,
+        is_subscription: bool,
+    },
+    Interrupt(PlayerId),
+    Leave(PlayerId),
+    /// This follows a loss, and lists the only players that the relay has.
+    Players(Vec<PlayerId>),
+}
+
+/// From the host to one relay.
+#[derive(Serialize, Deserialize)]
+pub enum ToRelay {
+    Heartbeat,
+    Admitted {
+        call: u64,
+        verdict: Result<Role, Denial>,
+    },
+    Joined {
+        call: u64,
+        joined: Joined,
+    },
+    /// The body is the text for the client.
+    Response {
+        call: u64,
+        accepted: bool,
+    },
+    /// Something from the relay did not arrive.
+    Lost,
+    /// The relay was given up for dead, and its players have left.
+    Forgotten,
+}

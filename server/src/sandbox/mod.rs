@@ -1,0 +1,367 @@
+//! All that a saved file holds, and the commands that change it: the engine's world, ids, colours,
+//! paint and the scene.
+//!
+//! Every change either applies whole or is refused with nothing changed, the random generator
+//! included. There is no clock here and no I/O.
+
+mod balls;
+mod config;
+mod convert;
+mod grabs;
+mod kick;
+mod motion_limit;
+mod paint_layer;
+pub mod presets;
+mod raster;
+mod spawn;
+mod stats;
+mod terrain;
+mod tracked;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use ballpit_physics::{Ball, Settings};
+use ballpit_protocol::{
+    BallId, Color, CommandKind, PlayerId, Refusal, Role, Scene,
+    ball::{BallFields, ExactBall, Field},
+    command::{Edit, Energize, Explode, Grab, Remove, Set, Spawn},
+    cost::RoomSize,
+    image::TerrainMask,
+    paint::Paint,
+    quantity::Seed,
+    reply::Stats,
+    scene::{State, Terrain},
+};
+use bytes::Bytes;
+use glam::DVec2;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use self::{
+    balls::Balls,
+    convert::{to_settings, with_fields, within_speed_limit},
+    grabs::Grabs,
+    motion_limit::MotionLimit,
+    paint_layer::PaintLayer,
+    spawn::NewBalls,
+    terrain::TerrainLayers,
+    tracked::Tracked,
+};
+pub use self::{config::SandboxConfig, raster::RasterStroke, terrain::ImageLayer};
+
+pub struct Sandbox {
+    pub balls: Balls,
+    pub grabs: Grabs,
+    /// The scene as it was loaded and then `set`, without its terrain and state.
+    scene: Tracked<Arc<Scene>>,
+    terrain: Tracked<TerrainLayers>,
+    random: Tracked<Pcg64Mcg>,
+    config: Tracked<SandboxConfig>,
+    motion_limit: MotionLimit,
+    /// How many balls `reset` places.
+    scene_balls: usize,
+    /// How many times `load` has replaced the scene.
+    loads: u64,
+}
+
+/// A scene with its terrain decoded, which is the slow part of loading one.
+pub struct DecodedScene {
+    pub scene: Scene,
+    image: Option<ImageLayer>,
+}
+
+impl DecodedScene {
+    /// `mask` is the terrain's, if that is known already.
+    pub fn new(mut scene: Scene, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
+        let image = match scene.terrain.take() {
+            None => None,
+            Some(Terrain::Png(png)) => Some(ImageLayer::new(png, mask)?),
+            Some(Terrain::Path(_)) => return Err(Refusal::invalid("terrain must be embedded")),
+        };
+        Ok(Self { scene, image })
+    }
+}
+
+/// Differs whenever anything that [`Sandbox::save`] writes may have changed.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Revision([u64; 6]);
+
+/// Starting and replacing the scene.
+impl Sandbox {
+    pub fn new(scene: DecodedScene, seed: Seed, config: SandboxConfig) -> Result<Self, Refusal> {
+        Self::build(scene, seed, config, BallId(1))
+    }
+
+    fn build(
+        DecodedScene { mut scene, image }: DecodedScene,
+        seed: Seed,
+        mut config: SandboxConfig,
+        next_id: BallId,
+    ) -> Result<Self, Refusal> {
+        let state = scene.state.take();
+        let paint = PaintLayer::restore(state.as_ref().map_or(&[], |state| &state.paint))?;
+        let terrain = TerrainLayers { image, paint };
+        let settings = to_settings(&scene, terrain.image.as_ref().map(|image| image.mask.size));
+        let world = terrain.empty_world(terrain.image.as_ref(), settings, config.workers.clone());
+        if let Some(state) = &state {
+            config.check_count(state.balls.len() as u64)?;
+            config.set(state.time_scale, state.allow.as_deref());
+        }
+        let scene_balls = spawn::count(&scene.balls, &scene.spawn).min(config.max_balls as u64);
+        let mut sandbox = Self {
+            balls: Balls::new(world, next_id),
+            grabs: Grabs::default(),
+            scene: Tracked::new(Arc::new(scene)),
+            terrain: Tracked::new(terrain),
+            random: Tracked::new(Pcg64Mcg::seed_from_u64(seed.0)),
+            config: Tracked::new(config),
+            motion_limit: MotionLimit::new(),
+            scene_balls: scene_balls as usize,
+            loads: 0,
+        };
+        match state {
+            Some(state) => {
+                sandbox.balls.restore(&NewBalls::unchecked(&state.balls, &sandbox.random))?
+            }
+            None => sandbox.reset(Some(seed))?,
+        };
+        Ok(sandbox)
+    }
+
+    pub fn load(&mut self, decoded: DecodedScene) -> Result<Vec<BallId>, Refusal> {
+        let seed = decoded.scene.seed.unwrap_or_else(|| self.next_seed());
+        let loaded = Self::build(decoded, seed, self.config.clone(), self.balls.next_id())?;
+        *self = Self { loads: self.loads + 1, ..loaded };
+        Ok(self.balls.ids(0..self.balls.len()))
+    }
+
+    pub fn reset(&mut self, seed: Option<Seed>) -> Result<Vec<BallId>, Refusal> {
+        let mut random = Pcg64Mcg::seed_from_u64(seed.unwrap_or_else(|| self.next_seed()).0);
+        let Scene { balls, spawn, .. } = &**self.scene;
+        self.config.check_count(spawn::count(balls, spawn))?;
+        let new = NewBalls::draw(balls, spawn, self.settings(), &mut random)?;
+        let ids = self.balls.replace(&new, random.random())?;
+        (*self.random, self.grabs, self.motion_limit) =
+            (random, Grabs::default(), MotionLimit::new());
+        Ok(ids)
+    }
+
+    /// A seed that follows from the last one, so that a seeded run stays repeatable.
+    fn next_seed(&self) -> Seed {
+        Seed(self.random.clone().random_range(Seed::RANGE))
+    }
+
+    pub fn set(&mut self, set: &Set) {
+        let scene = Arc::make_mut(&mut self.scene);
+        scene.gravity = set.gravity.unwrap_or(scene.gravity);
+        scene.restitution = set.restitution.unwrap_or(scene.restitution);
+        scene.collision = set.collision.unwrap_or(scene.collision);
+        let Settings { gravity, restitution, collision, .. } = to_settings(scene, None);
+        self.balls.world.set_laws(gravity, restitution, collision);
+        self.config.set(set.time_scale, set.allow.as_deref());
+        self.motion_limit.host_has_acted = true;
+    }
+}
+
+/// Changing the balls.
+impl Sandbox {
+    pub fn step(&mut self) {
+        self.balls.step(self.grabs.targets());
+    }
+
+    pub fn spawn(&mut self, spawn: &Spawn, role: Role) -> Result<Vec<BallId>, Refusal> {
+        let (exact, groups) = match spawn {
+            Spawn::Exact { balls } => (&balls[..], Vec::new()),
+            Spawn::Group(group) => (&[][..], vec![spawn::with_defaults(group, &self.scene.spawn)]),
+        };
+        let total = spawn::count(exact, &groups).saturating_add(self.balls.len() as u64);
+        self.config.check_count(total)?;
+        let mut random = self.random.clone();
+        let new = NewBalls::draw(exact, &groups, self.settings(), &mut random)?;
+        let changes = new.expected().map(|ball| (None, ball));
+        let add = |balls: &mut Balls| balls.add(&new, random.random());
+        let ids = self.motion_limit.guard(&mut self.balls, role, changes, add)?;
+        *self.random = random;
+        Ok(ids)
+    }
+
+    pub fn remove(&mut self, remove: &Remove) -> Result<Vec<BallId>, Refusal> {
+        let balls = &mut self.balls;
+        let slots = match remove {
+            Remove::Ids { ids } => balls.slots(ids)?,
+            Remove::All { .. } => (0..balls.len()).collect(),
+            Remove::Within { x, y, radius } => balls.world.within(DVec2::new(x.0, y.0), radius.0),
+        };
+        let ids = balls.ids(slots.iter().copied());
+        balls.remove(&slots);
+        self.grabs.retain(|_, ball| balls.find(ball).is_some());
+        Ok(ids)
+    }
+
+    pub fn edit(&mut self, edit: &Edit, role: Role) -> Result<(), Refusal> {
+        let listed: Vec<(BallId, &BallFields)> = match edit {
+            Edit::Each { balls } => balls.iter().filter_map(|b| Some((b.id?, b))).collect(),
+            Edit::Alike { ids, change } => ids.iter().map(|&id| (id, change)).collect(),
+        };
+        let mut edited: BTreeMap<usize, (Ball, Color)> = BTreeMap::new();
+        for (id, fields) in listed {
+            spawn::check_position(fields, self.settings())?;
+            let slot = self.balls.slot(id)?;
+            let current = (self.balls.world.ball(slot), self.balls.infos()[slot].color);
+            let (ball, color) = edited.entry(slot).or_insert(current);
+            (*ball, *color) = (with_fields(*ball, fields), fields.color.unwrap_or(*color));
+        }
+        let (edits, colors): (Vec<_>, Vec<_>) =
+            edited.into_iter().map(|(slot, (ball, color))| ((slot, ball), color)).unzip();
+        let changes = edits.iter().map(|&(slot, ball)| (Some(slot), ball));
+        self.motion_limit.guard(&mut self.balls, role, changes, |balls| balls.edit(&edits, &colors))
+    }
+
+    pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
+        let (mut random, count) = (self.random.clone(), self.balls.len());
+        let slots = match &energize.ids {
+            Some(ids) => self.balls.slots(ids)?,
+            None if energize.all == Some(true) || count == 0 => (0..count).collect(),
+            None => vec![random.random_range(0..count)],
+        };
+        let velocity = kick::energize(energize.speed, self.settings(), &mut random);
+        let ids = self.set_velocities(slots, role, velocity)?;
+        *self.random = random;
+        Ok(ids)
+    }
+
+    pub fn explode(&mut self, blast: &Explode, role: Role) -> Result<Vec<BallId>, Refusal> {
+        let slots = self.balls.world.within(DVec2::new(blast.x.0, blast.y.0), blast.radius.0);
+        self.set_velocities(slots, role, |ball| kick::explode(blast, ball))
+    }
+
+    fn set_velocities(
+        &mut self,
+        slots: Vec<usize>,
+        role: Role,
+        mut velocity: impl FnMut(&Ball) -> DVec2,
+    ) -> Result<Vec<BallId>, Refusal> {
+        // The balls are scattered in memory, and a short loop lets the processor fetch many at once.
+        let mut kicked: Vec<Ball> = slots.iter().map(|&slot| self.balls.world.ball(slot)).collect();
+        kicked.iter_mut().for_each(|ball| ball.velocity = within_speed_limit(velocity(ball)));
+        let changes = slots.iter().zip(&kicked).map(|(&slot, &ball)| (Some(slot), ball));
+        self.motion_limit.guard(&mut self.balls, role, changes, |balls| {
+            for (&slot, ball) in slots.iter().zip(&kicked) {
+                balls.world.set_velocity(slot, ball.velocity);
+            }
+            Ok(balls.ids(slots.iter().copied()))
+        })
+    }
+
+    pub fn grab(&mut self, grab: &Grab, player: PlayerId, role: Role) -> Result<(), Refusal> {
+        let (slot, target) = (self.balls.slot(grab.id)?, DVec2::new(grab.x.0, grab.y.0));
+        self.motion_limit.check_grab(&self.balls, role, slot, target)?;
+        self.grabs.insert(player, grab.id, target)
+    }
+}
+
+/// Changing the terrain.
+impl Sandbox {
+    pub fn add_stroke(&mut self, player: PlayerId, stroke: RasterStroke) -> Result<(), Refusal> {
+        self.terrain.paint(&mut self.balls.world, player, stroke)
+    }
+
+    pub fn undo(&mut self, player: PlayerId) -> Result<(), Refusal> {
+        self.terrain.undo(&mut self.balls.world, player)
+    }
+
+    pub fn clear_paint(&mut self) -> Result<(), Refusal> {
+        self.terrain.clear_paint(&mut self.balls.world)
+    }
+
+    /// Makes the strokes of a player who has left permanent.
+    pub fn forget_history(&mut self, player: PlayerId) {
+        self.terrain.untracked_mut().paint.forget_history(player);
+    }
+
+    /// Puts another image under the paint. A world that took its size from the old one follows.
+    pub fn set_image(&mut self, image: ImageLayer) -> Result<(), Refusal> {
+        let settings = to_settings(&self.scene, Some(image.mask.size));
+        if settings.size == self.settings().size {
+            let tiles = self.terrain.tiles_changed_by(&image, settings.size);
+            self.balls.world.replace_terrain(&tiles).map_err(Refusal::limit)?;
+        } else {
+            let workers = self.config.workers.clone();
+            self.balls.move_to(self.terrain.empty_world(Some(&image), settings, workers))?;
+        }
+        self.terrain.image = Some(image);
+        Ok(())
+    }
+}
+
+/// Reading. What takes long is returned as a function, to be called on another thread.
+impl Sandbox {
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.balls.world.settings()
+    }
+
+    pub fn config(&self) -> &SandboxConfig {
+        &self.config
+    }
+
+    pub fn png(&self) -> Option<&Arc<Bytes>> {
+        self.terrain.image.as_ref().map(|image| &image.png)
+    }
+
+    pub fn paint(&self) -> &Paint {
+        self.terrain.paint.paint()
+    }
+
+    pub fn loads(&self) -> u64 {
+        self.loads
+    }
+
+    pub fn revision(&self) -> Revision {
+        Revision([
+            self.loads,
+            self.balls.world.revision(),
+            self.scene.revision(),
+            self.terrain.revision(),
+            self.random.revision(),
+            self.config.revision(),
+        ])
+    }
+
+    pub fn size(&self, players: usize) -> RoomSize {
+        RoomSize {
+            balls: self.balls.len(),
+            max_balls: self.config.max_balls,
+            scene_balls: self.scene_balls,
+            players,
+            paint_marks: self.terrain.paint.marks(),
+            terrain_bytes: self.png().map_or(0, |png| png.len()),
+        }
+    }
+
+    pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
+        let (copy, walls) = (self.balls.copy(), self.balls.world.wall_impulse());
+        move || stats::measure(&copy, walls)
+    }
+
+    /// The scene with its `state` filled in: all that is needed to carry on from here.
+    pub fn save(&mut self) -> impl FnOnce() -> Scene + use<> {
+        let is_saved = |field: &Field| !matches!(field, Field::Id | Field::NearTerrain);
+        let balls = self.balls.read_all(Field::ALL.iter().copied().filter(is_saved).collect());
+        let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
+        let SandboxConfig { time_scale, allow, .. } = self.config.clone();
+        move || Scene {
+            terrain: png.map(|png| Terrain::Png((*png).clone())),
+            state: Some(State {
+                time_scale: Some(time_scale),
+                allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
+                balls: balls().into_iter().map(ExactBall).collect(),
+                paint: paint.to_saved(),
+            }),
+            ..Arc::unwrap_or_clone(scene)
+        }
+    }
+}

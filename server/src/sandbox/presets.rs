@@ -1,0 +1,54 @@
+//! The scenes that are built into the binary.
+
+pub use ballpit_protocol::Preset;
+use ballpit_protocol::{Scene, scene::Terrain, scene_file::Format};
+use bytes::Bytes;
+
+/// A preset's scene file, and the image that it names.
+fn files(preset: Preset) -> (&'static str, Option<&'static [u8]>) {
+    macro_rules! embed {
+        ($name:literal) => {
+            (include_str!(concat!("../../presets/", $name, ".toml")), None::<&[u8]>)
+        };
+        ($name:literal, terrain) => {
+            (embed!($name).0, Some(include_bytes!(concat!("../../presets/", $name, ".png"))))
+        };
+    }
+    match preset {
+        Preset::Playground => embed!("playground", terrain),
+        Preset::Classic => embed!("classic"),
+        Preset::Hills => embed!("hills", terrain),
+        Preset::Gas => embed!("gas"),
+        Preset::Pile => embed!("pile"),
+        Preset::Cradle => embed!("cradle"),
+        Preset::Galton => embed!("galton", terrain),
+        Preset::Brownian => embed!("brownian"),
+    }
+}
+
+pub fn scene(preset: Preset) -> Scene {
+    let (text, png) = files(preset);
+    let scene = Format::Toml.parse(text.as_bytes()).expect("every preset is tested");
+    Scene { terrain: png.map(|png| Terrain::Png(Bytes::from_static(png))), ..scene }
+}
+
+/// The preset as one self-contained TOML file, comments and all.
+pub fn text(preset: Preset) -> String {
+    let text = files(preset).0;
+    match scene(preset).terrain {
+        Some(terrain) => text.replace(&format!("{preset}.png"), &terrain.to_text()),
+        None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_printed_preset_is_the_same_scene() {
+        for &preset in Preset::ALL {
+            assert_eq!(Format::Toml.parse(text(preset).as_bytes()).unwrap(), scene(preset));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The way in: a player's session with a room, whoever runs that room.
+//!
+//! Connections and relays talk to a [`RoomHandle`]. Behind it is an [`Authority`], which is the
+//! simulation in a host, and the link to that host in a relay.
+
+mod close_reason;
+mod message;
+mod player_session;
+mod reply_budget;
+mod room_handle;
+mod status;
+
+pub use self::{
+    close_reason::CloseReason,
+    message::{Authority, Deferred, Envelope, Joined, Message, Responder},
+    player_session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
+    reply_budget::ReplyBudget,
+    room_handle::RoomHandle,
+    status::RoomStatus,
+};

@@ -1,0 +1,59 @@
+//! A room as its clients see it, in a host or in a relay.
+
+use std::sync::Arc;
+
+use ballpit_protocol::Role;
+use tokio::sync::{oneshot, watch};
+
+use super::{
+    close_reason::CloseReason,
+    message::{Authority, Message},
+    reply_budget::ReplyBudget,
+    status::RoomStatus,
+};
+use crate::{
+    access::{Credentials, Denial},
+    stream::Feed,
+};
+
+pub struct RoomHandle {
+    pub authority: Box<dyn Authority>,
+    pub feed: Feed,
+    pub status: Arc<RoomStatus>,
+    /// All rooms of a process share this.
+    pub reply_budget: Arc<ReplyBudget>,
+    disconnects: watch::Sender<CloseReason>,
+}
+
+impl RoomHandle {
+    pub fn new(
+        authority: impl Authority + 'static,
+        feed: Feed,
+        status: Arc<RoomStatus>,
+        reply_budget: Arc<ReplyBudget>,
+    ) -> Arc<Self> {
+        let (authority, disconnects) =
+            (Box::new(authority), watch::Sender::new(CloseReason::ServerStopping));
+        Arc::new(Self { authority, feed, status, reply_budget, disconnects })
+    }
+
+    pub async fn admit(&self, credentials: Credentials) -> Result<Role, Denial> {
+        let (reply, verdict) = oneshot::channel();
+        self.authority.send(Message::Admit { credentials, reply });
+        verdict.await.unwrap_or_else(|_| Err(Denial::new(503, "this relay cannot reach its host")))
+    }
+
+    /// Closes every connection that is open now.
+    pub fn disconnect_all(&self, reason: CloseReason) {
+        self.disconnects.send_replace(reason);
+    }
+
+    /// Ends at the first [`Self::disconnect_all`] after this call.
+    pub fn disconnected(&self) -> impl Future<Output = CloseReason> + use<> {
+        let mut disconnects = self.disconnects.subscribe();
+        async move {
+            let _ = disconnects.changed().await;
+            *disconnects.borrow()
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What a room last reported about itself, for threads that cannot wait to ask it.
+
+use std::{
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::cost::RoomSize;
+
+use crate::critical_thread::UNPOISONED;
+
+/// A room that has not reported for this long has stopped.
+const STOPPED_AFTER: Duration = Duration::from_secs(5);
+
+pub struct RoomStatus {
+    size: Mutex<RoomSize>,
+    alive_at: Mutex<Instant>,
+}
+
+impl RoomStatus {
+    pub fn new(size: RoomSize, now: Instant) -> Self {
+        Self { size: Mutex::new(size), alive_at: Mutex::new(now) }
+    }
+
+    pub fn size(&self) -> RoomSize {
+        *self.size.lock().expect(UNPOISONED)
+    }
+
+    pub fn set_size(&self, size: RoomSize) {
+        *self.size.lock().expect(UNPOISONED) = size;
+    }
+
+    pub fn mark_alive(&self, now: Instant) {
+        *self.alive_at.lock().expect(UNPOISONED) = now;
+    }
+
+    pub fn is_alive(&self, now: Instant) -> bool {
+        now < *self.alive_at.lock().expect(UNPOISONED) + STOPPED_AFTER
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_room_that_stops_reporting_is_unhealthy_until_it_reports_again() {
+        let start = Instant::now();
+        let (status, later) = (RoomStatus::new(RoomSize::default(), start), start + STOPPED_AFTER);
+        assert!(status.is_alive(start) && !status.is_alive(later));
+        status.mark_alive(later);
+        assert!(status.is_alive(later));
+    }
+}

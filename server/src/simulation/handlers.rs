@@ -1,0 +1,174 @@
+//! What each command does.
+
+use std::time::Instant;
+
+use ballpit_protocol::{
+    BallId, Command, PlayerId, Refusal, Role,
+    ball::Field,
+    command::{Get, Load},
+    reply::{Balls, Body, Ids, Invites, Players, Saved},
+};
+
+use super::state::Simulation;
+use crate::{
+    sandbox::{DecodedScene, RasterStroke, Sandbox, presets},
+    session::Deferred,
+};
+
+/// The part of a command that runs on the simulation's thread, between two ticks.
+pub type Handler = Box<dyn FnOnce(&mut Simulation, Caller) -> Result<Outcome, Refusal> + Send>;
+
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub player: PlayerId,
+    pub role: Role,
+    pub is_subscription: bool,
+}
+
+pub enum Outcome {
+    Reply(Deferred<Body>),
+    /// The reply is sent when this many ticks have run.
+    Step(u64),
+}
+
+/// Does the part of `command` that needs no sandbox, and returns the rest. A command has up to three
+/// parts on three threads: this one, the [`Handler`], and a deferred reply.
+pub fn prepare(command: Command) -> Result<Handler, Refusal> {
+    Ok(match command {
+        Command::Spawn(spawn) => edit(move |sandbox, by| sandbox.spawn(&spawn, by.role).map(ids)),
+        Command::Remove(remove) => edit(move |sandbox, _| sandbox.remove(&remove).map(ids)),
+        Command::Edit(balls) => edit(move |sandbox, by| sandbox.edit(&balls, by.role).map(done)),
+        Command::Paint(stroke) => {
+            let stroke = RasterStroke::new(&stroke);
+            edit(move |sandbox, by| sandbox.add_stroke(by.player, stroke).map(done))
+        }
+        Command::Undo => edit(|sandbox, by| sandbox.undo(by.player).map(done)),
+        Command::ClearPaint => edit(|sandbox, _| sandbox.clear_paint().map(done)),
+
+        Command::Reset(reset) => try_run(move |sim, _| sim.sandbox.reset(reset.seed).map(ids)),
+        Command::Energize(kick) => {
+            try_run(move |sim, by| sim.sandbox.energize(&kick, by.role).map(ids))
+        }
+        Command::Explode(blast) => {
+            try_run(move |sim, by| sim.sandbox.explode(&blast, by.role).map(ids))
+        }
+        Command::Grab(grab) => {
+            try_run(move |sim, by| sim.sandbox.grab(&grab, by.player, by.role).map(done))
+        }
+        Command::Release => run(|sim, by| sim.sandbox.grabs.release(by.player)),
+        Command::Cursor(at) => {
+            let position = at.x.zip(at.y).map(|(x, y)| [x.0 as f32, y.0 as f32]);
+            run(move |sim, by| sim.players.set_cursor(by.player, position))
+        }
+
+        Command::Set(set) => run(move |sim, _| {
+            sim.sandbox.set(&set);
+            sim.apply_sandbox_config();
+            sim.edits += 1;
+        }),
+        Command::Pause => run(|sim, _| {
+            sim.cancel_steps();
+            sim.clock.pause();
+        }),
+        Command::Resume => run(|sim, _| {
+            sim.cancel_steps();
+            sim.clock.resume(Instant::now());
+        }),
+        Command::Step(step) => {
+            try_run(move |_, _| Ok(Outcome::Step(step.ticks.map_or(1, |ticks| ticks.0))))
+        }
+        Command::Load(source) => {
+            let scene = match source {
+                Load::Preset { preset } => presets::scene(preset),
+                Load::Scene { scene } => *scene,
+            };
+            let scene = DecodedScene::new(scene, None)?;
+            try_run(|sim, _| load(sim, scene))
+        }
+
+        Command::Invite => {
+            try_run(|sim, _| Ok(reply(Body::Invites(Invites { invites: sim.invites.clone() }))))
+        }
+        Command::Players => {
+            try_run(|sim, _| Ok(reply(Body::Players(Players { players: sim.players.list() }))))
+        }
+        Command::Stats => try_run(|sim, _| {
+            let stats = sim.stats();
+            Ok(deferred(|| Body::Stats(Box::new(stats()))))
+        }),
+        Command::Save => try_run(|sim, by| Ok(save(sim, by))),
+        Command::Get(selection) => try_run(|sim, by| get(&mut sim.sandbox, selection, by)),
+        // The connection keeps the subscription, and sends a `get` for each event.
+        Command::Subscribe(subscribe) => {
+            try_run(|sim, _| sim.sandbox.balls.slots(&subscribe.ids.unwrap_or_default()).map(done))
+        }
+    })
+}
+
+fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Outcome, Refusal> {
+    let is_saved_work = decoded.scene.state.is_some();
+    let loaded = sim.sandbox.load(decoded)?;
+    sim.apply_sandbox_config();
+    // Saved work goes on from here, and is offered again if the window closes on it.
+    sim.saved_edits = sim.edits;
+    sim.edits += u64::from(is_saved_work);
+    Ok(ids(loaded))
+}
+
+fn save(sim: &mut Simulation, by: Caller) -> Outcome {
+    // A visitor's copy is of no use to the host.
+    if by.role == Role::Host {
+        sim.saved_edits = sim.edits;
+    }
+    let scene = sim.sandbox.save();
+    deferred(|| Body::Saved(Saved { scene: Box::new(scene()) }))
+}
+
+fn get(sandbox: &mut Sandbox, selection: Get, by: Caller) -> Result<Outcome, Refusal> {
+    let fields = selection.fields.unwrap_or_else(|| Field::ALL.into());
+    let Some(mut ids) = selection.ids else {
+        let balls = sandbox.balls.read_all(fields);
+        return Ok(deferred(|| Body::Balls(Balls { balls: balls() })));
+    };
+    if by.is_subscription {
+        ids.retain(|&id| sandbox.balls.find(id).is_some());
+    }
+    Ok(reply(Body::Balls(Balls { balls: sandbox.balls.read(&ids, &fields)? })))
+}
+
+fn try_run(
+    handler: impl FnOnce(&mut Simulation, Caller) -> Result<Outcome, Refusal> + Send + 'static,
+) -> Handler {
+    Box::new(handler)
+}
+
+/// For a command that is never refused, and whose reply has no fields.
+fn run(handler: impl FnOnce(&mut Simulation, Caller) + Send + 'static) -> Handler {
+    try_run(|sim, by| {
+        handler(sim, by);
+        Ok(done(()))
+    })
+}
+
+/// For a command that builds something, which counts as unsaved work.
+fn edit(
+    handler: impl FnOnce(&mut Sandbox, Caller) -> Result<Outcome, Refusal> + Send + 'static,
+) -> Handler {
+    try_run(|sim, by| handler(&mut sim.sandbox, by).inspect(|_| sim.edits += 1))
+}
+
+fn deferred(body: impl FnOnce() -> Body + Send + 'static) -> Outcome {
+    Outcome::Reply(Box::new(body))
+}
+
+fn reply(body: Body) -> Outcome {
+    deferred(|| body)
+}
+
+fn ids(ids: Vec<BallId>) -> Outcome {
+    reply(Body::Ids(Ids { ids }))
+}
+
+fn done<T>(_: T) -> Outcome {
+    reply(Body::Done {})
+}

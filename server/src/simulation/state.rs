@@ -1,0 +1,198 @@
+//! What commands act on: the sandbox, its players and its clock.
+
+use std::{
+    collections::VecDeque,
+    num::NonZeroU32,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::{
+    CommandKind, PlayerId, Refusal, Role, Tick,
+    cost::RoomSize,
+    limits::TICKS_PER_SECOND,
+    reply::{Body, Invite, Stats},
+    stream::{RawSnapshot, RoomSettings},
+};
+
+use super::{clock::Clock, players::Players, step_times::StepTimes};
+use crate::{
+    sandbox::{ImageLayer, Sandbox},
+    session::{Joined, Responder},
+};
+
+pub struct SimulationConfig {
+    pub paused: bool,
+    pub snapshot_hz: u32,
+    pub rate_limit: NonZeroU32,
+    pub invites: Vec<Invite>,
+}
+
+pub struct Simulation {
+    pub sandbox: Sandbox,
+    pub players: Players,
+    pub clock: Clock,
+    pub tick: Tick,
+    pub invites: Vec<Invite>,
+    /// Whether anything that a snapshot shows has changed since the last one was taken.
+    pub is_dirty: bool,
+    /// How many commands have built something, as opposed to playing with what is there.
+    pub edits: u64,
+    /// That count when a host last saved the sandbox or replaced it with a fresh scene.
+    pub saved_edits: u64,
+    rate_limit: NonZeroU32,
+    step_times: StepTimes,
+    /// The `step` commands that are under way. The first is running.
+    steps: VecDeque<PendingStep>,
+}
+
+struct PendingStep {
+    player: PlayerId,
+    ticks: u64,
+    done: u64,
+    started: Instant,
+    responder: Responder,
+}
+
+impl Simulation {
+    pub fn new(sandbox: Sandbox, config: SimulationConfig) -> Self {
+        let SimulationConfig { paused, snapshot_hz, rate_limit, invites } = config;
+        let mut simulation = Self {
+            sandbox,
+            players: Players::default(),
+            clock: Clock::new(Instant::now(), snapshot_hz, paused),
+            tick: Tick(0),
+            invites,
+            is_dirty: true,
+            edits: 0,
+            saved_edits: 0,
+            rate_limit,
+            step_times: StepTimes::default(),
+            steps: VecDeque::new(),
+        };
+        simulation.apply_sandbox_config();
+        simulation
+    }
+
+    pub fn join(&mut self, name: Option<String>, role: Role) -> Joined {
+        self.is_dirty = true;
+        let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.rate_limit);
+        Joined { player: self.players.join(name, role), not_before, rate_limit }
+    }
+
+    /// Ends a player's grab and their `step`.
+    pub fn interrupt(&mut self, player: PlayerId) {
+        self.is_dirty = true;
+        self.sandbox.grabs.release(player);
+        self.end_steps(|step| step.player == player);
+    }
+
+    pub fn leave(&mut self, player: PlayerId) {
+        self.interrupt(player);
+        self.sandbox.forget_history(player);
+        self.players.leave(player);
+    }
+
+    /// Brings the clock and the grabs into line with the sandbox's `time_scale` and `allow`.
+    pub fn apply_sandbox_config(&mut self) {
+        let config = self.sandbox.config().clone();
+        self.clock.set_time_scale(config.time_scale, Instant::now());
+        let may_grab = |role| CommandKind::Grab.permit(role, &config.allow).is_ok();
+        self.sandbox.grabs.retain(|holder, _| may_grab(self.players.role(holder)));
+    }
+
+    /// Shows an edit of the image that the first scene was started on.
+    pub fn reload_image(&mut self, image: ImageLayer) -> Result<(), Refusal> {
+        if self.sandbox.loads() > 0 {
+            return Err(Refusal::invalid("another scene has been loaded since"));
+        }
+        self.is_dirty = true;
+        self.sandbox.set_image(image)
+    }
+
+    /// Pauses, and responds once `ticks` have run or the step is cancelled.
+    pub fn begin_step(&mut self, player: PlayerId, ticks: u64, responder: Responder) {
+        self.clock.pause();
+        let started = Instant::now();
+        self.steps.push_back(PendingStep { player, ticks, done: 0, started, responder });
+    }
+
+    /// When the `step` that is running began, if there is one.
+    pub fn stepping_since(&self) -> Option<Instant> {
+        self.steps.front().map(|step| step.started)
+    }
+
+    pub fn cancel_steps(&mut self) {
+        self.end_steps(|_| true);
+    }
+
+    fn end_steps(&mut self, ends: impl Fn(&PendingStep) -> bool) {
+        while let Some(step) = self.steps.iter().position(&ends).and_then(|i| self.steps.remove(i))
+        {
+            let body = match step.ticks - step.done {
+                0 => Body::Done {},
+                _ => Body::Cancelled { cancelled_after: step.done },
+            };
+            step.responder.accept(self.tick, Box::new(|| body));
+        }
+    }
+
+    /// Runs one tick, and returns how long the physics took.
+    pub fn advance(&mut self) -> Duration {
+        let start = Instant::now();
+        self.sandbox.step();
+        let took = start.elapsed();
+        self.step_times.record(took);
+        self.tick.0 += 1;
+        self.is_dirty = true;
+        if let Some(step) = self.steps.front_mut() {
+            step.done += 1;
+            self.end_steps(|step| step.done == step.ticks);
+        }
+        took
+    }
+
+    pub fn size(&self) -> RoomSize {
+        self.sandbox.size(self.players.len())
+    }
+
+    pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
+        let physical = self.sandbox.stats();
+        let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND);
+        let (clients, paused) = (self.players.len(), self.clock.is_paused());
+        let step_ms = self.step_times.summary();
+        move || Stats { time, clients, paused, step_ms, ..physical() }
+    }
+
+    /// `micros` is the snapshot's timestamp.
+    pub fn take_snapshot(&mut self, micros: u64) -> RawSnapshot {
+        self.is_dirty = false;
+        let Self { sandbox, clock, players, .. } = self;
+        let scene = sandbox.scene();
+        let settings = RoomSettings {
+            scene: sandbox.loads(),
+            size: sandbox.settings().size.into(),
+            top: scene.top,
+            gravity: scene.gravity.0,
+            restitution: scene.restitution.0,
+            collision: scene.collision,
+            background: scene.background,
+            view: scene.view.clone(),
+            time_scale: sandbox.config().time_scale.0,
+            paused: clock.is_paused(),
+            allow: sandbox.config().allow.clone(),
+            interval_micros: clock.snapshot_interval().as_micros() as u32,
+        };
+        RawSnapshot {
+            tick: self.tick,
+            micros,
+            clients: players.len() as u32,
+            settings: Arc::new(settings),
+            terrain: sandbox.png().cloned(),
+            paint: sandbox.paint().clone(),
+            balls: sandbox.balls.infos().clone(),
+            poses: sandbox.balls.poses(),
+            cursors: Arc::new(players.cursors(|player| sandbox.grabs.held_by(player))),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The fixed-step loop. It ticks on time, runs commands between ticks, and hands snapshots to the
+//! encoder.
+
+use std::{
+    ops::ControlFlow,
+    sync::{
+        Arc,
+        mpsc::{Receiver, RecvTimeoutError},
+    },
+    time::{Duration, Instant},
+};
+
+use ballpit_protocol::Role;
+
+use super::{
+    handlers::{Caller, Handler, Outcome},
+    scheduler::Scheduler,
+    state::Simulation,
+};
+use crate::{
+    metrics::Metrics,
+    session::{Envelope, RoomStatus},
+    stream::EncoderThread,
+};
+
+/// When ticks are overdue, commands still get this long between two of them, or a tenth of a
+/// tick's time if that is more.
+const COMMAND_SLICE: Duration = Duration::from_millis(2);
+/// Within that slice, how long to wait for the next command of a connection that was just answered.
+const FOLLOW_UP: Duration = Duration::from_micros(300);
+/// How often a paused simulation reports that it is alive.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+/// A player's command with more work than this, about a quarter of a millisecond, waits its turn.
+const LIGHT_WORK: usize = 1_000;
+
+/// Something that another thread wants done between two ticks.
+pub type Job = Box<dyn FnOnce(&mut TickLoop) + Send>;
+
+pub struct TickLoop {
+    pub simulation: Simulation,
+    /// Set this to end the loop.
+    pub is_stopped: bool,
+    scheduler: Scheduler<Envelope<Handler>>,
+    encoder: EncoderThread,
+    status: Arc<RoomStatus>,
+    metrics: Arc<Metrics>,
+}
+
+impl TickLoop {
+    pub fn new(
+        simulation: Simulation,
+        encoder: EncoderThread,
+        status: Arc<RoomStatus>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        let scheduler = Scheduler::new(Instant::now());
+        Self { simulation, is_stopped: false, scheduler, encoder, status, metrics }
+    }
+
+    /// Runs until it is stopped, or until nobody can send it jobs any more.
+    pub fn run(mut self, jobs: &Receiver<Job>) {
+        let mut slice = Duration::ZERO;
+        while self.serve_until_due(jobs, slice).is_continue() {
+            let now = Instant::now();
+            self.status.mark_alive(now);
+            let sim = &mut self.simulation;
+            let tick_due = sim.clock.take_tick(now);
+            if tick_due.is_some() || sim.stepping_since().is_some() {
+                self.metrics.tick_seconds.observe(sim.advance().as_secs_f64());
+                self.metrics.overruns.inc_by(sim.clock.is_behind(Instant::now()).into());
+            }
+            slice = COMMAND_SLICE.max(now.elapsed() / 10);
+            if self.wants_snapshot()
+                && let Some(micros) = self.simulation.clock.take_snapshot(tick_due, Instant::now())
+            {
+                self.encoder.submit(self.simulation.take_snapshot(micros));
+            }
+        }
+    }
+
+    /// Runs jobs until a tick or a snapshot is due. However late those are, jobs that are waiting
+    /// get `slice`.
+    fn serve_until_due(&mut self, jobs: &Receiver<Job>, slice: Duration) -> ControlFlow<()> {
+        let start = Instant::now();
+        let mut linger_until = start;
+        while !self.is_stopped {
+            let (now, due) = (Instant::now(), self.next_deadline(start));
+            if now >= due.max(start + slice) {
+                return ControlFlow::Continue(());
+            }
+            if let Some(envelope) = self.scheduler.pop(now) {
+                self.execute(envelope);
+                self.scheduler.charge(now.elapsed());
+                continue;
+            }
+            let next_turn = self.scheduler.ready_at().unwrap_or(start + HEARTBEAT);
+            let wake = due.max(linger_until).min(next_turn);
+            match jobs.recv_timeout(wake.saturating_duration_since(now)) {
+                Ok(job) => job(self),
+                Err(RecvTimeoutError::Timeout) if Instant::now() < due => continue,
+                Err(RecvTimeoutError::Timeout) => return ControlFlow::Continue(()),
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            self.status.set_size(self.simulation.size());
+            if self.simulation.stepping_since().is_none() {
+                linger_until = Instant::now() + FOLLOW_UP;
+            }
+        }
+        ControlFlow::Break(())
+    }
+
+    /// When the next tick, snapshot or heartbeat is due, for a wait that began at `start`.
+    fn next_deadline(&self, start: Instant) -> Instant {
+        let clock = &self.simulation.clock;
+        let step = self.simulation.stepping_since().map(|_| start);
+        let snapshot = clock.snapshot_between_ticks().filter(|_| self.wants_snapshot());
+        [step, clock.next_tick(), snapshot]
+            .into_iter()
+            .flatten()
+            .fold(start + HEARTBEAT, Instant::min)
+    }
+
+    /// A short `step` shows as one snapshot, at its end.
+    fn wants_snapshot(&self) -> bool {
+        let sim = &self.simulation;
+        let is_short = |started: Instant| started.elapsed() < sim.clock.snapshot_interval();
+        sim.is_dirty
+            && self.encoder.has_subscribers()
+            && !sim.stepping_since().is_some_and(is_short)
+    }
+
+    /// Executes a command now, or leaves it for its turn.
+    pub fn schedule(&mut self, envelope: Envelope<Handler>) {
+        let (player, now) = (envelope.player, Instant::now());
+        if envelope.role == Role::Host {
+            self.execute(envelope);
+        } else if envelope.cost.work > LIGHT_WORK || self.scheduler.is_on_probation(player, now) {
+            self.scheduler.push(envelope);
+        } else {
+            self.execute(envelope);
+            self.scheduler.review(player, now, now.elapsed());
+        }
+    }
+
+    fn execute(&mut self, envelope: Envelope<Handler>) {
+        let Envelope { command: handler, kind, player, responder, .. } = envelope;
+        let sim = &mut self.simulation;
+        let role = sim.players.role(player);
+        let caller = Caller { player, role, is_subscription: responder.is_subscription };
+        let permission = kind.permit(role, &sim.sandbox.config().allow);
+        let outcome = permission.and_then(|()| handler(sim, caller));
+        sim.is_dirty |= outcome.is_ok() && kind.least_role() > Role::Viewer;
+        // The sender's next command must be costed for the room as this one leaves it.
+        self.status.set_size(sim.size());
+        match outcome {
+            Ok(Outcome::Reply(body)) => responder.accept(sim.tick, body),
+            Ok(Outcome::Step(ticks)) => sim.begin_step(player, ticks, responder),
+            Err(refusal) => responder.refuse(refusal),
+        }
+    }
+}
