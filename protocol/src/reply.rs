@@ -89,7 +89,7 @@ pub struct Saved {
     pub scene: Box<Scene>,
 }
 
-/// Empty on a server that admits only its own machine.
+/// The list is empty on a server that is only for its own user.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Invites {
     pub invites: Vec<Invite>,
