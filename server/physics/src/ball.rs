@@ -1,31 +1,48 @@
-//! A ball, and what the engine keeps beside it.
+//! A ball as the engine's users see it, and the limits on its motion.
 
 use glam::DVec2;
 
 use crate::tolerances::MAX_SPEED;
 
-/// A ball's whole state.
+/// A uniform disc, whose moment of inertia is ½·m·r².
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Ball {
-    /// Of its centre.
+    /// The position of its centre, in px.
     pub position: DVec2,
-    /// In px/s.
+    /// Its velocity, in px/s.
     pub velocity: DVec2,
-    /// In px.
+    /// Its radius, in px.
     pub radius: f64,
-    /// In any unit that all balls share.
+    /// Its mass, in any unit that all balls share.
     pub mass: f64,
-    /// Speed decays as e^(−drag·t).
+    /// Its speed decays as e^(−drag·t). Drag doesn't slow its spin.
     pub drag: f64,
+    /// How far it has turned, in radians, clockwise on the screen. Whole turns are not taken off.
+    pub angle: f64,
+    /// Its angular velocity, in rad/s, clockwise on the screen. The engine slows it so that the rim
+    /// moves no faster than [`MAX_SPEED`] about the centre.
+    pub spin: f64,
 }
 
 impl Ball {
-    pub(crate) fn area(&self) -> f64 {
-        std::f64::consts::PI * self.radius * self.radius
+    /// Its kinetic energy, that of its spin included.
+    #[inline]
+    pub fn kinetic_energy(&self) -> f64 {
+        self.mass * specific_kinetic_energy(self.velocity, self.spin * self.radius)
     }
 }
 
-/// `velocity`, slowed to the speed limit.
+pub fn disc_area(radius: f64) -> f64 {
+    std::f64::consts::PI * radius * radius
+}
+
+/// Kinetic energy for each unit of mass. `rim_speed` is spin times radius.
+#[inline]
+pub fn specific_kinetic_energy(velocity: DVec2, rim_speed: f64) -> f64 {
+    0.5 * velocity.length_squared() + 0.25 * rim_speed * rim_speed
+}
+
+/// Slows `velocity` to the speed limit.
 #[inline]
 pub fn capped(velocity: DVec2) -> DVec2 {
     #[cold]
@@ -37,67 +54,8 @@ pub fn capped(velocity: DVec2) -> DVec2 {
     if velocity.length_squared() > limit { slowed(velocity) } else { velocity }
 }
 
-/// Which part of the engine moves a ball.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Phase {
-    /// It leans on nothing, so it follows a parabola from one impact to the next.
-    #[default]
-    Flying,
-    /// It presses on something, or is held, so the crowd solver moves it.
-    Pressed,
-    /// It is pressed, but comes from a saved state, so its loads must be read from its overlaps.
-    Restored,
-    /// Its whole island is still, and nothing moves it until something comes near.
-    Asleep,
-}
-
-/// A ball in the world's cell order. It fills one cache line.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Body {
-    pub ball: Ball,
-    pub slot: u32,
-    pub phase: Phase,
-    /// A running mean of its squared speed, on the scale by which sleep is judged.
-    pub unrest: u16,
-}
-
-impl Body {
-    /// Hands this ball to the crowd solver, and keeps it from sleeping for a while.
-    pub fn press(&mut self) {
-        (self.phase, self.unrest) = (Phase::Pressed, u16::MAX);
-    }
-
-    /// Makes the next step look at this ball, and so at all that it touches.
-    pub fn wake(&mut self) {
-        self.unrest = u16::MAX;
-        if self.phase == Phase::Asleep {
-            self.phase = Phase::Pressed;
-        }
-    }
-}
-
-/// The exact effect of drag over some time `t`, under a steady acceleration `a`.
-#[derive(Clone, Copy)]
-pub struct Decay {
-    /// The share of its velocity that a ball keeps.
-    pub kept: f64,
-    /// The mean of `kept` over the time: the ball gains `mean·a·t`, and coasts `mean·v·t`.
-    pub mean: f64,
-    /// The ball falls `fall·a·t²`.
-    pub fall: f64,
-}
-
-impl Decay {
-    pub fn new(drag: f64, time: f64) -> Self {
-        let x = drag * time;
-        // The closed forms cancel badly near zero, where their series are exact enough.
-        let fall = if x < 1e-3 {
-            0.5 - x * (1.0 / 6.0 - x * (1.0 / 24.0))
-        } else {
-            (x + (-x).exp_m1()) / (x * x)
-        };
-        let mean = 1.0 - x * fall;
-        Self { kept: (1.0 - x * mean).max(0.0), mean, fall }
-    }
+/// Slows `spin` until the rim keeps to the speed limit.
+#[inline]
+pub fn capped_spin(spin: f64, radius: f64) -> f64 {
+    spin.clamp(-MAX_SPEED / radius, MAX_SPEED / radius)
 }

@@ -12,3 +12,14 @@ pub fn fit<T: Clone + Default>(items: &mut Vec<T>, len: usize) {
     reserve(items, len);
     items.resize(len, T::default());
 }
+
+/// Cuts `items` into chunks of `len`, and then yields empty ones for ever. So an array that is
+/// either parallel to another or empty can be zipped with that one's chunks.
+pub fn optional_chunks<T>(items: &mut [T], len: usize) -> impl Iterator<Item = &mut [T]> {
+    items.chunks_mut(len).chain(std::iter::repeat_with(Default::default))
+}
+
+/// Takes the first `len` of `items`, or none if it is an optional array that is empty.
+pub fn take_front<'a, T>(items: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+    items.split_off_mut(..len).unwrap_or_default()
+}

@@ -1,35 +1,41 @@
-//! Ballpit's engine: frictionless discs that bounce and come to rest among walls and pixel terrain.
+//! Ballpit's engine: discs that bounce, roll and come to rest among walls and pixel terrain.
 //!
-//! It does no I/O, reads no clock and trusts its input to be finite and within Ballpit's limits.
-//! The same calls give the same bits on any number of threads and at any vector width.
+//! It must never do I/O or read a clock, and it trusts its input to be finite and within Ballpit's
+//! limits. The same calls give the same bits on any number of threads, at any vector width, and on
+//! x86-64 and ARM alike, so it calls no function of the platform's maths library but `sqrt`.
 //!
-//! Start at [`World::step`]. It sorts the balls into a `grid`, lets those in `flight` meet at their
-//! exact times of impact, and hands those that press on each other to the `crowd` solver.
-//! Units are pixels and seconds, with y down.
+//! Start at [`World::step`]. The `broad_phase` sorts the balls into a grid. The `event_solver`
+//! moves free balls from one time of impact to the next, and the `contact_solver` moves those in
+//! lasting contact. Units are pixels, seconds and radians, with y down.
 
 mod ball;
+mod body;
+mod boundary;
+mod broad_phase;
 mod buffer;
-mod crowd;
-mod discs;
-mod enclosure;
-mod flight;
-mod grid;
-mod liveliness;
+mod contact_solver;
+mod drag;
+mod event_solver;
+mod impact;
+mod motion_cost;
 mod placement;
 mod settings;
-mod sieve;
 mod span;
+mod stage;
 mod terrain;
 mod tolerances;
 mod workers;
 mod world;
 
 pub use ball::Ball;
-pub use enclosure::WallImpulse;
-pub use liveliness::Liveliness;
+pub use body::Totals;
+pub use boundary::WallImpulse;
+pub use contact_solver::EnergyCorrection;
+pub use motion_cost::MotionCost;
 pub use placement::{NoRoom, Placement};
 pub use settings::{Collision, Settings};
+pub use stage::Stage;
 pub use terrain::Tile;
-pub use tolerances::{MAX_SPEED, TICK};
+pub use tolerances::{MAX_SPEED, MAX_SPIN, TICK};
 pub use workers::Workers;
-pub use world::{BallsCopy, Totals, World};
+pub use world::{World, WorldCopy};

@@ -1,8 +1,8 @@
-//! A world's shape and laws.
+//! A world's settings: its shape, and the constants of its physics.
 
 use glam::DVec2;
 
-use crate::tolerances::TICK;
+use crate::tolerances::RESTING_TIME;
 
 /// What two balls do when they meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -14,17 +14,22 @@ pub enum Collision {
     Swap,
 }
 
-/// A world's shape and laws.
+/// A world's shape, and the constants of its physics.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Settings {
     /// Width and height, from the origin at the top left.
     pub size: DVec2,
     /// Whether balls may fly above the scene, between its side walls.
     pub open_top: bool,
-    /// In px/s².
+    /// The acceleration of every ball, in px/s².
     pub gravity: DVec2,
     /// The share of its closing speed that a bounce keeps, from 0 to 1.
     pub restitution: f64,
+    /// Coulomb's coefficient at every contact, from 0 to 10.
+    pub friction: f64,
+    /// A contact resists turning with a torque of up to this × radius × load, where the radius is
+    /// that of the smaller ball. It is from 0 to 1.
+    pub rolling_friction: f64,
     /// What two balls do when they meet.
     pub collision: Collision,
 }
@@ -37,17 +42,22 @@ impl Settings {
         self.gravity.dot(lowest - position)
     }
 
-    /// The closing speed below which a contact rests: a bounce that slow would end within two
-    /// ticks. Elastic contacts rest only when their bounces are too short to follow.
-    pub(crate) fn resting_speed(&self) -> f64 {
-        let time = if self.restitution < 1.0 { TICK } else { TICK / 8.0 };
-        self.gravity.length() * time
+    /// Whether contacts act on spin.
+    #[inline]
+    pub(crate) fn has_friction(&self) -> bool {
+        self.friction > 0.0 || self.rolling_friction > 0.0
+    }
+
+    /// The closing speed below which a contact rests, if `acceleration` presses it together.
+    #[inline]
+    pub(crate) fn resting_speed(&self, acceleration: f64) -> f64 {
+        acceleration * RESTING_TIME[usize::from(self.restitution == 1.0)]
     }
 }
 
 impl Collision {
     /// The mass with which a ball resists other balls.
-    pub(crate) fn inertia(self, mass: f64) -> f64 {
+    pub(crate) fn effective_mass(self, mass: f64) -> f64 {
         match self {
             Self::Momentum => mass,
             Self::Swap => 1.0,
@@ -56,16 +66,8 @@ impl Collision {
 
     /// The shares of a change in relative velocity that fall to balls of masses `a` and `b`.
     pub(crate) fn shares(self, a: f64, b: f64) -> [f64; 2] {
-        let (a, b) = (self.inertia(a), self.inertia(b));
+        let (a, b) = (self.effective_mass(a), self.effective_mass(b));
         let per_mass = 1.0 / (a + b);
         [b * per_mass, a * per_mass]
-    }
-
-    /// The multiple of their sideways relative velocity that two balls lose in a bounce.
-    pub(crate) fn sideways_loss(self) -> f64 {
-        match self {
-            Self::Momentum => 0.0,
-            Self::Swap => 2.0,
-        }
     }
 }

@@ -1,39 +1,24 @@
 //! A span: the part of a tick that one sort of the grid serves.
 
-use crate::{ball::Body, enclosure::Enclosure, grid::Grid, settings::Settings, workers::Workers};
+use crate::{
+    body::TypicalBall, boundary::Boundary, broad_phase::grid::Grid, settings::Settings,
+    workers::Workers,
+};
 
 /// What stays fixed while the balls move through one span.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
-    /// In seconds.
+    /// Its length, in seconds.
     pub duration: f64,
-    pub typical: Typical,
+    /// Whether a solver may give up with [`TooLong`]. If not, it must finish as well as it can.
+    pub may_shorten: bool,
+    pub typical: TypicalBall,
     pub settings: &'a Settings,
-    pub enclosure: &'a Enclosure,
+    pub boundary: &'a Boundary,
     pub grid: &'a Grid,
     pub workers: &'a Workers,
 }
 
-/// What most balls are like, from a sample. It steers cost, such as the size of cells.
+/// A span has too many impacts or pairs to follow, and must be tried again shorter. No ball moved.
 #[derive(Clone, Copy)]
-pub struct Typical {
-    /// The median.
-    pub radius: f64,
-    /// The root mean square.
-    pub speed: f64,
-}
-
-impl Typical {
-    pub fn of(bodies: &[Body]) -> Self {
-        const SAMPLES: usize = 128;
-        let mut radii = [1.0; SAMPLES];
-        let (mut count, mut squares) = (0, 0.0);
-        for body in bodies.iter().step_by(bodies.len().div_ceil(SAMPLES).max(1)) {
-            radii[count] = body.ball.radius;
-            count += 1;
-            squares += body.ball.velocity.length_squared();
-        }
-        let radius = *radii[..count.max(1)].select_nth_unstable_by(count / 2, f64::total_cmp).1;
-        Self { radius, speed: (squares / count.max(1) as f64).sqrt() }
-    }
-}
+pub struct TooLong;

@@ -1,10 +1,18 @@
-//! The limits and tolerances that shape what a user sees, each with its unit and its reason.
+//! Every limit and tolerance that shapes a result, each with its unit and its reason.
+//!
+//! Constants that only size a buffer or pace a search stay beside their code.
+
+// Limits of a world.
 
 /// Seconds in one step.
 pub const TICK: f64 = 1.0 / 60.0;
 
-/// Faster balls are slowed to this, in px/s.
+/// Faster balls are slowed to this, in px/s. So is a ball's rim, about its centre.
 pub const MAX_SPEED: f64 = 10_000.0;
+
+/// The most spin that any ball can have, in rad/s: that of the smallest, of radius 0.5 px, when its
+/// rim moves at [`MAX_SPEED`]. A larger ball is slowed to `MAX_SPEED / radius`.
+pub const MAX_SPIN: f64 = 2.0 * MAX_SPEED;
 
 /// How far above an open top the ceiling is, in px.
 pub const HEADROOM: f64 = 65_536.0;
@@ -12,44 +20,159 @@ pub const HEADROOM: f64 = 65_536.0;
 /// The share of the air that balls may cover. Equal discs can't pack beyond 90.7%.
 pub const MAX_FILL: f64 = 0.9;
 
+/// The most that a grab accelerates a ball, beyond holding it up, in px/s². That crosses a window
+/// in a third of a second, yet presses on a pile like only sixty balls.
+pub const GRAB_ACCELERATION: f64 = 30_000.0;
+
+// Cutting a tick into spans.
+
+/// The most spans that a tick is cut into merely because short ones are cheaper.
+pub const USUAL_SPANS: usize = 16;
+
+/// The balls and deflections that the spans of a tick may add up to. Past this and `USUAL_SPANS`,
+/// the tick ends early, so that simulated time slows and no ball passes through another.
+pub const TICK_WORK: usize = 1_500_000;
+
+/// How far a typical ball should go in a span, in its radii: in a gas, and among lasting contacts.
+pub const SPAN_TRAVEL: [f64; 2] = [2.5, 1.0];
+
+/// A span isn't shortened once a typical ball goes less than this in it, in its radii. What is still
+/// too much for it is a jam, and needs the contact solver.
+pub const MIN_SPAN_TRAVEL: f64 = 0.02;
+
+/// How often a ball should change course in a span. With more, chains of impacts
+/// cross the seams between bands, and are undone and played again on one thread.
+pub const SPAN_DEFLECTIONS: f64 = 1.3;
+
+/// Deflections in a span on top of those, since a small world has no seams.
+pub const SPARE_DEFLECTIONS: f64 = 2048.0;
+
+/// The most impacts that the event solver plays in a band and span: for each ball, and in
+/// addition. This bounds its memory.
+pub const MAX_IMPACTS: [usize; 2] = [4, 4096];
+
+/// The most that the squares of the balls' travel in a span, in radii, may add up to while the
+/// contact solver runs: for each ball, and in addition. The number of pairs grows with that sum.
+pub const MAX_SWEEP: [f32; 2] = [4.0, 200_000.0];
+
+// Searching and placing.
+
 /// Added to every search in `f32`, in px: a few roundings at the far end of the largest world.
-pub const ROUNDING: f32 = 0.04;
+pub const SEARCH_PADDING: f32 = 0.04;
 
 /// Overlap that counts as merely touching, as a share of the smaller radius. It lets positions
 /// that were rounded to a few decimals stand as given.
-pub const TOUCHING: f64 = 0.002;
+pub const TOUCHING_OVERLAP: f64 = 0.002;
 
 /// The most overlap that a ball has at rest in a pile, as a share of the smaller radius.
-pub const RESTING: f64 = 0.1;
+pub const RESTING_OVERLAP: f64 = 0.1;
+
+/// Overlap that is mere rounding of a position, in px.
+pub const ROUNDING_OVERLAP: f64 = 1e-6;
+
+/// Left between a ball and what it was moved clear of, in px, so that rounding leaves it clear.
+pub const CLEARANCE: f64 = 1e-9;
+
+/// The most overlapping pairs that a saved state keeps as they are: for each ball, and in addition.
+/// A pile has under three a ball. Far more come from an edited file, and would stall the solver.
+pub const SAVED_OVERLAPS: [usize; 2] = [24, 50_000];
+
+// Impacts.
+
+/// Times that differ by less than this are the same, in seconds. It covers rounding in `f64`.
+pub const TIME_PRECISION: f64 = 1e-12;
+
+/// Impacts within this many seconds of each other are solved together. At the speed limit that is
+/// a millionth of a pixel.
+pub const SIMULTANEOUS: f64 = 1e-10;
+
+/// Two balls are closing only if their distance times their closing speed exceeds this, in px²/s.
+/// Rounding leaves balls that have just stuck together closing at almost no speed.
+pub const MIN_CLOSING: f64 = 1e-7;
+
+/// The same for a ball's speed toward a surface, in px/s, and for its acceleration, in px/s².
+pub const MIN_APPROACH: f64 = 1e-9;
+
+/// The most steps of conservative advancement toward the end of a segment. A few are usual.
+pub const ADVANCEMENT_STEPS: usize = 24;
+
+/// A ball is caught in an inelastic collapse, and needs the contact solver, once its impacts in one
+/// span times (1 − restitution) reach this.
+pub const COLLAPSE_IMPACTS: f64 = 6.0;
+
+/// A contact rests if the force that closes it would undo its bounce within twice this many
+/// seconds: for inelastic contacts, and for elastic ones, whose bounces never die down.
+pub const RESTING_TIME: [f64; 2] = [TICK, TICK / 8.0];
+
+/// Simultaneous impacts get at most this many sweeps, and stop once a sweep changes speeds by
+/// this share of what the first did.
+pub const IMPACT_SWEEPS: usize = 32;
+pub const IMPACT_PRECISION: f64 = 1e-9;
+
+/// A ball follows curved terrain, and loses no energy to the joints between its segments, while it
+/// meets them at less than this slope. It covers a joint's angle and the error of a traced normal.
+pub const GLANCING_SLOPE: f64 = 0.2;
+
+/// A ball in lasting contact does so only above this many times the resting speed. The direction in
+/// which a slower one moves is mostly noise.
+pub const GLANCING_SPEED: f32 = 2.0;
+
+// The contact solver.
 
 /// The share of its radius that no load can press a ball into a wall or terrain.
-pub const CORE: f64 = 0.6;
+pub const HARD_CORE: f64 = 0.6;
 
 /// The gap within which still balls count as neighbours, as a share of each one's radius.
-pub const SKIN: f32 = 0.05;
+pub const CONTACT_MARGIN: f32 = 0.05;
+
+/// Any ball may be knocked on at this share of the typical speed, and has contacts that far out.
+pub const KNOCK_ON_SPEED: f32 = 0.2;
+
+/// A contact with no impulse still counts as touching if it overlaps by this much, in px.
+pub const CONTACT_SLOP: f32 = 1e-3;
 
 /// Overlap past which balls are moved apart outright, as a share of the smaller radius.
-pub const JAMMED: f32 = 0.3;
+pub const MAX_OVERLAP: f32 = 0.3;
+
+/// The overlap that they are left with, so that the same pair doesn't come back at once.
+pub const DEPENETRATED_OVERLAP: f64 = 0.21;
+
+/// Two such balls move equally far, as the light one is usually wedged, unless their masses differ
+/// by more than about this ratio. Lifting the heavy one could then add more energy than a blow took.
+pub const DEPENETRATION_MASS_RATIO: f64 = 1_100.0;
+
+/// A ball that was moved by more than this share of its radius is checked against its neighbours.
+pub const DEPENETRATION_SLOP: f64 = 0.005;
 
 /// The overlap that a contact preloads itself to stay under, as a share of the smaller radius.
-pub const SAG: f32 = 0.03;
+pub const PRELOAD_OVERLAP: f32 = 0.03;
 
 /// How long a preload takes to build up, in seconds. It must be slower than any pile rings.
 pub const PRELOAD_TIME: f32 = 0.5;
 
-/// How many times faster again the few contacts that are well past `SAG` preload themselves. A pile
-/// can't sleep until the last of them has.
-pub const PRELOAD_HASTE: f32 = 5.0;
+/// How many times faster again the few contacts that are well past `PRELOAD_OVERLAP` preload
+/// themselves. A pile can't sleep until the last of them has.
+pub const PRELOAD_BOOST: f32 = 5.0;
 
 /// The mean overlap that all contacts stiffen to stay under, as a share of the smaller radius.
-pub const MEAN_SAG: f32 = 0.009;
+pub const MEAN_OVERLAP: f32 = 0.009;
 
-/// Solver substeps in a tick: the least for a large world, the least for a small one, where they
-/// cost little, and the most. Stiffness grows with their square.
+/// From this share of an allowed overlap up to all of it nothing adapts, so that a pile can rest.
+pub const DEAD_BAND: f32 = 0.8;
+
+/// The shares by which the number of substeps changes in a tick: down while the mean overlap is
+/// small, up for each multiple of `MEAN_OVERLAP` that it has reached, and up at most.
+pub const STIFFENING: [f32; 3] = [0.02, 0.005, 0.2];
+
+/// Substeps in a tick: the least for a large world, the least for a small one, where they cost
+/// little, and the most. Stiffness grows with their square.
 pub const SUBSTEPS: [f32; 3] = [12.0, 48.0, 128.0];
 
 /// The number of balls from which a world is large.
 pub const LARGE_WORLD: f32 = 10_000.0;
+
+/// How far a typical ball should go in a substep, in its radii.
+pub const SUBSTEP_TRAVEL: f64 = 1.0 / 8.0;
 
 /// A contact's natural frequency, in radians a substep. From 1 up, tall stacks ring forever.
 pub const CONTACT_FREQUENCY: f32 = 0.85;
@@ -60,47 +183,76 @@ pub const CONTACT_DAMPING: f32 = 25.0;
 /// The most speed that an overlap gives balls as they come apart, in px/s.
 pub const RECOVERY_SPEED: f32 = 2.0;
 
-/// About the ratio of masses from which a contact is lopsided. Releasing others unsettles deep
-/// piles.
-pub const LOPSIDED: f32 = 12.0;
-
-/// The share of its push that a lopsided contact keeps in each substep while it is coming apart.
-pub const RELEASE: f32 = 0.8;
-
-/// The most that a contact pushes in a substep, in px/s. A speck between two boulders would
+/// The most impulse that a contact gives in a substep, in px/s. A speck between two boulders would
 /// otherwise push ever harder, and shoot out at any speed.
-pub const MAX_PUSH: f32 = 2.0 * MAX_SPEED as f32;
+pub const MAX_IMPULSE: f32 = 2.0 * MAX_SPEED as f32;
 
-/// A ball in the crowd may rise this far in a span, in px, and not be thought to have gained
-/// energy.
-pub const SETTLING: f64 = 1e-3;
+/// No cached load is larger, in px/s²: friction on the greatest impulse in the shortest substep.
+pub const MAX_LOAD: f32 = 1e13;
 
-/// The most spans that one tick is cut into, which bounds its work.
-pub const MAX_SPANS: usize = 16;
+/// Slower closing is never an impact in the contact solver, in px/s. It covers rounding in `f32`.
+pub const MIN_IMPACT_SPEED: f64 = 0.01;
 
-/// An island is calm if its rms speed is below what gravity gives in this many seconds: a pixel a
-/// second at the default gravity.
-pub const CALM_TIME: f64 = 0.002;
+/// A blow is followed from contact to contact until it has fallen to this share of its speed.
+pub const BLOW_PRECISION: f64 = 1e-4;
+
+/// The contacts that one thread may visit in a tick to follow blows. Past that they bounce one by
+/// one, a substep apart.
+pub const BLOW_WORK: f64 = 64_000.0;
+
+/// The most batches of eight contacts among which one thread follows blows. If it has more, it
+/// takes only those that have been struck, and if more than this have, they bounce one by one.
+pub const BLOW_BATCHES: usize = 48;
+
+/// One by one, a contact may bounce once for this many substeps a tick, divided by the share of
+/// energy that a bounce takes. After that it pushes, which ends an inelastic collapse.
+pub const SUBSTEPS_PER_BOUNCE: f32 = 8.0;
+
+/// A ball may rise or sink this far in a span, in px, without a correction of its energy.
+pub const ENERGY_SLACK: f64 = 1e-3;
+
+/// The most that a correction raises kinetic energy in one span, as a share of it.
+pub const MAX_ENERGY_ADDED: f64 = 0.1;
+
+// Sleep.
+
+/// An island may sleep if its rms speed is below what gravity gives in this many seconds. This
+/// *sleep speed* is a pixel a second at the default gravity.
+pub const SLEEP_SPEED_TIME: f64 = 0.002;
 
 /// How far back that speed is averaged, in seconds, so that a turning point doesn't pass for rest.
-pub const UNREST_TIME: f64 = 0.06;
+pub const ACTIVITY_TIME: f64 = 0.06;
 
-/// An island that drifts as a whole at this share of the calm speed is sliding, and stays awake.
-pub const SLIDING: f64 = 0.1;
+/// An island stays awake while any one ball moves at this many times the sleep speed.
+pub const SLEEP_PEAK: f64 = 13.8;
 
-/// A frictionless heap is a shallow sea, and a wide one would slosh for minutes. So an island of at
-/// least this many balls is braked once its rms speed is below this many times the calm speed.
-pub const SEA_BALLS: f64 = 1_000.0;
-pub const SEA_SPEED: f64 = 4.0;
+/// An island that drifts as a whole at this share of the sleep speed is sliding, and stays awake.
+pub const SLEEP_DRIFT: f64 = 0.1;
+
+/// A ball that lies loose among sleepers joins them below this many times the sleep speed.
+pub const RATTLER_SPEED: f64 = 4.0;
+
+/// Islands are checked for sleep on one tick in this many, as finding them takes a while.
+pub const SLEEP_INTERVAL: u8 = 8;
 
 /// With no gravity, drag or contacts stop a ball outright below this speed, in px/s.
-pub const STANDSTILL: f64 = 1e-3;
+pub const STOP_SPEED: f64 = 1e-3;
 
-/// The most that a grab accelerates a ball, beyond holding it up, in px/s². That crosses a window
-/// in a third of a second, yet presses on a pile like only sixty balls.
-pub const GRAB_ACCELERATION: f64 = 30_000.0;
+// Tracing terrain.
 
-/// The most overlapping pairs that a saved state keeps as they are, for each ball and in addition.
-/// A pile has under three a ball. Far more come from an edited file, and would stall the solver.
-pub const SAVED_OVERLAPS_PER_BALL: usize = 24;
-pub const SAVED_OVERLAPS: usize = 50_000;
+/// A lone step in a long flat run becomes a ramp of this length on either side, in px.
+pub const CONTOUR_RAMP: usize = 16;
+
+/// A turn between two runs at least this long is a corner that someone meant, in px.
+pub const CONTOUR_CORNER: usize = 3;
+
+/// The smoothing filters: how far each reaches along the outline, and the most that it moves a
+/// point, in px. The first removes single steps. The second evens out a slope whose steps change
+/// their rhythm, and is held too tight to wear a small peg down.
+pub const CONTOUR_FILTERS: [(usize, f64); 2] = [(7, 0.3), (17, 0.15)];
+
+/// Points are dropped where that moves the surface by less than this, in px.
+pub const CONTOUR_FLATNESS: f64 = 0.03;
+
+/// A contour strays less than this from its tile, in px.
+pub const CONTOUR_OVERHANG: f64 = 1.0;

@@ -54,8 +54,9 @@ impl Workers {
     }
 }
 
-/// How many consecutive balls make one job. Bands never depend on the thread count, so neither do
-/// results. Their number grows with the square root, which holds the seams to a fixed share.
+/// How many consecutive balls make one *band*, which is one thread's job. Bands never depend on the
+/// thread count, so neither do results. Their number grows with the square root of the balls', so
+/// that a fixed share of the balls lies at the *seams* between them.
 pub fn band_len(balls: usize) -> usize {
     let bands = (balls / 800).max(1).isqrt();
     balls.div_ceil(1 << bands.ilog2()).max(1)

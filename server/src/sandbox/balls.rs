@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ballpit_physics::{Ball, BallsCopy, World};
+use ballpit_physics::{Ball, World, WorldCopy};
 use ballpit_protocol::{
     BallId, Color, ErrorCode, Refusal,
     ball::{BallFields, Field},
@@ -25,7 +25,7 @@ pub struct Balls {
     jumps: Vec<u8>,
     next_id: BallId,
     poses: Cached<Arc<Poses>>,
-    copy: Cached<Arc<BallsCopy>>,
+    copy: Cached<Arc<WorldCopy>>,
 }
 
 impl Balls {
@@ -82,7 +82,7 @@ impl Balls {
     /// Fills an empty world with saved balls, exactly as they were.
     pub fn restore(&mut self, saved: &NewBalls) -> Result<Vec<BallId>, Refusal> {
         let balls: Vec<Ball> = saved.placements.iter().map(|placement| placement.ball).collect();
-        self.world.restore(&balls).map_err(Refusal::limit)?;
+        self.world.restore(&balls, None).map_err(Refusal::limit)?;
         Ok(self.assign_ids(saved))
     }
 
@@ -97,7 +97,7 @@ impl Balls {
         if 2 * first < self.len() {
             // Fresh memory takes several times longer to copy into. It is mapped during this
             // command, which is slow anyway, and marked as stale for the next reading to fill.
-            let empty = Arc::new(BallsCopy::with_room_for(self.len()));
+            let empty = Arc::new(WorldCopy::with_room_for(self.len()));
             self.copy.set(self.world.revision() - 1, empty);
         }
         self.ids(first..self.len())
@@ -158,8 +158,8 @@ impl Balls {
     }
 
     /// A copy for other threads to read. All readings of one revision share it.
-    pub fn copy(&mut self) -> Arc<BallsCopy> {
-        let overwrite = |stale: Option<Arc<BallsCopy>>| {
+    pub fn copy(&mut self) -> Arc<WorldCopy> {
+        let overwrite = |stale: Option<Arc<WorldCopy>>| {
             let mut copy = stale.and_then(Arc::into_inner).unwrap_or_default();
             self.world.copy_into(&mut copy);
             Arc::new(copy)

@@ -23,12 +23,13 @@ pub fn to_settings(scene: &Scene, image_size: Option<[u32; 2]>) -> Settings {
             Collision::Momentum => physics::Collision::Momentum,
             Collision::Swap => physics::Collision::Swap,
         },
+        ..Settings::default()
     }
 }
 
 /// Returns `ball` with the properties that `fields` gives.
 pub fn with_fields(ball: Ball, fields: &BallFields) -> Ball {
-    let Ball { position, velocity, radius, mass, drag } = ball;
+    let Ball { position, velocity, radius, mass, drag, .. } = ball;
     let BallFields { x, y, vx, vy, .. } = fields;
     let velocity = DVec2::new(vx.map_or(velocity.x, |v| v.0), vy.map_or(velocity.y, |v| v.0));
     Ball {
@@ -37,6 +38,7 @@ pub fn with_fields(ball: Ball, fields: &BallFields) -> Ball {
         radius: fields.radius.map_or(radius, |radius| radius.0),
         mass: fields.mass.map_or(mass, |mass| mass.0),
         drag: fields.drag.map_or(drag, |drag| drag.0),
+        ..ball
     }
 }
 

@@ -156,8 +156,7 @@ impl Sandbox {
         scene.gravity = set.gravity.unwrap_or(scene.gravity);
         scene.restitution = set.restitution.unwrap_or(scene.restitution);
         scene.collision = set.collision.unwrap_or(scene.collision);
-        let Settings { gravity, restitution, collision, .. } = to_settings(scene, None);
-        self.balls.world.set_laws(gravity, restitution, collision);
+        self.balls.world.set_settings(to_settings(scene, None));
         self.config.set(set.time_scale, set.allow.as_deref());
         self.motion_limit.host_has_acted = true;
     }

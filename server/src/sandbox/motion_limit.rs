@@ -2,7 +2,7 @@
 //!
 //! A command is quick, but the balls that it adds or speeds up cost time in every tick after it.
 
-use ballpit_physics::{Ball, Liveliness, World};
+use ballpit_physics::{Ball, MotionCost, World};
 use ballpit_protocol::{Refusal, Role, limits::MAX_PLAYERS_TRAVEL};
 use glam::DVec2;
 
@@ -12,11 +12,11 @@ use super::{balls::Balls, tracked::Cached};
 const HEADROOM: f64 = 0.1;
 
 pub struct MotionLimit {
-    /// The most [`Liveliness::travel`] that players may bring about.
+    /// The most [`MotionCost::travel`] that players may bring about.
     allowance: f64,
     /// Whether a host has changed the world since the allowance was last reviewed.
     pub host_has_acted: bool,
-    cost: Cached<Liveliness>,
+    cost: Cached<MotionCost>,
 }
 
 impl MotionLimit {
@@ -35,7 +35,7 @@ impl MotionLimit {
         apply: impl FnOnce(&mut Balls) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let predicted = self.check(balls, role, |world, before| {
-            let of = |ball: Ball| Liveliness::of(&ball, world.settings());
+            let of = |ball: Ball| MotionCost::of(&ball, world.settings());
             changes.fold(before, |sum, (slot, ball)| {
                 sum + (of(ball) - slot.map(|slot| of(world.ball(slot))).unwrap_or_default())
             })
@@ -57,7 +57,7 @@ impl MotionLimit {
         target: DVec2,
     ) -> Result<(), Refusal> {
         let (ball, settings) = (balls.world.ball(slot), balls.world.settings());
-        let gain = Liveliness::of_pulled(&ball, target, settings) - Liveliness::of(&ball, settings);
+        let gain = MotionCost::of_pulled(&ball, target, settings) - MotionCost::of(&ball, settings);
         self.check(balls, role, |_, before| before + gain).map(drop)
     }
 
@@ -67,13 +67,13 @@ impl MotionLimit {
         &mut self,
         Balls { world, .. }: &Balls,
         role: Role,
-        predict: impl FnOnce(&World, Liveliness) -> Liveliness,
-    ) -> Result<Option<Liveliness>, Refusal> {
+        predict: impl FnOnce(&World, MotionCost) -> MotionCost,
+    ) -> Result<Option<MotionCost>, Refusal> {
         if role == Role::Host {
             self.host_has_acted = true;
             return Ok(None);
         }
-        let before = *self.cost.get(world.revision(), |_| world.liveliness());
+        let before = *self.cost.get(world.revision(), |_| world.motion_cost());
         let travel = before.travel();
         if std::mem::take(&mut self.host_has_acted) && travel > self.allowance {
             // The headroom is at most the host's excess, or each of their clicks would add a tenth.

@@ -86,7 +86,7 @@ impl NewBalls {
         });
         let color = group.color.as_ref().map(|color| pick(color, random));
         let velocity = within_speed_limit(DVec2::from(drift) + heading);
-        let ball = Ball { position: min, velocity, radius, mass, drag };
+        let ball = Ball { position: min, velocity, radius, mass, drag, ..Ball::default() };
         self.push(ball, (min != max).then_some([min, max]), color, random);
     }
 

@@ -1,6 +1,6 @@
 //! The physical part of `stats`, which is worked out from a copy of the balls on another thread.
 
-use ballpit_physics::{self as physics, BallsCopy};
+use ballpit_physics::{self as physics, WorldCopy};
 use ballpit_protocol::reply::{Speeds, Stats, StepTime, WallImpulse};
 
 const SPEED_BINS: usize = 32;
@@ -8,7 +8,7 @@ const SPEED_BINS: usize = 32;
 const MASS_SAMPLES: usize = 128;
 
 /// Leaves the time, the clients, the pause and the step times for the simulation to fill in.
-pub fn measure(copy: &BallsCopy, walls: physics::WallImpulse) -> Stats {
+pub fn measure(copy: &WorldCopy, walls: physics::WallImpulse) -> Stats {
     let physics::WallImpulse { left, right, top, bottom } = walls;
     let totals = copy.totals();
     Stats {
@@ -26,7 +26,7 @@ pub fn measure(copy: &BallsCopy, walls: physics::WallImpulse) -> Stats {
     }
 }
 
-fn speeds(copy: &BallsCopy, kinetic_energy: f64) -> Speeds {
+fn speeds(copy: &WorldCopy, kinetic_energy: f64) -> Speeds {
     let count = copy.len();
     let speeds: Vec<f64> = copy.balls().map(|ball| ball.velocity.length()).collect();
     let rms = (speeds.iter().map(|speed| speed * speed).sum::<f64>() / count.max(1) as f64).sqrt();

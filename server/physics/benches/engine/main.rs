@@ -12,10 +12,10 @@ mod workloads;
 
 use std::time::Instant;
 
-use ballpit_physics::{Ball, BallsCopy, MAX_SPEED, Placement, Settings, Tile, Workers, World};
+use ballpit_physics::{Ball, MAX_SPEED, Placement, Settings, Tile, Workers, World, WorldCopy};
 use glam::{DVec2, dvec2};
 
-use scene::{ball, exact, laws, moving, run, terrain_of};
+use scene::{ball, exact, moving, run, settings, terrain_of};
 use workloads::{BOUNCE, GAS, MIXED, PILE, Workload, balls, scatter};
 
 /// Runs the cases that were asked for, and prints a line for each.
@@ -38,7 +38,7 @@ impl Bench {
         let mut world = make(self.workers.clone());
         let (mut total, mut slowest, mut most) = (0.0, 0.0_f64, 0);
         for _ in 0..ticks {
-            let ms = milliseconds(|| world.step(&[]));
+            let ms = milliseconds(|| _ = world.step(&[]));
             (total, slowest, most) = (total + ms, slowest.max(ms), most.max(heap::held()));
         }
         let (mean, bytes) = (total / f64::from(ticks), most.saturating_sub(before) / world.len());
@@ -105,13 +105,13 @@ fn standard(bench: &Bench) {
 }
 
 fn cliffs(bench: &Bench) {
-    let (elastic, wide) = (laws(1.0, 0.0), dvec2(8192.0, 900.0));
+    let (elastic, wide) = (settings(1.0, 0.0), dvec2(8192.0, 900.0));
     bench.scene("cliff: 30 balls", 6000, |workers| BOUNCE.world(30, 1, workers));
     bench.scene("cliff: 500 balls in a pile", 180, |workers| PILE.world(500, 1, workers));
     bench.scene("cliff: a pile at rest", 600, resting_pile);
     for restitution in [1.0, 0.3] {
         bench.scene(&format!("cliff: 50000 on hills, restitution {restitution}"), 180, |workers| {
-            fill(hills(wide, laws(restitution, 100.0), workers), 50_000, 3.0, 100.0)
+            fill(hills(wide, settings(restitution, 100.0), workers), 50_000, 3.0, 100.0)
         });
     }
     bench.scene("cliff: radius 512 among 50000 of radius 1", 180, |workers| {
@@ -123,7 +123,7 @@ fn cliffs(bench: &Bench) {
         fill(empty(dvec2(1066.0, 1066.0), elastic, &[], workers), 50_000, 1.0, 100.0)
     });
     bench.scene("cliff: 1000 balls in 65536 px", 600, |workers| {
-        fill(empty(DVec2::splat(65_536.0), laws(0.9, 500.0), &[], workers), 1000, 5.0, 500.0)
+        fill(empty(DVec2::splat(65_536.0), settings(0.9, 500.0), &[], workers), 1000, 5.0, 500.0)
     });
     bench.scene("cliff: a pile of 10000, energized", 120, |workers| {
         energize(resting_pile(workers), 500.0)
@@ -147,7 +147,7 @@ fn cliffs(bench: &Bench) {
 
 fn edits(bench: &Bench) {
     let huge = |workers| GAS.world(250_000, 1, workers);
-    let vacant = |workers| empty(DVec2::splat(2506.0), laws(1.0, 0.0), &[], workers);
+    let vacant = |workers| empty(DVec2::splat(2506.0), settings(1.0, 0.0), &[], workers);
     let small = ball(100.0, 100.0, 3.0);
     let anywhere = Placement { ball: small, region: Some([DVec2::ZERO, DVec2::MAX]) };
     let add = |placement, count| move |world: &mut World| _ = world.add(&vec![placement; count], 1);
@@ -165,12 +165,14 @@ fn edits(bench: &Bench) {
     bench.edit("edit: refuse 190000 at one point", vacant, add(exact(&[small])[0], 190_000));
     bench.edit("edit: add one to 250000", huge, add(anywhere, 1));
     bench.edit("edit: remove one of 250000", huge, |world| world.remove(&[7]));
-    let mut copy = BallsCopy::with_room_for(250_000);
+    let mut copy = WorldCopy::with_room_for(250_000);
     bench.edit("edit: copy 250000", huge, |world| world.copy_into(&mut copy));
-    bench.edit("edit: restore 250000", huge, |world| _ = world.restore(&balls(world)));
+    bench.edit("edit: restore 250000", huge, |world| _ = world.restore(&balls(world), None));
     bench.edit(
         "edit: paint a tile of 8192 px terrain",
-        |workers| fill(hills(DVec2::splat(8192.0), laws(0.9, 500.0), workers), 250_000, 3.0, 0.0),
+        |workers| {
+            fill(hills(DVec2::splat(8192.0), settings(0.9, 500.0), workers), 250_000, 3.0, 0.0)
+        },
         |world| _ = world.set_tiles(&[Tile { x: 100, y: 100, rows: [0xffff; 32] }]),
     );
 }

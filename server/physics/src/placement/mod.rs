@@ -1,22 +1,25 @@
 //! Finds free spots for balls, without touching the world: the caller commits them all or none.
 
-mod placed;
-mod room;
-mod saved;
+mod blocked_map;
+mod no_room;
+mod request;
 mod search;
-mod shadow;
+mod spatial_hash;
 
 use glam::DVec2;
 
-use self::search::{Search, Seeker};
 pub use self::{
-    room::{NoRoom, check_fill},
-    saved::place_saved,
+    no_room::{NoRoom, check_fill},
+    request::{FixedBalls, Placement, Purpose},
+};
+use self::{
+    search::{Search, Unplaced},
+    spatial_hash::SpatialHash,
 };
 use crate::{
-    ball::Ball,
-    enclosure::Enclosure,
-    tolerances::{RESTING, TOUCHING},
+    ball::disc_area,
+    boundary::Boundary,
+    tolerances::{RESTING_OVERLAP, SAVED_OVERLAPS, TOUCHING_OVERLAP},
 };
 
 /// How many spots and neighbours any request may look at. One takes 5 to 10 ns.
@@ -29,70 +32,70 @@ const FIRST_BALLS: usize = 10_000;
 /// What each further ball adds: enough to fill an empty world to 45%.
 const BULK_BUDGET: i64 = 150;
 /// What a random ball adds for the spots that fall in terrain, where there is as much of it as air.
-const GROUND_BUDGET: f64 = 50.0;
+const TERRAIN_BUDGET: f64 = 50.0;
 /// A few large balls can block each other by bad luck, so a cheap failure gets fresh starts.
 const ATTEMPTS: usize = 32;
 
-/// A ball to add, and where.
-#[derive(Clone, Copy, Debug)]
-pub struct Placement {
-    /// The ball.
-    pub ball: Ball,
-    /// `None` puts it at its own position, or as near as there is room. `Some([min, max])` puts its
-    /// centre at a random free spot in that box, clipped to the walls.
-    pub region: Option<[DVec2; 2]>,
-}
-
-/// The balls that stay where they are during a request.
-pub trait Bystanders {
-    /// Calls `visit` with at least every one that touches the disc, until it returns true.
-    fn any_near(&self, centre: DVec2, radius: f64, visit: impl FnMut(&Ball) -> bool);
-}
-
-/// Stands for a world with no balls.
-impl Bystanders for () {
-    fn any_near(&self, _: DVec2, _: f64, _: impl FnMut(&Ball) -> bool) {}
-}
-
-/// Why balls are being placed, which decides how long that may take.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
-    /// Anyone may be asking, and the world waits meanwhile.
-    Command,
-    /// Saved balls whose centres are in the air stay where they are.
-    Restoring,
-    /// Each ball that it has buried gets a full share of the budget, however many they are.
-    NewTerrain,
-}
-
 /// Finds a position for each of `requests`.
 pub fn place(
-    enclosure: &Enclosure,
-    bystanders: &impl Bystanders,
+    boundary: &Boundary,
+    fixed: &impl FixedBalls,
     requests: &[Placement],
-    occasion: Occasion,
+    purpose: Purpose,
     seed: u64,
 ) -> Result<Vec<DVec2>, NoRoom> {
-    let widest = (enclosure.max - enclosure.min).min_element() / 2.0;
+    let widest = (boundary.max - boundary.min).min_element() / 2.0;
     if let Some(request) = requests.iter().find(|request| request.ball.radius > widest) {
         return Err(NoRoom::TooLarge(request.ball.radius));
     }
-    let budget = budget(enclosure, requests, occasion);
-    let attempt = |give| {
-        fill(Search::new(enclosure, bystanders, requests, seed, budget), requests, occasion, give)
+    let budget = budget(boundary, requests, purpose);
+    let attempt = |allowed| {
+        fill(Search::new(boundary, fixed, requests, seed, budget), requests, purpose, allowed)
     };
     // In a copy of a large pile every ball overlaps a little, and they are too many to move.
-    attempt(TOUCHING)
-        .or_else(|why| if why == NoRoom::TooCrowded { attempt(RESTING) } else { Err(why) })
+    attempt(TOUCHING_OVERLAP)
+        .or_else(|why| if why == NoRoom::TooCrowded { attempt(RESTING_OVERLAP) } else { Err(why) })
 }
 
-fn budget(enclosure: &Enclosure, requests: &[Placement], occasion: Occasion) -> i64 {
-    let ground_per_air = enclosure.terrain.solid_pixels as f64 / enclosure.air().max(1.0);
-    let for_ground = (GROUND_BUDGET * ground_per_air.min(20.0)) as i64;
+/// Keeps every saved ball whose centre is in the air, however deep it overlaps. Only an edited file
+/// has others, or so many overlaps that a step would take quadratic time, and then room is sought.
+pub fn place_saved(boundary: &Boundary, balls: &[Placement]) -> Result<Vec<DVec2>, NoRoom> {
+    // The engine stops at `MAX_FILL`, so rounding can't take one of its worlds past all the air.
+    if total_area(balls) > boundary.air() || has_too_many_overlaps(boundary, balls) {
+        check_fill(total_area(balls), boundary)?;
+        return place(boundary, &(), balls, Purpose::Command, 0);
+    }
+    place(boundary, &(), balls, Purpose::Restoring, 0)
+}
+
+pub fn total_area(balls: &[Placement]) -> f64 {
+    balls.iter().map(|placement| disc_area(placement.ball.radius)).sum()
+}
+
+/// Stops counting at the limit, so that it takes linear time.
+fn has_too_many_overlaps(boundary: &Boundary, balls: &[Placement]) -> bool {
+    let mut allowed = SAVED_OVERLAPS[0] * balls.len() + SAVED_OVERLAPS[1];
+    let mut seen = SpatialHash::with_room_for(balls.iter().map(|placement| placement.ball.radius));
+    let mut in_air = balls.iter().filter(|placement| boundary.is_in_air(placement.ball.position));
+    in_air.any(|Placement { ball, .. }| {
+        let exhausted = seen.any_near(ball.position, ball.radius, &mut |centre, radius| {
+            let reach = radius + ball.radius;
+            allowed -= usize::from(centre.distance_squared(ball.position) < reach * reach);
+            allowed == 0
+        });
+        seen.insert(ball.position, ball.radius);
+        exhausted
+    })
+}
+
+fn budget(boundary: &Boundary, requests: &[Placement], purpose: Purpose) -> i64 {
+    let solid_per_air = boundary.terrain.solid_pixels as f64 / boundary.air().max(1.0);
+    let for_terrain = (TERRAIN_BUDGET * solid_per_air.min(20.0)) as i64;
     let share = |(index, request): (usize, &Placement)| {
-        let is_first = index < FIRST_BALLS || occasion == Occasion::NewTerrain;
+        let is_first =
+            index < FIRST_BALLS || matches!(purpose, Purpose::NewTerrain | Purpose::Adjusting(_));
         match request.region {
-            Some(_) => for_ground + if is_first { RANDOM_BUDGET } else { BULK_BUDGET },
+            Some(_) => for_terrain + if is_first { RANDOM_BUDGET } else { BULK_BUDGET },
             None if is_first => EXACT_BUDGET,
             None => BULK_BUDGET,
         }
@@ -100,35 +103,38 @@ fn budget(enclosure: &Enclosure, requests: &[Placement], occasion: Occasion) -> 
     BUDGET + requests.iter().enumerate().map(share).sum::<i64>()
 }
 
-/// An exact ball stays where it is if it overlaps nothing by more than the share `give` of the
+/// Places every request. An exact ball stays where it is if it overlaps nothing by more than the share `allowed` of the
 /// smaller radius.
 fn fill(
-    mut search: Search<impl Bystanders>,
+    mut search: Search<impl FixedBalls>,
     requests: &[Placement],
-    occasion: Occasion,
-    give: f64,
+    purpose: Purpose,
+    allowed: f64,
 ) -> Result<Vec<DVec2>, NoRoom> {
     // Exact balls that fit go first, so that none is displaced by one that had to move.
-    let mut seekers = Vec::new();
+    let mut waiting = Vec::new();
     for (index, request) in requests.iter().enumerate() {
-        let stays = match occasion {
-            Occasion::Restoring => search.stay_if_in_air(index, &request.ball),
-            _ => request.region.is_none() && search.stay(index, &request.ball, give),
+        let stays = match purpose {
+            Purpose::Restoring => search.stay_if_in_air(index, &request.ball),
+            Purpose::Adjusting(slides) if index < slides.len() => {
+                search.stay_near(index, &request.ball, slides[index])
+            }
+            _ => request.region.is_none() && search.stay(index, &request.ball, allowed),
         };
         if !stays {
-            seekers.push(search.seeker(index, request));
+            waiting.push(search.unplaced(index, request));
         }
         if search.budget < 0 {
             return Err(NoRoom::TooCrowded);
         }
     }
-    seekers.sort_by_cached_key(Seeker::rank);
+    waiting.sort_by_cached_key(Unplaced::rank);
 
     let (fixed, mut attempts) = (search.placed.len(), 1);
     loop {
         let before = search.budget;
-        let mut batches = seekers.chunk_by(|a, b| a.batch() == b.batch());
-        match batches.try_for_each(|batch| search.settle(batch)) {
+        let mut batches = waiting.chunk_by(|a, b| a.batch() == b.batch());
+        match batches.try_for_each(|batch| search.place_batch(batch)) {
             Err(NoRoom::NoFreeSpot(_))
                 if attempts < ATTEMPTS && search.budget > 8 * (before - search.budget) =>
             {

@@ -6,29 +6,29 @@
 
 use glam::{DVec2, IVec2};
 
-use super::{TILE, Terrain};
+use crate::tolerances::{CONTOUR_CORNER, CONTOUR_FILTERS, CONTOUR_FLATNESS, CONTOUR_RAMP};
 
-/// A lone step in a long flat run becomes a ramp of this length on either side, in px.
-const RAMP: usize = 16;
-/// A turn between two runs at least this long is a corner that someone meant, in px.
-const CORNER: usize = 3;
-/// The filters: how far each reaches along the walk, and the most that it moves a point, in px.
-/// The first removes single steps. The second evens out a slope whose steps change their rhythm,
-/// and is held too tight to wear a small peg down.
-const FILTERS: [(usize, f64); 2] = [(7, 0.3), (17, 0.15)];
-/// Points are dropped where that moves the surface by less than this, in px.
-const FLATNESS: f64 = 0.03;
+/// A tile's side, in px.
+pub const TILE: i32 = 32;
 /// A pixel shapes the surface no farther away than this, in px.
-pub const INFLUENCE: usize = 2 * RAMP + CORNER + FILTERS[0].0 + FILTERS[1].0 + 2;
+pub const INFLUENCE: usize =
+    2 * CONTOUR_RAMP + CONTOUR_CORNER + CONTOUR_FILTERS[0].0 + CONTOUR_FILTERS[1].0 + 2;
+
+/// The pixels that a contour is traced from.
+pub trait Pixels {
+    fn is_solid(&self, pixel: IVec2) -> bool;
+    /// The pixel within the walls that is nearest to `pixel`.
+    fn nearest(&self, pixel: IVec2) -> IVec2;
+}
 
 /// A straight piece of surface. Going along it on the screen, air is on the left.
 #[derive(Clone, Copy)]
 pub struct Segment {
     pub start: DVec2,
-    /// Its direction.
+    /// Its direction, as a unit vector.
     pub along: DVec2,
     pub length: f64,
-    /// The direction of the piece that ends at `start`.
+    /// The direction of the segment that ends at `start`, which does the job of a ghost vertex.
     pub before: DVec2,
 }
 
@@ -38,15 +38,20 @@ impl Segment {
         -self.along.perp()
     }
 
+    /// Whether it only approximates the surface that was drawn. Level and upright ones are exact.
+    pub fn is_curved(&self) -> bool {
+        self.along.x != 0.0 && self.along.y != 0.0
+    }
+
     /// The shortest move that frees a ball from the segment, if they overlap.
     #[inline]
-    pub fn way_out(&self, centre: DVec2, radius: f64) -> Option<DVec2> {
+    pub fn push_out(&self, centre: DVec2, radius: f64) -> Option<DVec2> {
         let offset = self.offset(centre);
         (offset.length_squared() < radius * radius)
             .then(|| offset.try_normalize().unwrap_or(self.normal()) * radius - offset)
     }
 
-    /// From the nearest point of the segment to `point`.
+    /// The vector from the nearest point of the segment to `point`.
     #[inline]
     pub fn offset(&self, point: DVec2) -> DVec2 {
         let offset = point - self.start;
@@ -72,7 +77,7 @@ impl Edge {
 
     /// The next edge of the walk, or with a `way` of −1 the one before. Pixels that share only a
     /// corner are joined.
-    fn step(self, terrain: &Terrain, way: i32) -> Self {
+    fn step(self, terrain: &impl Pixels, way: i32) -> Self {
         let ahead = self.pixel + self.heading * way;
         if terrain.is_solid(ahead + self.outward()) {
             Self { pixel: ahead + self.outward(), heading: self.outward() * way }
@@ -85,7 +90,7 @@ impl Edge {
 }
 
 /// The surface of the solid pixels `rows` of `tile`.
-pub fn trace(terrain: &Terrain, tile: IVec2, rows: &[u32; 32]) -> Box<[Segment]> {
+pub fn trace(terrain: &impl Pixels, tile: IVec2, rows: &[u32; 32]) -> Box<[Segment]> {
     let origin = tile * TILE;
     // A tile at a wall also owns the first pixel behind it.
     let is_own = |Edge { pixel, .. }: Edge| {
@@ -124,21 +129,23 @@ pub fn trace(terrain: &Terrain, tile: IVec2, rows: &[u32; 32]) -> Box<[Segment]>
     segments.into()
 }
 
-/// A point for the start of each edge: those of the tile, and one more at either end.
+/// The smoothed start of each edge that belongs to the tile, and of one more at either end.
 fn smooth(edges: &[Edge]) -> Vec<DVec2> {
     let (mut points, corners) = straighten(edges);
-    for (reach, most) in FILTERS {
+    for (reach, most) in CONTOUR_FILTERS {
         points = filter(&points, &corners, reach, most);
     }
     points[INFLUENCE - 1..=edges.len() - INFLUENCE].to_vec()
 }
 
 /// Moves each point by up to `most` toward a weighted mean of those within `reach` of it. The
-/// weights leave a parabola as it is, so curves don't shrink.
+/// weights are a fourth-order triweight kernel, which leaves a parabola as it is, so curves don't
+/// shrink.
 fn filter(points: &[DVec2], corners: &[bool], reach: usize, most: f64) -> Vec<DVec2> {
     let weight = |distance: usize| {
-        let square = (distance as f64 / (reach + 1) as f64).powi(2);
-        (1.0 - square).powi(3) * (3.0 - 11.0 * square) * 315.0 / 512.0 / (reach + 1) as f64
+        let share = distance as f64 / (reach + 1) as f64;
+        let (square, rest) = (share * share, 1.0 - share * share);
+        rest * rest * rest * (3.0 - 11.0 * square) * 315.0 / 512.0 / (reach + 1) as f64
     };
     let weights: Vec<_> = (0..=reach).map(weight).collect();
     let mut filtered = points.to_vec();
@@ -166,7 +173,7 @@ fn filter(points: &[DVec2], corners: &[bool], reach: usize, most: f64) -> Vec<DV
 /// Moves the start of each edge onto the line through the middles of the runs, and marks corners.
 fn straighten(edges: &[Edge]) -> (Vec<DVec2>, Vec<bool>) {
     let runs: Vec<_> = edges.chunk_by(|a, b| a.heading == b.heading).collect();
-    let is_long = |run: usize| runs.get(run).is_some_and(|run| run.len() >= CORNER);
+    let is_long = |run: usize| runs.get(run).is_some_and(|run| run.len() >= CONTOUR_CORNER);
     // The narrow end of a long bar or slot is square too.
     let is_tip = |run: usize| {
         is_long(run.wrapping_sub(1))
@@ -182,7 +189,8 @@ fn straighten(edges: &[Edge]) -> (Vec<DVec2>, Vec<bool>) {
         if corners[turn] {
             continue;
         }
-        let [back, on] = [pair[0], pair[1]].map(|run| (run.len() as f64 / 2.0).min(RAMP as f64));
+        let [back, on] =
+            [pair[0], pair[1]].map(|run| (run.len() as f64 / 2.0).min(CONTOUR_RAMP as f64));
         let from = edges[turn].start() - pair[0][0].heading.as_dvec2() * back;
         let to = edges[turn].start() + pair[1][0].heading.as_dvec2() * on;
         let between = turn - (back - 0.5) as usize..=turn + (on - 0.5) as usize;
@@ -203,7 +211,7 @@ fn join(points: &[DVec2], segments: &mut Vec<Segment>) {
         let is_flat = |&last: &usize| {
             let (along, between) = ((points[last] - start).normalize_or_zero(), first + 1..last);
             between.into_iter().all(|at| {
-                along.perp_dot(points[at] - start).abs() < FLATNESS
+                along.perp_dot(points[at] - start).abs() < CONTOUR_FLATNESS
                     && along.dot(points[at + 1] - points[at]) > 0.0
             })
         };

@@ -1,19 +1,18 @@
-//! Pixel terrain: a bit mask in tiles, the rough map of tiles in use, and each tile's contour.
+//! Pixel terrain: a bit mask in tiles, and each tile's contour.
 
 mod contour;
 
 use std::{ops::RangeInclusive, sync::OnceLock};
 
 use glam::{DVec2, IVec2};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub use contour::Segment;
+pub use self::contour::Segment;
+use self::contour::{Pixels, TILE};
+use crate::tolerances::CONTOUR_OVERHANG;
 
-/// A tile's side, in px.
-const TILE: i32 = 32;
 /// The most tiles along a side.
 const MAX_TILES: usize = 256;
-/// A contour strays less than this from its tile, in px.
-pub const OVERHANG: f64 = 1.0;
 
 /// A square of 32 × 32 pixels of terrain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,13 +31,20 @@ impl Tile {
         let centre = (DVec2::new(self.x.into(), self.y.into()) + 0.5) * f64::from(TILE);
         (centre, f64::from(TILE) * 0.71 + contour::INFLUENCE as f64)
     }
+
+    /// A hash of its place and its pixels, which is zero if it has none.
+    fn hash(&self) -> u64 {
+        let place = u64::from(self.x) << 32 | u64::from(self.y);
+        let hash = xxh3_64_with_seed(self.rows.map(u32::to_le_bytes).as_flattened(), place);
+        if self.rows == [0; 32] { 0 } else { hash }
+    }
 }
 
-/// Marks tiles, such as each that holds a solid pixel. It is empty until one is marked.
+/// A set of tiles, with one bit to mark each. It takes no memory until one is marked.
 #[derive(Clone, Default)]
-pub struct RoughMap(Vec<[u64; MAX_TILES / 64]>);
+pub struct TileSet(Vec<[u64; MAX_TILES / 64]>);
 
-impl RoughMap {
+impl TileSet {
     fn set(&mut self, x: usize, y: usize, marked: bool) {
         if self.0.len() <= y {
             self.0.resize(y + 1, Default::default());
@@ -88,9 +94,9 @@ fn tiles(min: f64, max: f64, count: usize) -> RangeInclusive<i32> {
 }
 
 /// A tile with a solid pixel.
-struct Patch {
+struct SolidTile {
     rows: [u32; 32],
-    /// Traced when a ball first comes near, so that painting costs little and memory follows use.
+    /// It is traced when a ball first comes near, so that painting costs little.
     contour: OnceLock<Box<[Segment]>>,
 }
 
@@ -98,68 +104,65 @@ struct Patch {
 pub struct Terrain {
     /// The first and last pixel within the walls.
     bounds: [IVec2; 2],
-    /// By row, then column. Each is only as long as it needs to be.
-    patches: Vec<Vec<Option<Box<Patch>>>>,
-    pub rough: RoughMap,
+    /// The tiles by row, then column. Each list is only as long as it needs to be.
+    solid_tiles: Vec<Vec<Option<Box<SolidTile>>>>,
+    /// The tiles that hold a solid pixel.
+    pub occupied: TileSet,
     /// The tiles that hold no air.
-    pub bedrock: RoughMap,
+    pub full: TileSet,
     pub solid_pixels: u64,
+    /// A hash of all pixels: the exclusive or of the tiles' hashes.
+    pub hash: u64,
 }
 
 impl Terrain {
     /// No terrain, between walls at `min` and `max`.
     pub fn new(min: DVec2, max: DVec2) -> Self {
         let bounds = [min.as_ivec2(), max.as_ivec2() - 1];
-        let (rough, bedrock) = Default::default();
-        Self { bounds, patches: Vec::new(), rough, bedrock, solid_pixels: 0 }
+        let (occupied, full) = Default::default();
+        Self { bounds, solid_tiles: Vec::new(), occupied, full, solid_pixels: 0, hash: 0 }
     }
 
     /// Replaces a tile, and returns what it was.
     pub fn replace(&mut self, tile: &Tile) -> Tile {
         let (x, y) = (tile.x as usize, tile.y as usize);
-        let old = Tile { rows: self.patch(x, y).map_or([0; 32], |patch| patch.rows), ..*tile };
+        let old = Tile {
+            rows: self.solid_tile(x, y).map_or([0; 32], |solid_tile| solid_tile.rows),
+            ..*tile
+        };
         if old == *tile {
             return old;
         }
         let count = |tile: &Tile| tile.rows.iter().map(|row| u64::from(row.count_ones())).sum();
         let (before, after): (u64, u64) = (count(&old), count(tile));
         self.solid_pixels = self.solid_pixels - before + after;
-        self.rough.set(x, y, after > 0);
-        self.bedrock.set(x, y, tile.rows == [u32::MAX; 32]);
+        self.hash ^= old.hash() ^ tile.hash();
+        self.occupied.set(x, y, after > 0);
+        self.full.set(x, y, tile.rows == [u32::MAX; 32]);
 
-        self.patches.resize_with(self.patches.len().max(y + 1), Vec::new);
-        let row = &mut self.patches[y];
+        self.solid_tiles.resize_with(self.solid_tiles.len().max(y + 1), Vec::new);
+        let row = &mut self.solid_tiles[y];
         row.resize_with(row.len().max(x + 1), || None);
-        row[x] = (after > 0).then(|| Box::new(Patch { rows: tile.rows, contour: OnceLock::new() }));
+        row[x] =
+            (after > 0).then(|| Box::new(SolidTile { rows: tile.rows, contour: OnceLock::new() }));
 
         let ring = contour::INFLUENCE.div_ceil(TILE as usize);
-        for row in self.patches.iter_mut().take(y + ring + 1).skip(y.saturating_sub(ring)) {
-            for patch in row.iter_mut().take(x + ring + 1).skip(x.saturating_sub(ring)).flatten() {
-                patch.contour.take();
+        for row in self.solid_tiles.iter_mut().take(y + ring + 1).skip(y.saturating_sub(ring)) {
+            for solid_tile in
+                row.iter_mut().take(x + ring + 1).skip(x.saturating_sub(ring)).flatten()
+            {
+                solid_tile.contour.take();
             }
         }
         old
     }
 
-    fn patch(&self, x: usize, y: usize) -> Option<&Patch> {
-        self.patches.get(y)?.get(x)?.as_deref()
+    fn solid_tile(&self, x: usize, y: usize) -> Option<&SolidTile> {
+        self.solid_tiles.get(y)?.get(x)?.as_deref()
     }
 
     pub fn is_empty(&self) -> bool {
         self.solid_pixels == 0
-    }
-
-    /// The pixel within the walls that is nearest to `pixel`.
-    fn nearest(&self, pixel: IVec2) -> IVec2 {
-        pixel.min(self.bounds[1]).max(self.bounds[0])
-    }
-
-    /// Terrain carries on behind the walls, so that smoothing opens no gap where the two meet.
-    fn is_solid(&self, pixel: IVec2) -> bool {
-        let pixel = self.nearest(pixel);
-        let (tile, within) = (pixel >> TILE.ilog2(), pixel & (TILE - 1));
-        self.patch(tile.x as usize, tile.y as usize)
-            .is_some_and(|patch| patch.rows[within.y as usize] >> within.x & 1 == 1)
     }
 
     /// Whether `point` is behind the surface.
@@ -180,21 +183,38 @@ impl Terrain {
     /// Whether a ball overlaps the surface.
     pub fn overlaps(&self, centre: DVec2, radius: f64) -> bool {
         self.segments(centre - radius, centre + radius)
-            .any(|segment| segment.way_out(centre, radius).is_some())
+            .any(|segment| segment.push_out(centre, radius).is_some())
     }
 
     /// The pieces of surface whose bounding boxes touch the box.
     #[inline]
     pub fn segments(&self, min: DVec2, max: DVec2) -> impl Iterator<Item = &Segment> {
-        self.rough
-            .marked(min - OVERHANG, max + OVERHANG)
-            .filter_map(|(x, y)| Some((IVec2::new(x as i32, y as i32), self.patch(x, y)?)))
-            .flat_map(|(tile, patch)| {
-                patch.contour.get_or_init(|| contour::trace(self, tile, &patch.rows)).iter()
+        self.occupied
+            .marked(min - CONTOUR_OVERHANG, max + CONTOUR_OVERHANG)
+            .filter_map(|(x, y)| Some((IVec2::new(x as i32, y as i32), self.solid_tile(x, y)?)))
+            .flat_map(|(tile, solid_tile)| {
+                solid_tile
+                    .contour
+                    .get_or_init(|| contour::trace(self, tile, &solid_tile.rows))
+                    .iter()
             })
             .filter(move |segment| {
                 let (start, end) = (segment.start, segment.start + segment.along * segment.length);
                 start.min(end).cmple(max).all() && start.max(end).cmpge(min).all()
             })
+    }
+}
+
+impl Pixels for Terrain {
+    fn nearest(&self, pixel: IVec2) -> IVec2 {
+        pixel.min(self.bounds[1]).max(self.bounds[0])
+    }
+
+    /// Terrain carries on behind the walls, so that smoothing opens no gap where the two meet.
+    fn is_solid(&self, pixel: IVec2) -> bool {
+        let pixel = self.nearest(pixel);
+        let (tile, within) = (pixel >> TILE.ilog2(), pixel & (TILE - 1));
+        self.solid_tile(tile.x as usize, tile.y as usize)
+            .is_some_and(|solid_tile| solid_tile.rows[within.y as usize] >> within.x & 1 == 1)
     }
 }

@@ -1,171 +1,241 @@
 //! Changes between ticks. Each finds room first, and touches the world only if there is some.
+//!
+//! No result here may depend on the order of the bodies, which a restored world doesn't share.
 
 use glam::DVec2;
 
-use super::World;
+use super::{
+    solver_state::{self, Pacing, SolverState},
+    state::World,
+};
 use crate::{
-    ball::{Ball, Body, Phase, capped},
-    buffer::reserve,
-    crowd::Crowd,
-    placement::{Bystanders, NoRoom, Occasion, Placement, check_fill, place, place_saved},
-    settings::Collision,
-    span::Typical,
+    ball::{Ball, capped, disc_area},
+    body::{Body, BodyStore, Mode, TypicalBall},
+    contact_solver::ContactSolver,
+    placement::{
+        FixedBalls, NoRoom, Placement, Purpose, check_fill, place, place_saved, total_area,
+    },
+    settings::Settings,
     terrain::Tile,
-    tolerances::{RESTING, SKIN, TOUCHING},
+    tolerances::{CONTACT_MARGIN, RESTING_OVERLAP, ROUNDING_OVERLAP, TOUCHING_OVERLAP},
 };
 
-/// Past this many strays, sorting the grid again is cheaper than looking through them.
-const MAX_STRAYS: usize = 64;
+/// Past this many unsorted balls, sorting the grid again is cheaper than looking through them.
+const MAX_UNSORTED: usize = 64;
 
 /// A world's balls, but for those about to move.
 struct Others<'a> {
     world: &'a World,
-    /// Indices, ascending.
+    /// The slots to leave out, ascending.
     except: &'a [usize],
 }
 
-impl Bystanders for Others<'_> {
-    fn any_near(&self, centre: DVec2, radius: f64, mut visit: impl FnMut(&Ball) -> bool) {
-        self.world.near(centre, radius).any(|index| {
-            self.except.binary_search(&index).is_err() && visit(&self.world.bodies[index].ball)
+impl FixedBalls for Others<'_> {
+    fn any_near(&self, centre: DVec2, radius: f64, mut visit: impl FnMut(DVec2, f64) -> bool) {
+        self.world.near(centre, radius).map(|index| &self.world.store.bodies[index]).any(|body| {
+            self.except.binary_search(&(body.slot as usize)).is_err()
+                && visit(body.position, body.radius)
         });
     }
 }
 
 impl World {
-    /// Changes the laws, and wakes every ball if they differ.
-    pub fn set_laws(&mut self, gravity: DVec2, restitution: f64, collision: Collision) {
-        let settings = crate::Settings { gravity, restitution, collision, ..self.settings };
+    /// Takes over all of `settings` but `size` and `open_top`, which never change, and wakes every
+    /// ball if they differ.
+    pub fn set_settings(&mut self, settings: Settings) {
+        let settings =
+            Settings { size: self.settings.size, open_top: self.settings.open_top, ..settings };
         if std::mem::replace(&mut self.settings, settings) != settings {
-            self.bodies.iter_mut().for_each(Body::wake);
+            self.store.bodies.iter_mut().for_each(Body::wake);
             self.rest = None;
         }
     }
 
     /// Appends all of `balls` in order, or none. `seed` picks the random spots.
     pub fn add(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
-        check_fill(self.area + area(balls), &self.enclosure)?;
+        check_fill(self.area + total_area(balls), &self.boundary)?;
         let others = Others { world: self, except: &[] };
-        let positions = place(&self.enclosure, &others, balls, Occasion::Command, seed)?;
+        let positions = place(&self.boundary, &others, balls, Purpose::Command, seed)?;
         self.append(balls, positions);
         Ok(())
     }
 
     /// Drops every ball and adds `balls`, or changes nothing.
     pub fn replace(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
-        self.start_over(balls, Occasion::Command, seed)
+        self.place_and_restart(balls, Purpose::Command, seed)
     }
 
     /// Like [`Self::replace`] for a saved state, whose balls come back bit for bit however deep
     /// they overlap. Only balls that the engine can't have left so are moved, or refused.
-    pub fn restore(&mut self, balls: &[Ball]) -> Result<(), NoRoom> {
-        let balls = exact(balls.iter());
-        self.start_with(&balls, place_saved(&self.enclosure, &balls)?);
-        for index in 0..self.len() {
-            let Ball { position, radius, .. } = self.bodies[index].ball;
-            let inner = radius - 1e-6;
-            if self.enclosure.clamp(position, inner) != position
-                || self.enclosure.terrain.overlaps(position, inner)
-                || self.touching(position, inner).any(|other| other != index)
-            {
-                self.bodies[index].phase = Phase::Restored;
-            }
+    ///
+    /// With the [`solver_state`](crate::WorldCopy::solver_state) of the saved world, this one goes
+    /// on exactly as that would have. Bytes that are damaged, come from another version, or don't
+    /// match the balls, settings and terrain are ignored, and loads are then estimated from overlaps.
+    pub fn restore(&mut self, balls: &[Ball], solver_state: Option<&[u8]>) -> Result<(), NoRoom> {
+        let balls = exact(balls.iter().copied());
+        self.restart(&balls, place_saved(&self.boundary, &balls)?);
+        let state = solver_state.and_then(|bytes| {
+            let fingerprint =
+                solver_state::fingerprint(&self.store, &self.settings, self.boundary.terrain.hash);
+            solver_state::decode(bytes, fingerprint, self.len())
+        });
+        match state {
+            Some(state) => self.resume(state),
+            None => (0..self.len()).for_each(|index| self.force_contact_if_overlapping(index)),
         }
         Ok(())
     }
 
-    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls of `old`.
-    pub fn take_over(&mut self, old: &Self) -> Result<(), NoRoom> {
-        let balls = old.index_of.iter().map(|&index| &old.bodies[index as usize].ball);
-        self.start_over(&exact(balls), Occasion::NewTerrain, 0)
+    fn resume(&mut self, SolverState { scalars, balls, cache }: SolverState) {
+        for (slot, mode, activity) in balls {
+            let body = self.store.body_mut(slot);
+            (body.mode, body.activity) = (mode, activity);
+        }
+        (self.pacing, self.contacts.rate, self.contacts.cache) =
+            (scalars.pacing, scalars.substep_rate, cache);
+        self.rest = scalars.is_at_rest.then(|| self.sleeping_load());
     }
 
-    fn start_over(
+    /// The event solver can't part balls that overlap, so they go to the contact solver.
+    fn force_contact_if_overlapping(&mut self, index: usize) {
+        let Body { position, radius, .. } = self.store.bodies[index];
+        let inner = radius - ROUNDING_OVERLAP;
+        if self.boundary.clamp(position, inner) != position
+            || self.boundary.terrain.overlaps(position, inner)
+            || self.touching(position, inner).any(|other| other != index)
+        {
+            self.store.bodies[index].force_contact();
+        }
+    }
+
+    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls of `old`.
+    pub fn take_over(&mut self, old: &Self) -> Result<(), NoRoom> {
+        self.place_and_restart(
+            &exact((0..old.len()).map(|slot| old.ball(slot))),
+            Purpose::NewTerrain,
+            0,
+        )
+    }
+
+    fn place_and_restart(
         &mut self,
         balls: &[Placement],
-        occasion: Occasion,
+        purpose: Purpose,
         seed: u64,
     ) -> Result<(), NoRoom> {
-        check_fill(area(balls), &self.enclosure)?;
-        let positions = place(&self.enclosure, &(), balls, occasion, seed)?;
-        self.start_with(balls, positions);
+        check_fill(total_area(balls), &self.boundary)?;
+        self.restart(balls, place(&self.boundary, &(), balls, purpose, seed)?);
         Ok(())
     }
 
-    fn start_with(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
-        self.bodies.clear();
-        self.index_of.clear();
-        (self.area, self.turn_rate, self.ticks, self.crowd) = (0.0, 0.0, 0, Crowd::default());
+    fn restart(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
+        (self.store, self.contacts) = (BodyStore::default(), ContactSolver::default());
+        (self.area, self.pacing) = (0.0, Pacing::default());
         self.resort();
         self.append(balls, positions);
     }
 
     fn append(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
         let first = self.len() as u32;
-        reserve(&mut self.bodies, self.index_of.len() + balls.len());
-        for ((placement, position), slot) in balls.iter().zip(positions).zip(first..) {
-            let velocity = capped(placement.ball.velocity);
-            let ball = Ball { position, velocity, ..placement.ball };
-            self.bodies.push(Body { ball, slot, phase: Phase::Flying, unrest: u16::MAX });
-            self.index_of.push(slot);
-        }
-        self.area += area(balls);
-        self.mark_strays(first..self.len() as u32);
+        self.store.append(
+            balls.iter().zip(positions).map(|(own, position)| Ball { position, ..own.ball }),
+        );
+        self.area += total_area(balls);
+        self.mark_unsorted(first..self.len() as u32);
     }
 
-    /// Overwrites the balls in distinct slots, all or none. One whose position or radius changes is
-    /// moved clear of the rest.
+    /// Overwrites the balls in distinct slots, all or none. One that is put elsewhere is moved clear
+    /// of the rest. One that is only resized or nudged stays, and its neighbours make room.
     pub fn edit(&mut self, edits: &[(usize, Ball)]) -> Result<(), NoRoom> {
-        let (mut moves, mut area) = (Vec::new(), self.area);
+        let (mut adjusted, mut slides, mut moved, mut area) =
+            (Vec::new(), Vec::new(), Vec::new(), self.area);
         for &(slot, ball) in edits {
-            let old = self.ball(slot);
-            if (ball.position, ball.radius) != (old.position, old.radius) {
-                area += ball.area() - old.area();
-                moves.push((self.index_of[slot] as usize, ball));
+            let old = self.store.body(slot);
+            let (shift, growth) = (ball.position.distance(old.position), ball.radius - old.radius);
+            area += disc_area(ball.radius) - disc_area(old.radius);
+            if shift > RESTING_OVERLAP * old.radius {
+                moved.push((slot, ball));
+            } else if (ball.position, ball.radius) != (old.position, old.radius) {
+                adjusted.push((slot, ball));
+                slides.push(2.0 * (shift + growth.max(0.0)));
             }
         }
         if area > self.area {
-            check_fill(area, &self.enclosure)?;
+            check_fill(area, &self.boundary)?;
         }
-        self.relocate(moves, Occasion::Command)?;
+        moved.extend(self.engulfed(&adjusted, edits));
+        adjusted.extend(moved);
+        self.relocate(
+            &adjusted,
+            if slides.is_empty() { Purpose::Command } else { Purpose::Adjusting(&slides) },
+        )?;
         self.area = area;
         for &(slot, ball) in edits {
-            let own = &mut self.bodies[self.index_of[slot] as usize].ball;
-            (own.mass, own.drag) = (ball.mass, ball.drag);
-            self.set_velocity(slot, ball.velocity);
+            let index = self.store.index(slot);
+            self.store
+                .set_ball_at(index, &Ball { position: self.store.bodies[index].position, ..ball });
+            self.store.bodies[index].wake();
+            self.rest = None;
         }
         Ok(())
     }
 
+    /// The balls, other than those of `edits`, that are too deep inside an `adjusted` one for the
+    /// contact solver to push out.
+    fn engulfed(&self, adjusted: &[(usize, Ball)], edits: &[(usize, Ball)]) -> Vec<(usize, Ball)> {
+        if adjusted.is_empty() {
+            return Vec::new();
+        }
+        let mut edited: Vec<_> = edits.iter().map(|&(slot, _)| slot).collect();
+        edited.sort_unstable();
+        let mut slots = Vec::new();
+        for (_, ball) in adjusted {
+            let near = self.near(ball.position, ball.radius).map(|index| &self.store.bodies[index]);
+            let inside = near.filter(|other| other.position.distance(ball.position) < ball.radius);
+            slots.extend(
+                inside
+                    .map(|other| other.slot as usize)
+                    .filter(|slot| edited.binary_search(slot).is_err()),
+            );
+        }
+        slots.sort_unstable();
+        slots.dedup();
+        slots.into_iter().map(|slot| (slot, self.ball(slot))).collect()
+    }
+
     /// Wakes the ball in `slot`, and gives it `velocity`, slowed to the speed limit.
     pub fn set_velocity(&mut self, slot: usize, velocity: DVec2) {
-        let body = &mut self.bodies[self.index_of[slot] as usize];
-        body.ball.velocity = capped(velocity);
+        let body = self.store.body_mut(slot);
+        body.velocity = capped(velocity);
         body.wake();
         self.rest = None;
     }
 
-    /// Puts the ball at each index as near as there is room to where `moves` wants it.
-    fn relocate(
-        &mut self,
-        mut moves: Vec<(usize, Ball)>,
-        occasion: Occasion,
-    ) -> Result<(), NoRoom> {
+    /// Puts the ball in each slot as near as there is room to where `moves` wants it.
+    fn relocate(&mut self, moves: &[(usize, Ball)], purpose: Purpose) -> Result<(), NoRoom> {
         if moves.is_empty() {
             return Ok(());
         }
-        moves.sort_unstable_by_key(|&(index, _)| index);
-        let except: Vec<_> = moves.iter().map(|&(index, _)| index).collect();
-        let wanted = exact(moves.iter().map(|(_, ball)| ball));
-        let others = Others { world: self, except: &except };
-        let positions = place(&self.enclosure, &others, &wanted, occasion, 0)?;
+        let mut slots: Vec<_> = moves.iter().map(|&(slot, _)| slot).collect();
+        slots.sort_unstable();
+        let (wanted, others) =
+            (exact(moves.iter().map(|&(_, ball)| ball)), Others { world: self, except: &slots });
+        let positions = place(&self.boundary, &others, &wanted, purpose, 0)?;
 
-        except.iter().for_each(|&index| self.wake_neighbours(index));
-        for ((index, ball), position) in moves.into_iter().zip(positions) {
-            let body = &mut self.bodies[index];
-            (body.ball, body.phase) = (Ball { position, ..ball }, Phase::Flying);
+        self.wake_neighbours(&slots);
+        let adjusted = if let Purpose::Adjusting(slides) = purpose { slides.len() } else { 0 };
+        for (number, (&(slot, ball), position)) in moves.iter().zip(positions).enumerate() {
+            let body = self.store.body_mut(slot);
+            (body.position, body.radius) = (position, ball.radius);
+            body.wake();
+            // An adjusted ball keeps its contacts, and with them the load that it bears.
+            body.mode = if number < adjusted { body.mode } else { Mode::Ballistic };
         }
-        self.mark_strays(except.into_iter().map(|index| index as u32));
+        let indices: Vec<_> = slots.iter().map(|&slot| self.store.index_of[slot]).collect();
+        self.mark_unsorted(indices.into_iter());
+        for &(slot, _) in &moves[..adjusted] {
+            self.force_contact_if_overlapping(self.store.index(slot));
+        }
         Ok(())
     }
 
@@ -173,114 +243,122 @@ impl World {
     pub fn remove(&mut self, slots: &[usize]) {
         if slots.is_empty() {
             return;
+        } else if slots.len() < self.len() {
+            self.wake_neighbours(slots);
         }
         let mut new_slots = vec![Some(0); self.len()];
-        for &slot in slots {
-            new_slots[slot] = None;
-            if slots.len() < self.len() {
-                self.wake_neighbours(self.index_of[slot] as usize);
-            }
-        }
+        slots.iter().for_each(|&slot| new_slots[slot] = None);
         new_slots.iter_mut().flatten().zip(0..).for_each(|(slot, new)| *slot = new);
-        self.crowd.renumber(&new_slots);
+        self.contacts.cache.renumber(&new_slots);
 
         // The last body fills each gap, which leaves the others where the grid has them.
-        let mut gaps: Vec<u32> = slots.iter().map(|&slot| self.index_of[slot]).collect();
+        let BodyStore { bodies, rotations, index_of } = &mut self.store;
+        let mut gaps: Vec<u32> = slots.iter().map(|&slot| index_of[slot]).collect();
         gaps.sort_unstable();
         for &gap in gaps.iter().rev() {
-            self.bodies.swap_remove(gap as usize);
+            bodies.swap_remove(gap as usize);
+            if !rotations.is_empty() {
+                rotations.swap_remove(gap as usize);
+            }
         }
-        self.index_of.truncate(self.len());
+        index_of.truncate(bodies.len());
         self.area = 0.0;
-        for (body, index) in self.bodies.iter_mut().zip(0..) {
+        for (body, index) in bodies.iter_mut().zip(0..) {
             body.slot = new_slots[body.slot as usize].unwrap_or_default();
-            self.index_of[body.slot as usize] = index;
-            self.area += body.ball.area();
+            index_of[body.slot as usize] = index;
+            self.area += disc_area(body.radius);
         }
-        self.mark_strays(gaps.into_iter());
+        self.mark_unsorted(gaps.into_iter());
+        debug_assert!(self.store.is_consistent());
     }
 
     /// Replaces tiles of terrain and moves the balls that they bury clear, or changes nothing.
     pub fn set_tiles(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
-        self.retile(tiles, Occasion::Command)
+        self.replace_tiles(tiles, Purpose::Command)
     }
 
-    /// The same for a whole new terrain, which may take seconds to move all that it buries.
+    /// Like [`Self::set_tiles`] for a whole new terrain. It may take seconds to move all that it buries.
     pub fn replace_terrain(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
-        self.retile(tiles, Occasion::NewTerrain)
+        self.replace_tiles(tiles, Purpose::NewTerrain)
     }
 
-    fn retile(&mut self, tiles: &[Tile], occasion: Occasion) -> Result<(), NoRoom> {
-        let (mut replaced, air) = (Vec::new(), self.enclosure.air());
+    fn replace_tiles(&mut self, tiles: &[Tile], purpose: Purpose) -> Result<(), NoRoom> {
+        let (mut replaced, air) = (Vec::new(), self.boundary.air());
         for tile in tiles {
-            replaced.extend(Some(self.enclosure.terrain.replace(tile)).filter(|old| old != tile));
+            replaced.extend(Some(self.boundary.terrain.replace(tile)).filter(|old| old != tile));
         }
-        let outcome = self.make_way(&replaced, air, occasion);
+        let outcome = self.free_buried(&replaced, air, purpose);
         if outcome.is_err() {
             for tile in replaced.iter().rev() {
-                self.enclosure.terrain.replace(tile);
+                self.boundary.terrain.replace(tile);
             }
         }
         outcome
     }
 
-    /// Frees and wakes the balls around `tiles`, which have changed since there was this much
-    /// `air`.
-    fn make_way(&mut self, tiles: &[Tile], air: f64, occasion: Occasion) -> Result<(), NoRoom> {
-        if self.enclosure.air() < air {
-            check_fill(self.area, &self.enclosure)?;
+    /// Frees and wakes the balls around `tiles`, which have changed since there was this much `air`.
+    fn free_buried(&mut self, tiles: &[Tile], air: f64, purpose: Purpose) -> Result<(), NoRoom> {
+        if self.boundary.air() < air {
+            check_fill(self.area, &self.boundary)?;
         }
-        let mut is_near = vec![false; self.len()];
-        let mut near = Vec::new();
+        let (mut is_near, mut near) = (vec![false; self.len()], Vec::new());
         for (centre, radius) in tiles.iter().map(Tile::influence) {
-            let fresh = |&index: &usize| !std::mem::replace(&mut is_near[index], true);
-            near.extend(self.touching(centre, radius).filter(fresh));
+            let fresh = self
+                .touching(centre, radius)
+                .filter(|&index| !std::mem::replace(&mut is_near[index], true));
+            near.extend(fresh.map(|index| self.store.bodies[index].slot as usize));
         }
-        let is_buried = |&(index, ball): &(usize, Ball)| {
+        near.sort_unstable();
+        let is_buried = |&&slot: &&usize| {
+            let Body { position, radius, mode, .. } = *self.store.body(slot);
             // A ball in a pile is always a little way into what holds it up.
-            let give = if self.bodies[index].phase == Phase::Flying { TOUCHING } else { RESTING };
-            let inner = ball.radius * (1.0 - give);
-            self.enclosure.terrain.contains(ball.position)
-                || self.enclosure.terrain.overlaps(ball.position, inner)
+            let allowed = if mode == Mode::Ballistic { TOUCHING_OVERLAP } else { RESTING_OVERLAP };
+            self.boundary.terrain.contains(position)
+                || self.boundary.terrain.overlaps(position, radius * (1.0 - allowed))
         };
-        let buried = near.iter().map(|&index| (index, self.bodies[index].ball)).filter(is_buried);
-        let slots: Vec<_> = near.iter().map(|&index| self.bodies[index].slot).collect();
-        self.relocate(buried.collect(), occasion)?;
-        for slot in slots {
-            self.bodies[self.index_of[slot as usize] as usize].wake();
+        let buried: Vec<_> =
+            near.iter().filter(is_buried).map(|&slot| (slot, self.ball(slot))).collect();
+        self.relocate(&buried, purpose)?;
+        for slot in near {
+            self.store.body_mut(slot).wake();
             self.rest = None;
         }
         Ok(())
     }
 
-    /// Wakes the balls that may lean on the one at `index`.
-    fn wake_neighbours(&mut self, index: usize) {
-        let Body { ball, phase, .. } = self.bodies[index];
-        if phase == Phase::Asleep || self.grid.census.of(Phase::Asleep) > 0 {
-            let reach = ball.radius * f64::from(1.0 + SKIN);
-            for other in self.touching(ball.position, reach).collect::<Vec<_>>() {
-                self.bodies[other].wake();
+    /// Wakes the balls that may rest on those in `slots`.
+    fn wake_neighbours(&mut self, slots: &[usize]) {
+        let is_resting = |body: &Body| body.mode != Mode::Ballistic;
+        // For many balls, one look through all is cheaper than a search around each.
+        if slots.len() > MAX_UNSORTED && !self.store.bodies.iter().any(is_resting) {
+            return;
+        }
+        for &slot in slots {
+            let Body { position, radius, .. } = *self.store.body(slot);
+            for other in self
+                .touching(position, radius * f64::from(1.0 + CONTACT_MARGIN))
+                .collect::<Vec<_>>()
+            {
+                if is_resting(&self.store.bodies[other]) {
+                    self.store.bodies[other].wake();
+                }
             }
         }
     }
 
-    fn mark_strays(&mut self, indices: impl Iterator<Item = u32>) {
+    fn mark_unsorted(&mut self, indices: impl Iterator<Item = u32>) {
         self.rest = None;
-        self.strays.extend(indices);
-        if self.strays.len() > MAX_STRAYS {
+        self.unsorted.extend(indices);
+        if self.unsorted.len() > MAX_UNSORTED {
             self.resort();
         }
     }
 
     fn resort(&mut self) {
-        self.sort(Typical::of(&self.bodies), 0.0);
+        self.sort(TypicalBall::of(&self.store), 0.0);
     }
 }
 
-fn exact<'a>(balls: impl Iterator<Item = &'a Ball>) -> Vec<Placement> {
-    balls.map(|&ball| Placement { ball, region: None }).collect()
-}
-
-fn area(balls: &[Placement]) -> f64 {
-    balls.iter().map(|placement| placement.ball.area()).sum()
+fn exact(balls: impl Iterator<Item = Ball>) -> Vec<Placement> {
+    balls.map(|ball| Placement { ball, region: None }).collect()
 }

@@ -1,120 +1,194 @@
-//! One tick.
+//! One tick, and the spans that it is cut into.
 
 use glam::DVec2;
 
-use super::World;
+use super::state::World;
 use crate::{
-    ball::{Ball, Phase},
-    enclosure::PerWall,
-    span::{Span, Typical},
-    tolerances::{GRAB_ACCELERATION, MAX_SPANS, TICK},
+    body::{Body, Mode, TypicalBall},
+    boundary::add_per_wall,
+    contact_solver::Pulls,
+    span::{Span, TooLong},
+    stage::{Profiler, Stage},
+    tolerances::{
+        GRAB_ACCELERATION, MIN_SPAN_TRAVEL, SLEEP_INTERVAL, SPAN_DEFLECTIONS, SPAN_TRAVEL,
+        SPARE_DEFLECTIONS, TICK, TICK_WORK, USUAL_SPANS,
+    },
 };
 
-/// Islands are checked for sleep on one tick in this many, as finding them takes a while.
-const LULL_EVERY: u64 = 8;
-/// How often a ball may change course in a span. With more, chains of impacts cross the seams
-/// between bands, and are undone and played again on one thread.
-const TURNS_PER_SPAN: f64 = 1.3;
-/// On top of that, since a small world has no seams.
-const SPARE_TURNS: f64 = 2048.0;
+/// A span that was too long is tried again this many times shorter.
+const SHORTENING: f64 = 3.0;
 
-impl World {
-    /// Advances by one tick of 1/60 s, pulling the ball in each slot of `grabs` toward its target.
-    pub fn step(&mut self, grabs: &[(usize, DVec2)]) {
-        match self.rest {
-            Some(load) if grabs.is_empty() => bear(&mut self.impulse, load, TICK),
-            _ => self.workers.clone().enter(self.len(), || self.tick(grabs)),
-        }
-    }
-
-    fn tick(&mut self, grabs: &[(usize, DVec2)]) {
-        let gravity = self.settings.gravity;
-        let pull = |&(slot, target)| (slot, pull(&self.ball(slot), target, gravity));
-        let pulls: Vec<_> = grabs.iter().map(pull).collect();
-        let (mut left, mut moved) = (MAX_SPANS, false);
-        self.ticks += 1;
-        // The rest of the tick is divided anew after each span, as a blow may have changed the
-        // pace.
-        while left > 0 {
-            let typical = Typical::of(&self.bodies);
-            let parts = left / self.spans_for(typical, left);
-            left -= parts;
-            moved |= self.span(typical, TICK * parts as f64 / MAX_SPANS as f64, &pulls, left == 0);
-        }
-        self.rest =
-            (!moved).then(|| self.crowd.sleeping_load(&self.bodies, &self.enclosure, gravity));
-    }
-
-    /// How many spans the next `parts` of a tick need, for each ball to have few neighbours and few
-    /// impacts in each.
-    fn spans_for(&self, typical: Typical, parts: usize) -> usize {
-        // Balls in a crowd are closer together, so they may go less far.
-        let radii = if self.grid.census.of(Phase::Pressed) * 16 > self.len() { 1.0 } else { 2.5 };
-        let for_travel = typical.speed / (radii * typical.radius);
-        let for_falling = (self.settings.gravity.length() / typical.radius).sqrt();
-        let for_impacts = self.turn_rate / (TURNS_PER_SPAN * self.len() as f64 + SPARE_TURNS);
-        let time = TICK * parts as f64 / MAX_SPANS as f64;
-        ((for_travel.max(for_falling).max(for_impacts) * time).ceil() as usize).clamp(1, parts)
-    }
-
-    /// Moves the balls on by `duration`, and says whether any was moving. `pulls` are by slot.
-    fn span(
-        &mut self,
-        typical: Typical,
-        duration: f64,
-        pulls: &[(usize, DVec2)],
-        is_last: bool,
-    ) -> bool {
-        for &(slot, _) in pulls {
-            self.bodies[self.index_of[slot] as usize].press();
-        }
-        self.sort(typical, duration);
-        let mut pulls: Vec<_> =
-            pulls.iter().map(|&(slot, pull)| (self.index_of[slot] as usize, pull)).collect();
-        pulls.sort_by_key(|&(index, _)| index);
-
-        let Self { settings, enclosure, grid, workers, bodies, flight, crowd, impulse, .. } = self;
-        let span = Span { duration, typical, settings, enclosure, grid, workers };
-        flight.plan(&span, bodies, &mut self.discs);
-        let sleepers = grid.census.of(Phase::Asleep);
-        let crowded = flight.grounded.iter().filter(|&&grounded| grounded).count() > sleepers;
-        let pushed = crowded
-            .then(|| crowd.advance(&span, bodies, (flight, &mut self.discs), &pulls, impulse));
-        let flown = flight.finish(&span, bodies, impulse);
-        self.drift = pushed.unwrap_or(0.0).max(flown.unwrap_or(0.0));
-        self.turn_rate = flight.turns() as f64 / duration;
-
-        if sleepers > 0 {
-            bear(impulse, crowd.sleeping_load(bodies, enclosure, settings.gravity), duration);
-        }
-        if crowded && is_last {
-            self.drift += crowd.separate(&span, bodies, self.drift);
-            if self.ticks.is_multiple_of(LULL_EVERY) {
-                crowd.lull(&span, bodies);
-            }
-        }
-        crowded || flown.is_some()
-    }
-
-    /// Brings the grid up to date.
-    pub(super) fn sort(&mut self, typical: Typical, duration: f64) {
-        let slots = self.grid.sort(&mut self.bodies, typical, duration, &self.workers);
-        slots.iter().zip(0..).for_each(|(&slot, index)| self.index_of[slot as usize] = index);
-        self.drift = 0.0;
-        self.strays.clear();
-    }
+/// How a span is to be tried.
+#[derive(Clone, Copy)]
+struct Attempt {
+    typical: TypicalBall,
+    duration: f64,
+    may_shorten: bool,
 }
 
-/// Adds the impulse of a steady `load` on the walls.
-fn bear(impulse: &mut PerWall, load: PerWall, time: f64) {
-    impulse.iter_mut().zip(load).for_each(|(impulse, load)| *impulse += load * time);
+/// Which solvers moved a ball in a span.
+#[derive(Clone, Copy)]
+struct Moved {
+    by_events: bool,
+    by_contacts: bool,
+}
+
+impl World {
+    /// Advances by one tick, pulling the ball in each slot of `grabs` toward its target.
+    ///
+    /// Returns the seconds that it simulated. That is [`TICK`], unless a dense storm has more
+    /// impacts than a tick can afford. Time then slows, and no impact is skipped.
+    pub fn step(&mut self, grabs: &[(usize, DVec2)]) -> f64 {
+        self.step_profiled(grabs, &mut |_| {})
+    }
+
+    /// The same as [`Self::step`], but calls `profile` at the end of each stage.
+    pub fn step_profiled(
+        &mut self,
+        grabs: &[(usize, DVec2)],
+        profile: &mut (dyn FnMut(Stage) + Send),
+    ) -> f64 {
+        let mut time = TICK;
+        match self.rest {
+            Some(load) if grabs.is_empty() => add_per_wall(&mut self.wall_impulse, load, TICK),
+            _ => self.workers.clone().enter(self.len(), || time = self.tick(grabs, profile)),
+        }
+        time
+    }
+
+    fn tick(&mut self, grabs: &[(usize, DVec2)], profile: Profiler) -> f64 {
+        if self.settings.has_friction() {
+            self.store.allocate_rotations();
+        }
+        let gravity = self.settings.gravity;
+        let pulls: Vec<_> = grabs
+            .iter()
+            .map(|&(slot, target)| (slot, pull(self.store.body(slot), target, gravity)))
+            .collect();
+        let (mut left, mut spans, mut work, mut any_moved) = (TICK, 0, 0, false);
+        self.pacing.sleep_phase = (self.pacing.sleep_phase + 1) % SLEEP_INTERVAL;
+        // The rest of the tick is divided anew after each span, as a blow may have changed the pace.
+        loop {
+            let attempt = self.next_attempt(left);
+            let outcome = self.try_span(attempt, &pulls, profile);
+            (spans, work) = (spans + 1, work + self.len() + self.events.deflections());
+            let Ok(moved) = outcome else {
+                self.pacing.longest_span = attempt.duration / SHORTENING;
+                continue;
+            };
+            left -= attempt.duration;
+            any_moved |= moved.by_events || moved.by_contacts;
+            if left == 0.0 || spans >= USUAL_SPANS && work > TICK_WORK {
+                if moved.by_contacts {
+                    self.settle(attempt);
+                    profile(Stage::Sleep);
+                }
+                break;
+            }
+        }
+        self.rest = (!any_moved).then(|| self.sleeping_load());
+        debug_assert!(self.store.is_consistent());
+        debug_assert!(
+            self.store
+                .bodies
+                .iter()
+                .all(|body| self.boundary.clamp(body.position, 0.0) == body.position)
+        );
+        TICK - left
+    }
+
+    /// Divides the time that is `left` so that each ball has few neighbours and few impacts in a span.
+    fn next_attempt(&self, left: f64) -> Attempt {
+        let typical = TypicalBall::of(&self.store);
+        let radii = SPAN_TRAVEL[usize::from(typical.in_contact > 1.0 / 16.0)];
+        let for_travel = typical.speed / (radii * typical.radius);
+        let for_falling = (self.settings.gravity.length() / typical.radius).sqrt();
+        let for_impacts = self.pacing.deflection_rate
+            / (SPAN_DEFLECTIONS * self.len() as f64 + SPARE_DEFLECTIONS);
+        let usual = TICK / USUAL_SPANS as f64;
+        let wanted = (for_travel.max(for_falling).max(for_impacts) * left)
+            .ceil()
+            .min((left / usual).round());
+
+        let shortest = (MIN_SPAN_TRAVEL * typical.radius / typical.speed).min(usual);
+        let needed = (left / self.pacing.longest_span.max(shortest)).ceil();
+        let duration = left / wanted.max(needed).max(1.0);
+        Attempt { typical, duration, may_shorten: duration / SHORTENING >= shortest }
+    }
+
+    /// Moves the balls through one span, or moves none. `pulls` are by slot.
+    fn try_span(
+        &mut self,
+        attempt: Attempt,
+        pulls: &[(usize, DVec2)],
+        profile: Profiler,
+    ) -> Result<Moved, TooLong> {
+        let Attempt { typical, duration, may_shorten } = attempt;
+        pulls.iter().for_each(|&(slot, _)| self.store.body_mut(slot).force_contact());
+        self.sort(typical, duration);
+        let mut pulls: Vec<_> =
+            pulls.iter().map(|&(slot, pull)| (self.store.index(slot), pull)).collect();
+        pulls.sort_by_key(|&(index, _)| index);
+        profile(Stage::Sort);
+
+        let Self {
+            settings,
+            boundary,
+            grid,
+            workers,
+            store,
+            proxies,
+            events,
+            contacts,
+            wall_impulse,
+            ..
+        } = self;
+        let span = Span { duration, may_shorten, typical, settings, boundary, grid, workers };
+        let planned = events.plan(&span, store, proxies);
+        profile(Stage::Events);
+        let (mut room, sleepers) = (planned?, grid.modes.of(Mode::Asleep));
+        let by_contacts = events.needs_contacts.iter().filter(|&&needs| needs).count() > sleepers;
+        if by_contacts {
+            let found = contacts.candidates.find(&span, &mut store.bodies, events, proxies);
+            profile(Stage::Pairs);
+            room = room.min(found?);
+            self.drift = contacts.solve(
+                &span,
+                store,
+                (&events.needs_contacts, Pulls(&pulls)),
+                wall_impulse,
+                profile,
+            );
+        }
+        let farthest = events.advance(&span, store, wall_impulse);
+        self.drift = self.drift.max(farthest.unwrap_or(0.0));
+        self.pacing.deflection_rate = events.deflections() as f64 / duration;
+        self.pacing.longest_span = (duration * room).min(TICK);
+        if sleepers > 0 {
+            let load = self.sleeping_load();
+            add_per_wall(&mut self.wall_impulse, load, duration);
+        }
+        profile(Stage::Advance);
+        Ok(Moved { by_events: farthest.is_some(), by_contacts })
+    }
+
+    /// Ends a tick whose `last` span used the contact solver.
+    fn settle(&mut self, last: Attempt) {
+        let Attempt { typical, duration, may_shorten } = last;
+        let Self { settings, boundary, grid, workers, store, contacts, .. } = self;
+        let span = Span { duration, may_shorten, typical, settings, boundary, grid, workers };
+        self.drift += contacts.depenetrate(&span, &mut store.bodies, self.drift);
+        if self.pacing.sleep_phase == 0 {
+            contacts.update_sleep(&span, store);
+        }
+    }
 }
 
 /// The acceleration of a held ball. It heads for the target as fast as it could still stop there.
-fn pull(ball: &Ball, target: DVec2, gravity: DVec2) -> DVec2 {
-    let offset = target - ball.position;
+fn pull(body: &Body, target: DVec2, gravity: DVec2) -> DVec2 {
+    let offset = target - body.position;
     let distance = offset.length();
     let speed = f64::min(0.5 * distance / TICK, (GRAB_ACCELERATION * distance).sqrt());
-    let wanted = (offset.normalize_or_zero() * speed - ball.velocity) / TICK;
-    wanted.clamp_length_max(GRAB_ACCELERATION + gravity.length()) + ball.velocity * ball.drag
+    let wanted = (offset.normalize_or_zero() * speed - body.velocity) / TICK;
+    wanted.clamp_length_max(GRAB_ACCELERATION + gravity.length()) + body.velocity * body.drag
 }

@@ -1,16 +1,16 @@
 //! Flight and single impacts, against closed forms.
 
-use ballpit_physics::{Ball, Collision, MAX_SPEED, Settings, Workers};
+use ballpit_physics::{Ball, Collision, MAX_SPEED, Settings, TICK, Workers};
 use glam::{DVec2, dvec2};
 
 use crate::{
-    scene::{assert_at, assert_near, ball, exact, laws, moving, run, total_energy, world},
+    scene::{assert_at, assert_near, ball, exact, moving, run, settings, total_energy, world},
     workloads::{GAS, balls, overlap, scatter},
 };
 
 #[test]
 fn an_elastic_ball_is_on_its_parabola_after_ten_minutes() {
-    let mut world = world(laws(1.0, 500.0), &[], &[ball(100.0, 310.0, 10.0)]);
+    let mut world = world(settings(1.0, 500.0), &[], &[ball(100.0, 310.0, 10.0)]);
     let period = 2.0 * (2.0 * 400.0 / 500.0_f64).sqrt();
     for tick in 1..=36_000 {
         world.step(&[]);
@@ -22,7 +22,7 @@ fn an_elastic_ball_is_on_its_parabola_after_ten_minutes() {
 
 #[test]
 fn a_slow_ball_bounces_off_a_wall_rather_than_gliding() {
-    let mut world = world(laws(1.0, 0.0), &[], &[moving(ball(100.0, 6.0, 5.0), 200.0, -2.0)]);
+    let mut world = world(settings(1.0, 0.0), &[], &[moving(ball(100.0, 6.0, 5.0), 200.0, -2.0)]);
     run(&mut world, 120);
     assert_at(world.ball(0).position, 500.0, 8.0, 1e-9);
     assert_at(world.ball(0).velocity, 200.0, 2.0, 1e-9);
@@ -33,7 +33,7 @@ fn a_cradle_passes_the_blow_on_in_the_air_and_on_the_floor() {
     for (gravity, y, tolerance) in [(0.0, 300.0, 1e-9), (500.0, 710.0, 0.05)] {
         let mut row = vec![moving(ball(200.0, y, 10.0), 100.0, 0.0)];
         row.extend((0..5).map(|index| ball(300.0 + 20.0 * f64::from(index), y, 10.0)));
-        let mut world = world(laws(1.0, gravity), &[], &row);
+        let mut world = world(settings(1.0, gravity), &[], &row);
         run(&mut world, 120);
         (0..5).for_each(|slot| assert_at(world.ball(slot).velocity, 0.0, 0.0, tolerance));
         assert_at(world.ball(5).velocity, 100.0, 0.0, tolerance);
@@ -46,7 +46,7 @@ fn head_on_impacts_follow_the_textbook_at_any_masses_and_restitution() {
         for (mass, speed) in [(1.0, 0.5), (3.0, 100.0), (1e-3, 100.0), (1e6, 1000.0)] {
             let striker = Ball { mass: 1.0, ..moving(ball(579.99, 300.0, 10.0), speed, 0.0) };
             let target = Ball { mass, ..ball(600.0, 300.0, 10.0) };
-            let mut world = world(laws(restitution, 0.0), &[], &[striker, target]);
+            let mut world = world(settings(restitution, 0.0), &[], &[striker, target]);
             run(&mut world, 10);
             let common = speed / (1.0 + mass);
             assert_at(world.ball(0).velocity, common * (1.0 - restitution * mass), 0.0, 1e-9);
@@ -59,7 +59,7 @@ fn head_on_impacts_follow_the_textbook_at_any_masses_and_restitution() {
 fn equal_balls_part_at_right_angles_after_a_glancing_blow() {
     // Offset by one radius, the line of centres is at 30° to the path.
     let pair = [moving(ball(500.0, 300.0, 10.0), 200.0, 0.0), ball(600.0, 310.0, 10.0)];
-    let mut world = world(laws(1.0, 0.0), &[], &pair);
+    let mut world = world(settings(1.0, 0.0), &[], &pair);
     run(&mut world, 60);
     let sideways = 50.0 * 3.0_f64.sqrt();
     assert_at(world.ball(0).velocity, 50.0, -sideways, 1e-9);
@@ -68,7 +68,7 @@ fn equal_balls_part_at_right_angles_after_a_glancing_blow() {
 
 #[test]
 fn swapping_balls_exchange_whole_velocities_whatever_their_masses() {
-    let settings = Settings { collision: Collision::Swap, ..laws(1.0, 0.0) };
+    let settings = Settings { collision: Collision::Swap, ..settings(1.0, 0.0) };
     let pair = [
         moving(ball(500.0, 300.0, 5.0), 100.0, 10.0),
         moving(ball(600.0, 320.0, 20.0), -20.0, -5.0),
@@ -85,7 +85,7 @@ fn the_classic_sketch_never_overlaps_in_ten_minutes() {
         size: dvec2(356.0, 200.0),
         open_top: true,
         collision: Collision::Swap,
-        ..laws(1.0, 36.0)
+        ..settings(1.0, 36.0)
     };
     let one = |index: i32| {
         let ball =
@@ -108,7 +108,7 @@ fn the_smallest_balls_meet_at_any_speed() {
             moving(ball(400.3, 300.0, 0.5), speed, 0.0),
             moving(ball(800.0, 300.0, 0.5), -speed, 0.0),
         ];
-        let mut world = world(laws(1.0, 0.0), &[], &pair);
+        let mut world = world(settings(1.0, 0.0), &[], &pair);
         for _ in 0..120 {
             world.step(&[]);
             assert!(world.ball(0).position.x < world.ball(1).position.x);
@@ -121,7 +121,7 @@ fn two_blocks_and_a_wall_count_out_pi() {
     // Masses of 1 and 100² collide 314 times, and the heavy one leaves almost as it came.
     let light = Ball { mass: 1.0, ..ball(50.0, 300.0, 10.0) };
     let heavy = Ball { mass: 1e4, ..moving(ball(150.0, 300.0, 10.0), -100.0, 0.0) };
-    let mut world = world(laws(1.0, 0.0), &[], &[light, heavy]);
+    let mut world = world(settings(1.0, 0.0), &[], &[light, heavy]);
     run(&mut world, 180);
     let turned = 314.0 * 0.01_f64.atan();
     assert_near(world.ball(1).velocity.x, -100.0 * turned.cos(), 1e-6);
@@ -131,7 +131,7 @@ fn two_blocks_and_a_wall_count_out_pi() {
 fn drag_slows_a_ball_exponentially_toward_its_terminal_speed() {
     for drag in [0.01, 2.0, 50.0, 1000.0] {
         let thrown = Ball { drag, ..moving(ball(100.0, 100.0, 5.0), 300.0, 0.0) };
-        let mut world = world(laws(0.9, 500.0), &[], &[thrown]);
+        let mut world = world(settings(0.9, 500.0), &[], &[thrown]);
         run(&mut world, 60);
         let (kept, terminal) = ((-drag).exp(), 500.0 / drag);
         let coast = (1.0 - kept) / drag;
@@ -143,7 +143,7 @@ fn drag_slows_a_ball_exponentially_toward_its_terminal_speed() {
 
 #[test]
 fn speed_is_capped_and_an_open_top_has_a_far_ceiling() {
-    let settings = Settings { open_top: true, ..laws(1.0, -100_000.0) };
+    let settings = Settings { open_top: true, ..settings(1.0, -100_000.0) };
     let mut world = world(settings, &[], &[ball(100.0, 100.0, 5.0)]);
     let mut highest: f64 = 0.0;
     for _ in 0..600 {
@@ -156,7 +156,7 @@ fn speed_is_capped_and_an_open_top_has_a_far_ceiling() {
 
 #[test]
 fn a_gas_of_one_speed_relaxes_to_maxwell_boltzmann() {
-    let mut world = world(laws(1.0, 0.0), &[], &[]);
+    let mut world = world(settings(1.0, 0.0), &[], &[]);
     let one = |index| Ball {
         velocity: DVec2::from_angle(f64::from(index)) * 200.0,
         ..ball(0.0, 0.0, 4.0)
@@ -186,7 +186,7 @@ fn a_gas_presses_on_its_walls_as_hard_discs_do() {
 
 #[test]
 fn a_giant_and_a_bullet_among_dust_keep_energy_and_never_overlap() {
-    let settings = laws(1.0, 0.0);
+    let settings = settings(1.0, 0.0);
     let mut world = world(settings, &[], &[moving(ball(640.0, 360.0, 200.0), 50.0, 0.0)]);
     world.add(&exact(&[moving(ball(50.0, 50.0, 3.0), 9000.0, 700.0)]), 1).unwrap();
     let dust = |index| Ball {
@@ -204,7 +204,8 @@ fn a_giant_and_a_bullet_among_dust_keep_energy_and_never_overlap() {
 
 #[test]
 fn inelastic_impacts_keep_momentum_even_where_balls_clump() {
-    let mut world = world(Settings { size: DVec2::splat(20_000.0), ..laws(0.2, 0.0) }, &[], &[]);
+    let mut world =
+        world(Settings { size: DVec2::splat(20_000.0), ..settings(0.2, 0.0) }, &[], &[]);
     let inward = |index: i32| {
         let way = DVec2::from_angle(f64::from(index) * 2.4);
         let at = way * (15.0 * f64::from(index).sqrt()) + 10_000.0;
@@ -219,4 +220,20 @@ fn inelastic_impacts_keep_momentum_even_where_balls_clump() {
     assert_at(world.totals().momentum, first.momentum.x, first.momentum.y, 1e-3 * first.momentum.x);
     assert!(world.totals().kinetic_energy < 0.3 * first.kinetic_energy);
     assert!(overlap(&balls(&world), world.settings()).worst < 0.01);
+}
+
+#[test]
+fn in_a_dense_storm_time_slows_and_no_ball_passes_through_another() {
+    let storm = Settings { size: DVec2::splat(310.0), ..settings(1.0, 0.0) };
+    let mut world = world(storm, &[], &[]);
+    let speck = |index| Ball {
+        velocity: DVec2::from_angle(f64::from(index)) * MAX_SPEED,
+        ..ball(0.0, 0.0, 0.5)
+    };
+    scatter(&mut world, &(0..50_000).map(speck).collect::<Vec<_>>(), 1);
+    for _ in 0..2 {
+        let time = world.step(&[]);
+        assert!(time > 0.0 && time < TICK, "{time}");
+        assert_near(overlap(&balls(&world), &storm).worst, 0.0, 1e-6);
+    }
 }

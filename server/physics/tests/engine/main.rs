@@ -1,6 +1,8 @@
 //! The engine, through its public interface. Expected values come from physics, not from a run.
 
+mod blows;
 mod editing;
+mod friction;
 mod impacts;
 mod properties;
 mod resting;

@@ -8,7 +8,7 @@ use proptest::{
 };
 
 use crate::{
-    scene::{ball, laws, run, terrain, total_energy},
+    scene::{ball, run, settings, terrain, total_energy},
     workloads::{BOUNCE, MIXED, balls},
 };
 
@@ -27,7 +27,7 @@ fn any_settings() -> impl Strategy<Value = Settings> {
     let restitution = prop_oneof![Just(0.0), Just(1.0), 0.0..1.0];
     (restitution, any_vector(100_000.0), any::<bool>()).prop_map(|(restitution, gravity, swap)| {
         let collision = if swap { Collision::Swap } else { Collision::Momentum };
-        Settings { gravity, collision, ..laws(restitution, 0.0) }
+        Settings { gravity, collision, ..settings(restitution, 0.0) }
     })
 }
 

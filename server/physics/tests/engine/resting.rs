@@ -4,13 +4,16 @@ use ballpit_physics::{Ball, Settings, Workers, World};
 use glam::{DVec2, dvec2};
 
 use crate::{
-    scene::{assert_at, assert_near, ball, exact, laws, moving, run, settle, total_energy, world},
+    scene::{
+        assert_at, assert_near, ball, exact, moving, run, run_until_at_rest, settings,
+        total_energy, world,
+    },
     workloads::{PILE, Workload, balls, overlap, rms_speed, scatter},
 };
 
 /// `count` balls of radius 8 to 12, let go all over the box.
 pub fn rain(restitution: f64, count: u32) -> World {
-    let mut world = world(laws(restitution, 500.0), &[], &[]);
+    let mut world = world(settings(restitution, 500.0), &[], &[]);
     let drops: Vec<_> = (0..count).map(|index| ball(0.0, 0.0, f64::from(8 + index % 5))).collect();
     scatter(&mut world, &drops, 1);
     world
@@ -19,7 +22,7 @@ pub fn rain(restitution: f64, count: u32) -> World {
 #[test]
 fn a_heavy_ball_rests_on_one_a_thousand_times_lighter() {
     let heavy = Ball { mass: 100_000.0, ..ball(640.0, 690.0, 10.0) };
-    let mut world = world(laws(0.0, 500.0), &[], &[heavy, ball(640.0, 710.0, 10.0)]);
+    let mut world = world(settings(0.0, 500.0), &[], &[heavy, ball(640.0, 710.0, 10.0)]);
     for _ in 0..600 {
         world.step(&[]);
         assert_at(world.ball(0).position, 640.0, 690.0, 1.0);
@@ -32,7 +35,7 @@ fn a_heavy_ball_rests_on_one_a_thousand_times_lighter() {
 fn past_any_mass_ratio_nothing_escapes_or_gains_energy() {
     let heavy = Ball { mass: 1e12, ..ball(640.0, 400.0, 30.0) };
     let light = Ball { mass: 1e-6, ..ball(640.0, 715.0, 5.0) };
-    let mut world = world(laws(0.5, 500.0), &[], &[heavy, light]);
+    let mut world = world(settings(0.5, 500.0), &[], &[heavy, light]);
     let energy = total_energy(&world);
     for _ in 0..600 {
         world.step(&[]);
@@ -58,12 +61,12 @@ fn a_bouncy_pile_comes_to_rest_and_its_energy_never_climbs() {
 #[test]
 fn a_dropped_ball_rebounds_to_e_squared_of_its_height_and_then_rests() {
     for restitution in [0.0, 0.3, 0.6, 0.9] {
-        let mut world = world(laws(restitution, 500.0), &[], &[ball(100.0, 310.0, 10.0)]);
+        let mut world = world(settings(restitution, 500.0), &[], &[ball(100.0, 310.0, 10.0)]);
         run(&mut world, 77);
         let height = total_energy(&world) / (100.0 * 500.0) - 10.0;
         // A ball that comes to rest may stop short by what it travels in one substep.
         assert_near(height, 400.0 * restitution * restitution, 0.25);
-        settle(&mut world, 30);
+        run_until_at_rest(&mut world, 30);
         assert_at(world.ball(0).position, 100.0, 710.0, 0.01);
     }
 }
@@ -72,7 +75,7 @@ fn a_dropped_ball_rebounds_to_e_squared_of_its_height_and_then_rests() {
 fn a_ball_bounces_off_a_resting_one_as_a_chain_of_single_impacts() {
     for (e, tolerance) in [(0.9, 1.0), (1.0, 1.0)] {
         let pair = [ball(100.0, 290.0, 10.0), ball(100.0, 710.0, 10.0)];
-        let mut world = world(laws(e, 500.0), &[], &pair);
+        let mut world = world(settings(e, 500.0), &[], &pair);
         run(&mut world, 80);
         // The upper ball hits the lower, that hits the floor, and then the upper one again.
         let (upper, lower) = ((1.0 - e) / 2.0, -e * (1.0 + e) / 2.0);
@@ -87,7 +90,7 @@ fn a_ball_bounces_off_a_resting_one_as_a_chain_of_single_impacts() {
 fn a_ball_slides_along_the_floor_at_a_steady_speed() {
     for speed in [0.5, 100.0] {
         let mut world =
-            world(laws(0.5, 500.0), &[], &[moving(ball(100.0, 710.0, 10.0), speed, 0.0)]);
+            world(settings(0.5, 500.0), &[], &[moving(ball(100.0, 710.0, 10.0), speed, 0.0)]);
         run(&mut world, 300);
         assert_at(world.ball(0).position, 100.0 + 5.0 * speed, 710.0, 0.01);
     }
@@ -97,7 +100,7 @@ fn a_ball_slides_along_the_floor_at_a_steady_speed() {
 fn the_floor_bears_the_weight_of_a_pile_awake_or_asleep() {
     let mut world = rain(0.3, 200);
     let weight = 500.0 * balls(&world).iter().map(|ball| ball.mass).sum::<f64>();
-    settle(&mut world, 20);
+    run_until_at_rest(&mut world, 20);
     let (walls, hash) = (world.wall_impulse(), world.hash());
     assert_near((walls.bottom - walls.top) / (weight * 20.0), 1.0, 2e-3);
     run(&mut world, 60);
@@ -108,23 +111,27 @@ fn the_floor_bears_the_weight_of_a_pile_awake_or_asleep() {
 #[test]
 fn a_sleeper_falls_when_its_support_is_removed_or_gravity_turns() {
     let stack = [ball(100.0, 620.0, 100.0), ball(100.0, 510.0, 10.0)];
-    let mut world = world(laws(0.0, 500.0), &[], &stack);
-    settle(&mut world, 2);
+    let mut world = world(settings(0.0, 500.0), &[], &stack);
+    run_until_at_rest(&mut world, 2);
     world.remove(&[0]);
     run(&mut world, 30);
     assert_at(world.ball(0).position, 100.0, 572.5, 0.1);
-    settle(&mut world, 3);
-    world.set_laws(dvec2(500.0, 0.0), 0.0, world.settings().collision);
+    run_until_at_rest(&mut world, 3);
+    world.set_settings(Settings {
+        gravity: dvec2(500.0, 0.0),
+        restitution: 0.0,
+        ..*world.settings()
+    });
     run(&mut world, 30);
     assert_at(world.ball(0).position, 162.5, 710.0, 0.1);
 }
 
 #[test]
 fn a_grabbed_ball_follows_closely_and_can_be_thrown() {
-    let mut world = world(laws(0.9, 500.0), &[], &[ball(100.0, 710.0, 10.0)]);
-    (0..30).for_each(|_| world.step(&[(0, dvec2(300.0, 300.0))]));
+    let mut world = world(settings(0.9, 500.0), &[], &[ball(100.0, 710.0, 10.0)]);
+    (0..30).for_each(|_| _ = world.step(&[(0, dvec2(300.0, 300.0))]));
     assert_at(world.ball(0).position, 300.0, 300.0, 0.5);
-    (1..=20).for_each(|tick| world.step(&[(0, dvec2(300.0 + 10.0 * f64::from(tick), 300.0))]));
+    (1..=20).for_each(|tick| _ = world.step(&[(0, dvec2(300.0 + 10.0 * f64::from(tick), 300.0))]));
     assert_at(world.ball(0).position, 500.0, 300.0, 20.0);
     run(&mut world, 6);
     assert_at(world.ball(0).velocity, 600.0, 50.0, 5.0);
@@ -139,16 +146,16 @@ fn a_ball_forced_into_a_pile_neither_crushes_nor_explodes_it() {
         assert!(overlap(&balls(&world), world.settings()).worst < 0.5);
         assert!(balls(&world).iter().all(|ball| ball.velocity.length() < 4000.0));
     }
-    settle(&mut world, 30);
+    run_until_at_rest(&mut world, 30);
 }
 
 #[test]
 fn a_pile_sleeps_on_any_seed_and_again_after_a_tap() {
     for seed in 1..=6 {
         let mut world = Workload { restitution: 0.5, ..PILE }.world(1500, seed, Workers::new(1));
-        settle(&mut world, 10);
+        run_until_at_rest(&mut world, 10);
         world.add(&exact(&[ball(100.0, 20.0, 3.0)]), 1).unwrap();
-        settle(&mut world, 10);
+        run_until_at_rest(&mut world, 10);
         assert!(overlap(&balls(&world), world.settings()).worst < 0.05);
     }
 }
@@ -156,8 +163,12 @@ fn a_pile_sleeps_on_any_seed_and_again_after_a_tap() {
 #[test]
 fn an_elastic_pile_that_is_stirred_up_keeps_bouncing() {
     let mut world = rain(0.3, 300);
-    settle(&mut world, 20);
-    world.set_laws(dvec2(0.0, 500.0), 1.0, world.settings().collision);
+    run_until_at_rest(&mut world, 20);
+    world.set_settings(Settings {
+        gravity: dvec2(0.0, 500.0),
+        restitution: 1.0,
+        ..*world.settings()
+    });
     let stir = |slot| {
         (slot, Ball { velocity: DVec2::from_angle(slot as f64) * 400.0, ..world.ball(slot) })
     };
@@ -173,7 +184,7 @@ fn an_elastic_pile_that_is_stirred_up_keeps_bouncing() {
 #[test]
 fn elastic_balls_keep_their_energy_among_others_that_start_at_rest_on_the_floor() {
     let lying: Vec<_> = (1..30).map(|index| ball(40.0 * f64::from(index), 710.0, 10.0)).collect();
-    let mut world = world(laws(1.0, 500.0), &[], &lying);
+    let mut world = world(settings(1.0, 500.0), &[], &lying);
     scatter(&mut world, &[moving(ball(0.0, 0.0, 10.0), 50.0, 0.0); 30], 1);
     let first = total_energy(&world);
     run(&mut world, 1200);
@@ -185,7 +196,7 @@ fn a_fast_speck_never_passes_through_others_that_lie_on_the_floor() {
     for (restitution, start) in [(0.0, 100.0), (0.5, 100.3), (0.9, 117.7), (1.0, 131.1)] {
         let mut row: Vec<_> = [start, 400.0, 401.0, 430.0].map(|x| ball(x, 719.5, 0.5)).into();
         row[0].velocity.x = 3000.0;
-        let mut world = world(laws(restitution, 500.0), &[], &row);
+        let mut world = world(settings(restitution, 500.0), &[], &row);
         for _ in 0..120 {
             world.step(&[]);
             assert!(
@@ -197,29 +208,12 @@ fn a_fast_speck_never_passes_through_others_that_lie_on_the_floor() {
 }
 
 #[test]
-fn a_heavy_ball_lands_on_a_light_one_and_stays_there() {
-    for (restitution, ratio) in
-        [(0.0, 5.0), (0.0, 30.0), (0.0, 1000.0), (0.5, 100.0), (0.5, 1000.0)]
-    {
-        let heavy = Ball { mass: 100.0 * ratio, ..ball(640.0, 590.0, 10.0) };
-        let mut world = world(laws(restitution, 500.0), &[], &[heavy, ball(640.0, 710.0, 10.0)]);
-        run(&mut world, 45);
-        // Endless impacts with the light ball soak up the whole fall of 100 px.
-        for _ in 0..300 {
-            world.step(&[]);
-            assert_at(world.ball(0).position, 640.0, 690.0, 5.0);
-        }
-        assert_at(world.ball(0).position, 640.0, 690.0, 1.0);
-    }
-}
-
-#[test]
-fn a_short_row_creeps_on_for_ever_and_a_sea_of_balls_comes_to_rest() {
-    for (count, speed) in [(100, 2.0), (1_200, 0.0)] {
-        let creeping = |index| moving(ball(10.0 + 6.0 * f64::from(index), 97.0, 3.0), 2.0, 0.0);
-        let wide = Settings { size: dvec2(8_000.0, 100.0), ..laws(0.3, 500.0) };
+fn a_row_of_any_length_slides_on_for_ever() {
+    for count in [100, 1_200] {
+        let creeping = |index| moving(ball(10.0 + 6.0 * f64::from(index), 97.0, 3.0), 3.0, 0.0);
+        let wide = Settings { size: dvec2(8_000.0, 100.0), ..settings(0.0, 500.0) };
         let mut world = world(wide, &[], &(0..count).map(creeping).collect::<Vec<_>>());
         run(&mut world, 180);
-        assert_near(rms_speed(&balls(&world)), speed, 0.01);
+        assert_near(rms_speed(&balls(&world)), 3.0, 0.01);
     }
 }

@@ -1,19 +1,24 @@
 //! Short ways to set a scene up and to check a number.
 
-use ballpit_physics::{Ball, Collision, Placement, Settings, Tile, Workers, World};
+use ballpit_physics::{Ball, Placement, Settings, Tile, Workers, World};
 use glam::{DVec2, dvec2};
 
 use crate::workloads::{balls, energy};
 
 /// A closed box of 1280 × 720 with gravity straight down.
-pub fn laws(restitution: f64, gravity: f64) -> Settings {
+pub fn settings(restitution: f64, gravity: f64) -> Settings {
     Settings {
         size: dvec2(1280.0, 720.0),
         open_top: false,
         gravity: dvec2(0.0, gravity),
         restitution,
-        collision: Collision::Momentum,
+        ..Settings::default()
     }
+}
+
+/// The same box under the default gravity, with friction.
+pub fn rough(restitution: f64, friction: f64, rolling_friction: f64) -> Settings {
+    Settings { friction, rolling_friction, ..settings(restitution, 500.0) }
 }
 
 /// A still ball of the default mass.
@@ -53,12 +58,12 @@ pub fn terrain_of(size: DVec2, is_solid: impl Fn(f64, f64) -> bool) -> Vec<Tile>
 }
 
 pub fn run(world: &mut World, ticks: usize) {
-    (0..ticks).for_each(|_| world.step(&[]));
+    (0..ticks).for_each(|_| _ = world.step(&[]));
 }
 
 /// Steps until the world is at rest, which must be within `seconds`.
 #[track_caller]
-pub fn settle(world: &mut World, seconds: usize) {
+pub fn run_until_at_rest(world: &mut World, seconds: usize) {
     run(world, seconds * 60);
     assert!(world.is_at_rest(), "still moving after {seconds} s: {:?}", world.totals());
 }

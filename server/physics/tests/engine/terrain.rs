@@ -1,11 +1,12 @@
 //! Terrain obeys the same laws as the walls, and lets nothing through.
 
-use ballpit_physics::{Ball, MAX_SPEED};
+use ballpit_physics::{Ball, MAX_SPEED, Settings};
 use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{
-        assert_at, assert_near, ball, laws, moving, run, settle, terrain, total_energy, world,
+        assert_at, assert_near, ball, moving, run, run_until_at_rest, settings, terrain,
+        total_energy, world,
     },
     workloads::{balls, scatter},
 };
@@ -15,9 +16,8 @@ fn flat_terrain_acts_exactly_as_a_floor_across_the_seams_of_its_tiles() {
     let ground = terrain(|_, y| y > 600.0);
     for restitution in [0.0, 0.5, 1.0] {
         let pair = [ball(64.0, 300.0, 10.0), moving(ball(100.0, 590.0, 10.0), 100.0, 0.0)];
-        let mut on_terrain = world(laws(restitution, 500.0), &ground, &pair);
-        let low_box =
-            ballpit_physics::Settings { size: dvec2(1280.0, 600.0), ..*on_terrain.settings() };
+        let mut on_terrain = world(settings(restitution, 500.0), &ground, &pair);
+        let low_box = Settings { size: dvec2(1280.0, 600.0), ..*on_terrain.settings() };
         let mut on_wall = world(low_box, &[], &pair);
         for tick in 1..=600 {
             on_terrain.step(&[]);
@@ -34,7 +34,7 @@ fn a_ball_slides_down_a_pixel_slope_at_g_sine() {
         let down = DVec2::from_angle(degrees.to_radians());
         let slope = terrain(|x, y| down.perp_dot(dvec2(x - 100.0, y - 100.0)) > 0.0);
         let start = dvec2(100.0, 100.0) - down.perp() * 10.1;
-        let mut world = world(laws(0.3, 500.0), &slope, &[ball(start.x, start.y, 10.0)]);
+        let mut world = world(settings(0.3, 500.0), &slope, &[ball(start.x, start.y, 10.0)]);
         run(&mut world, 90);
         assert_near(world.ball(0).velocity.dot(down) / (500.0 * down.y * 1.5), 1.0, 0.03);
     }
@@ -49,7 +49,7 @@ fn a_pixel_slope_reflects_like_a_mirror() {
             let start =
                 dvec2(640.0, 360.0) + along * (f64::from(shift) * 3.3) - along.perp() * 30.0;
             let shot = Ball { velocity: along.perp() * 200.0, ..ball(start.x, start.y, 6.0) };
-            let mut world = world(laws(1.0, 0.0), &slope, &[shot]);
+            let mut world = world(settings(1.0, 0.0), &slope, &[shot]);
             run(&mut world, 15);
             let error = world.ball(0).velocity.angle_between(-along.perp()).to_degrees();
             assert!(error.abs() < 5.0, "{error}° off on a slope of {degrees}°");
@@ -63,7 +63,7 @@ fn a_round_peg_deflects_as_a_circle_does() {
     let peg = terrain(|x, y| dvec2(x - 640.0, y - 352.0).length() < 8.0);
     for aim in -10..=10 {
         let shot = moving(ball(640.0 + f64::from(aim), 300.0, 5.0), 0.0, 200.0);
-        let mut world = world(laws(1.0, 0.0), &peg, &[shot]);
+        let mut world = world(settings(1.0, 0.0), &peg, &[shot]);
         run(&mut world, 30);
         let turn = DVec2::NEG_Y.angle_between(world.ball(0).velocity);
         assert_near(turn / 2.0, (f64::from(aim) / 13.0).asin(), 0.09);
@@ -83,7 +83,7 @@ fn nothing_crosses_a_line_one_pixel_thick() {
                 Ball { velocity, ..ball(at.x, at.y, if index % 4 == 0 { 2.0 } else { 0.5 }) }
             };
             let shots: Vec<_> = (-20..20).map(shot).collect();
-            let mut world = world(laws(restitution, gravity), &line, &shots);
+            let mut world = world(settings(restitution, gravity), &line, &shots);
             for _ in 0..120 {
                 world.step(&[]);
                 let crossed = balls(&world).into_iter().find(|ball| side(ball.position) >= 0.0);
@@ -97,8 +97,8 @@ fn nothing_crosses_a_line_one_pixel_thick() {
 fn a_grab_never_drags_a_ball_through_terrain_or_a_wall() {
     let line = terrain(|x, _| (600.0..601.0).contains(&x));
     for radius in [0.5, 10.0] {
-        let mut world = world(laws(0.9, 500.0), &line, &[ball(100.0, 300.0, radius)]);
-        (0..120).for_each(|_| world.step(&[(0, dvec2(5000.0, 5000.0))]));
+        let mut world = world(settings(0.9, 500.0), &line, &[ball(100.0, 300.0, radius)]);
+        (0..120).for_each(|_| _ = world.step(&[(0, dvec2(5000.0, 5000.0))]));
         assert_at(world.ball(0).position, 600.0 - radius, 720.0 - radius, 0.1);
     }
 }
@@ -106,21 +106,25 @@ fn a_grab_never_drags_a_ball_through_terrain_or_a_wall() {
 #[test]
 fn elastic_balls_keep_their_energy_among_hills_and_inelastic_ones_settle() {
     let ground = |x: f64| 600.0 + 80.0 * (x / 70.0).sin();
-    let mut world = world(laws(1.0, 500.0), &terrain(|x, y| y > ground(x)), &[]);
+    let mut world = world(settings(1.0, 500.0), &terrain(|x, y| y > ground(x)), &[]);
     scatter(&mut world, &[ball(0.0, 0.0, 6.0); 300], 1);
     let energy = total_energy(&world);
     run(&mut world, 600);
     assert_near(total_energy(&world) / energy, 1.0, 1e-4);
-    world.set_laws(dvec2(0.0, 500.0), 0.5, world.settings().collision);
-    settle(&mut world, 40);
+    world.set_settings(Settings {
+        gravity: dvec2(0.0, 500.0),
+        restitution: 0.5,
+        ..*world.settings()
+    });
+    run_until_at_rest(&mut world, 40);
     assert!(balls(&world).iter().all(|ball| ball.position.y < ground(ball.position.x) - 5.0));
 }
 
 #[test]
 fn a_sleeper_falls_when_its_shelf_is_erased() {
     let shelf = terrain(|x, y| (200.0..300.0).contains(&x) && (400.0..410.0).contains(&y));
-    let mut world = world(laws(0.5, 500.0), &shelf, &[ball(205.0, 390.0, 10.0)]);
-    settle(&mut world, 2);
+    let mut world = world(settings(0.5, 500.0), &shelf, &[ball(205.0, 390.0, 10.0)]);
+    run_until_at_rest(&mut world, 2);
     world.set_tiles(&terrain(|_, _| false)).unwrap();
     run(&mut world, 30);
     assert_at(world.ball(0).position, 205.0, 452.5, 0.1);
@@ -128,7 +132,7 @@ fn a_sleeper_falls_when_its_shelf_is_erased() {
 
 #[test]
 fn paint_moves_a_ball_clear_without_speed_or_is_refused_whole() {
-    let mut world = world(laws(0.5, 0.0), &[], &[ball(300.0, 300.0, 10.0)]);
+    let mut world = world(settings(0.5, 0.0), &[], &[ball(300.0, 300.0, 10.0)]);
     let hash = world.hash();
     assert!(world.set_tiles(&terrain(|x, _| x > 15.0)).is_err());
     assert_eq!((world.hash(), world.near_terrain(0)), (hash, false));
@@ -143,8 +147,23 @@ fn paint_moves_a_ball_clear_without_speed_or_is_refused_whole() {
 fn a_ball_is_near_terrain_when_its_box_touches_a_marked_tile() {
     let speck = terrain(|x, y| (x, y) == (100.5, 100.5));
     let probes = [ball(86.5, 86.5, 10.0), ball(85.0, 120.0, 10.0), ball(140.0, 110.0, 10.0)];
-    let world = world(laws(1.0, 0.0), &speck, &probes);
+    let world = world(settings(1.0, 0.0), &speck, &probes);
     world.for_each_position(|slot, _, near| {
         assert_eq!((near, world.near_terrain(slot)), (slot == 0, slot == 0));
     });
+}
+
+#[test]
+fn a_ball_keeps_its_energy_through_a_lap_inside_a_circle() {
+    let ring = terrain(|x, y| dvec2(x - 640.0, y - 360.0).length() > 180.0);
+    // Without gravity the event solver takes it round, and with gravity mostly the contact solver.
+    for (gravity, speed) in [(0.0, 400.0), (500.0, 700.0), (500.0, 300.0)] {
+        for (restitution, radius) in [(0.0, 10.0), (0.9, 10.0), (0.5, 3.0), (0.0, 40.0)] {
+            let start = moving(ball(640.0, 539.9 - radius, radius), speed, 0.0);
+            let mut world = world(settings(restitution, gravity), &ring, &[start]);
+            let energy = total_energy(&world);
+            run(&mut world, 170);
+            assert_near((total_energy(&world) - energy) / start.kinetic_energy(), 0.0, 0.02);
+        }
+    }
 }

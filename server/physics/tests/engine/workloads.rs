@@ -4,7 +4,7 @@
 
 use std::f64::consts::{PI, SQRT_2, TAU};
 
-use ballpit_physics::{Ball, Collision, Placement, Settings, Workers, World};
+use ballpit_physics::{Ball, Placement, Settings, Workers, World};
 use glam::DVec2;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -15,6 +15,7 @@ pub struct Workload {
     pub name: &'static str,
     pub gravity: f64,
     pub restitution: f64,
+    pub friction: f64,
     /// The share of the box that the balls cover.
     pub fill: f64,
     /// The root mean square, at the start.
@@ -30,6 +31,7 @@ pub const GAS: Workload = Workload {
     name: "gas",
     gravity: 0.0,
     restitution: 1.0,
+    friction: 0.0,
     fill: 0.3,
     speed: 100.0,
     height: f64::INFINITY,
@@ -43,6 +45,7 @@ pub const PILE: Workload = Workload {
     name: "pile",
     gravity: 500.0,
     restitution: 0.3,
+    friction: 0.0,
     fill: 0.4,
     speed: 30.0,
     height: 500.0,
@@ -72,7 +75,8 @@ impl Workload {
             open_top: false,
             gravity: DVec2::new(0.0, self.gravity),
             restitution: self.restitution,
-            collision: Collision::Momentum,
+            friction: self.friction,
+            ..Settings::default()
         };
         let mut world = World::new(settings, &[], workers);
         scatter(&mut world, &balls, seed);
@@ -95,7 +99,10 @@ pub fn balls(world: &World) -> Vec<Ball> {
 /// Kinetic energy, plus potential energy above the far corner.
 pub fn energy(balls: &[Ball], settings: &Settings) -> f64 {
     let height = |ball: &Ball| settings.gravity.dot(settings.size - ball.position);
-    balls.iter().map(|ball| ball.mass * (ball.velocity.length_squared() / 2.0 + height(ball))).sum()
+    let kinetic = |ball: &Ball| {
+        ball.velocity.length_squared() / 2.0 + (ball.spin * ball.radius).powi(2) / 4.0
+    };
+    balls.iter().map(|ball| ball.mass * (kinetic(ball) + height(ball))).sum()
 }
 
 pub fn rms_speed(balls: &[Ball]) -> f64 {

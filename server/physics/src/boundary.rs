@@ -1,0 +1,204 @@
+//! The static geometry: four walls and the terrain, and a moving ball's time of impact with them.
+
+use glam::DVec2;
+
+use crate::{
+    settings::Settings,
+    terrain::{Segment, Terrain},
+    tolerances::{
+        ADVANCEMENT_STEPS, CONTOUR_OVERHANG, HARD_CORE, HEADROOM, MIN_APPROACH, TIME_PRECISION,
+    },
+};
+
+/// The momentum that each wall has taken since the world began. None is negative.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct WallImpulse {
+    /// The wall at x = 0.
+    pub left: f64,
+    /// The wall at x = width.
+    pub right: f64,
+    /// The wall at y = 0, or the ceiling far above an open top.
+    pub top: f64,
+    /// The wall at y = height.
+    pub bottom: f64,
+}
+
+/// An amount for each wall, in the order of [`WALL_NORMALS`].
+pub type PerWall = [f64; 4];
+
+/// Adds `amounts`, times `factor`, to `totals`.
+pub fn add_per_wall(totals: &mut PerWall, amounts: PerWall, factor: f64) {
+    totals.iter_mut().zip(amounts).for_each(|(total, amount)| *total += amount * factor);
+}
+
+/// The inward normals of the left, right, top and bottom walls.
+pub const WALL_NORMALS: [DVec2; 4] = [DVec2::X, DVec2::NEG_X, DVec2::Y, DVec2::NEG_Y];
+
+/// A path under steady acceleration.
+#[derive(Clone, Copy)]
+pub struct Parabola {
+    pub position: DVec2,
+    pub velocity: DVec2,
+    pub acceleration: DVec2,
+}
+
+impl Parabola {
+    /// The same path, from `time` on.
+    #[inline]
+    pub fn after(&self, time: f64) -> Self {
+        Self {
+            position: self.position + (self.velocity + self.acceleration * (0.5 * time)) * time,
+            velocity: self.velocity + self.acceleration * time,
+            ..*self
+        }
+    }
+
+    /// When the path first closes a `gap` to a plane with this `normal`, or infinity.
+    fn time_to_plane(&self, normal: DVec2, gap: f64) -> f64 {
+        let (speed, pull) = (self.velocity.dot(normal), self.acceleration.dot(normal));
+        let gap = gap.max(0.0);
+        let root = (speed * speed - 2.0 * pull * gap).sqrt();
+        // Each form of the root avoids cancellation on its side. A miss makes `root` NaN.
+        if speed < -MIN_APPROACH && root >= 0.0 {
+            2.0 * gap / (root - speed)
+        } else if pull < -MIN_APPROACH {
+            (speed + root).max(0.0) / -pull
+        } else {
+            f64::INFINITY
+        }
+    }
+
+    /// When a ball on this path first touches `segment`, if before `limit`, and the normal there.
+    ///
+    /// This is conservative advancement. A segment lies behind its tangent at the nearest point, so
+    /// advancing to that plane never skips a hit. One step is exact for a face, and a few converge
+    /// on an end.
+    fn time_to_segment(&self, segment: &Segment, radius: f64, limit: f64) -> Option<(f64, DVec2)> {
+        let mut time = 0.0;
+        let mut normal = segment.normal();
+        for _ in 0..ADVANCEMENT_STEPS {
+            let now = self.after(time);
+            let offset = segment.offset(now.position);
+            let distance = offset.length();
+            normal = if distance > 0.0 { offset / distance } else { normal };
+            let wait = now.time_to_plane(normal, distance - radius);
+            time += wait;
+            if time >= limit {
+                return None;
+            }
+            if wait < TIME_PRECISION {
+                break;
+            }
+        }
+        Some((time, normal))
+    }
+}
+
+/// Where a path meets the boundary.
+#[derive(Clone, Copy)]
+pub struct Hit {
+    pub time: f64,
+    pub normal: DVec2,
+    pub surface: Surface,
+}
+
+/// A part of the boundary.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Surface {
+    /// One of the walls, in the order of [`WALL_NORMALS`].
+    Wall(u8),
+    /// A segment of terrain. See [`Segment::is_curved`].
+    Terrain { curved: bool },
+}
+
+/// The walls and the terrain.
+pub struct Boundary {
+    pub min: DVec2,
+    pub max: DVec2,
+    pub terrain: Terrain,
+}
+
+impl Boundary {
+    pub fn new(settings: &Settings) -> Self {
+        let top = if settings.open_top { -HEADROOM } else { 0.0 };
+        let (min, max) = (DVec2::new(0.0, top), settings.size);
+        Self { min, max, terrain: Terrain::new(min, max) }
+    }
+
+    /// The area of the scene that isn't terrain.
+    pub fn air(&self) -> f64 {
+        self.max.x * self.max.y - self.terrain.solid_pixels as f64
+    }
+
+    /// Whether `point` is between the walls and outside the terrain.
+    pub fn is_in_air(&self, point: DVec2) -> bool {
+        self.clamp(point, 0.0) == point && !self.terrain.contains(point)
+    }
+
+    /// How far inside each wall `point` is.
+    #[inline]
+    pub fn wall_distances(&self, point: DVec2) -> PerWall {
+        let (low, high) = (point - self.min, self.max - point);
+        [low.x, high.x, low.y, high.y]
+    }
+
+    /// The point nearest to `centre` that is at least `margin` inside the walls.
+    #[inline]
+    pub fn clamp(&self, centre: DVec2, margin: f64) -> DVec2 {
+        centre.max(self.min + margin).min(self.max - margin)
+    }
+
+    /// Whether the square that reaches this far around `centre` is surely free of walls and
+    /// terrain.
+    #[inline(always)]
+    pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
+        ((centre - reach).cmpgt(self.min) & (centre + reach).cmplt(self.max)).all()
+            && !self.terrain.occupied.is_near(centre, reach + CONTOUR_OVERHANG)
+    }
+
+    /// What a ball on `path` first touches, if that is within `limit` seconds.
+    pub fn first_hit(&self, path: &Parabola, radius: f64, mut limit: f64) -> Option<Hit> {
+        let end = path.after(limit).position;
+        let margin = path.acceleration.abs() * (limit * limit / 8.0) + radius;
+        let (min, max) = (path.position.min(end) - margin, path.position.max(end) + margin);
+        let mut first = None;
+        let (low, high) = (min - self.min, self.max - max);
+        for (wall, room) in [low.x, high.x, low.y, high.y].into_iter().enumerate() {
+            if room <= 0.0 {
+                let (normal, distance) = (WALL_NORMALS[wall], self.wall_distances(path.position));
+                let time = path.time_to_plane(normal, distance[wall] - radius);
+                if time < limit {
+                    (limit, first) =
+                        (time, Some(Hit { time, normal, surface: Surface::Wall(wall as u8) }));
+                }
+            }
+        }
+        self.terrain.segments(min, max).for_each(|segment| {
+            if let Some((time, normal)) = path.time_to_segment(segment, radius, limit) {
+                let surface = Surface::Terrain { curved: segment.is_curved() };
+                (limit, first) = (time, Some(Hit { time, normal, surface }));
+            }
+        });
+        first
+    }
+
+    /// Moves a ball's hard core by `shift`, sliding along walls and terrain, so that no load and no
+    /// speed gets it through them. Returns where it ends, and the normal of the last surface it met.
+    #[inline]
+    pub fn slide(&self, from: DVec2, shift: DVec2, radius: f64) -> (DVec2, Option<DVec2>) {
+        if self.is_clear(from, radius + shift.abs().element_sum()) {
+            return (from + shift, None);
+        }
+        let mut path = Parabola { position: from, velocity: shift, acceleration: DVec2::ZERO };
+        let mut met = None;
+        for _ in 0..3 {
+            let Some(hit) = self.first_hit(&path, radius * HARD_CORE, 1.0) else {
+                return (path.position + path.velocity, met);
+            };
+            path.position += path.velocity * hit.time;
+            path.velocity = path.velocity.reject_from_normalized(hit.normal) * (1.0 - hit.time);
+            met = Some(hit.normal);
+        }
+        (path.position, met)
+    }
+}

@@ -1,0 +1,228 @@
+//! The two kinds of contact, in batches of eight, and the stages of solving a batch.
+
+use fearless_simd::{f32x8, prelude::*};
+
+use super::{
+    body_state::{BodyState, Lanes, Vectors, to_columns, to_rows, vector},
+    cache::ContactKey,
+    constraint::{NormalConstraints, NormalImpulses, Params, Pass},
+};
+use crate::{
+    broad_phase::proxies::LANES,
+    tolerances::{GLANCING_SLOPE, GLANCING_SPEED},
+};
+
+/// The distance, in px, that a segment reports for a ball which it doesn't act on.
+const OUT_OF_REACH: f32 = 1e6;
+
+/// Eight contacts, no two of which share a ball. Normals point from the first end to the second.
+pub trait Batch: Copy + Default {
+    /// Whether both ends are balls. If not, the first is the boundary, which is body 0.
+    const IS_PAIR: bool;
+    /// The solver's indices of the bodies at either end.
+    fn ends(&self) -> [&Lanes<u32>; 2];
+    fn normal(&self) -> &NormalConstraints;
+    /// Whether the contact in `lane` is with a segment that stands for a curve.
+    fn is_curved(&self, lane: usize) -> bool;
+    /// Their offsets and relative velocities, each as x and y.
+    fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S>;
+    /// The narrow phase: turns offsets into normals, and returns the distances.
+    fn measure<S: Simd>(&self, x: &mut f32x8<S>, y: &mut f32x8<S>) -> f32x8<S>;
+    /// Takes normals and relative velocities. Returns the changes to those velocities and the next
+    /// warm start, each as x and y, and their parts along the normals.
+    fn solve<S: Simd>(
+        &mut self,
+        motion: Vectors<S>,
+        distance: f32x8<S>,
+        params: &Params,
+    ) -> (Vectors<S>, NormalImpulses<S>);
+    /// Shares those changes out between the balls.
+    fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]);
+}
+
+/// Contacts between two balls.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub struct PairBatch {
+    /// The smaller ball, then the larger.
+    pub bodies: [Lanes<u32>; 2],
+    /// Each ball's share of a change in relative velocity, negative for the first.
+    pub shares: [Lanes; 2],
+    /// The vector from the first ball to the second at the start of the span, as x and y.
+    pub offset: [Lanes; 2],
+    pub normal: NormalConstraints,
+}
+
+/// Contacts of a ball with a wall or a segment of terrain.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub struct BoundaryBatch {
+    pub bodies: Lanes<u32>,
+    pub keys: Lanes<ContactKey>,
+    /// The vector from the start of the segment to the ball at the start of the span.
+    pub offset: [Lanes; 2],
+    /// The directions of the segment and of the one before it.
+    pub along: [Lanes; 2],
+    pub before: [Lanes; 2],
+    pub length: Lanes,
+    /// How far behind the face it still acts: not at all for terrain, which has another side.
+    pub thickness: Lanes,
+    /// The steepest slope at which a ball follows the segment without loss, or 0 if it is exact.
+    pub glancing: Lanes,
+    /// The ball's velocity after the last substep.
+    pub last_velocity: [Lanes; 2],
+    pub normal: NormalConstraints,
+    /// The sum of all normal impulses in this span.
+    pub total: Lanes,
+}
+
+impl Batch for PairBatch {
+    const IS_PAIR: bool = true;
+
+    #[inline(always)]
+    fn ends(&self) -> [&Lanes<u32>; 2] {
+        self.bodies.each_ref()
+    }
+
+    fn normal(&self) -> &NormalConstraints {
+        &self.normal
+    }
+
+    fn is_curved(&self, _: usize) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S> {
+        let [a, b] = &self.bodies;
+        let [x, y, vx, vy] = to_columns(
+            #[inline(always)]
+            |lane| states[b[lane] as usize].motion(simd) - states[a[lane] as usize].motion(simd),
+        );
+        [x + vector(simd, &self.offset[0]), y + vector(simd, &self.offset[1]), vx, vy]
+    }
+
+    #[inline(always)]
+    fn measure<S: Simd>(&self, x: &mut f32x8<S>, y: &mut f32x8<S>) -> f32x8<S> {
+        let distance;
+        (distance, *x, *y) = polar(*x, *y);
+        distance
+    }
+
+    #[inline(always)]
+    fn solve<S: Simd>(
+        &mut self,
+        [nx, ny, vx, vy]: Vectors<S>,
+        distance: f32x8<S>,
+        params: &Params,
+    ) -> (Vectors<S>, NormalImpulses<S>) {
+        let normal = self.normal.solve(distance, vx * nx + vy * ny, params);
+        let (mut dx, mut dy) = (nx * normal.change, ny * normal.change);
+        if params.swaps && params.pass == Pass::BounceImpacts {
+            let reversal = (vy * nx - vx * ny) * -2.0;
+            dx = normal.impacts.select(dx - ny * reversal, dx);
+            dy = normal.impacts.select(dy + nx * reversal, dy);
+        }
+        ([dx, dy, nx * normal.lasting, ny * normal.lasting], normal)
+    }
+
+    #[inline(always)]
+    fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]) {
+        for (lane, change) in to_rows(changes).into_iter().enumerate() {
+            states[self.bodies[0][lane] as usize].apply(change * self.shares[0][lane]);
+            states[self.bodies[1][lane] as usize].apply(change * self.shares[1][lane]);
+        }
+    }
+}
+
+impl Batch for BoundaryBatch {
+    const IS_PAIR: bool = false;
+
+    #[inline(always)]
+    fn ends(&self) -> [&Lanes<u32>; 2] {
+        [&[0; LANES], &self.bodies]
+    }
+
+    fn normal(&self) -> &NormalConstraints {
+        &self.normal
+    }
+
+    fn is_curved(&self, lane: usize) -> bool {
+        self.glancing[lane] > 0.0
+    }
+
+    #[inline(always)]
+    fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S> {
+        let [x, y, vx, vy] = to_columns(
+            #[inline(always)]
+            |lane| states[self.bodies[lane] as usize].motion(simd),
+        );
+        [x + vector(simd, &self.offset[0]), y + vector(simd, &self.offset[1]), vx, vy]
+    }
+
+    /// A segment acts only on its face and on the wedge outside its first corner, which are its
+    /// Voronoi regions. So a sliding ball meets no ghost collisions at the joints.
+    #[inline(always)]
+    fn measure<S: Simd>(&self, x: &mut f32x8<S>, y: &mut f32x8<S>) -> f32x8<S> {
+        let simd = x.simd;
+        let (tx, ty) = (vector(simd, &self.along[0]), vector(simd, &self.along[1]));
+        let (along, height) = (*x * tx + *y * ty, *x * ty - *y * tx);
+        let past_before = *x * vector(simd, &self.before[0]) + *y * vector(simd, &self.before[1]);
+        let at_corner = along.simd_lt(0.0);
+        let over_face = along.simd_le(vector(simd, &self.length))
+            & height.simd_gt(-vector(simd, &self.thickness));
+        let acts = at_corner & past_before.simd_ge(0.0) | !at_corner & over_face;
+
+        let (from_corner, cx, cy) = polar(*x, *y);
+        (*x, *y) = (at_corner.select(cx, ty), at_corner.select(cy, -tx));
+        acts.select(at_corner.select(from_corner, height), f32x8::splat(simd, OUT_OF_REACH))
+    }
+
+    #[inline(always)]
+    fn solve<S: Simd>(
+        &mut self,
+        [nx, ny, vx, vy]: Vectors<S>,
+        distance: f32x8<S>,
+        params: &Params,
+    ) -> (Vectors<S>, NormalImpulses<S>) {
+        let (simd, parting) = (nx.simd, vx * nx + vy * ny);
+        let normal = self.normal.solve(distance, parting, params);
+        self.total = (vector(simd, &self.total) + normal.total).to_array();
+
+        // A smooth curve does no work on a ball that follows it, so whatever work a segment does
+        // is made up for along the surface.
+        let before =
+            vector(simd, &self.last_velocity[0]) * nx + vector(simd, &self.last_velocity[1]) * ny;
+        let (after, along) = (parting + normal.change, vy * nx - vx * ny);
+        let follows =
+            before.abs().max(after.abs()).simd_lt(along.abs() * vector(simd, &self.glancing))
+                & along.abs().simd_gt(GLANCING_SPEED * params.impact_speed);
+        let turn =
+            follows.select(normal.total * (before + after) * -0.5 / along, f32x8::splat(simd, 0.0));
+
+        let (dx, dy) = (nx * normal.change - ny * turn, ny * normal.change + nx * turn);
+        self.last_velocity = [(vx + dx).to_array(), (vy + dy).to_array()];
+        ([dx, dy, nx * normal.lasting, ny * normal.lasting], normal)
+    }
+
+    #[inline(always)]
+    fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]) {
+        for (&body, change) in self.bodies.iter().zip(to_rows(changes)) {
+            states[body as usize].apply(change);
+        }
+    }
+}
+
+impl BoundaryBatch {
+    pub fn set_curved(&mut self, lane: usize, curved: bool) {
+        self.glancing[lane] = if curved { GLANCING_SLOPE as f32 } else { 0.0 };
+    }
+}
+
+/// The length and direction of a vector. One of no length has no direction.
+#[inline(always)]
+fn polar<S: Simd>(x: f32x8<S>, y: f32x8<S>) -> (f32x8<S>, f32x8<S>, f32x8<S>) {
+    let length = (x * x + y * y).max(1e-30).sqrt();
+    let inverse = f32x8::splat(x.simd, 1.0) / length;
+    (length, x * inverse, y * inverse)
+}

@@ -1,0 +1,194 @@
+//! Follows a blow through touching balls to its end, within one substep.
+//!
+//! One Gauss-Seidel pass moves a blow on by about one contact. A light ball between a heavy one and
+//! the floor needs thousands, and a spring that took the blow instead would store it and give it
+//! back. So impacts are taken out of the pass, and solved here by the same law as free balls'.
+
+use fearless_simd::prelude::*;
+use glam::{DVec2, Vec2};
+
+use super::{batch::Batch, body_state::SolverBodies, constraint::Params};
+use crate::{
+    broad_phase::proxies::LANES,
+    impact::{self, ImpactBody, ImpactContact, Tangential},
+    settings::Settings,
+    tolerances::{BLOW_PRECISION, MIN_IMPACT_SPEED},
+};
+
+/// What adding a contact costs, in the units of [`BlowSolver::budget`].
+const SETUP_COST: usize = 4;
+
+/// A contact that the blow may reach.
+struct Link {
+    /// Indices into the blow solver's own bodies.
+    ends: [usize; 2],
+    normal: DVec2,
+    tangential: Tangential,
+    /// The closing speed that the gap leaves room for in this substep.
+    free_speed: f64,
+    /// The closing speed from which it bounces.
+    impact_speed: f64,
+    /// The part of its parting speed that gravity has only just given.
+    fall: f64,
+    /// Its batch's index times the number of lanes, plus its lane.
+    place: usize,
+    /// The speed that it has given its second body along the normal.
+    given: f64,
+}
+
+/// The working memory for the blows among one thread's contacts.
+#[derive(Default)]
+pub struct BlowSolver {
+    /// How many more contacts it may visit in this span.
+    pub budget: usize,
+    links: Vec<Link>,
+    /// The balls that the links join, after a first entry for the boundary.
+    bodies: Vec<ImpactBody>,
+    /// For each of `bodies`, its index in the contact solver.
+    solver_indices: Vec<u32>,
+    /// The inverse of that, with 0 for a ball that is not among them.
+    own_indices: Vec<u32>,
+    /// The contacts of the present round, and the link that each comes from.
+    round: Vec<ImpactContact>,
+    round_links: Vec<usize>,
+}
+
+impl BlowSolver {
+    /// Starts again with no contacts.
+    pub fn reset(&mut self, bodies: &SolverBodies) {
+        self.solver_indices.drain(..).for_each(|index| self.own_indices[index as usize] = 0);
+        self.own_indices.resize(bodies.states.len(), 0);
+        self.links.clear();
+        self.bodies.clear();
+        self.bodies.push(ImpactBody::default());
+        self.solver_indices.push(0);
+    }
+
+    /// Adds the contacts of the batch with this `index`.
+    #[inline(always)]
+    pub fn add<S: Simd, B: Batch>(
+        &mut self,
+        simd: S,
+        (index, batch): (usize, &B),
+        bodies: &SolverBodies,
+        params: &Params,
+    ) {
+        let [mut x, mut y, ..] = batch.gather(simd, bodies.states);
+        let (distance, normal) = (batch.measure(&mut x, &mut y), batch.normal());
+        self.budget = self.budget.saturating_sub(SETUP_COST * LANES);
+        for lane in (0..LANES).filter(|&lane| batch.ends()[1][lane] != 0) {
+            let separation = distance[lane] - normal.rest_distance[lane];
+            let impact_speed = params.impact_speed + normal.impulse[lane];
+            let link = Link {
+                ends: batch.ends().map(|end| self.own_index(end[lane], bodies)),
+                normal: Vec2::new(x[lane], y[lane]).as_dvec2(),
+                tangential: match B::IS_PAIR {
+                    true if params.swaps => Tangential::Reverse,
+                    false if batch.is_curved(lane) => Tangential::FollowCurve,
+                    _ => Tangential::Unchanged,
+                },
+                free_speed: (separation.max(0.0) * params.per_substep).into(),
+                impact_speed: if normal.bounces[lane] > 0.0 {
+                    impact_speed.into()
+                } else {
+                    f64::MAX
+                },
+                fall: normal.fall[lane].into(),
+                place: index * LANES + lane,
+                given: 0.0,
+            };
+            self.links.push(link);
+        }
+    }
+
+    fn own_index(&mut self, index: u32, bodies: &SolverBodies) -> usize {
+        let (at, own) = (index as usize, &mut self.own_indices[index as usize]);
+        if *own == 0 && index != 0 {
+            *own = self.bodies.len() as u32;
+            let (radius, mass) = (bodies.infos[at].radius().into(), bodies.infos[at].mass().into());
+            let spin = bodies.spins.get(at).map_or(0.0, |spin| f64::from(spin.rim_speed) / radius);
+            self.bodies.push(ImpactBody::new(
+                bodies.states[at].velocity().as_dvec2(),
+                spin,
+                radius,
+                mass,
+            ));
+            self.solver_indices.push(index);
+        }
+        *own as usize
+    }
+
+    /// Solves rounds of impacts until no contact is closing or the budget is spent, and gives the
+    /// balls their new velocities.
+    pub fn solve(&mut self, bodies: &mut SolverBodies, settings: &Settings) {
+        let fastest = self
+            .links
+            .iter()
+            .map(|link| link.closing(&self.bodies) - link.free_speed)
+            .fold(0.0, f64::max);
+        let tolerance = (BLOW_PRECISION * fastest).max(MIN_IMPACT_SPEED);
+        while self.solve_round(tolerance, settings) && self.budget > 0 {}
+
+        for (body, &index) in self.bodies.iter().zip(&self.solver_indices).skip(1) {
+            bodies.states[index as usize].set_velocity(body.velocity.as_vec2());
+            if let Some(spin) = bodies.spins.get_mut(index as usize) {
+                spin.rim_speed = (body.spin * body.radius) as f32;
+            }
+        }
+    }
+
+    /// Says whether any contact was closing.
+    fn solve_round(&mut self, tolerance: f64, settings: &Settings) -> bool {
+        self.round.clear();
+        self.round_links.clear();
+        for (index, link) in self.links.iter().enumerate() {
+            if let Some(contact) = link.contact(&self.bodies, tolerance, settings.restitution) {
+                self.round.push(contact);
+                self.round_links.push(index);
+            }
+        }
+        let steps = impact::solve(&mut self.bodies, &mut self.round, settings, BLOW_PRECISION);
+        self.budget = self.budget.saturating_sub(self.links.len() + steps);
+        for (contact, &index) in self.round.iter().zip(&self.round_links) {
+            let link = &mut self.links[index];
+            link.given += contact.kick(1, &self.bodies).0.dot(link.normal);
+            // It acted up to a substep early, and counts as touching from then on.
+            link.free_speed = 0.0;
+        }
+        !self.round.is_empty()
+    }
+
+    /// For each contact with the boundary: its batch, its lane, and the speed that it gave.
+    pub fn boundary_impulses(&self) -> impl Iterator<Item = (usize, usize, f32)> {
+        let links = self.links.iter().filter(|link| link.ends[0] == 0);
+        links.map(|link| (link.place / LANES, link.place % LANES, link.given as f32))
+    }
+}
+
+impl Link {
+    #[inline]
+    fn closing(&self, bodies: &[ImpactBody]) -> f64 {
+        (bodies[self.ends[0]].velocity - bodies[self.ends[1]].velocity).dot(self.normal)
+    }
+
+    /// What it adds to a round: a bounce if it closes fast, and a stop if it closes slowly.
+    #[inline]
+    fn contact(
+        &self,
+        bodies: &[ImpactBody],
+        tolerance: f64,
+        restitution: f64,
+    ) -> Option<ImpactContact> {
+        let closing = self.closing(bodies);
+        let (target, tangential) = if closing <= self.free_speed {
+            return None;
+        } else if closing + self.fall > self.impact_speed {
+            (restitution * (closing + self.fall) + self.fall, self.tangential)
+        } else if closing > self.free_speed + tolerance {
+            (-self.free_speed, Tangential::Unchanged)
+        } else {
+            return None;
+        };
+        Some(ImpactContact::new(self.ends, self.normal, tangential, [closing, target]))
+    }
+}

@@ -1,0 +1,253 @@
+//! The contacts that one thread solves: how they are made, solved in each substep, and stored.
+
+use fearless_simd::{dispatch, f32x8, prelude::*};
+use glam::DVec2;
+
+use super::{
+    batch::{Batch, BoundaryBatch, PairBatch},
+    blow::BlowSolver,
+    body_state::{BodyInfo, Lanes, SolverBodies, lookup},
+    cache::ContactKey,
+    coloring::{Batches, GROUP},
+    constraint::{Params, Pass},
+    friction::FrictionBatch,
+    prepare::Sources,
+    store::ImpulseStore,
+};
+use crate::{
+    boundary::WALL_NORMALS,
+    span::Span,
+    terrain::Segment,
+    tolerances::{BLOW_BATCHES, BLOW_WORK, TICK},
+};
+
+/// The length of the segment that stands for a wall near one ball, in px.
+const WALL_LENGTH: f64 = 4096.0;
+
+/// Contacts that one thread solves in order.
+#[derive(Default)]
+pub struct ContactSet {
+    pairs: Constraints<PairBatch>,
+    boundary: Constraints<BoundaryBatch>,
+    blows: BlowSolver,
+}
+
+/// The constraints of one kind of contact.
+#[derive(Default)]
+struct Constraints<B> {
+    batches: Batches<B>,
+    /// One for each batch, or none in a world without friction.
+    friction: Vec<FrictionBatch>,
+    /// The batches that have deferred an impact in this span, ascending.
+    struck: Vec<usize>,
+}
+
+impl ContactSet {
+    /// Makes a contact of each pair of the solver's bodies.
+    pub fn prepare_pairs(&mut self, sources: &Sources, infos: &[BodyInfo], pairs: &[[u32; 2]]) {
+        let (span, Constraints { batches, friction, struck }) = (sources.span, &mut self.pairs);
+        let rank = |body: u32| {
+            let info = &infos[body as usize];
+            u64::from(info.radius().to_bits()) << 32 | u64::from(info.slot)
+        };
+        batches.rebuild(pairs, infos.len(), |index, batch, lane| {
+            let smaller = usize::from(rank(pairs[index][1]) < rank(pairs[index][0]));
+            batch.bodies[0][lane] = pairs[index][smaller];
+            batch.bodies[1][lane] = pairs[index][1 - smaller];
+        });
+        friction.clear();
+        dispatch!(span.workers.simd, simd => for batch in &mut batches.all {
+            sources.prepare_pairs(simd, infos, batch);
+            if span.settings.has_friction() {
+                let keys = ContactKey::balls(&lookup(infos, &batch.bodies[1]));
+                friction.push(sources.prepare_friction(simd, infos, batch, (&batch.bodies[0], &keys)));
+            }
+        });
+        struck.clear();
+        self.blows.budget = (BLOW_WORK * (span.duration / TICK).max(0.25)) as usize;
+    }
+
+    /// Makes a contact with each wall and segment within twice the travel of a ball.
+    pub fn prepare_boundary(&mut self, sources: &Sources, infos: &[BodyInfo]) {
+        let (span, Constraints { batches, friction, struck }) = (sources.span, &mut self.boundary);
+        let (mut bodies, mut faces) = (Vec::new(), Vec::new());
+        for (info, body) in infos.iter().zip(0..).skip(1) {
+            let centre = sources.store.bodies[info.index as usize].position;
+            let reach = f64::from(info.radius() + 2.0 * sources.travel[info.index as usize]);
+            if !span.boundary.is_clear(centre, reach) {
+                faces.extend(segments_near(span, centre, reach).map(|face| (centre, face)));
+                bodies.resize(faces.len(), [body; 2]);
+            }
+        }
+        batches.rebuild(&bodies, infos.len(), |index, batch, lane| {
+            let (centre, (key, segment)) = faces[index];
+            (batch.bodies[lane], batch.keys[lane]) = (bodies[index][0], key);
+            set(&mut batch.offset, lane, centre - segment.start);
+            set(&mut batch.along, lane, segment.along);
+            set(&mut batch.before, lane, segment.before);
+            batch.length[lane] = segment.length as f32;
+            batch.thickness[lane] = if key.as_wall().is_some() { f32::MAX } else { 0.0 };
+            batch.set_curved(lane, segment.is_curved());
+        });
+        friction.clear();
+        dispatch!(span.workers.simd, simd => for batch in &mut batches.all {
+            sources.prepare_boundary(simd, infos, batch);
+            if span.settings.has_friction() {
+                friction.push(sources.prepare_friction(simd, infos, batch, (&batch.bodies, &batch.keys)));
+            }
+        });
+        struck.clear();
+    }
+
+    /// Queues the cached impulses for the first substep.
+    pub fn warm_start(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
+        self.pass(span, bodies, params.with_pass(Pass::WarmStart));
+    }
+
+    /// Solves every contact once, and then follows any blows while the budget for that lasts.
+    pub fn solve(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
+        let pass = if self.blows.budget > 0 { Pass::DeferImpacts } else { Pass::BounceImpacts };
+        if self.pass(span, bodies, params.with_pass(pass)) {
+            self.follow_blows(span, bodies, params);
+        }
+    }
+
+    /// Says whether it deferred an impact.
+    fn pass(&mut self, span: &Span, bodies: &mut SolverBodies, params: Params) -> bool {
+        if span.settings.has_friction() {
+            dispatch!(span.workers.simd, simd => {
+                self.pairs.solve::<_, true>(simd, bodies, params) | self.boundary.solve::<_, true>(simd, bodies, params)
+            })
+        } else {
+            dispatch!(span.workers.simd, simd => {
+                self.pairs.solve::<_, false>(simd, bodies, params) | self.boundary.solve::<_, false>(simd, bodies, params)
+            })
+        }
+    }
+
+    #[cold]
+    fn follow_blows(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
+        let Self { pairs, boundary, blows } = self;
+        if pairs.batches.all.len() + boundary.batches.all.len() <= BLOW_BATCHES {
+            pairs.strike_all();
+            boundary.strike_all();
+        } else if pairs.struck.len() + boundary.struck.len() > BLOW_BATCHES {
+            blows.budget = 0;
+            return;
+        }
+        blows.reset(bodies);
+        dispatch!(span.workers.simd, simd => {
+            for &index in &pairs.struck {
+                blows.add(simd, (index, &pairs.batches.all[index]), bodies, params);
+            }
+            for &index in &boundary.struck {
+                blows.add(simd, (index, &boundary.batches.all[index]), bodies, params);
+            }
+        });
+        blows.solve(bodies, span.settings);
+        for (batch, lane, speed) in blows.boundary_impulses() {
+            boundary.batches.all[batch].total[lane] += speed;
+        }
+    }
+
+    /// Caches the contacts that outlast the span, and marks their balls as touching.
+    pub fn store_impulses(&self, mut store: ImpulseStore) {
+        dispatch!(store.span.workers.simd, simd => {
+            for (index, batch) in self.boundary.batches.all.iter().enumerate() {
+                store.boundary(simd, batch, self.boundary.friction.get(index));
+            }
+            for (index, batch) in self.pairs.batches.all.iter().enumerate() {
+                store.pairs(simd, batch, self.pairs.friction.get(index));
+            }
+        });
+    }
+}
+
+impl<B: Batch> Constraints<B> {
+    /// One Gauss-Seidel pass, which says whether it deferred an impact. A batch is one long chain of
+    /// dependent steps, so a group goes through each stage together, and the processor overlaps them.
+    #[inline(always)]
+    fn solve<S: Simd, const FRICTION: bool>(
+        &mut self,
+        simd: S,
+        bodies: &mut SolverBodies,
+        mut params: Params,
+    ) -> bool {
+        let (zero, mut deferred) = (f32x8::splat(simd, 0.0), false);
+        let mut between = [([zero; 4], zero); GROUP];
+        for group in &self.batches.groups {
+            let batches = &mut self.batches.all[group.clone()];
+            for (batch, (motion, _)) in batches.iter().zip(&mut between) {
+                *motion = batch.gather(simd, bodies.states);
+            }
+            for (batch, ([x, y, ..], distance)) in batches.iter().zip(&mut between) {
+                *distance = batch.measure(x, y);
+            }
+            let mut struck = 0_u32;
+            for (offset, (batch, (columns, distance))) in
+                batches.iter_mut().zip(&mut between).enumerate()
+            {
+                let (mut changes, normal) = batch.solve(*columns, *distance, &params);
+                if FRICTION {
+                    let friction = &mut self.friction[group.start + offset];
+                    friction.solve(
+                        (batch, *columns, *distance),
+                        (&mut changes, &normal),
+                        bodies.spins,
+                        &params,
+                    );
+                }
+                if params.pass == Pass::DeferImpacts {
+                    struck |= u32::from(normal.impacts.any_true()) << offset;
+                }
+                *columns = changes;
+            }
+            for (batch, (changes, _)) in batches.iter().zip(&between) {
+                batch.scatter(changes, bodies.states);
+            }
+            if struck != 0 {
+                deferred = true;
+                note_struck(&mut self.struck, group.start, struck);
+                if self.struck.len() > BLOW_BATCHES {
+                    params.pass = Pass::BounceImpacts;
+                }
+            }
+        }
+        deferred
+    }
+
+    fn strike_all(&mut self) {
+        self.struck.clear();
+        self.struck.extend(0..self.batches.all.len());
+    }
+}
+
+/// Adds to `struck` the batches from `first` on whose bits are set.
+#[cold]
+fn note_struck(struck: &mut Vec<usize>, first: usize, bits: u32) {
+    struck.extend((0..GROUP).filter(|offset| bits >> offset & 1 == 1).map(|offset| first + offset));
+    struck.sort_unstable();
+    struck.dedup();
+}
+
+fn set(columns: &mut [Lanes; 2], lane: usize, vector: DVec2) {
+    (columns[0][lane], columns[1][lane]) = (vector.x as f32, vector.y as f32);
+}
+
+/// The walls and segments within `reach` of `centre`. A wall becomes a long segment.
+fn segments_near<'a>(
+    span: &Span<'a>,
+    centre: DVec2,
+    reach: f64,
+) -> impl Iterator<Item = (ContactKey, Segment)> + use<'a> {
+    let walls = span.boundary.wall_distances(centre).into_iter().enumerate();
+    let walls =
+        walls.filter(move |&(_, distance)| distance < reach).map(move |(wall, distance)| {
+            let along = WALL_NORMALS[wall].perp();
+            let start = centre - WALL_NORMALS[wall] * distance - along * (WALL_LENGTH / 2.0);
+            (ContactKey::wall(wall), Segment { start, along, length: WALL_LENGTH, before: along })
+        });
+    let segments = span.boundary.terrain.segments(centre - reach, centre + reach);
+    let segments = segments.filter(move |segment| segment.offset(centre).length() < reach);
+    walls.chain(segments.map(|segment| (ContactKey::terrain(segment), *segment)))
+}

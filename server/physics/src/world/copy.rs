@@ -1,0 +1,101 @@
+//! A copy of a world, for another thread to read or to save.
+
+use super::{
+    solver_state::{self, Scalars},
+    state::World,
+};
+use crate::{
+    ball::Ball,
+    body::{Body, BodyStore, Totals},
+    contact_solver::cache::ContactCache,
+    settings::Settings,
+    terrain::TileSet,
+};
+
+/// The balls of a world at one moment, with the state of its solvers.
+#[derive(Clone, Default)]
+pub struct WorldCopy {
+    store: BodyStore,
+    cache: ContactCache,
+    scalars: Scalars,
+    occupied: TileSet,
+    terrain_hash: u64,
+    settings: Settings,
+}
+
+impl World {
+    /// Overwrites `copy` with this world, at the speed of memory.
+    pub fn copy_into(&self, copy: &mut WorldCopy) {
+        copy.store.copy_from(&self.store);
+        copy.cache.copy_from(&self.contacts.cache);
+        copy.scalars = Scalars {
+            pacing: self.pacing,
+            substep_rate: self.contacts.rate,
+            is_at_rest: self.is_at_rest(),
+        };
+        copy.occupied.clone_from(&self.boundary.terrain.occupied);
+        (copy.terrain_hash, copy.settings) = (self.boundary.terrain.hash, self.settings);
+    }
+}
+
+impl WorldCopy {
+    /// An empty copy with memory for `balls` already mapped. Mapping takes several times as long as
+    /// copying, so this is best called away from the thread that steps the world.
+    pub fn with_room_for(balls: usize) -> Self {
+        let mut copy = Self::default();
+        copy.store.bodies.resize(balls, Body::default());
+        copy.store.index_of.resize(balls, u32::MAX);
+        copy.store.bodies.clear();
+        copy.store.index_of.clear();
+        copy
+    }
+
+    /// The number of balls.
+    pub fn len(&self) -> usize {
+        self.store.len()
+    }
+
+    /// Whether there are no balls.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// See [`World::ball`].
+    pub fn ball(&self, slot: usize) -> Ball {
+        self.store.ball(slot)
+    }
+
+    /// Every ball, in no order, which is several times faster than by slot.
+    pub fn balls(&self) -> impl Iterator<Item = Ball> {
+        self.store.balls()
+    }
+
+    /// See [`World::near_terrain`].
+    pub fn near_terrain(&self, slot: usize) -> bool {
+        let body = self.store.body(slot);
+        self.occupied.is_near(body.position, body.radius)
+    }
+
+    /// See [`World::has_rotation`].
+    pub fn has_rotation(&self) -> bool {
+        self.store.has_rotation()
+    }
+
+    /// See [`World::totals`].
+    pub fn totals(&self) -> Totals {
+        self.store.totals(&self.settings)
+    }
+
+    /// See [`World::hash`].
+    pub fn hash(&self) -> u64 {
+        self.store.hash()
+    }
+
+    /// Everything but the balls, settings and terrain that the world's future depends on, as opaque
+    /// bytes for [`World::restore`]. A gas takes a few dozen, and a pile about 20 for each ball, or
+    /// 35 with friction.
+    pub fn solver_state(&self) -> Vec<u8> {
+        let fingerprint = solver_state::fingerprint(&self.store, &self.settings, self.terrain_hash);
+        solver_state::encode(fingerprint, self.scalars, &self.store, &self.cache)
+    }
+}
