@@ -8,8 +8,8 @@ use ballpit_protocol::stream::{
 use serde_json::Value;
 
 use crate::{
-    gauges::{median, timed},
     harness::Home,
+    measure::{median, timed},
     scenes,
 };
 

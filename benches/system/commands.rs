@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    gauges::{cpu_shares, median, quantile, round_trips_during, timed},
     harness::{Client, Home},
+    measure::{cpu_shares, median, quantile, round_trips_during, timed},
     scenes,
 };
 

@@ -9,9 +9,9 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    gauges::{quantile, round_trips_during, timed},
     harness::{Home, number},
     limits::zigzag,
+    measure::{quantile, round_trips_during, timed},
     scenes,
 };
 
@@ -64,7 +64,10 @@ fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
                 let mut player = server.client();
                 for command in commands.iter().cycle().take_while(|_| !done.load(Relaxed)) {
                     player.say(command);
-                    player.hear_text();
+                    // Some are meant to meet a limit, but none may fail before it is tried.
+                    let reply = player.hear_text();
+                    let failed = |code| reply.starts_with(r#"{"ok":false"#) && reply.contains(code);
+                    assert!(!failed(r#""invalid""#) && !failed(r#""forbidden""#), "{reply}");
                 }
             });
         }

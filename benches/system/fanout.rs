@@ -10,8 +10,8 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    gauges::{cpu_shares, median, resident_mib},
     harness::{Finished, Home, Process, Server, number},
+    measure::{cpu_shares, median, resident_mib},
     scenes,
 };
 
@@ -90,7 +90,7 @@ pub fn beside_colyseus() {
     }
 }
 
-pub fn crowd() {
+pub fn clients() {
     let ([cpu, kib], report) = cost(3_000);
     println!("3,000 clients at 30 Hz: {cpu:.1} µs and {kib:.1} KiB each\n{report}");
     let server = running(scenes::gas(1_000), &[]);

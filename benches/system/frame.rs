@@ -15,7 +15,7 @@ use egui::{Event, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
 
 use crate::{
     codec::{raw_snapshot_of, record},
-    gauges::{median, timed},
+    measure::{median, timed},
     scenes,
 };
 

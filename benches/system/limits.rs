@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::{
-    gauges::{cpu_shares, peak_mib, resident_mib, timed},
     harness::{Home, number, terrain},
+    measure::{cpu_shares, peak_mib, resident_mib, timed},
     scenes,
 };
 
@@ -18,37 +18,29 @@ pub fn run() {
     let one_point = json!({"cmd": "spawn", "count": 250_000, "x": 2_000, "y": 2_000, "radius": 1});
     let flood = json!({"cmd": "paint", "points": [[0, 300], [1_280, 300]], "radius": 512});
     let deep = format!(r#"{{"cmd":"spawn","x":{}{}}}"#, "[".repeat(400_000), "]".repeat(400_000));
+    let spawn = json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string();
+    let ball = r#"{"x":100.5,"y":100.5}"#;
+    let balls = format!("{ball},").repeat((198 << 20) / (ball.len() + 1)) + ball;
+    let too_many = format!(r#"{{"cmd":"load","scene":{{"balls":[{balls}]}}}}"#);
+    let full = json!({"spawn": [{"count": 20_000, "radius": 2}]});
+    let trillion = json!({"cmd": "spawn", "count": 1e12}).to_string();
     println!("request                            ms  peak MiB  outcome");
-    for (name, scene, command) in [
-        ("a count of 10¹²", square(1_000), json!({"cmd": "spawn", "count": 1e12}).to_string()),
-        (
-            "an overfull box",
-            square(1_000),
-            json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string(),
-        ),
-        (
-            "a box 80% full",
-            square(1_980),
-            json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string(),
-        ),
-        (
-            "a box 45% full",
-            square(2_642),
-            json!({"cmd": "spawn", "count": 250_000, "radius": 2}).to_string(),
-        ),
-        ("250,000 at one point", square(4_000), one_point.to_string()),
-        (
-            "paint that leaves no room",
-            json!({"spawn": [{"count": 20_000, "radius": 2}]}),
-            flood.to_string(),
-        ),
-        ("the largest paint", square(8_192), zigzag(8_192, 512).to_string()),
-        ("400,000 levels of nesting", square(1_000), deep),
+    for (name, is_accepted, scene, command) in [
+        ("a count of 10¹²", false, square(1_000), trillion),
+        ("a load of 198 MiB", false, square(1_000), too_many),
+        ("an overfull box", false, square(1_000), spawn.clone()),
+        ("a box 80% full", false, square(1_980), spawn.clone()),
+        ("a box 45% full", true, square(2_642), spawn),
+        ("250,000 at one point", false, square(4_000), one_point.to_string()),
+        ("paint that leaves no room", false, full, flood.to_string()),
+        ("the largest paint", true, square(8_192), zigzag(8_192, 512).to_string()),
+        ("400,000 levels of nesting", false, square(1_000), deep),
     ] {
         let server = Home::new().serve_scene(scene, &[]);
         let mut client = server.client();
         let (reply, ms) = timed(|| client.ask(command));
         let outcome = reply["error"]["message"].as_str().unwrap_or("accepted");
+        assert_eq!(reply["ok"], is_accepted, "{name}: {outcome}");
         println!("{name:28} {ms:8.1} {:9.0}  {outcome:.90}", peak_mib(&server.process));
     }
 
@@ -64,6 +56,7 @@ pub fn run() {
         let spawn = json!({"cmd": "spawn", "count": 250_000, "radius": radius});
         let (reply, ms) = timed(|| server.client().ask(spawn));
         let (accepted, peak) = (&reply["ok"], peak_mib(&server.process));
+        assert_eq!(accepted, fill == 45);
         println!("{fill}% of a tenth that is air: {ms:.0} ms, ok {accepted}, peak {peak:.0} MiB");
     }
 

@@ -23,8 +23,8 @@ mod commands;
 mod fairness;
 mod fanout;
 mod frame;
-mod gauges;
 mod limits;
+mod measure;
 mod relays;
 mod scenes;
 mod screens;
@@ -40,7 +40,7 @@ const BENCHMARKS: [(&str, fn(), &str); 15] = [
         fanout::beside_colyseus,
         "CPU and memory a client; needs Node 22 and `npm install`",
     ),
-    ("crowd", fanout::crowd, "3,000 clients, and the latency of a command with 100"),
+    ("clients", fanout::clients, "3,000 clients, and the latency of a command with 100"),
     ("script", commands::script, "a script's loop, and the largest commands"),
     ("sweep", sweep::direct, "every command at 30, 3,000 and 250,000 balls"),
     ("relayed", sweep::relayed, "the same through a relay; needs nats-server"),

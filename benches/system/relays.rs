@@ -4,8 +4,8 @@ use std::{thread, time::Instant};
 
 use crate::{
     fanout::{Loadtest, running},
-    gauges::{cpu_shares, median, resident_mib, timed},
     harness::{Home, Server, number},
+    measure::{cpu_shares, median, resident_mib, timed},
     nats::Nats,
     scenes,
 };

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::{
     chromium::Chromium,
-    gauges::{Column, median, peak_mib, print_by_size, timed},
     harness::{Home, Process, Server, eventually, number, terrain},
+    measure::{Column, median, peak_mib, print_by_size, timed},
     phone::Phone,
     scenes,
     screen::{Desktop, Rgb, Screenshot},

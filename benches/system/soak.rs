@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
-    gauges::{median, resident_mib},
     harness::{Client, Home, Server, number},
+    measure::{median, resident_mib},
 };
 
 const CLIENTS: u64 = 500;

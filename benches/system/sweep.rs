@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::{
     commands::time,
-    gauges::{Column, median, print_by_size, timed},
     harness::{Home, Server, terrain},
+    measure::{Column, median, print_by_size, timed},
     nats::Nats,
     scenes,
 };
@@ -31,7 +31,7 @@ pub fn relayed() {
     });
 }
 
-/// In ms, each the median of five.
+/// Each figure is the median of five, in ms.
 fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
     let mut client = server.client();
     client.step(5);
@@ -67,7 +67,7 @@ fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
             if name == "remove one" {
                 command["ids"] = json!([round]);
             }
-            // So that nothing is answered from what the last round left behind.
+            // The step keeps a command from being answered out of what the last round left behind.
             client.step(1);
             time(&mut client, &command)
         });
@@ -83,7 +83,11 @@ fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
     });
     rows.push(("reload terrain".to_owned(), reload));
     for words in [&["send", "stats", "--url"][..], &["watch", "--count", "1"]] {
-        let run = |_| timed(|| home.run(&[words, &[&server.url]].concat())).1;
+        let run = |_| {
+            let (finished, ms) = timed(|| home.run(&[words, &[&server.url]].concat()));
+            assert_eq!(finished.json_lines().len(), 1);
+            ms
+        };
         rows.push((format!("ballpit {}", words[0]), median((0..5).map(run))));
     }
     rows

@@ -65,7 +65,7 @@ fn a_refusal_names_the_field_and_changes_nothing() {
         (json!({"cmd": "get", "fields": ["speed"]}), "invalid", "fields[0] must be one of"),
         (json!({"cmd": "undo"}), "not_found", "no paint"),
         (json!({"cmd": "load", "scene": {"terrain": "map.png"}}), "invalid", "cannot name a file"),
-        (json!({"cmd": "load", "scene": {"spawn": [{"count": 9, "radius": 400}]}}), "limit", ""),
+        (json!({"cmd": "load", "scene": {"spawn": [{"count": 9, "radius": 400}]}}), "limit", "90%"),
         (json!({"cmd": "load", "scene": []}), "invalid", "an object"),
         (json!({"cmd": "load", "scene": {"state": []}}), "invalid", "an object"),
         (json!([1]), "invalid", "one JSON object"),
@@ -114,7 +114,11 @@ fn the_same_seed_and_commands_give_the_same_hash_at_any_thread_count() {
         let server = Home::new().serve(&["--paused", "--seed", seed, "--threads", threads]);
         let mut client = server.client();
         if with_refusal {
-            client.refused(json!({"cmd": "spawn", "count": 99, "radius": [300, 400]}), "limit", "");
+            client.refused(
+                json!({"cmd": "spawn", "count": 99, "radius": [300, 400]}),
+                "limit",
+                "90%",
+            );
         }
         client.cmd("reset");
         client.ok(json!({"cmd": "spawn", "count": 6000, "radius": [1, 2], "speed": 100}));

@@ -289,6 +289,7 @@ impl Client {
 
     #[track_caller]
     pub fn refused(&mut self, command: impl ToString, code: &str, words: &str) {
+        assert!(!words.is_empty(), "every message contains the empty string");
         let reply = self.ask(command);
         let message = reply["error"]["message"].as_str().unwrap_or_default();
         assert!(reply["error"]["code"] == code && message.contains(words), "{words:?}: {reply}");

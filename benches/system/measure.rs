@@ -1,4 +1,4 @@
-//! Clocks and meters.
+//! Measures time, CPU and memory.
 
 use std::{
     fs,
