@@ -35,6 +35,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         restitution: 1.0,
         collision: Collision::Momentum,
         background: Color(0xeadab8),
+        air: None,
         view: Vec::new(),
         time_scale: 1.0,
         paused: false,

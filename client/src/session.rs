@@ -18,10 +18,10 @@ use std::{
 };
 
 use ballpit_protocol::{
-    Command, CommandKind, ErrorCode, Refusal,
+    Command, CommandKind, ErrorCode, Refusal, air,
     identity::Player,
     image::TerrainImage,
-    reply::ReplyHeader,
+    reply::{Loaded, ReplyHeader},
     stream::{RoomSettings, Snapshot},
 };
 
@@ -179,6 +179,11 @@ impl Session {
     fn read_reply(&mut self, kind: CommandKind, text: &str) -> bool {
         let refusal =
             serde_json::from_str(text).and_then(|header: ReplyHeader| match header.error {
+                None if kind == CommandKind::Load => {
+                    let Loaded { air, .. } = serde_json::from_str(text)?;
+                    air.into_iter().for_each(|air| self.notify(Severity::Info, air::report(air)));
+                    Ok(None)
+                }
                 None => self.results.read(kind, text).map(|()| None),
                 refusal => Ok(refusal),
             });

@@ -92,7 +92,7 @@ fn load_scene_file(session: &mut Session, path: &Path, bytes: Option<Vec<u8>>) {
     let read = |wanted: &Path| {
         bytes.clone().filter(|_| path == wanted).map_or_else(|| fs::read(wanted), Ok)
     };
-    match scene_file::open(path, read) {
+    match scene_file::open(path, None, read) {
         Ok(opened) => {
             session.send(&Command::Load(Load::Scene { scene: Box::new(opened.scene) }));
         }

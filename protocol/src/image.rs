@@ -5,15 +5,13 @@ use std::{collections::BTreeMap, io::Cursor, ops::BitOr};
 use png::{ColorType, Transformations};
 
 use crate::{
-    Refusal,
+    Color, Refusal, air,
     limits::{MAX_TERRAIN_BYTES, MAX_TERRAIN_SIDE},
     paint::{Mask, TILE, TileKey},
 };
 
 /// A pixel with at least this alpha is solid.
 const SOLID_ALPHA: u8 = 128;
-/// In an image with no transparency, a pixel with every channel at least this is air.
-const NEAR_WHITE: u8 = 240;
 /// The side of a tile in px, which is also the number of bits in one word of a mask.
 const SIDE: usize = TILE as usize;
 /// Each pixel's bit in a word. A table vectorises on any processor, where a shift would not.
@@ -36,8 +34,9 @@ pub struct TerrainImage {
 }
 
 impl TerrainImage {
-    pub fn decode(png: &[u8]) -> Result<Self, Refusal> {
-        let mask = TerrainMask::scan(png)?;
+    /// `air` is the colour that the server took for air, which is its [`TerrainMask::air`].
+    pub fn decode(png: &[u8], air: Option<Color>) -> Result<Self, Refusal> {
+        let mask = TerrainMask::scan(png, air.unwrap_or(air::WHITE))?;
         let columns = mask.size[0].div_ceil(TILE) as usize;
         let (mut tiles, mut y) = (BTreeMap::new(), 0);
         let mut band: Vec<Option<Box<TilePixels>>> = vec![None; columns];
@@ -72,23 +71,38 @@ impl TerrainImage {
 pub struct TerrainMask {
     /// Width and height, in px.
     pub size: [u32; 2],
+    /// The colour that was taken for air, unless the image has transparency.
+    pub air: Option<Color>,
     /// Row by row, each of which starts a new word. The lowest bit is the leftmost pixel.
     words: Vec<u32>,
 }
 
 impl TerrainMask {
-    /// Refuses an image that has no air.
-    pub fn decode(png: &[u8]) -> Result<Self, Refusal> {
-        Some(Self::scan(png)?).filter(|mask| mask.air() > 0).ok_or_else(|| {
-            Refusal::invalid(
-                "the terrain has no air, so there is no room for a ball: make its background \
-                 transparent, or white in an image with no transparency",
-            )
-        })
+    /// In an image with no transparency, the colour `air` is air. It defaults to white, or else to
+    /// magenta if no pixel is white. An image that has no air is refused.
+    pub fn decode(png: &[u8], air: Option<Color>) -> Result<Self, Refusal> {
+        let mut mask = Self::scan(png, air.unwrap_or(air::WHITE))?;
+        if air.is_none() && mask.air.is_some() && mask.air_pixels() == 0 {
+            mask = Self::scan(png, air::MAGENTA)?;
+        }
+        if mask.air_pixels() > 0 {
+            return Ok(mask);
+        }
+        let advice =
+            "make its background transparent, or give that colour as --air or a scene's air";
+        Err(Refusal::invalid(match (mask.air, air) {
+            (None, _) => "the terrain has no air: make its background fully transparent".into(),
+            (_, None) => {
+                format!("the terrain has no air, since no pixel is white or magenta: {advice}")
+            }
+            (_, Some(air)) => {
+                format!("the terrain has no air, since no pixel is {}: {advice}", air::name(air))
+            }
+        }))
     }
 
-    fn scan(png: &[u8]) -> Result<Self, Refusal> {
-        let (mut words, mut opaque) = (Vec::new(), true);
+    fn scan(png: &[u8], air: Color) -> Result<Self, Refusal> {
+        let (mut words, mut opaque, key) = (Vec::new(), true, air.rgb());
         let size = read_rows(png, |row| {
             if opaque && row.iter().fold(u8::MAX, |all, pixel| all & pixel[3]) < u8::MAX {
                 // So alpha decides after all, and by that rule every row so far is solid.
@@ -97,15 +111,15 @@ impl TerrainMask {
                 opaque = false;
             }
             match opaque {
-                true => words.extend(pack(row, |[r, g, b, _]| r.min(g).min(b) < NEAR_WHITE)),
+                true => words.extend(pack(row, |[r, g, b, _]| !air::matches([r, g, b], key))),
                 false => words.extend(pack(row, |[.., alpha]| alpha >= SOLID_ALPHA)),
             }
         })?;
-        Ok(Self { size, words })
+        Ok(Self { size, air: opaque.then_some(air), words })
     }
 
     /// How many pixels are air.
-    pub fn air(&self) -> u32 {
+    pub fn air_pixels(&self) -> u32 {
         self.size[0] * self.size[1] - self.words.iter().map(|word| word.count_ones()).sum::<u32>()
     }
 

@@ -3,6 +3,7 @@
 //! Input is checked here, once, as it is parsed. This crate does no I/O and reads no clock.
 //! Start at [`command`] for the JSON interface and at [`stream`] for the binary one.
 
+pub mod air;
 pub mod ball;
 pub mod color;
 pub mod command;

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BallId, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref, cost::BYTES_PER_BALL,
-    identity::Player, words::words,
+    BallId, Color, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref,
+    cost::BYTES_PER_BALL, identity::Player, words::words,
 };
 
 /// The part that all replies share.
@@ -57,6 +57,7 @@ impl Reply {
 #[serde(untagged)]
 pub enum Body {
     Ids(Ids),
+    Loaded(Loaded),
     Balls(Balls),
     Stats(Box<Stats>),
     Players(Players),
@@ -72,6 +73,14 @@ pub enum Body {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ids {
     pub ids: Vec<BallId>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Loaded {
+    pub ids: Vec<BallId>,
+    /// The colour that was taken for air, if the scene's terrain has no transparency.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub air: Option<Color>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

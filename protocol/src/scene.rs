@@ -41,6 +41,10 @@ pub struct Scene {
     pub seed: Option<Seed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub terrain: Option<Terrain>,
+    /// The colour that is air in a terrain with no transparency. By default it is white, or else
+    /// magenta if no pixel is white.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub air: Option<Color>,
     /// Placed at the start and on each `reset`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub balls: Vec<ExactBall>,
@@ -66,6 +70,7 @@ impl Default for Scene {
             view: Vec::new(),
             seed: None,
             terrain: None,
+            air: None,
             balls: Vec::new(),
             spawn: Vec::new(),
             state: None,

@@ -119,10 +119,13 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
-/// The preset that a SCENE argument names, or none if it names a file.
-pub fn preset(argument: &Path) -> Result<Option<Preset>, Refusal> {
+/// The preset that a SCENE argument names, or none if it names a file. `air` is `--air`.
+pub fn preset(argument: &Path, air: Option<Color>) -> Result<Option<Preset>, Refusal> {
     if argument.extension().is_some() || argument.components().count() > 1 {
         return Ok(None);
+    }
+    if air.is_some() {
+        return Err(Refusal::invalid("--air goes with a .png or a scene file, not with a preset"));
     }
     argument.to_string_lossy().parse().map(Some).map_err(|must| {
         Refusal::invalid(format!("a scene that is not a .toml, .json or .png file {must}"))
@@ -138,13 +141,19 @@ pub struct Opened {
 }
 
 /// Opens a `.toml` or `.json` scene, or a `.png` as terrain, fetching each file through `read`.
-pub fn open(path: &Path, read: impl Fn(&Path) -> io::Result<Vec<u8>>) -> Result<Opened, Refusal> {
+/// If `air` is given, it takes the place of the scene's.
+pub fn open(
+    path: &Path,
+    air: Option<Color>,
+    read: impl Fn(&Path) -> io::Result<Vec<u8>>,
+) -> Result<Opened, Refusal> {
     let read = |path: &Path| {
         read(path)
             .map_err(|error| about(path, Refusal::invalid(format!("cannot read it: {error}"))))
     };
     let (scene, file) = if let Some(format) = Format::of(path) {
         let scene = format.parse(&read(path)?).map_err(|refusal| about(path, refusal))?;
+        let scene = Scene { air: air.or(scene.air), ..scene };
         let Some(Terrain::Path(name)) = &scene.terrain else {
             return Ok(Opened { scene, terrain_file: None });
         };
@@ -156,9 +165,10 @@ pub fn open(path: &Path, read: impl Fn(&Path) -> io::Result<Vec<u8>>) -> Result<
         return Err(about(path, Refusal::invalid("a scene is a .toml, .json or .png file")));
     };
     let png = read(&file)?;
-    let mask = TerrainMask::decode(&png).map_err(|refusal| about(&file, refusal))?;
+    let air = scene.as_ref().map_or(air, |scene| scene.air);
+    let mask = TerrainMask::decode(&png, air).map_err(|refusal| about(&file, refusal))?;
     let terrain = Some(Terrain::Png(png.into()));
-    let scene = Scene { terrain, ..scene.unwrap_or_else(|| around_terrain(&mask)) };
+    let scene = Scene { terrain, air, ..scene.unwrap_or_else(|| around_terrain(&mask)) };
     Ok(Opened { scene, terrain_file: Some((file, mask)) })
 }
 
@@ -169,7 +179,7 @@ pub fn about(path: &Path, refusal: Refusal) -> Refusal {
 
 /// The scene for a bare image: balls that suit its size, and cover about 2% of its air.
 fn around_terrain(mask: &TerrainMask) -> Scene {
-    let (air, [width, height]) = (f64::from(mask.air()), mask.size);
+    let (air, [width, height]) = (f64::from(mask.air_pixels()), mask.size);
     let radius = (f64::from(width.min(height)).min(air.sqrt()) / 90.0).max(1.0);
     let group = SpawnGroup {
         count: Some(Count(((0.006 * air / (radius * radius)) as u64).min(100))),

@@ -46,7 +46,7 @@ fn pixels(info: Info, samples: &[u8]) -> Vec<[u8; 4]> {
 
 /// Row by row.
 fn decoded((width, height): (u32, u32), file: &[u8]) -> Vec<[u8; 4]> {
-    let TerrainImage { tiles } = TerrainImage::decode(file).unwrap();
+    let TerrainImage { tiles } = TerrainImage::decode(file, None).unwrap();
     let pixel = |x: usize, y: usize| {
         let tile = tiles.get(&TileKey { x: (x / 32) as u8, y: (y / 32) as u8 });
         tile.map_or(AIR, |tile| tile[y % 32][x % 32])
@@ -74,15 +74,46 @@ fn near_white_is_air_only_where_nothing_is_transparent() {
 }
 
 #[test]
+fn air_is_the_given_colour_or_else_white_or_else_magenta() {
+    let [white, magenta, black] = [0xffffff, 0xff00ff, 0].map(|rgb| Some(Color(rgb)));
+    let (near_magenta, far_magenta) = ([240, 15, 250], [255, 16, 255]);
+    for (rgb, given, taken, solid_bits) in [
+        ([[0; 3], [255; 3], near_magenta], None, white, 0b101),
+        ([[0; 3], far_magenta, near_magenta], None, magenta, 0b011),
+        ([[15; 3], [255; 3], [0, 16, 0]], black, black, 0b110),
+        ([[0; 3], [255; 3], near_magenta], magenta, magenta, 0b011),
+    ] {
+        let file = encode(row(3, Rgb, Eight), rgb.as_flattened());
+        let (mask, key) = (TerrainMask::decode(&file, given).unwrap(), TileKey { x: 0, y: 0 });
+        assert_eq!((mask.air, mask.tile(key)[0]), (taken, solid_bits), "{rgb:?}");
+        // A window is told the colour that the server took.
+        let drawn = TerrainImage::decode(&file, mask.air).unwrap().tiles[&key][0];
+        assert!((0..3).all(|x| (drawn[x] != AIR) == (solid_bits >> x & 1 == 1)), "{rgb:?}");
+    }
+    let transparent = encode(row(2, GrayscaleAlpha, Eight), &[0, 255, 9, 0]);
+    let mask = TerrainMask::decode(&transparent, black).unwrap();
+    assert_eq!((mask.air, mask.tile(TileKey { x: 0, y: 0 })[0]), (None, 0b01));
+}
+
+#[test]
+fn an_image_without_the_air_colour_is_refused_with_that_colour() {
+    let file = encode(row(2, Grayscale, Eight), &[0, 99]);
+    for (air, words) in [(None, "white or magenta"), (Some(Color(0x87ceeb)), "#87ceeb")] {
+        let message = TerrainMask::decode(&file, air).unwrap_err().message;
+        assert!(message.contains(words) && message.contains("--air"), "{message}");
+    }
+}
+
+#[test]
 fn transparency_in_the_last_row_makes_the_white_above_it_solid() {
     let mut info = row(33, GrayscaleAlpha, Eight);
     info.height = 2;
     let file = encode(info, &[[[255, 255]; 33], [[255, 0]; 33]].concat().concat());
     let expected = [[grey(255); 33], [AIR; 33]].concat();
     assert_eq!(decoded((33, 2), &file), expected);
-    let mask = TerrainMask::decode(&file).unwrap();
+    let mask = TerrainMask::decode(&file, None).unwrap();
     let top_rows = [0, 1, 2].map(|x| mask.tile(TileKey { x, y: 0 })[0]);
-    assert_eq!((mask.air(), top_rows), (33, [u32::MAX, 1, 0]));
+    assert_eq!((mask.air_pixels(), top_rows), (33, [u32::MAX, 1, 0]));
 }
 
 #[test]
@@ -160,11 +191,13 @@ fn an_interlaced_image_is_put_back_in_order() {
 fn an_image_that_is_cut_short_or_is_no_png_says_so() {
     let file = encode(row(2, Grayscale, Eight), &[0, 255]);
     for length in 0..file.len() {
-        let refusal = TerrainImage::decode(&file[..length]).unwrap_err();
+        let refusal = TerrainImage::decode(&file[..length], None).unwrap_err();
         assert!(refusal.message.contains("not a whole, valid PNG"), "{length}: {refusal}");
     }
-    assert!(TerrainImage::decode(b"\xff\xd8\xff\xe0").unwrap_err().message.contains("a JPEG"));
-    let wide = TerrainImage::decode(&encode(row(8_193, Grayscale, Eight), &[0; 8_193]));
+    assert!(
+        TerrainImage::decode(b"\xff\xd8\xff\xe0", None).unwrap_err().message.contains("a JPEG")
+    );
+    let wide = TerrainImage::decode(&encode(row(8_193, Grayscale, Eight), &[0; 8_193]), None);
     assert_eq!(wide.unwrap_err().code, ErrorCode::Limit);
 }
 
@@ -245,7 +278,8 @@ fn a_mistake_is_told_with_its_line_and_what_would_be_right() {
         (Toml, "= 1\n", "= 0,5\n", 4, "in: restitution = 0,5"),
         (Json, "9.5", "NaN", 2, "[0.0, NaN]"),
         (Json, JSON, r#"{"state": {"paint": [{}]}}"#, 1, "state.paint[0].tile is missing"),
-        (Json, JSON, "", 1, "the file ends before"),
+        (Json, JSON, "", 1, "the file is empty"),
+        (Json, JSON, "{", 1, "the file ends before"),
         (Json, JSON, "[]", 1, "must be an object"),
         (Json, "1.0,", "1.0", 3, "expected `,`"),
         (Json, "}]", "}],", 5, "trailing comma"),
@@ -268,9 +302,9 @@ fn terrain_is_found_beside_the_scene_whatever_its_name() {
         _ => Err(io::ErrorKind::NotFound.into()),
     };
     for name in ["Meine Szenen/Hügel.TOML", "Meine Szenen/grüne Hügel.PNG"] {
-        let opened = scene_file::open(Path::new(name), read).unwrap();
+        let opened = scene_file::open(Path::new(name), None, read).unwrap();
         assert_eq!(opened.scene.terrain, Some(Terrain::Png(png.clone().into())));
     }
-    let missing = scene_file::open(Path::new("gone.json"), read).unwrap_err();
+    let missing = scene_file::open(Path::new("gone.json"), None, read).unwrap_err();
     assert!(missing.message.starts_with("gone.json: cannot read it"), "{missing}");
 }

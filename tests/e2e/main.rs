@@ -1,6 +1,7 @@
 //! End-to-end tests: the real executable, over real sockets on loopback.
 
 mod access;
+mod air;
 #[cfg(target_os = "linux")]
 mod as_root;
 mod browser;

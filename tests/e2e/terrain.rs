@@ -9,7 +9,7 @@ fn shelf(y: u32) -> Value {
 }
 
 /// Drops a ball of radius 10 at x 100, and gives the height of the surface that stops it.
-fn surface(client: &mut Client) -> f64 {
+pub fn surface(client: &mut Client) -> f64 {
     client.ok(json!({"cmd": "set", "restitution": 0}));
     client.ok(json!({"cmd": "remove", "all": true}));
     client.ok(json!({"cmd": "spawn", "balls": [{"x": 100, "y": 15, "radius": 10}]}));

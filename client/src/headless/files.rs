@@ -4,9 +4,9 @@ use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use ballpit_protocol::{
-    Command, Refusal,
+    Color, Command, Refusal, air,
     command::Load,
-    reply::Ids,
+    reply::Loaded,
     scene_file::{self, Format},
 };
 use clap::Args;
@@ -32,6 +32,9 @@ pub struct SaveOptions {
 pub struct LoadOptions {
     /// A preset (see `ballpit scenes`), a .toml or .json scene, or a .png to use as terrain
     scene: PathBuf,
+    /// The colour that is air in a PNG with no transparency [default: white, or else magenta]
+    #[arg(long, value_name = "COLOR", value_parser = air::parse_flag)]
+    air: Option<Color>,
     #[command(flatten)]
     server: ServerFlags,
 }
@@ -65,15 +68,20 @@ pub async fn save(
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn load(LoadOptions { scene: path, server }: LoadOptions) -> Result<ExitCode> {
-    let load = match scene_file::preset(&path)? {
+pub async fn load(LoadOptions { scene: path, air, server }: LoadOptions) -> Result<ExitCode> {
+    let load = match scene_file::preset(&path, air)? {
         Some(preset) => Load::Preset { preset },
-        None => Load::Scene { scene: scene_file::open(&path, |file| fs::read(file))?.scene.into() },
+        None => {
+            Load::Scene { scene: scene_file::open(&path, air, |file| fs::read(file))?.scene.into() }
+        }
     };
     let mut server = ServerConnection::open(&server.address(), Subprotocol::Json).await?;
     let loading = server.request(&Command::Load(load)).await;
-    let Ids { ids } = loading.with_context(|| format!("cannot load {}", path.display()))?;
+    let Loaded { ids, air } = loading.with_context(|| format!("cannot load {}", path.display()))?;
     server.close().await;
     tell(format_args!("loaded {}: {} balls", path.display(), ids.len()));
+    if let Some(air) = air {
+        tell(format_args!("{}", air::report(air)));
+    }
     Ok(ExitCode::SUCCESS)
 }

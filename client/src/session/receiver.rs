@@ -4,6 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
+    Color,
     image::TerrainImage,
     stream::{DecodeError, Snapshot, SnapshotDecoder, Update},
 };
@@ -28,8 +29,9 @@ pub struct ReceivedSnapshot {
 #[derive(Default)]
 pub struct StreamReceiver {
     decoder: SnapshotDecoder,
-    /// The last snapshot's terrain file, and its decoded image.
+    /// The last snapshot's terrain file and air colour, and the image that they give.
     png: Option<Arc<Bytes>>,
+    air: Option<Color>,
     terrain: Arc<TerrainImage>,
     bytes: u64,
     skipping: bool,
@@ -52,7 +54,7 @@ impl StreamReceiver {
             None => None,
             Some(Update::Welcome(player)) => Some(LinkEvent::Welcome(player)),
             Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) => {
-                let terrain = self.decode_terrain(&snapshot.terrain)?;
+                let terrain = self.decode_terrain(&snapshot)?;
                 Some(LinkEvent::Snapshot(ReceivedSnapshot {
                     snapshot,
                     terrain,
@@ -70,16 +72,14 @@ impl StreamReceiver {
         self.skipping = true;
     }
 
-    fn decode_terrain(
-        &mut self,
-        png: &Option<Arc<Bytes>>,
-    ) -> Result<Arc<TerrainImage>, Disconnect> {
+    fn decode_terrain(&mut self, snapshot: &Snapshot) -> Result<Arc<TerrainImage>, Disconnect> {
+        let (png, air) = (&snapshot.terrain, snapshot.settings.air);
         let same_file = png.as_ref().map(Arc::as_ptr) == self.png.as_ref().map(Arc::as_ptr);
-        if !same_file && *png != self.png {
-            let image = png.as_ref().map(|png| TerrainImage::decode(png)).transpose();
+        if air != self.air || (!same_file && *png != self.png) {
+            let image = png.as_ref().map(|png| TerrainImage::decode(png, air)).transpose();
             self.terrain = Arc::new(image.map_err(Disconnect::temporary)?.unwrap_or_default());
         }
-        self.png = png.clone();
+        (self.png, self.air) = (png.clone(), air);
         Ok(self.terrain.clone())
     }
 }

@@ -1,6 +1,6 @@
 use ballpit_protocol::{
-    Role,
-    command::{Energize, Reset},
+    Preset, Role,
+    command::{Energize, Load, Reset},
     stream::{Packet, SnapshotHistory},
 };
 
@@ -124,4 +124,15 @@ fn a_receiver_that_missed_messages_waits_for_the_next_greeting() {
     };
     assert_eq!(snapshots_in(&keyframe), 0);
     assert_eq!(snapshots_in(&[&greeting[..], &keyframe].concat()), 1);
+}
+
+#[test]
+fn loading_an_opaque_image_says_which_colour_is_air() {
+    let mut session = joined(Role::Host);
+    for body in [r#""ids":[]"#, r##""ids":[],"air":"#ff00ff""##] {
+        session.send(&Command::Load(Load::Preset { preset: Preset::Hills }));
+        session.handle(reply(&format!(r#"{{"ok":true,"tick":1,{body}}}"#), LATENCY));
+    }
+    let [notice] = notices(&session)[..] else { panic!("{:?}", notices(&session)) };
+    assert!(notice.starts_with("took magenta (#ff00ff) for air"), "{notice}");
 }

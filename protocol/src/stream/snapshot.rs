@@ -86,6 +86,8 @@ pub struct RoomSettings {
     pub restitution: f64,
     pub collision: Collision,
     pub background: Color,
+    /// The colour that is air, if the terrain has no transparency.
+    pub air: Option<Color>,
     pub view: Vec<Overlay>,
     pub time_scale: f64,
     pub paused: bool,

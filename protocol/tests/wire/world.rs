@@ -154,6 +154,7 @@ impl World {
             restitution: 1.0,
             collision: Collision::Momentum,
             background: Color(0),
+            air: None,
             view: Vec::new(),
             time_scale: 1.0,
             paused: self.tick % 70 > 60,

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use ballpit_protocol::{
-    Scene,
+    Color, Scene, air,
     image::TerrainMask,
     quantity::Seed,
     scene_file::{self, Opened},
@@ -35,7 +35,7 @@ impl FirstScene {
                 tracing::info!("carrying on from {}", path.display());
                 (path, Opened { terrain_file: saved_terrain_file(&options.scene, &scene), scene })
             }
-            None => (&options.scene, open_scene(&options.scene)?),
+            None => (&options.scene, open_scene(&options.scene, options.air)?),
         };
         let seed = options.seed.map(Seed).or(opened.scene.seed);
         let seed = seed.unwrap_or_else(|| Seed(rand::random_range(Seed::RANGE)));
@@ -43,22 +43,25 @@ impl FirstScene {
         let sandbox = DecodedScene::new(opened.scene, mask)
             .and_then(|scene| Sandbox::new(scene, seed, config))
             .map_err(|refusal| scene_file::about(source, refusal))?;
+        if let Some(air) = sandbox.air() {
+            tracing::info!("{}", air::report(air));
+        }
         Ok(Self { sandbox, state_file, terrain_file })
     }
 }
 
-fn open_scene(argument: &Path) -> Result<Opened> {
-    Ok(match scene_file::preset(argument)? {
+fn open_scene(argument: &Path, air: Option<Color>) -> Result<Opened> {
+    Ok(match scene_file::preset(argument, air)? {
         Some(preset) => Opened { scene: presets::scene(preset), terrain_file: None },
-        None => scene_file::open(argument, |path| fs::read(path))?,
+        None => scene_file::open(argument, air, |path| fs::read(path))?,
     })
 }
 
 /// The image that a restored sandbox goes on following: SCENE's, if that is still its terrain.
 fn saved_terrain_file(argument: &Path, restored: &Scene) -> Option<(PathBuf, TerrainMask)> {
-    let Opened { scene, terrain_file } = open_scene(argument).ok()?;
+    let Opened { scene, terrain_file } = open_scene(argument, restored.air).ok()?;
     let (file, mask) = terrain_file?;
-    if scene.terrain != restored.terrain {
+    if (&scene.terrain, scene.air) != (&restored.terrain, restored.air) {
         let file = file.display();
         tracing::warn!(
             "the saved terrain is not {file}, whose edits won't show: `ballpit load` it"

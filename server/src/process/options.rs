@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ballpit_protocol::{limits::MAX_BALLS, quantity::Seed};
+use ballpit_protocol::{Color, air, limits::MAX_BALLS, quantity::Seed};
 use clap::{Args, value_parser};
 
 use crate::{net::ListenOptions, relay::NatsOptions};
@@ -12,6 +12,9 @@ pub struct HostOptions {
     /// A preset (see `ballpit scenes`), a .toml or .json scene, or a .png to use as terrain
     #[arg(default_value = "playground")]
     pub scene: PathBuf,
+    /// The colour that is air in a PNG with no transparency [default: white, or else magenta]
+    #[arg(long, value_name = "COLOR", value_parser = air::parse_flag)]
+    pub air: Option<Color>,
     /// Start paused
     #[arg(long)]
     pub paused: bool,

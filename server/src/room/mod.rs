@@ -45,6 +45,7 @@ impl Room {
         metrics: Arc<Metrics>,
     ) -> Self {
         let watched = config.terrain_file.zip(sandbox.png().map(|png| (**png).clone()));
+        let air = sandbox.scene().air;
         let simulation = Simulation::new(sandbox, config.simulation);
         let status = Arc::new(RoomStatus::new(simulation.size(), Instant::now()));
         let feed = Feed::default();
@@ -59,7 +60,7 @@ impl Room {
             handle: RoomHandle::new(simulation.clone(), feed, status, reply_budget),
             autosave: config.save_target.map(|target| Autosave::start(target, simulation.clone())),
             _terrain_watcher: watched
-                .map(|(path, png)| TerrainWatcher::start(path, png, simulation.clone())),
+                .map(|(path, png)| TerrainWatcher::start(path, png, air, simulation.clone())),
             simulation,
         }
     }

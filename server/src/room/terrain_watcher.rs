@@ -12,6 +12,7 @@ use std::{
 };
 
 use anyhow::Result;
+use ballpit_protocol::{Color, air};
 use bytes::Bytes;
 
 use crate::{sandbox::ImageLayer, simulation::SimulationHandle};
@@ -26,8 +27,13 @@ pub struct TerrainWatcher {
 }
 
 impl TerrainWatcher {
-    /// `shown` is the image that the sandbox has now.
-    pub fn start(path: PathBuf, mut shown: Bytes, simulation: SimulationHandle) -> Self {
+    /// `shown` is the image that the sandbox has now, and `air` is its scene's.
+    pub fn start(
+        path: PathBuf,
+        mut shown: Bytes,
+        air: Option<Color>,
+        simulation: SimulationHandle,
+    ) -> Self {
         let (stop, stopped) = mpsc::channel();
         thread::spawn(move || {
             // The first poll reads the file, which may have been saved again since the start.
@@ -40,7 +46,7 @@ impl TerrainWatcher {
                 thread::sleep(SETTLE);
                 if version(&path) == current {
                     seen = current;
-                    if let Err(error) = reload(&path, &mut shown, &simulation) {
+                    if let Err(error) = reload(&path, &mut shown, air, &simulation) {
                         tracing::warn!("keeping the old terrain: {}: {error}", path.display());
                     }
                 }
@@ -56,13 +62,19 @@ fn version(path: &Path) -> Option<(u64, SystemTime)> {
     Some((metadata.len(), metadata.modified().ok()?))
 }
 
-fn reload(path: &Path, shown: &mut Bytes, simulation: &SimulationHandle) -> Result<()> {
+fn reload(
+    path: &Path,
+    shown: &mut Bytes,
+    air: Option<Color>,
+    simulation: &SimulationHandle,
+) -> Result<()> {
     let png = Bytes::from(fs::read(path)?);
     if png != *shown {
-        let image = ImageLayer::new(png.clone(), None)?;
+        let image = ImageLayer::new(png.clone(), air, None)?;
+        let report = image.mask.air.map(|air| format!(", and {}", air::report(air)));
         simulation.call(|sim| sim.reload_image(image)).blocking_recv()??;
         *shown = png;
-        tracing::info!("reloaded the terrain");
+        tracing::info!("reloaded the terrain{}", report.unwrap_or_default());
     }
     Ok(())
 }

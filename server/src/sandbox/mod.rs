@@ -75,7 +75,7 @@ impl DecodedScene {
     pub fn new(mut scene: Scene, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
         let image = match scene.terrain.take() {
             None => None,
-            Some(Terrain::Png(png)) => Some(ImageLayer::new(png, mask)?),
+            Some(Terrain::Png(png)) => Some(ImageLayer::new(png, scene.air, mask)?),
             Some(Terrain::Path(_)) => return Err(Refusal::invalid("terrain must be embedded")),
         };
         Ok(Self { scene, image })
@@ -309,6 +309,11 @@ impl Sandbox {
 
     pub fn png(&self) -> Option<&Arc<Bytes>> {
         self.terrain.image.as_ref().map(|image| &image.png)
+    }
+
+    /// The colour that was taken for air, if the terrain image has no transparency.
+    pub fn air(&self) -> Option<Color> {
+        self.terrain.image.as_ref()?.mask.air
     }
 
     pub fn paint(&self) -> &Paint {

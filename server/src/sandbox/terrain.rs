@@ -4,7 +4,7 @@ use std::{array, sync::Arc};
 
 use ballpit_physics::{Settings, Tile, Workers, World};
 use ballpit_protocol::{
-    PlayerId, Refusal,
+    Color, PlayerId, Refusal,
     image::TerrainMask,
     limits::MAX_TERRAIN_SIDE,
     paint::{Ink, Mark, Mask, TILE, TileKey},
@@ -24,9 +24,9 @@ pub struct ImageLayer {
 }
 
 impl ImageLayer {
-    /// Decodes `png`, unless its `mask` is known already.
-    pub fn new(png: Bytes, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
-        let mask = mask.map_or_else(|| TerrainMask::decode(&png), Ok)?;
+    /// Decodes `png` with the scene's `air`, unless its `mask` is known already.
+    pub fn new(png: Bytes, air: Option<Color>, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
+        let mask = mask.map_or_else(|| TerrainMask::decode(&png, air), Ok)?;
         Ok(Self { png: Arc::new(png), mask })
     }
 }

@@ -6,7 +6,7 @@ use ballpit_protocol::{
     BallId, Command, PlayerId, Refusal, Role,
     ball::Field,
     command::{Get, Load},
-    reply::{Balls, Body, Ids, Invites, Players, Saved},
+    reply::{Balls, Body, Ids, Invites, Loaded, Players, Saved},
 };
 
 use super::state::Simulation;
@@ -112,7 +112,7 @@ fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Outcome, Refusal>
     // Saved work goes on from here, and is offered again if the window closes on it.
     sim.saved_edits = sim.edits;
     sim.edits += u64::from(is_saved_work);
-    Ok(ids(loaded))
+    Ok(reply(Body::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
 }
 
 fn save(sim: &mut Simulation, by: Caller) -> Outcome {

@@ -177,6 +177,7 @@ impl Simulation {
             restitution: scene.restitution.0,
             collision: scene.collision,
             background: scene.background,
+            air: sandbox.air(),
             view: scene.view.clone(),
             time_scale: sandbox.config().time_scale.0,
             paused: clock.is_paused(),

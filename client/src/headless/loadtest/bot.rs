@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     BallId, Refusal,
-    stream::{SnapshotDecoder, Update},
+    stream::{DecodeError, SnapshotDecoder, Update},
 };
 use futures_util::{SinkExt, StreamExt};
 use tokio::{
@@ -60,6 +60,15 @@ pub enum Failure {
     Decode,
 }
 
+impl From<DecodeError> for Failure {
+    fn from(error: DecodeError) -> Self {
+        match error {
+            DecodeError::OtherRelease(_) => Self::Connect(error.to_string()),
+            _ => Self::Decode,
+        }
+    }
+}
+
 /// The state of a bot that decodes the stream. Only such a bot sends commands.
 #[derive(Default)]
 struct Decoding {
@@ -96,7 +105,8 @@ pub async fn run(
     };
     let failure = bot.measure(plan.commands, &mut phase).await.err();
     let _ = time::timeout(LAST_REPLIES, bot.socket.close(None)).await;
-    let mut result = BotResult { connected: true, decoded: plan.decodes, failure, ..bot.result };
+    let connected = !matches!(failure, Some(Failure::Connect(_)));
+    let mut result = BotResult { connected, decoded: plan.decodes, failure, ..bot.result };
     if let Some(decoding) = bot.decoding {
         decoding.tracker.finish(&mut result);
     }
@@ -161,7 +171,7 @@ impl Bot {
                 self.result.snapshots += u64::from(SnapshotDecoder::ends_snapshot(&chunk));
                 if let Some(Decoding { decoder, tracker }) = decoding
                     && let Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) =
-                        decoder.receive(&chunk).map_err(|_| Failure::Decode)?
+                        decoder.receive(&chunk)?
                 {
                     tracker.handle_snapshot(&snapshot, Instant::now());
                 }
