@@ -13,7 +13,7 @@ use std::{
 
 use anyhow::{Error, Result};
 use ballpit_client::{
-    headless::{Remote, Task, tell},
+    headless::{HeadlessCommand, ServerArgs, tell},
     window,
 };
 use ballpit_server::{
@@ -39,7 +39,7 @@ enum Command {
     /// Open a window on a running sandbox
     Join {
         #[command(flatten)]
-        server: Remote,
+        server: ServerArgs,
         /// Simulate a link that adds this much to each round trip
         #[arg(long, value_name = "MS", default_value_t = 0)]
         lag: u16,
@@ -48,7 +48,7 @@ enum Command {
         jitter: u16,
     },
     #[command(flatten)]
-    Headless(Task),
+    Headless(HeadlessCommand),
     /// Serve more clients of a host that was started with --nats
     Relay(RelayOptions),
     /// List the presets, or print one as a scene file to start from

@@ -20,7 +20,7 @@ use clap::{Args, Subcommand};
 use crate::address::{Address, DEFAULT_URL};
 
 #[derive(Subcommand)]
-pub enum Task {
+pub enum HeadlessCommand {
     /// Send commands to a sandbox, and print its replies
     #[command(after_help = send::EXAMPLES)]
     Send(send::Options),
@@ -44,7 +44,7 @@ pub fn tell(line: Arguments) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
-impl Task {
+impl HeadlessCommand {
     pub fn run(self, replace_file: ReplaceFile) -> Result<ExitCode> {
         let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
         match self {
@@ -84,7 +84,7 @@ impl ServerFlags {
 
 /// The server flags of a command with no argument of its own, whose URL needs no flag.
 #[derive(Args)]
-pub struct Remote {
+pub struct ServerArgs {
     /// The same as --url
     #[arg(value_name = "URL", conflicts_with = "url")]
     bare_url: Option<Address>,
@@ -92,7 +92,7 @@ pub struct Remote {
     flags: ServerFlags,
 }
 
-impl Remote {
+impl ServerArgs {
     pub fn address(self) -> Address {
         ServerFlags { url: self.bare_url.unwrap_or(self.flags.url), ..self.flags }.address()
     }

@@ -33,7 +33,7 @@ use self::{
     bot::{BotPlan, Phase},
     report::{OwnLoad, Report},
 };
-use super::{Remote, connection::ServerConnection};
+use super::{ServerArgs, connection::ServerConnection};
 use crate::{address::Address, socket::Subprotocol};
 
 /// How many balls all clients together decode for each snapshot. With more, the load test would be
@@ -48,7 +48,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
-    server: Remote,
+    server: ServerArgs,
     /// How many to connect
     #[arg(long, value_name = "N", default_value_t = 100)]
     #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]

@@ -20,7 +20,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use self::table::Output;
 use super::{
-    Remote,
+    ServerArgs,
     connection::{ServerConnection, parse},
 };
 use crate::socket::Subprotocol;
@@ -37,7 +37,7 @@ const DEFAULT_STATS_RATE: Hertz = Hertz(10.0);
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
-    server: Remote,
+    server: ServerArgs,
     /// Print these exact values instead: id, x, y, vx, vy, radius, mass, drag, color, near_terrain
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     fields: Vec<Field>,
