@@ -10,7 +10,7 @@ use serde::{
 
 use crate::{
     BallId, Color,
-    quantity::{Coordinate, Count, Drag, Mass, Radius, Speed, Velocity},
+    quantity::{Angle, Coordinate, Count, Drag, Mass, Radius, Speed, Spin, Velocity},
     words::words,
 };
 
@@ -22,6 +22,8 @@ words! {
         Y = "y",
         Vx = "vx",
         Vy = "vy",
+        Angle = "angle",
+        Spin = "spin",
         Radius = "radius",
         Mass = "mass",
         Drag = "drag",
@@ -54,8 +56,10 @@ sparse! {
         y: Coordinate,
         vx: Velocity,
         vy: Velocity,
+        angle: Angle,
+        spin: Spin,
         radius: Radius,
-        /// The radius squared, by default.
+        /// The default is the radius squared.
         mass: Mass,
         drag: Drag,
         color: Color,
@@ -81,21 +85,23 @@ impl TryFrom<BallFields> for ExactBall {
 sparse! {
     /// Balls whose properties are drawn at random. A random position lands on a free spot.
     SpawnGroup {
-        /// 1 by default.
+        /// The default is 1.
         count: Count,
         x: Choice<Coordinate>,
         y: Choice<Coordinate>,
         vx: Choice<Velocity>,
         vy: Choice<Velocity>,
-        /// In a random direction, on top of `vx` and `vy`.
+        /// A speed in a random direction, which is added to `vx` and `vy`.
         speed: Choice<Speed>,
+        angle: Choice<Angle>,
+        spin: Choice<Spin>,
         radius: Choice<Radius>,
         mass: Choice<Mass>,
         drag: Choice<Drag>,
         color: Choice<Color>,
-        /// Ignored, so that a row of `get` is a valid group.
+        /// This is ignored, so that a row of `get` is a valid group.
         id: BallId,
-        /// Ignored likewise.
+        /// This is ignored, as `id` is.
         near_terrain: bool,
     }
 }
@@ -112,7 +118,7 @@ impl SpawnGroup {
 pub enum Choice<T> {
     Value(T),
     Range(T, T),
-    /// Never empty.
+    /// The list is never empty.
     OneOf {
         one_of: Vec<T>,
     },

@@ -6,13 +6,13 @@ use bytemuck::{Pod, Zeroable};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-/// `0xrrggbb`.
+/// A colour as `0xrrggbb`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Color(pub u32);
 
 impl Color {
-    /// For balls and players that were given no colour.
+    /// The colours for balls and players that were given no colour.
     pub const PALETTE: [Self; 8] = [
         Self(0xe4572e),
         Self(0x2e86de),
@@ -28,7 +28,7 @@ impl Color {
         Self(u32::from_be_bytes([0, r, g, b]))
     }
 
-    /// Not `format!`, which would be a tenth of the time of a large `get`.
+    /// This avoids `format!`, which would be a tenth of the time of a large `get`.
     fn hex(self) -> [u8; 7] {
         let digit = |place: usize| b"0123456789abcdef"[(self.0 >> (24 - 4 * place)) as usize % 16];
         std::array::from_fn(|place| if place == 0 { b'#' } else { digit(place) })

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 /// About the length of a ball with every field, in JSON.
-pub(crate) const BYTES_PER_BALL: usize = 220;
+pub(crate) const BYTES_PER_BALL: usize = 260;
 /// About the length of an id, of a player and of a mark of paint, in JSON.
 const BYTES_PER_ID: usize = 8;
 const BYTES_PER_PLAYER: usize = 100;

@@ -1,4 +1,4 @@
-//! What things and people are called.
+//! Ids, roles and names.
 
 use std::fmt;
 
@@ -25,15 +25,15 @@ macro_rules! counter {
 }
 
 counter! {
-    /// Never reused while a server runs.
+    /// A ball's id, which is never reused while a server runs.
     BallId
 }
 counter! {
-    /// Steps of 1/60 s since the server started.
+    /// A count of the steps of 1/60 s since the server started.
     Tick
 }
 counter! {
-    /// One connection.
+    /// The id of a player. Each connection is a player of its own.
     PlayerId
 }
 

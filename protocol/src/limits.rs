@@ -9,13 +9,13 @@ use crate::Refusal;
 pub const TICKS_PER_SECOND: u32 = 60;
 pub const DEFAULT_PORT: u16 = 7878;
 
-/// In px/s. Faster balls are slowed to it.
+/// The speed limit, in px/s. Faster balls are slowed to it.
 pub const MAX_SPEED: f64 = 10_000.0;
-/// In px/s².
+/// The strongest gravity, in px/s².
 pub const MAX_GRAVITY: f64 = 100_000.0;
-/// In px, of the world, and of the sky above an open top.
+/// The largest side of the world, and the height of the sky above an open top, in px.
 pub const MAX_WORLD_SIDE: f64 = 65_536.0;
-/// In px, of a terrain image and of the area that can be painted.
+/// The largest side of a terrain image, and of the area that can be painted, in px.
 pub const MAX_TERRAIN_SIDE: u32 = 8_192;
 /// The most that `--max-balls` may be, and so the most that a client will allocate for.
 pub const MAX_BALLS: usize = 1_000_000;
@@ -33,7 +33,7 @@ pub const UNDO_DEPTH: usize = 100;
 pub const MAX_PAINT_MARKS: usize = 400_000;
 
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-/// Large enough to load whatever `save` wrote, at the default `--max-balls`.
+/// This is large enough to load whatever `save` wrote, at the default `--max-balls`.
 pub const MAX_HOST_MESSAGE_BYTES: usize = 256 << 20;
 /// A terrain file has to leave room in a saved scene for the balls and the paint.
 pub const MAX_TERRAIN_BYTES: usize = 80 << 20;

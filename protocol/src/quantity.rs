@@ -37,29 +37,39 @@ macro_rules! quantities {
 }
 
 quantities! {
-    /// In px. A pointer may stray outside the largest world.
+    /// A position along one axis, in px. A pointer may stray outside the largest world.
     Coordinate(f64) in -2.0 * MAX_WORLD_SIDE..=2.0 * MAX_WORLD_SIDE;
-    /// Along one axis, in px/s. A ball that is faster than the speed limit is slowed to it.
+    /// A velocity along one axis, in px/s. A ball faster than the speed limit is slowed to it.
     Velocity(f64) in -1e12..=1e12;
-    /// In px/s.
+    /// An angle in radians, clockwise on the screen, whole turns included. At the ends of its range
+    /// a tick's turning is lost in rounding, so no ball can turn out of it.
+    Angle(f64) in -1e20..=1e20;
+    /// An angular velocity in rad/s, clockwise on the screen. A ball whose rim is faster than the
+    /// speed limit is slowed to it.
+    Spin(f64) in -1e12..=1e12;
+    /// A speed in px/s.
     Speed(f64) in 0.0..=MAX_SPEED;
-    /// Of a ball or a brush, in px.
+    /// The radius of a ball or a brush, in px.
     Radius(f64) in 0.5..=512.0;
     /// How far an explosion or a removal reaches, in px.
     Reach(f64) in 0.0..=4.0 * MAX_WORLD_SIDE;
     Mass(f64) in 1e-6..=1e12;
-    /// In 1/s: speed decays as e^(−drag·t).
+    /// A rate in 1/s: speed decays as e^(−drag·t).
     Drag(f64) in 0.0..=1_000.0;
     Restitution(f64) in 0.0..=1.0;
+    /// Coulomb's coefficient of friction.
+    Friction(f64) in 0.0..=10.0;
+    /// A contact resists turning with a torque of up to this × radius × load.
+    RollingFriction(f64) in 0.0..=1.0;
     TimeScale(f64) in 0.01..=16.0;
-    /// Of the world, in px.
+    /// The width or the height of the world, in px.
     Side(f64) in 1.0..=MAX_WORLD_SIDE;
-    /// Events a second; 0 for none.
+    /// A rate in events a second, where 0 means none.
     Hertz(f64) in 0.0..=1_000.0;
-    /// The server's own limit on balls applies on top.
+    /// A number of balls. The server's `--max-balls` also applies.
     Count(u64) in 0..=u64::MAX;
     Ticks(u64) in 1..=3_600;
-    /// TOML's integers are signed.
+    /// A seed for the random numbers. It has 63 bits, because TOML's integers are signed.
     Seed(u64) in 0..=i64::MAX as u64;
     /// A column or row of 32 px tiles.
     TileIndex(u64) in 0..=MAX_TERRAIN_SIDE as u64 / 32 - 1;
@@ -129,7 +139,7 @@ impl<N: Number> de::Visitor<'_> for Within<N> {
     }
 }
 
-/// `[x, y]` in px/s².
+/// An acceleration `[x, y]`, in px/s².
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<f64>")]
 #[schemars(with = "[f64; 2]")]

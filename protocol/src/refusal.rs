@@ -14,8 +14,7 @@ words! {
         Forbidden = "forbidden",
         Limit = "limit",
         RateLimited = "rate_limited",
-        /// Only from a relay that has lost its host. The message says whether the command may
-        /// have applied.
+        /// A relay has lost its host. The message says whether the command may have applied.
         Unavailable = "unavailable",
     }
 }

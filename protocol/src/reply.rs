@@ -112,23 +112,23 @@ pub struct Invite {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
-    /// Simulated seconds: the tick divided by 60.
+    /// Simulated seconds. That is the tick divided by 60, less any time that the engine slowed.
     pub time: f64,
     pub balls: usize,
     pub clients: usize,
     pub paused: bool,
     pub kinetic_energy: f64,
-    /// Zero at the walls that gravity points to.
+    /// This is zero at the walls that gravity points to.
     pub potential_energy: f64,
     pub momentum: [f64; 2],
     pub wall_impulse: WallImpulse,
-    /// Of every ball's state, as 16 hex digits.
+    /// A hash of every ball's state, as 16 hex digits.
     pub hash: String,
     pub step_ms: StepTime,
     pub speeds: Speeds,
 }
 
-/// Running totals since the scene was loaded.
+/// The impulse that each wall has taken since the scene was loaded.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct WallImpulse {
     pub left: f64,
@@ -137,7 +137,7 @@ pub struct WallImpulse {
     pub bottom: f64,
 }
 
-/// Over the last ten simulated seconds.
+/// How many ms a tick took to compute, over the last 60 ticks.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct StepTime {
     pub mean: f64,
@@ -147,7 +147,7 @@ pub struct StepTime {
 /// A histogram of the balls' speeds, from zero up.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Speeds {
-    /// In px/s.
+    /// The width of each bin, in px/s.
     pub bin_width: f64,
     pub counts: Vec<u32>,
     /// What Maxwell-Boltzmann expects in each bin, for these masses at this temperature.

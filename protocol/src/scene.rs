@@ -11,32 +11,34 @@ use crate::{
     Color, CommandKind,
     ball::{ExactBall, SpawnGroup},
     paint::SavedMark,
-    quantity::{Gravity, Restitution, Seed, Side, TimeScale},
+    quantity::{Friction, Gravity, Restitution, RollingFriction, Seed, Side, TimeScale},
     words::words,
 };
 
-/// In px, of a scene that has no terrain and gives no size.
+/// The size in px of a scene that has no terrain and gives no size.
 pub const DEFAULT_SIZE: [f64; 2] = [1280.0, 720.0];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scene {
     pub version: Version,
-    /// The terrain's by default, else 1280.
+    /// The default is the terrain's width, or else 1280.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub width: Option<Side>,
-    /// The terrain's by default, else 720.
+    /// The default is the terrain's height, or else 720.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<Side>,
     pub top: Top,
     pub gravity: Gravity,
     pub restitution: Restitution,
+    pub friction: Friction,
+    pub rolling_friction: RollingFriction,
     pub collision: Collision,
     pub background: Color,
     /// Overlays that start switched on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub view: Vec<Overlay>,
-    /// Random by default.
+    /// The seed of the first placement, which is random by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<Seed>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,10 +47,10 @@ pub struct Scene {
     /// magenta if no pixel is white.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub air: Option<Color>,
-    /// Placed at the start and on each `reset`.
+    /// These balls are placed at the start and on each `reset`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub balls: Vec<ExactBall>,
-    /// Likewise.
+    /// These groups are placed after `balls`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spawn: Vec<SpawnGroup>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +67,8 @@ impl Default for Scene {
             top: Top::Closed,
             gravity: Gravity([0.0, 500.0]),
             restitution: Restitution(0.9),
+            friction: Friction(0.0),
+            rolling_friction: RollingFriction(0.0),
             collision: Collision::Momentum,
             background: Color(0xeadab8),
             view: Vec::new(),
@@ -84,22 +88,26 @@ impl Default for Scene {
 pub struct State {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_scale: Option<TimeScale>,
-    /// Present if the host had restricted what players may do.
+    /// This is present if the host had restricted what players may do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allow: Option<Vec<CommandKind>>,
-    /// Used at the start in place of the scene's `balls` and `spawn`.
+    /// These balls are used at the start, in place of the scene's `balls` and `spawn`.
     pub balls: Vec<ExactBall>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paint: Vec<SavedMark>,
+    /// The random generator and the solver's state, with which the world goes on exactly as it
+    /// would have. Its format is private to one release, and what does not fit is ignored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<String>,
 }
 
-/// Of the scene format.
+/// The version of the scene format. Each has only added keys, so an older file needs no migration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
-pub struct Version(u32);
+pub struct Version(pub u32);
 
 impl Version {
-    pub const CURRENT: Self = Self(1);
+    pub const CURRENT: Self = Self(2);
 }
 
 impl TryFrom<f64> for Version {
@@ -108,11 +116,11 @@ impl TryFrom<f64> for Version {
     fn try_from(version: f64) -> Result<Self, String> {
         let known = f64::from(Self::CURRENT.0);
         match version {
-            _ if version == known => Ok(Self::CURRENT),
+            _ if (1.0..=known).contains(&version) && version.fract() == 0.0 => Ok(Self::CURRENT),
             _ if version > known => Err(format!(
-                "must be {known}, got {version}: a newer Ballpit wrote this, so upgrade to open it"
+                "must be at most {known}, got {version}: a newer Ballpit wrote this, so upgrade to open it"
             )),
-            _ => Err(format!("must be {known}, got {version}")),
+            _ => Err(format!("must be a whole number from 1 to {known}, got {version}")),
         }
     }
 }
@@ -127,7 +135,7 @@ words! {
 
 words! {
     Collision {
-        /// Mass-weighted, along the normal.
+        /// The two push each other along the normal, weighted by mass.
         Momentum = "momentum",
         /// The two exchange whole velocities.
         Swap = "swap",
@@ -156,6 +164,7 @@ words! {
         Cradle = "cradle",
         Galton = "galton",
         Brownian = "brownian",
+        Hourglass = "hourglass",
     }
 }
 
@@ -170,6 +179,7 @@ impl Preset {
             Self::Cradle => "Newton's cradle passes a blow along a row",
             Self::Galton => "Pegs sort falling balls into a bell curve",
             Self::Brownian => "Small balls jostle a large one about",
+            Self::Hourglass => "Sand with friction runs through a neck and builds a cone",
         }
     }
 }
@@ -200,7 +210,7 @@ impl TryFrom<String> for Terrain {
 }
 
 impl Terrain {
-    /// As a scene file writes it.
+    /// The path or the URL, as a scene file has it.
     pub fn to_text(&self) -> String {
         match self {
             Self::Path(path) => path.clone(),

@@ -29,7 +29,7 @@ pub fn schema() -> Schema {
         forms.iter_mut().for_each(narrow);
         definitions[name] = json!({ "anyOf": forms });
     }
-    // Those that `forms` has written out in place.
+    // This drops the definitions that `forms` has written out in place.
     let text = json!([parts, definitions]).to_string();
     definitions.retain(|name, _| text.contains(&format!("\"#/$defs/{name}\"")));
     json_schema!({
@@ -77,7 +77,8 @@ fn narrow_values(definitions: &mut Definitions) {
     for axis in ["x", "y"] {
         ball["properties"][axis] = json!({ "$ref": "#/$defs/Coordinate" });
     }
-    definitions["Version"] = json!({ "const": Version::CURRENT });
+    definitions["Version"] =
+        json!({ "type": "integer", "minimum": 1, "maximum": Version::CURRENT });
     definitions["Gravity"]["items"] =
         json!({ "type": "number", "minimum": -MAX_GRAVITY, "maximum": MAX_GRAVITY });
 }

@@ -244,6 +244,30 @@ def galton() -> Canvas:
     return c
 
 
+def hourglass() -> Canvas:
+    c = Canvas("hourglass", 640, 800)
+    middle, neck, top, bottom = c.width / 2, 400, 44, 756
+
+    # Half the glass's inner width at each height: a neck for ten grains abreast, which is too
+    # wide for them to arch over, and funnels that are steeper than sand can stand on.
+    aside, along = np.abs(c.x - middle), np.abs(c.y - neck)
+    flare = 1.15 * np.hypot(along, 14) - 16
+    half_width = 19 + 255 * np.tanh((flare / 255) ** 1.5) ** (1 / 1.5)
+    inside = (aside - half_width) / np.hypot(1, np.gradient(half_width, axis=0))
+    glass = common(np.abs(inside - 4) - 4, top - c.y, c.y - bottom)
+    c.fill(glass, "#8fc7dd")
+    c.fill(common(glass, 5 - inside), "#d9f1f8")
+
+    for side in (-1, 1):
+        post = middle + side * 300
+        c.body(c.line((post, top), (post, bottom), 6), "#9c6238", 4)
+    for y in (top - 14, bottom + 14):
+        plank = c.line((22, y), (c.width - 22, y), 14)
+        c.fill(plank, "#9c6238")
+        c.body(plank + 2, "#c98a4e", 5)
+    return c
+
+
 if __name__ == "__main__":
-    for draw in (playground, hills, galton):
+    for draw in (playground, hills, galton, hourglass):
         draw().save()

@@ -11,7 +11,8 @@ use crate::{
     limits::{MAX_BALLS, MAX_PAINT_MARKS},
     paint::TILE,
     quantity::{
-        Coordinate, Gravity, Hertz, Radius, Reach, Restitution, Seed, Speed, Ticks, TimeScale,
+        Coordinate, Friction, Gravity, Hertz, Radius, Reach, Restitution, RollingFriction, Seed,
+        Speed, Ticks, TimeScale,
     },
     scene::Collision,
 };
@@ -51,7 +52,7 @@ impl Energize {
 
 sparse! {
     Reset {
-        /// A new random one by default.
+        /// The default is a new random seed.
         seed: Seed,
     }
 }
@@ -109,7 +110,7 @@ pub struct Explode {
     pub y: Coordinate,
     #[serde(default = "Explode::default_radius")]
     pub radius: Reach,
-    /// Added at the centre, and half of it at the rim.
+    /// This speed is added at the centre, and half of it at the rim.
     #[serde(default = "Explode::default_speed")]
     pub speed: Speed,
 }
@@ -131,7 +132,7 @@ pub struct Stroke {
     pub points: Vec<[Coordinate; 2]>,
     #[serde(default = "Stroke::default_radius")]
     pub radius: Radius,
-    /// False erases.
+    /// If this is false, the stroke erases.
     #[serde(default = "Stroke::default_solid")]
     pub solid: bool,
     #[serde(default = "Stroke::default_color")]
@@ -184,6 +185,8 @@ sparse! {
     Set {
         gravity: Gravity,
         restitution: Restitution,
+        friction: Friction,
+        rolling_friction: RollingFriction,
         collision: Collision,
         time_scale: TimeScale,
         /// The commands that players may use.
@@ -193,7 +196,7 @@ sparse! {
 
 sparse! {
     Step {
-        /// 1 by default.
+        /// The default is 1.
         ticks: Ticks,
     }
 }
@@ -207,16 +210,16 @@ pub enum Load {
 
 sparse! {
     Get {
-        /// All by default.
+        /// The default is every ball.
         ids: Vec<BallId>,
-        /// All by default.
+        /// The default is every field.
         fields: Vec<Field>,
     }
 }
 
 sparse! {
     Subscribe {
-        /// 0 stops. Every snapshot by default.
+        /// A rate of 0 ends the subscription. The default is an event for every snapshot.
         hz: Hertz,
         ids: Vec<BallId>,
         fields: Vec<Field>,

@@ -25,6 +25,12 @@ pub struct Ball {
 }
 
 impl Ball {
+    /// The same ball with its velocity and its spin slowed to their limits, as a world takes it.
+    #[must_use]
+    pub fn capped(self) -> Self {
+        Self { velocity: capped(self.velocity), spin: capped_spin(self.spin, self.radius), ..self }
+    }
+
     /// Its kinetic energy, that of its spin included.
     #[inline]
     pub fn kinetic_energy(&self) -> f64 {

@@ -6,7 +6,7 @@ use ballpit_physics::{Ball, World, WorldCopy};
 use ballpit_protocol::{
     BallId, Color, ErrorCode, Refusal,
     ball::{BallFields, Field},
-    stream::{BallInfo, Flags, Poses, quantise},
+    stream::{BallInfo, Flags, Poses, quantise, quantise_angle},
 };
 use glam::DVec2;
 
@@ -80,9 +80,13 @@ impl Balls {
     }
 
     /// Fills an empty world with saved balls, exactly as they were.
-    pub fn restore(&mut self, saved: &NewBalls) -> Result<Vec<BallId>, Refusal> {
+    pub fn restore(
+        &mut self,
+        saved: &NewBalls,
+        solver_state: Option<&[u8]>,
+    ) -> Result<Vec<BallId>, Refusal> {
         let balls: Vec<Ball> = saved.placements.iter().map(|placement| placement.ball).collect();
-        self.world.restore(&balls, None).map_err(Refusal::limit)?;
+        self.world.restore(&balls, solver_state).map_err(Refusal::limit)?;
         Ok(self.assign_ids(saved))
     }
 
@@ -135,12 +139,13 @@ impl Balls {
         Ok(())
     }
 
-    /// Runs one tick, with each ball in `grabs` pulled toward its point.
-    pub fn step(&mut self, grabs: impl Iterator<Item = (BallId, DVec2)>) {
+    /// Runs one tick, with each ball in `grabs` pulled toward its point. Returns the seconds that
+    /// it simulated.
+    pub fn step(&mut self, grabs: impl Iterator<Item = (BallId, DVec2)>) -> f64 {
         let grabs: Vec<_> = grabs.filter_map(|(id, to)| Some((self.find(id)?, to))).collect();
         let is_still = grabs.is_empty() && self.world.is_at_rest();
         let world = if is_still { self.world.untracked_mut() } else { &mut *self.world };
-        world.step(&grabs);
+        world.step(&grabs)
     }
 
     /// Where the balls are, for a snapshot.
@@ -152,7 +157,12 @@ impl Balls {
                 positions[slot] = quantise(position.into());
                 flags[slot] = Flags::new(near_terrain, self.jumps[slot]);
             });
-            Arc::new(Poses { positions, flags, angles: Vec::new() })
+            let mut angles = Vec::new();
+            if self.world.has_rotation() {
+                angles.resize(self.jumps.len(), 0);
+                self.world.for_each_angle(|slot, angle| angles[slot] = quantise_angle(angle));
+            }
+            Arc::new(Poses { positions, flags, angles })
         };
         self.poses.get(self.world.revision(), read).clone()
     }

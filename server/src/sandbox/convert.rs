@@ -4,8 +4,7 @@ use ballpit_physics::{self as physics, Ball, Settings};
 use ballpit_protocol::{
     Scene,
     ball::{BallFields, Field},
-    limits::MAX_SPEED,
-    quantity::{Coordinate, Drag, Mass, Radius, Velocity},
+    quantity::{Angle, Coordinate, Drag, Mass, Radius, Spin, Velocity},
     scene::{Collision, DEFAULT_SIZE, Top},
     stream::BallInfo,
 };
@@ -19,34 +18,29 @@ pub fn to_settings(scene: &Scene, image_size: Option<[u32; 2]>) -> Settings {
         open_top: scene.top == Top::Open,
         gravity: scene.gravity.0.into(),
         restitution: scene.restitution.0,
+        friction: scene.friction.0,
+        rolling_friction: scene.rolling_friction.0,
         collision: match scene.collision {
             Collision::Momentum => physics::Collision::Momentum,
             Collision::Swap => physics::Collision::Swap,
         },
-        ..Settings::default()
     }
 }
 
 /// Returns `ball` with the properties that `fields` gives.
 pub fn with_fields(ball: Ball, fields: &BallFields) -> Ball {
-    let Ball { position, velocity, radius, mass, drag, .. } = ball;
+    let Ball { position, velocity, angle, spin, radius, mass, drag } = ball;
     let BallFields { x, y, vx, vy, .. } = fields;
-    let velocity = DVec2::new(vx.map_or(velocity.x, |v| v.0), vy.map_or(velocity.y, |v| v.0));
     Ball {
         position: DVec2::new(x.map_or(position.x, |x| x.0), y.map_or(position.y, |y| y.0)),
-        velocity: within_speed_limit(velocity),
+        velocity: DVec2::new(vx.map_or(velocity.x, |v| v.0), vy.map_or(velocity.y, |v| v.0)),
+        angle: fields.angle.map_or(angle, |angle| angle.0),
+        spin: fields.spin.map_or(spin, |spin| spin.0),
         radius: fields.radius.map_or(radius, |radius| radius.0),
         mass: fields.mass.map_or(mass, |mass| mass.0),
         drag: fields.drag.map_or(drag, |drag| drag.0),
-        ..ball
     }
-}
-
-/// A velocity that was slowed to the limit may exceed it by rounding, and is left as it is, so
-/// that it loads bit for bit.
-pub fn within_speed_limit(velocity: DVec2) -> DVec2 {
-    let too_fast = velocity.length() > MAX_SPEED * (1.0 + 1e-9);
-    if too_fast { velocity.normalize() * MAX_SPEED } else { velocity }
+    .capped()
 }
 
 /// Returns the `wanted` fields of a ball.
@@ -59,6 +53,8 @@ pub fn to_fields(info: &BallInfo, ball: Ball, near_terrain: bool, wanted: &[Fiel
             Field::Y => fields.y = Some(Coordinate(ball.position.y)),
             Field::Vx => fields.vx = Some(Velocity(ball.velocity.x)),
             Field::Vy => fields.vy = Some(Velocity(ball.velocity.y)),
+            Field::Angle => fields.angle = Some(Angle(ball.angle)),
+            Field::Spin => fields.spin = Some(Spin(ball.spin)),
             Field::Radius => fields.radius = Some(Radius(ball.radius)),
             Field::Mass => fields.mass = Some(Mass(ball.mass)),
             Field::Drag => fields.drag = Some(Drag(ball.drag)),

@@ -5,6 +5,7 @@
 //! included. There is no clock here and no I/O.
 
 mod balls;
+mod checkpoint;
 mod config;
 mod convert;
 mod grabs;
@@ -39,7 +40,8 @@ use rand_pcg::Pcg64Mcg;
 
 use self::{
     balls::Balls,
-    convert::{to_settings, with_fields, within_speed_limit},
+    checkpoint::Checkpoint,
+    convert::{to_settings, with_fields},
     grabs::Grabs,
     motion_limit::MotionLimit,
     paint_layer::PaintLayer,
@@ -121,7 +123,12 @@ impl Sandbox {
         };
         match state {
             Some(state) => {
-                sandbox.balls.restore(&NewBalls::unchecked(&state.balls, &sandbox.random))?
+                let checkpoint = state.checkpoint.as_deref().and_then(Checkpoint::decode);
+                let (random, solver_state) =
+                    checkpoint.map(|it| (it.random, it.solver_state)).unzip();
+                *sandbox.random = random.unwrap_or_else(|| sandbox.random.clone());
+                let saved = NewBalls::unchecked(&state.balls, &sandbox.random);
+                sandbox.balls.restore(&saved, solver_state.as_deref())?
             }
             None => sandbox.reset(Some(seed))?,
         };
@@ -155,6 +162,8 @@ impl Sandbox {
         let scene = Arc::make_mut(&mut self.scene);
         scene.gravity = set.gravity.unwrap_or(scene.gravity);
         scene.restitution = set.restitution.unwrap_or(scene.restitution);
+        scene.friction = set.friction.unwrap_or(scene.friction);
+        scene.rolling_friction = set.rolling_friction.unwrap_or(scene.rolling_friction);
         scene.collision = set.collision.unwrap_or(scene.collision);
         self.balls.world.set_settings(to_settings(scene, None));
         self.config.set(set.time_scale, set.allow.as_deref());
@@ -164,8 +173,9 @@ impl Sandbox {
 
 /// Changing the balls.
 impl Sandbox {
-    pub fn step(&mut self) {
-        self.balls.step(self.grabs.targets());
+    /// Runs one tick, and returns the seconds that it simulated.
+    pub fn step(&mut self) -> f64 {
+        self.balls.step(self.grabs.targets())
     }
 
     pub fn spawn(&mut self, spawn: &Spawn, role: Role) -> Result<Vec<BallId>, Refusal> {
@@ -242,7 +252,9 @@ impl Sandbox {
     ) -> Result<Vec<BallId>, Refusal> {
         // The balls are scattered in memory, and a short loop lets the processor fetch many at once.
         let mut kicked: Vec<Ball> = slots.iter().map(|&slot| self.balls.world.ball(slot)).collect();
-        kicked.iter_mut().for_each(|ball| ball.velocity = within_speed_limit(velocity(ball)));
+        kicked
+            .iter_mut()
+            .for_each(|ball| *ball = Ball { velocity: velocity(ball), ..*ball }.capped());
         let changes = slots.iter().zip(&kicked).map(|(&slot, &ball)| (Some(slot), ball));
         self.motion_limit.guard(&mut self.balls, role, changes, |balls| {
             for (&slot, ball) in slots.iter().zip(&kicked) {
@@ -353,8 +365,14 @@ impl Sandbox {
 
     /// The scene with its `state` filled in: all that is needed to carry on from here.
     pub fn save(&mut self) -> impl FnOnce() -> Scene + use<> {
-        let is_saved = |field: &Field| !matches!(field, Field::Id | Field::NearTerrain);
-        let balls = self.balls.read_all(Field::ALL.iter().copied().filter(is_saved).collect());
+        let (copy, random) = (self.balls.copy(), self.random.clone());
+        let mut fields = Field::ALL.to_vec();
+        fields.retain(|field| match field {
+            Field::Id | Field::NearTerrain => false,
+            Field::Angle | Field::Spin => self.balls.world.has_rotation(),
+            _ => true,
+        });
+        let balls = self.balls.read_all(fields);
         let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
         let SandboxConfig { time_scale, allow, .. } = self.config.clone();
         move || Scene {
@@ -364,6 +382,7 @@ impl Sandbox {
                 allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
                 balls: balls().into_iter().map(ExactBall).collect(),
                 paint: paint.to_saved(),
+                checkpoint: Some(Checkpoint { random, solver_state: copy.solver_state() }.encode()),
             }),
             ..Arc::unwrap_or_clone(scene)
         }

@@ -23,6 +23,7 @@ fn files(preset: Preset) -> (&'static str, Option<&'static [u8]>) {
         Preset::Cradle => embed!("cradle"),
         Preset::Galton => embed!("galton", terrain),
         Preset::Brownian => embed!("brownian"),
+        Preset::Hourglass => embed!("hourglass", terrain),
     }
 }
 

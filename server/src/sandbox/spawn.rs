@@ -7,13 +7,13 @@ use ballpit_protocol::{
     Color, Refusal,
     ball::{BallFields, Choice, ExactBall, SpawnGroup},
     limits::MAX_WORLD_SIDE,
-    quantity::{Coordinate, Count, Drag, Mass, Radius, Speed, Velocity},
+    quantity::{Angle, Coordinate, Count, Drag, Mass, Radius, Speed, Spin, Velocity},
 };
 use glam::DVec2;
 use rand::{RngExt, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
 
-use super::convert::{with_fields, within_speed_limit};
+use super::convert::with_fields;
 
 /// The radius in px, where neither the command nor the scene gives one.
 const DEFAULT_RADIUS: f64 = 8.0;
@@ -85,8 +85,10 @@ impl NewBalls {
             DVec2::from_angle(random.random_range(0.0..TAU)) * pick(speed, random).0
         });
         let color = group.color.as_ref().map(|color| pick(color, random));
-        let velocity = within_speed_limit(DVec2::from(drift) + heading);
-        let ball = Ball { position: min, velocity, radius, mass, drag, ..Ball::default() };
+        let angle = group.angle.as_ref().map_or(0.0, |c| pick(c, random).0);
+        let spin = group.spin.as_ref().map_or(0.0, |c| pick(c, random).0);
+        let velocity = DVec2::from(drift) + heading;
+        let ball = Ball { position: min, velocity, angle, spin, radius, mass, drag }.capped();
         self.push(ball, (min != max).then_some([min, max]), color, random);
     }
 
@@ -178,7 +180,7 @@ macro_rules! blend_linearly {
     )+};
 }
 
-blend_linearly!(Coordinate, Velocity, Speed, Radius, Mass, Drag);
+blend_linearly!(Coordinate, Velocity, Speed, Angle, Spin, Radius, Mass, Drag);
 
 impl Blend for Color {
     fn blend(self, other: Self, share: f64) -> Self {

@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use ballpit_physics::TICK;
 use ballpit_protocol::{
     CommandKind, PlayerId, Refusal, Role, Tick,
     cost::RoomSize,
@@ -42,6 +43,8 @@ pub struct Simulation {
     pub saved_edits: u64,
     rate_limit: NonZeroU32,
     step_times: StepTimes,
+    /// The simulated time that ticks have fallen short by, in storms that slow the engine's time.
+    slowed_seconds: f64,
     /// The `step` commands that are under way. The first is running.
     steps: VecDeque<PendingStep>,
 }
@@ -68,6 +71,7 @@ impl Simulation {
             saved_edits: 0,
             rate_limit,
             step_times: StepTimes::default(),
+            slowed_seconds: 0.0,
             steps: VecDeque::new(),
         };
         simulation.apply_sandbox_config();
@@ -140,7 +144,7 @@ impl Simulation {
     /// Runs one tick, and returns how long the physics took.
     pub fn advance(&mut self) -> Duration {
         let start = Instant::now();
-        self.sandbox.step();
+        self.slowed_seconds += TICK - self.sandbox.step();
         let took = start.elapsed();
         self.step_times.record(took);
         self.tick.0 += 1;
@@ -158,7 +162,7 @@ impl Simulation {
 
     pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
         let physical = self.sandbox.stats();
-        let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND);
+        let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds;
         let (clients, paused) = (self.players.len(), self.clock.is_paused());
         let step_ms = self.step_times.summary();
         move || Stats { time, clients, paused, step_ms, ..physical() }

@@ -8,7 +8,7 @@ use ballpit_protocol::reply::StepTime;
 pub struct StepTimes(VecDeque<Duration>);
 
 impl StepTimes {
-    const KEPT: usize = 600;
+    const KEPT: usize = 60;
 
     pub fn record(&mut self, took: Duration) {
         if self.0.len() == Self::KEPT {

@@ -108,6 +108,8 @@ fn cell(ball: &BallFields, field: Field) -> Option<Cell> {
         Field::Y => Cell::Number(ball.y?.0),
         Field::Vx => Cell::Number(ball.vx?.0),
         Field::Vy => Cell::Number(ball.vy?.0),
+        Field::Angle => Cell::Number(ball.angle?.0),
+        Field::Spin => Cell::Number(ball.spin?.0),
         Field::Radius => Cell::Number(ball.radius?.0),
         Field::Mass => Cell::Number(ball.mass?.0),
         Field::Drag => Cell::Number(ball.drag?.0),

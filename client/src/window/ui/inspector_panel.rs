@@ -28,7 +28,10 @@ fn describe(ui: &mut Ui, ball: &BallFields) -> Option<()> {
     value_row(ui, "Position", format!("{:.1}, {:.1} px", ball.x?.0, ball.y?.0));
     value_row(ui, "Velocity", format!("{vx:.1}, {vy:.1} px/s"));
     value_row(ui, "Speed", format!("{:.1} px/s", vx.hypot(vy)));
-    value_row(ui, "Kinetic energy", metric(0.5 * mass * (vx * vx + vy * vy)).trim_end());
+    let (spin, rim_speed) = (ball.spin?.0, ball.spin?.0 * ball.radius?.0);
+    value_row(ui, "Spin", format!("{spin:.2} rad/s"));
+    let energy = mass * (0.5 * (vx * vx + vy * vy) + 0.25 * rim_speed * rim_speed);
+    value_row(ui, "Kinetic energy", metric(energy).trim_end());
     value_row(ui, "Near terrain", if ball.near_terrain? { "yes" } else { "no" });
 
     section(ui, "Body");

@@ -92,5 +92,5 @@ fn edit_settings(ui: &mut Ui, settings: &RoomSettings) -> Set {
     });
 
     let (gravity, restitution) = (down.or(across).map(Gravity), restitution.map(Restitution));
-    Set { gravity, restitution, collision, time_scale, allow }
+    Set { gravity, restitution, collision, time_scale, allow, ..Set::default() }
 }
