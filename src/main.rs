@@ -27,13 +27,13 @@ use clap::{Parser, Subcommand, error::ContextKind};
 #[command(version, args_conflicts_with_subcommands = true)]
 struct Arguments {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
     #[command(flatten)]
     host: HostOptions,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// Host a sandbox, without a window
     Serve(HostOptions),
     /// Open a window on a running sandbox
@@ -83,10 +83,10 @@ fn main() -> ExitCode {
 fn mistyped_command() -> Option<clap::Error> {
     let word = env::args_os().nth(1)?.into_string().ok()?;
     let is_scene = word.parse::<Preset>().is_ok() || !word.chars().all(char::is_alphabetic);
-    if is_scene || Command::has_subcommand(&word) {
+    if is_scene || CliCommand::has_subcommand(&word) {
         return None;
     }
-    let commands = Command::augment_subcommands(clap::Command::new("ballpit"));
+    let commands = CliCommand::augment_subcommands(clap::Command::new("ballpit"));
     let error = commands.try_get_matches_from(["ballpit", &word]).err()?;
     error.get(ContextKind::SuggestedSubcommand).is_some().then_some(error)
 }
@@ -94,17 +94,17 @@ fn mistyped_command() -> Option<clap::Error> {
 fn run(arguments: Arguments) -> Result<ExitCode> {
     match arguments.command {
         None => show(Server::host(&arguments.host, page::FILES, true)?)?,
-        Some(Command::Serve(options)) => Server::host(&options, page::FILES, false)?.wait()?,
-        Some(Command::Relay(options)) => Server::relay(&options, page::FILES)?.wait()?,
-        Some(Command::Join { server, lag, jitter }) => {
+        Some(CliCommand::Serve(options)) => Server::host(&options, page::FILES, false)?.wait()?,
+        Some(CliCommand::Relay(options)) => Server::relay(&options, page::FILES)?.wait()?,
+        Some(CliCommand::Join { server, lag, jitter }) => {
             let [lag, jitter] = [lag, jitter].map(|millis| Duration::from_millis(millis.into()));
             window::open(window::Options { lag, jitter, ..window::Options::new(server.address()) })?
         }
-        Some(Command::Headless(task)) => return task.run(ballpit_server::replace_file),
-        Some(Command::Scenes { name: Some(name) }) => {
+        Some(CliCommand::Headless(task)) => return task.run(ballpit_server::replace_file),
+        Some(CliCommand::Scenes { name: Some(name) }) => {
             write!(io::stdout(), "{}", presets::text(name))?
         }
-        Some(Command::Scenes { name: None }) => {
+        Some(CliCommand::Scenes { name: None }) => {
             for preset in Preset::ALL {
                 writeln!(io::stdout(), "{preset:12}{}", preset.summary())?;
             }

@@ -12,8 +12,8 @@ use crate::{
 pub fn time(client: &mut Client, command: &Value) -> f64 {
     let text = command.to_string();
     let (reply, ms) = timed(|| {
-        client.say(text);
-        client.hear_text()
+        client.send(text);
+        client.receive_text()
     });
     assert!(reply.starts_with(r#"{"ok":true"#), "{reply}");
     ms
@@ -40,27 +40,27 @@ pub fn script() {
 
     client.ok(json!({"cmd": "load", "scene": scenes::gas(250_000)}));
     let mut probe = server.client();
-    for verb in ["get", "save", "stats"] {
+    for name in ["get", "save", "stats"] {
         let mut took = Vec::new();
         let held: Vec<f64> = (0..5)
             .map(|_| {
                 client.step(1);
-                let work = || took.push(time(&mut client, &json!({ "cmd": verb })));
+                let work = || took.push(time(&mut client, &json!({ "cmd": name })));
                 quantile(round_trips_during(&mut probe, work), 1.0)
             })
             .collect();
         println!(
-            "{verb} 250,000: {:.0} ms; longest wait of another client {held:.1?} ms",
+            "{name} 250,000: {:.0} ms; longest wait of another client {held:.1?} ms",
             quantile(took, 0.5)
         );
     }
     let scene = client.cmd("save")["scene"].take();
     println!("load 250,000: {:.0} ms", time(&mut client, &json!({"cmd": "load", "scene": scene})));
     for file in ["big.json", "big.toml"] {
-        for verb in ["save", "load"] {
-            let (finished, ms) = timed(|| home.run(&[verb, file, "--url", &server.url]));
+        for name in ["save", "load"] {
+            let (finished, ms) = timed(|| home.run(&[name, file, "--url", &server.url]));
             assert_eq!(finished.code, Some(0));
-            println!("ballpit {verb} {file}: {ms:.0} ms");
+            println!("ballpit {name} {file}: {ms:.0} ms");
         }
     }
 

@@ -63,9 +63,9 @@ fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
             scope.spawn(|| {
                 let mut player = server.client();
                 for command in commands.iter().cycle().take_while(|_| !done.load(Relaxed)) {
-                    player.say(command);
+                    player.send(command);
                     // Some are meant to meet a limit, but none may fail before it is tried.
-                    let reply = player.hear_text();
+                    let reply = player.receive_text();
                     let failed = |code| reply.starts_with(r#"{"ok":false"#) && reply.contains(code);
                     assert!(!failed(r#""invalid""#) && !failed(r#""forbidden""#), "{reply}");
                 }

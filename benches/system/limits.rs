@@ -38,7 +38,7 @@ pub fn run() {
     ] {
         let server = Home::new().serve_scene(scene, &[]);
         let mut client = server.client();
-        let (reply, ms) = timed(|| client.ask(command));
+        let (reply, ms) = timed(|| client.request(command));
         let outcome = reply["error"]["message"].as_str().unwrap_or("accepted");
         assert_eq!(reply["ok"], is_accepted, "{name}: {outcome}");
         println!("{name:28} {ms:8.1} {:9.0}  {outcome:.90}", peak_mib(&server.process));
@@ -54,7 +54,7 @@ pub fn run() {
     let server = home.serve_scene(json!({"terrain": "low.png"}), &[]);
     for (fill, radius) in [(56, 2.2), (45, 1.97)] {
         let spawn = json!({"cmd": "spawn", "count": 250_000, "radius": radius});
-        let (reply, ms) = timed(|| server.client().ask(spawn));
+        let (reply, ms) = timed(|| server.client().request(spawn));
         let (accepted, peak) = (&reply["ok"], peak_mib(&server.process));
         assert_eq!(accepted, fill == 45);
         println!("{fill}% of a tenth that is air: {ms:.0} ms, ok {accepted}, peak {peak:.0} MiB");

@@ -29,22 +29,22 @@ pub struct Reply {
     #[serde(flatten)]
     header: ReplyHeader,
     #[serde(flatten)]
-    body: Body,
+    body: ReplyBody,
 }
 
 impl Reply {
-    pub fn new(reference: Option<Ref>, outcome: Result<(Tick, Body), Refusal>) -> Self {
+    pub fn new(reference: Option<Ref>, outcome: Result<(Tick, ReplyBody), Refusal>) -> Self {
         let (tick, body, error) = match outcome {
             Ok((tick, body)) => (Some(tick), body, None),
-            Err(refusal) => (None, Body::Done {}, Some(refusal)),
+            Err(refusal) => (None, ReplyBody::Done {}, Some(refusal)),
         };
         Self { header: ReplyHeader { ok: error.is_none(), reference, tick, error }, body }
     }
 
     pub fn to_json(&self) -> String {
         let balls = match &self.body {
-            Body::Balls(Balls { balls }) => balls.len(),
-            Body::Saved(Saved { scene }) => {
+            ReplyBody::Balls(BallList { balls }) => balls.len(),
+            ReplyBody::Saved(Saved { scene }) => {
                 scene.state.as_ref().map_or(0, |state| state.balls.len())
             }
             _ => 0,
@@ -55,12 +55,12 @@ impl Reply {
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum Body {
+pub enum ReplyBody {
     Ids(Ids),
     Loaded(Loaded),
-    Balls(Balls),
+    Balls(BallList),
     Stats(Box<Stats>),
-    Players(Players),
+    Players(PlayerList),
     Saved(Saved),
     Invites(Invites),
     /// A `step` that was ended early, after this many of its ticks.
@@ -84,12 +84,12 @@ pub struct Loaded {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Balls {
+pub struct BallList {
     pub balls: Vec<BallFields>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Players {
+pub struct PlayerList {
     pub players: Vec<Player>,
 }
 

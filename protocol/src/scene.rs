@@ -42,7 +42,7 @@ pub struct Scene {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<Seed>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub terrain: Option<Terrain>,
+    pub terrain: Option<TerrainSource>,
     /// The colour that is air in a terrain with no transparency. By default it is white, or else
     /// magenta if no pixel is white.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,7 +55,7 @@ pub struct Scene {
     pub spawn: Vec<SpawnGroup>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "crate::parse::optional_object")]
-    pub state: Option<State>,
+    pub state: Option<SavedState>,
 }
 
 impl Default for Scene {
@@ -85,7 +85,7 @@ impl Default for Scene {
 /// What `save` adds to a scene.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "an object")]
-pub struct State {
+pub struct SavedState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time_scale: Option<TimeScale>,
     /// This is present if the host had restricted what players may do.
@@ -187,14 +187,14 @@ impl Preset {
 /// A path relative to the scene file, or a `data:image/png;base64,` URL.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
-pub enum Terrain {
+pub enum TerrainSource {
     Path(String),
     Png(Bytes),
 }
 
 const DATA_URL: &str = "data:image/png;base64,";
 
-impl TryFrom<String> for Terrain {
+impl TryFrom<String> for TerrainSource {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -209,7 +209,7 @@ impl TryFrom<String> for Terrain {
     }
 }
 
-impl Terrain {
+impl TerrainSource {
     /// The path or the URL, as a scene file has it.
     pub fn to_text(&self) -> String {
         match self {
@@ -219,13 +219,13 @@ impl Terrain {
     }
 }
 
-impl Serialize for Terrain {
+impl Serialize for TerrainSource {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         to.serialize_str(&self.to_text())
     }
 }
 
-impl JsonSchema for Terrain {
+impl JsonSchema for TerrainSource {
     fn schema_name() -> Cow<'static, str> {
         "Terrain".into()
     }

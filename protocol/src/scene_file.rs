@@ -15,7 +15,7 @@ use crate::{
     limits::{MAX_BALLS, check_object_count},
     parse,
     quantity::{Count, Radius, Speed},
-    scene::Terrain,
+    scene::TerrainSource,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -154,7 +154,7 @@ pub fn open(
     let (scene, file) = if let Some(format) = Format::of(path) {
         let scene = format.parse(&read(path)?).map_err(|refusal| about(path, refusal))?;
         let scene = Scene { air: air.or(scene.air), ..scene };
-        let Some(Terrain::Path(name)) = &scene.terrain else {
+        let Some(TerrainSource::Path(name)) = &scene.terrain else {
             return Ok(Opened { scene, terrain_file: None });
         };
         let file = path.parent().unwrap_or(path).join(name);
@@ -167,7 +167,7 @@ pub fn open(
     let png = read(&file)?;
     let air = scene.as_ref().map_or(air, |scene| scene.air);
     let mask = TerrainMask::decode(&png, air).map_err(|refusal| about(&file, refusal))?;
-    let terrain = Some(Terrain::Png(png.into()));
+    let terrain = Some(TerrainSource::Png(png.into()));
     let scene = Scene { terrain, air, ..scene.unwrap_or_else(|| around_terrain(&mask)) };
     Ok(Opened { scene, terrain_file: Some((file, mask)) })
 }

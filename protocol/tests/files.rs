@@ -6,7 +6,7 @@ use ballpit_protocol::{
     Color, ErrorCode, Scene,
     image::{TerrainImage, TerrainMask},
     paint::TileKey,
-    scene::{Collision, Overlay, Terrain, Top},
+    scene::{Collision, Overlay, TerrainSource, Top},
     scene_file::{self, Format},
 };
 use png::{
@@ -303,7 +303,7 @@ fn terrain_is_found_beside_the_scene_whatever_its_name() {
     };
     for name in ["Meine Szenen/Hügel.TOML", "Meine Szenen/grüne Hügel.PNG"] {
         let opened = scene_file::open(Path::new(name), None, read).unwrap();
-        assert_eq!(opened.scene.terrain, Some(Terrain::Png(png.clone().into())));
+        assert_eq!(opened.scene.terrain, Some(TerrainSource::Png(png.clone().into())));
     }
     let missing = scene_file::open(Path::new("gone.json"), None, read).unwrap_err();
     assert!(missing.message.starts_with("gone.json: cannot read it"), "{missing}");

@@ -45,8 +45,8 @@ fn a_token_gives_its_role_and_is_never_logged() {
     viewer.cmd("save");
     viewer.refused(json!({"cmd": "spawn"}), "forbidden", "player role");
     player.cmd("spawn");
-    for verb in ["pause", "step", "clear_paint", "invite", "set"] {
-        player.refused(json!({"cmd": verb}), "forbidden", "host role");
+    for name in ["pause", "step", "clear_paint", "invite", "set"] {
+        player.refused(json!({"cmd": name}), "forbidden", "host role");
     }
     host.ok(json!({"cmd": "set", "allow": ["energize"]}));
     player.refused(json!({"cmd": "spawn"}), "forbidden", "switched off");
@@ -171,8 +171,8 @@ fn players_are_rate_limited_and_hosts_are_not() {
     let server = Home::new().serve(&[&["classic", "--rate-limit", "2"], &TOKENS[..]].concat());
     let refusals = |token| {
         let mut client = server.client_with(token);
-        (0..30).for_each(|_| client.say(json!({"cmd": "players"})));
-        (0..30).filter(|_| client.hear()["error"]["code"] == "rate_limited").count()
+        (0..30).for_each(|_| client.send(json!({"cmd": "players"})));
+        (0..30).filter(|_| client.receive()["error"]["code"] == "rate_limited").count()
     };
     assert!((20..=28).contains(&refusals("p-secret")));
     assert_eq!(refusals("h-secret"), 0);

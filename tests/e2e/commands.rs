@@ -1,5 +1,6 @@
 //! The JSON commands.
 
+use ballpit_protocol::stream::STEPS_PER_TURN;
 use serde_json::{Value, json};
 
 use crate::harness::{Client, Home, Server, eventually, number};
@@ -20,12 +21,12 @@ fn replies_come_in_order_and_echo_any_ref() {
     let (_server, mut client) = empty_box();
     let refs = [json!(1), json!("a"), json!(null), json!({"deep": [1.5, true]})];
     for reference in &refs {
-        client.say(json!({"cmd": "step", "ticks": 2, "ref": reference}));
-        client.say(json!({"cmd": "nonsense", "ref": reference}));
+        client.send(json!({"cmd": "step", "ticks": 2, "ref": reference}));
+        client.send(json!({"cmd": "nonsense", "ref": reference}));
     }
     for (round, reference) in refs.iter().enumerate() {
-        assert_eq!(client.hear(), json!({"ok": true, "ref": reference, "tick": 2 * round + 2}));
-        assert_eq!(client.hear().get("ref"), Some(reference));
+        assert_eq!(client.receive(), json!({"ok": true, "ref": reference, "tick": 2 * round + 2}));
+        assert_eq!(client.receive().get("ref"), Some(reference));
     }
 }
 
@@ -80,8 +81,8 @@ fn an_exact_ball_has_the_stated_defaults_and_is_valid_input() {
     let (_server, mut client) = empty_box();
     spawn(&mut client, json!([{"x": 100.1, "y": 200.2, "radius": 3, "color": "#AABBCC"}]));
     let mut expected = json!({
-        "id": 1, "x": 100.1, "y": 200.2, "vx": 0.0, "vy": 0.0, "radius": 3.0, "mass": 9.0,
-        "drag": 0.0, "color": "#aabbcc", "near_terrain": false,
+        "id": 1, "x": 100.1, "y": 200.2, "vx": 0.0, "vy": 0.0, "angle": 0.0, "spin": 0.0,
+        "radius": 3.0, "mass": 9.0, "drag": 0.0, "color": "#aabbcc", "near_terrain": false,
     });
     assert_eq!(client.balls(), [expected.clone()]);
 
@@ -187,7 +188,7 @@ fn a_grabbed_ball_has_one_holder_and_can_be_thrown() {
 
     rival.ok(grab(0));
     drop(rival);
-    eventually("the rival lets go", || (client.ask(grab(0))["ok"] == true).then_some(()));
+    eventually("the rival lets go", || (client.request(grab(0))["ok"] == true).then_some(()));
 }
 
 #[test]
@@ -216,11 +217,11 @@ fn a_subscription_follows_changes_until_it_is_stopped() {
     let id = spawn(&mut client, json!([{"x": 100, "y": 100}, {"x": 200, "y": 100}]))[1].take();
     let mut observer = server.client();
     observer.ok(json!({"cmd": "subscribe", "hz": 100, "ids": [id], "fields": ["vx"]}));
-    assert_eq!(observer.hear(), json!({"event": "snapshot", "tick": 0, "balls": [{"vx": 0.0}]}));
+    assert_eq!(observer.receive(), json!({"event": "snapshot", "tick": 0, "balls": [{"vx": 0.0}]}));
     client.ok(json!({"cmd": "edit", "ids": [id], "vx": 60}));
-    assert_eq!(observer.hear()["balls"], json!([{"vx": 60.0}]));
+    assert_eq!(observer.receive()["balls"], json!([{"vx": 60.0}]));
     client.ok(json!({"cmd": "remove", "ids": [id]}));
-    assert_eq!(observer.hear()["balls"], json!([]));
+    assert_eq!(observer.receive()["balls"], json!([]));
 
     observer.ok(json!({"cmd": "subscribe", "hz": 0}));
     client.step(1);
@@ -231,7 +232,36 @@ fn a_subscription_follows_changes_until_it_is_stopped() {
 fn commands_from_a_client_that_leaves_at_once_still_apply() {
     let (server, mut client) = empty_box();
     let mut hasty = server.client();
-    (0..3).for_each(|_| hasty.say(json!({"cmd": "spawn"})));
+    (0..3).for_each(|_| hasty.send(json!({"cmd": "spawn"})));
     hasty.socket.close(None).unwrap();
     eventually("they apply", || (client.cmd("stats")["balls"] == 3).then_some(()));
+}
+
+#[test]
+fn a_sliding_ball_ends_up_rolling_at_two_thirds_of_its_speed_and_is_seen_to_turn() {
+    let ball = json!({"x": 100, "y": 710, "vx": 300, "radius": 10, "mass": 2});
+    let server = Home::new().serve_scene(json!({"balls": [ball]}), &[]);
+    let (mut client, mut viewer) = (server.client(), server.viewer());
+    assert!(viewer.snapshot(|_| true).motion.rotation.is_empty());
+    assert_eq!(client.cmd("save")["scene"]["state"]["balls"][0].get("spin"), None);
+
+    client.ok(json!({"cmd": "set", "friction": 0.5}));
+    client.step(60);
+    let ball = client.balls().remove(0);
+    let energy = client.cmd("stats")["kinetic_energy"].take();
+    for (value, expected) in [(&ball["vx"], 200.0), (&ball["spin"], 20.0), (&energy, 60_000.0)] {
+        assert!((number(value) / expected - 1.0).abs() < 0.005, "{value} is not {expected}");
+    }
+    let shown = viewer.snapshot(|snapshot| snapshot.header.tick.0 == 60).motion.rotation.angles[0];
+    let shown = f64::from(shown) / STEPS_PER_TURN * std::f64::consts::TAU;
+    assert!((shown - number(&ball["angle"])).abs() < 0.025 && shown > 10.0);
+
+    client.ok(json!({"cmd": "set", "rolling_friction": 0.2}));
+    client.step(300);
+    assert_eq!((&client.balls()[0]["vx"], &client.balls()[0]["spin"]), (&json!(0.0), &json!(0.0)));
+    client.ok(json!({"cmd": "edit", "ids": [1], "angle": 1.5, "spin": -1e9}));
+    assert_eq!(
+        (&client.balls()[0]["angle"], &client.balls()[0]["spin"]),
+        (&json!(1.5), &json!(-1e3))
+    );
 }

@@ -54,8 +54,8 @@ fn the_opening_conversation_is_what_the_server_says() {
     let mut client = server.client();
     for line in block("scripting.md", "Scripting", "text").lines() {
         match line.split_at(2) {
-            ("> ", command) => client.say(command),
-            (_, reply) => assert_eq!(client.hear_text(), reply),
+            ("> ", command) => client.send(command),
+            (_, reply) => assert_eq!(client.receive_text(), reply),
         }
     }
 }
@@ -64,7 +64,7 @@ fn the_opening_conversation_is_what_the_server_says() {
 fn the_manual_names_every_command_field_code_and_preset() {
     let server = Home::new().serve(&["classic", "--paused"]);
     let schema: Value = serde_json::from_str(&server.get("/schema.json", &[]).1).unwrap();
-    let mut words: Vec<&str> = CommandKind::ALL.iter().map(|verb| verb.name()).collect();
+    let mut words: Vec<&str> = CommandKind::ALL.iter().map(|name| name.name()).collect();
     words.extend(ErrorCode::ALL.iter().map(|code| code.name()));
     words.extend(Preset::ALL.iter().map(|preset| preset.name()));
     let definitions = &schema["$defs"];
@@ -186,6 +186,8 @@ const VALID: &str = r##"
 {"cmd":"remove","x":1,"y":1,"radius":50}
 {"cmd":"remove","all":true}
 {"cmd":"reset","seed":7}
+{"cmd":"set","friction":0.5,"rolling_friction":0.1}
+{"cmd":"spawn","angle":[0,6],"spin":{"one_of":[-3,3]}}
 {"cmd":"load","scene":{"version":1,"top":"open","balls":[{"x":9,"y":9}],"spawn":[{"count":2}]}}
 {"cmd":"load","preset":"cradle"}
 {"cmd":"subscribe","hz":5}"##;
@@ -219,7 +221,8 @@ const INVALID: &str = r##"
 {"cmd":"step","ticks":3601}
 {"cmd":"load"}
 {"cmd":"load","preset":"gas","scene":{}}
-{"cmd":"load","scene":{"version":2}}
+{"cmd":"load","scene":{"version":3}}
+{"cmd":"set","friction":11}
 {"cmd":"load","scene":{"terrain":"map.png"}}
 {"cmd":"load","scene":{"gravty":[0,0]}}
 {"cmd":"get","fields":["speed"]}"##;
@@ -246,15 +249,15 @@ fn the_schema_agrees_with_the_server() {
     let mut cases = Vec::new();
     for (commands, valid) in [(INVALID, false), (VALID, true)] {
         for line in commands.trim().lines() {
-            let reply = client.ask(line);
+            let reply = client.request(line);
             assert_eq!(reply["ok"], valid, "{line} gave {reply}");
             cases.extend(reply.get("scene").map(|scene| json!(["Scene", true, scene])));
             cases.push(json!(["Request", valid, line.parse::<Value>().unwrap()]));
             cases.push(json!(["Reply", true, reply]));
         }
     }
-    assert!(CommandKind::ALL.iter().all(|verb| VALID.contains(&format!(r#""cmd":"{verb}""#))));
-    cases.push(json!(["Event", true, client.hear()]));
+    assert!(CommandKind::ALL.iter().all(|name| VALID.contains(&format!(r#""cmd":"{name}""#))));
+    cases.push(json!(["Event", true, client.receive()]));
     for reply in
         [json!({"ok": true}), json!({"ok": false}), json!({"ok": true, "tick": 1, "ids": 1})]
     {

@@ -79,8 +79,8 @@ impl Home {
         self.listen("serve", args)
     }
 
-    pub fn listen(&self, verb: &str, args: &[&str]) -> Server {
-        let mut command = self.ballpit(&[verb]);
+    pub fn listen(&self, name: &str, args: &[&str]) -> Server {
+        let mut command = self.ballpit(&[name]);
         if !args.contains(&"--bind") {
             command.args(["--bind", "127.0.0.1:0"]);
         }
@@ -239,12 +239,12 @@ impl Client {
         }
     }
 
-    pub fn say(&mut self, text: impl ToString) {
+    pub fn send(&mut self, text: impl ToString) {
         self.socket.send(Message::text(text.to_string())).unwrap();
     }
 
     /// The next text message, unparsed. The stream is decoded meanwhile.
-    pub fn hear_text(&mut self) -> String {
+    pub fn receive_text(&mut self) -> String {
         loop {
             match self.socket.read().unwrap() {
                 Message::Text(text) => return text.as_str().to_owned(),
@@ -254,27 +254,27 @@ impl Client {
         }
     }
 
-    pub fn hear(&mut self) -> Value {
-        serde_json::from_str(&self.hear_text()).unwrap()
+    pub fn receive(&mut self) -> Value {
+        serde_json::from_str(&self.receive_text()).unwrap()
     }
 
-    pub fn ask(&mut self, command: impl ToString) -> Value {
-        self.say(command);
-        self.hear()
+    pub fn request(&mut self, command: impl ToString) -> Value {
+        self.send(command);
+        self.receive()
     }
 
     /// The reply to a command that must be accepted.
     #[track_caller]
     pub fn ok(&mut self, command: Value) -> Value {
-        let reply = self.ask(&command);
+        let reply = self.request(&command);
         assert_eq!(reply["ok"], true, "{} gave {reply}", command["cmd"]);
         reply
     }
 
     /// Sends a command that has no fields.
     #[track_caller]
-    pub fn cmd(&mut self, verb: &str) -> Value {
-        self.ok(json!({ "cmd": verb }))
+    pub fn cmd(&mut self, name: &str) -> Value {
+        self.ok(json!({ "cmd": name }))
     }
 
     #[track_caller]
@@ -290,7 +290,7 @@ impl Client {
     #[track_caller]
     pub fn refused(&mut self, command: impl ToString, code: &str, words: &str) {
         assert!(!words.is_empty(), "every message contains the empty string");
-        let reply = self.ask(command);
+        let reply = self.request(command);
         let message = reply["error"]["message"].as_str().unwrap_or_default();
         assert!(reply["error"]["code"] == code && message.contains(words), "{words:?}: {reply}");
     }

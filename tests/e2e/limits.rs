@@ -54,7 +54,7 @@ fn a_list_far_past_the_limit_is_refused_before_any_of_it_is_read() {
     // Reading even the first of these would give another error.
     let balls = |count| "{},".repeat(count) + "{}";
     let load = format!(r#"{{"cmd":"load","scene":{{"balls":[{}]}},"ref":7}}"#, balls(600_000));
-    let reply = server.client().ask(load);
+    let reply = server.client().request(load);
     assert_eq!((&reply["error"]["code"], &reply["ref"]), (&json!("limit"), &json!(7)));
     assert!(reply["error"]["message"].as_str().unwrap().contains("1000 balls (--max-balls"));
 
@@ -103,7 +103,7 @@ fn only_a_host_can_make_a_world_too_lively_to_keep_up_with() {
     // 1,500 px/s is the limit, also when it is reached bit by bit.
     player.ok(json!({"cmd": "energize", "all": true, "speed": 1_497}));
     let one_more = json!({"cmd": "spawn", "radius": 0.5, "speed": 1_497});
-    let accepted = (0..30).filter(|_| player.ask(&one_more)["ok"] == true).count();
+    let accepted = (0..30).filter(|_| player.request(&one_more)["ok"] == true).count();
     assert_eq!(accepted, 20);
 
     // Players get a tenth on top of what the host has made, until the scene starts again.
@@ -133,7 +133,7 @@ fn an_oversized_message_is_refused_in_words() {
     player.cmd("stats");
     player.refused(padded(3 << 20), "limit", "1 MiB");
     assert_eq!(player.close_frame().0, 1009);
-    assert_eq!(server.client_with("h-secret").ask(padded(3 << 20))["ok"], true);
+    assert_eq!(server.client_with("h-secret").request(padded(3 << 20))["ok"], true);
 }
 
 #[test]
@@ -152,12 +152,12 @@ fn a_long_step_serves_others_and_can_be_cancelled() {
     let server = Home::new().serve_scene(scene, &["--threads", "1"]);
     let (mut stepper, mut other) = (server.client(), server.client());
     let mut tick = || number(&other.cmd("players")["tick"]);
-    stepper.say(json!({"cmd": "step", "ticks": 3600}));
+    stepper.send(json!({"cmd": "step", "ticks": 3600}));
     eventually("it is under way", || (tick() > 0.0).then_some(()));
     let stopped = server.client().cmd("pause")["tick"].take();
-    assert_eq!(stepper.hear()["cancelled_after"], stopped);
+    assert_eq!(stepper.receive()["cancelled_after"], stopped);
 
-    (0..5).for_each(|_| stepper.say(json!({"cmd": "step", "ticks": 3600})));
+    (0..5).for_each(|_| stepper.send(json!({"cmd": "step", "ticks": 3600})));
     drop(stepper);
     eventually("the stepper has left", || (server.metric("clients") == 1.0).then_some(()));
     assert!(tick() < number(&stopped) + 3600.0);
@@ -168,10 +168,10 @@ fn a_client_that_never_reads_its_replies_is_not_served_without_end() {
     let server = Home::new().serve_scene(json!({"spawn": [{"count": 5_000, "radius": 1}]}), &[]);
     let (mut deaf, mut other) = (server.client(), server.client());
     for _ in 0..200 {
-        deaf.say(json!({"cmd": "get"}));
-        deaf.say(json!({"cmd": "step"}));
+        deaf.send(json!({"cmd": "get"}));
+        deaf.send(json!({"cmd": "step"}));
     }
-    (0..100).for_each(|_| drop(other.ask(json!({"cmd": "get", "fields": ["x"]}))));
+    (0..100).for_each(|_| drop(other.request(json!({"cmd": "get", "fields": ["x"]}))));
     assert!(number(&other.cmd("stats")["tick"]) < 50.0, "it got further than its socket holds");
 }
 
@@ -182,7 +182,7 @@ fn viewers_who_sit_on_large_replies_give_way_to_one_who_reads() {
     let server = Home::new().serve_scene(scene, &["--public", "viewer"]);
     let mut sitters: Vec<_> = (0..8).map(|_| server.client()).collect();
     for sitter in &mut sitters {
-        sitter.say(json!({"cmd": "get", "fields": ["x", "y"]}));
+        sitter.send(json!({"cmd": "get", "fields": ["x", "y"]}));
         sitter.socket.get_ref().peek(&mut [0]).unwrap();
     }
     let fields = vec!["id"; 100_000];

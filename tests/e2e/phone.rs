@@ -75,8 +75,8 @@ pub trait Phone {
 #[track_caller]
 pub fn call(browser: &mut Client, mut request: Value) -> Value {
     request["id"] = json!(1);
-    browser.say(&request);
-    let mut messages = std::iter::repeat_with(|| browser.hear());
+    browser.send(&request);
+    let mut messages = std::iter::repeat_with(|| browser.receive());
     let mut reply = messages.find(|message| message["id"] == 1).unwrap();
     assert!(reply["error"].is_null(), "{}: {reply}", request["method"]);
     reply["result"].take()

@@ -70,11 +70,11 @@ fn worst_overlap(balls: &[Value]) -> f64 {
 fn classic_starts_as_the_sketch_does() {
     let mut run = Run::of("classic");
     let scene = run.scene();
-    let laws = json!({
+    let expected = json!({
         "width": 356.0, "height": 200.0, "top": "open", "gravity": [0.0, 36.0],
         "restitution": 1.0, "collision": "swap", "background": "#eadab8", "view": ["outline"],
     });
-    laws.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&scene[key], value));
+    expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&scene[key], value));
 
     // Enough restarts to draw every value of every list.
     let mut balls = Vec::new();
@@ -222,4 +222,27 @@ fn the_large_ball_wanders_in_brownian() {
     let energy = |ball: &Value| number(&ball["mass"]) * speed(ball).powi(2);
     let ratio = mean(path.iter().map(energy)) / mean(small.iter().map(energy));
     assert!((0.65..1.45).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn hourglass_runs_at_a_steady_rate_and_leaves_a_cone_at_rest() {
+    let (middle, neck, floor) = (320.0, 400.0, 756.0);
+    let mut run = Run::of("hourglass");
+    let fallen =
+        [2, 3, 3].map(|seconds| share(&run.after(seconds), |ball| number(&ball["y"]) > neck));
+    // Unlike water, sand does not run slower as its level falls (Beverloo's law).
+    let ratio = (fallen[2] - fallen[1]) / (fallen[1] - fallen[0]);
+    assert!((0.8..1.25).contains(&ratio) && fallen[2] < 0.9, "{fallen:?}");
+
+    let balls = run.after(20);
+    assert!(balls.iter().all(|ball| number(&ball["y"]) > neck && speed(ball) == 0.0));
+    let height = |offset: f64| {
+        let column =
+            balls.iter().filter(|ball| (number(&ball["x"]) - middle - offset).abs() < 10.0);
+        column.map(|ball| floor - number(&ball["y"])).fold(0.0, f64::max)
+    };
+    for side in [-1.0, 1.0] {
+        let slope = ((height(side * 40.0) - height(side * 160.0)) / 120.0).atan().to_degrees();
+        assert!((22.0..42.0).contains(&slope), "a slope of {slope}°");
+    }
 }

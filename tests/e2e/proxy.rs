@@ -116,8 +116,8 @@ fn invite_links_work_through_the_proxy_and_stay_out_of_its_logs() {
     site.home.write("many.toml", "[[spawn]]\ncount = 20000\nradius = 1\n");
     let commands =
         [["send", "pause"], ["load", "many.toml"], ["save", "a.json"], ["load", "a.json"]];
-    for [verb, argument] in commands {
-        let finished = site.ballpit(&[verb, "--url", host, argument]);
+    for [name, argument] in commands {
+        let finished = site.ballpit(&[name, "--url", host, argument]);
         assert_eq!(finished.code, Some(0), "{finished:?}");
     }
 

@@ -103,9 +103,9 @@ fn grab() -> Value {
 fn a_client_cannot_tell_a_relay_from_the_host() {
     let Cluster { relays, host, .. } = &Cluster::new(&["hills"]);
     let (mut ada, mut viewer) = (relays[0].connect("?name=Ada", &[]).unwrap(), relays[1].viewer());
-    (1..=20).for_each(|tick| ada.say(json!({"cmd": "step", "ref": tick})));
+    (1..=20).for_each(|tick| ada.send(json!({"cmd": "step", "ref": tick})));
     (1..=20)
-        .for_each(|tick| assert_eq!(ada.hear(), json!({"ok": true, "ref": tick, "tick": tick})));
+        .for_each(|tick| assert_eq!(ada.receive(), json!({"ok": true, "ref": tick, "tick": tick})));
 
     ada.ok(grab());
     ada.ok(json!({"cmd": "cursor", "x": 1, "y": 2}));
@@ -119,7 +119,7 @@ fn a_client_cannot_tell_a_relay_from_the_host() {
     assert_shows_the_true_world(&mut viewer, host);
 
     ada.ok(json!({"cmd": "subscribe", "ids": [1], "fields": ["id"]}));
-    assert_eq!(ada.hear()["balls"], json!([{"id": 1}]));
+    assert_eq!(ada.receive()["balls"], json!([{"id": 1}]));
     assert_eq!((relays[1].metric("clients"), relays[1].get("/healthz", &[]).0), (1.0, 200));
 }
 
@@ -166,8 +166,8 @@ fn a_relay_neither_opens_up_a_local_host_nor_lifts_its_rate_limit() {
 
     let strict = Cluster::new(&["classic", "--public", "player", "--rate-limit", "1"]);
     let mut player = strict.relays[0].client();
-    (0..10).for_each(|_| player.say(json!({"cmd": "players"})));
-    assert!((0..10).any(|_| player.hear()["error"]["code"] == "rate_limited"));
+    (0..10).for_each(|_| player.send(json!({"cmd": "players"})));
+    assert!((0..10).any(|_| player.receive()["error"]["code"] == "rate_limited"));
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn a_lost_snapshot_is_made_good_and_a_lost_command_is_never_repeated() {
     client.ok(grab());
     link.lose("Leave");
     drop(client);
-    eventually("it lets go", || (direct.ask(grab())["ok"] == true).then_some(()));
+    eventually("it lets go", || (direct.request(grab())["ok"] == true).then_some(()));
     assert_shows_the_true_world(&mut viewer, host);
 }
 
@@ -205,13 +205,14 @@ fn clients_stay_through_a_restart_of_nats() {
     viewers.iter_mut().for_each(|viewer| drop(viewer.snapshot(|_| true)));
     nats.stop();
     host.client().cmd("spawn");
-    let mut refusal = || viewers[0].ask(json!({"cmd": "stats"}))["error"]["message"].to_string();
+    let mut refusal =
+        || viewers[0].request(json!({"cmd": "stats"}))["error"]["message"].to_string();
     eventually("it knows", || refusal().contains("was not applied").then_some(()));
     nats.restart();
     for viewer in &mut viewers {
         assert_shows_the_true_world(viewer, host);
         eventually("commands work", || {
-            (viewer.ask(json!({"cmd": "stats"}))["balls"] == 31).then_some(())
+            (viewer.request(json!({"cmd": "stats"}))["balls"] == 31).then_some(())
         });
     }
 }
@@ -238,7 +239,7 @@ fn a_relay_that_dies_releases_its_players_grabs() {
     holder.ok(grab());
     rival.refused(grab(), "forbidden", "holding");
     drop(doomed);
-    eventually("it lets go", || (rival.ask(grab())["ok"] == true).then_some(()));
+    eventually("it lets go", || (rival.request(grab())["ok"] == true).then_some(()));
     eventually("it has left", || (number(&rival.cmd("stats")["clients"]) == 1.0).then_some(()));
     assert_shows_the_true_world(&mut home.listen("relay", &["--nats", &nats.url]).viewer(), &host);
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Home};
+use crate::harness::{Client, Home, number};
 
 fn state(client: &mut Client) -> (Value, Value) {
     (client.cmd("save")["scene"].take(), client.cmd("stats")["hash"].take())
@@ -62,12 +62,68 @@ fn an_empty_scene_file_is_refused_and_the_world_stays() {
 }
 
 #[test]
-fn a_version_1_file_opens_whole() {
+fn a_file_of_each_version_opens_whole() {
     let home = Home::new();
-    let file = include_str!("../fixtures/version-1.json");
-    home.write("old.json", file);
-    let server = home.serve(&["--state", "old.json", "--paused"]);
-    assert_eq!(state(&mut server.client()).0, serde_json::from_str::<Value>(file).unwrap());
+    for file in
+        [include_str!("../fixtures/version-1.json"), include_str!("../fixtures/version-2.json")]
+    {
+        home.write("old.json", file);
+        let server = home.serve(&["--state", "old.json", "--paused"]);
+        let mut expected = json!({"friction": 0.0, "rolling_friction": 0.0});
+        expected.as_object_mut().unwrap().append(&mut serde_json::from_str(file).unwrap());
+        let mut opened = state(&mut server.client()).0;
+        // Only the release that wrote a checkpoint can use it.
+        for scene in [&mut expected, &mut opened] {
+            (scene["version"], scene["state"]["checkpoint"]) = (Value::Null, Value::Null);
+        }
+        assert_eq!(opened, expected);
+    }
+}
+
+/// Commands that use random numbers, then ten seconds. Returns the hash and the colours.
+fn future(client: &mut Client) -> (Value, Value) {
+    client.cmd("spawn");
+    client.step(300);
+    client.cmd("energize");
+    client.step(300);
+    let colors = client.ok(json!({"cmd": "get", "fields": ["color"]}))["balls"].take();
+    (client.cmd("stats")["hash"].take(), colors)
+}
+
+#[test]
+fn a_loaded_save_goes_on_exactly_as_the_original_does() {
+    let home = Home::new();
+    for (preset, ticks, file) in
+        [("galton", 200, "a.json"), ("hourglass", 100, "b.toml"), ("pile", 900, "c.json")]
+    {
+        let first = home.serve(&[preset, "--paused", "--seed", "1", "--threads", "1"]);
+        first.client().step(ticks);
+        assert_eq!(home.run(&["save", file, "--url", &first.url]).code, Some(0));
+        let second = home.serve(&["classic", "--paused", "--seed", "2", "--threads", "1"]);
+        assert_eq!(home.run(&["load", file, "--url", &second.url]).code, Some(0));
+        assert!(future(&mut second.client()) == future(&mut first.client()), "{preset}");
+    }
+}
+
+#[test]
+fn a_save_whose_balls_or_checkpoint_were_edited_still_loads() {
+    let server = Home::new().serve(&["pile", "--paused", "--seed", "1"]);
+    let mut client = server.client();
+    client.step(200);
+    let (saved, hash) = state(&mut client);
+    for checkpoint in [Value::Null, json!(""), json!("not base64!"), json!("A".repeat(400))] {
+        let mut scene = saved.clone();
+        scene["state"]["checkpoint"] = checkpoint;
+        client.ok(json!({"cmd": "load", "scene": scene}));
+        assert_eq!(client.cmd("stats")["hash"], hash);
+    }
+    let mut scene = saved;
+    let balls = scene["state"]["balls"].as_array_mut().unwrap();
+    balls.truncate(2_000);
+    balls[0]["y"] = json!(20.0);
+    client.ok(json!({"cmd": "load", "scene": scene}));
+    client.step(30);
+    assert!((number(&client.balls()[0]["y"]) - 82.5).abs() < 15.0, "it falls freely");
 }
 
 #[test]
@@ -77,7 +133,7 @@ fn a_state_file_that_is_damaged_newer_or_in_use_is_left_alone() {
     for (contents, words) in [
         (r#"{"version":1,"state":{"balls":[{"x":1,"#, "damaged"),
         ("", "damaged"),
-        (r#"{"version":2,"novelty":1}"#, "newer"),
+        (r#"{"version":3,"novelty":1}"#, "newer"),
         (r#"{"gravity":[0,1]}"#, "give it as SCENE"),
     ] {
         home.write("pit.json", contents);

@@ -18,7 +18,7 @@ use ballpit_protocol::{
     BallId, Command,
     ball::Field,
     command::{Get, Remove},
-    reply::{Balls, Stats},
+    reply::{BallList, Stats},
 };
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -169,7 +169,7 @@ async fn remove(address: &Address, balls: &[BallId]) -> Result<()> {
     let mut server = ServerConnection::open(address, Subprotocol::Json).await?;
     // Somebody else may have removed some, and one missing id refuses the whole command.
     let get = Get { ids: None, fields: Some(vec![Field::Id]) };
-    let Balls { balls: all } = server.request(&Command::Get(get)).await?;
+    let BallList { balls: all } = server.request(&Command::Get(get)).await?;
     let exists = |id: &BallId| all.binary_search_by_key(&Some(*id), |ball| ball.id).is_ok();
     let ids = balls.iter().copied().filter(exists).collect();
     server.request_text(&Command::Remove(Remove::Ids { ids })).await?;

@@ -6,7 +6,7 @@ use ballpit_protocol::{
     CommandKind,
     ball::BallFields,
     identity::Player,
-    reply::{Balls, Invite, Invites, Players, Stats},
+    reply::{BallList, Invite, Invites, PlayerList, Stats},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -48,9 +48,9 @@ impl QueryResults {
         }
         match kind {
             CommandKind::Stats => self.record(from_str(reply)?),
-            CommandKind::Players => self.players = from_str::<Players>(reply)?.players,
+            CommandKind::Players => self.players = from_str::<PlayerList>(reply)?.players,
             CommandKind::Invite => self.invites = Some(from_str::<Invites>(reply)?.invites),
-            CommandKind::Get => self.ball = from_str::<Balls>(reply)?.balls.into_iter().next(),
+            CommandKind::Get => self.ball = from_str::<BallList>(reply)?.balls.into_iter().next(),
             CommandKind::Save => {
                 self.saved = Some(format!("{}\n", from_str::<Saved>(reply)?.scene))
             }

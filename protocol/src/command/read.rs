@@ -18,7 +18,7 @@ use crate::{
     limits::MAX_STROKE_POINTS,
     parse,
     quantity::{Coordinate, Reach},
-    scene::Terrain,
+    scene::TerrainSource,
 };
 
 /// The fields of a message that are yet to be read. Serde's own tagged enums would buffer them
@@ -195,7 +195,7 @@ impl Read for Load {
             Given { preset: None, scene: Some(scene) } => {
                 let message = "scene.terrain must be a data:image/png;base64, URL: a command \
                                cannot name a file on the server; `ballpit load` embeds it for you";
-                require(!matches!(scene.terrain, Some(Terrain::Path(_))), message)?;
+                require(!matches!(scene.terrain, Some(TerrainSource::Path(_))), message)?;
                 Ok(Self::Scene { scene })
             }
             _ => Err(Refusal::invalid("load takes either preset or scene")),

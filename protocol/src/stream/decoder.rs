@@ -8,8 +8,8 @@ use super::{
     BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
     ball_list::carry_over,
     message::{
-        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, Message, MotionChange,
-        PackedTiles,
+        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, MotionChange,
+        PackedTiles, StreamMessage,
     },
     snapshot::Digest,
 };
@@ -66,19 +66,21 @@ impl SnapshotDecoder {
             return Ok(None);
         }
         match message::from_bytes(&mem::take(&mut self.partial))? {
-            Message::Hello { release } if release == RELEASE => *self = Self::default(),
-            Message::Hello { release } => return Err(DecodeError::OtherRelease(release)),
-            Message::Welcome(player) => return Ok(Some(Update::Welcome(player))),
-            Message::Terrain(png) => self.sections.terrain = png.map(Arc::new),
-            Message::PaintRow { y, tiles } => {
+            StreamMessage::Hello { release } if release == RELEASE => *self = Self::default(),
+            StreamMessage::Hello { release } => return Err(DecodeError::OtherRelease(release)),
+            StreamMessage::Welcome(player) => return Ok(Some(Update::Welcome(player))),
+            StreamMessage::Terrain(png) => self.sections.terrain = png.map(Arc::new),
+            StreamMessage::PaintRow { y, tiles } => {
                 (0..=u8::MAX).for_each(|x| self.sections.clear(TileKey { y, x }));
                 self.sections.repaint(&tiles)?;
             }
-            Message::BallList(infos) => self.sections.balls = Arc::new(infos.unpack()?),
-            Message::Keyframe(keyframe) => {
+            StreamMessage::BallList(infos) => self.sections.balls = Arc::new(infos.unpack()?),
+            StreamMessage::Keyframe(keyframe) => {
                 return self.apply_keyframe(*keyframe).map(Update::Keyframe).map(Some);
             }
-            Message::Delta(delta) => return self.apply_delta(*delta).map(Update::Delta).map(Some),
+            StreamMessage::Delta(delta) => {
+                return self.apply_delta(*delta).map(Update::Delta).map(Some);
+            }
         }
         Ok(None)
     }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::{
     BallInfo, Cursor, Flags, Motion, Packet, RoomSettings, Rotation, Snapshot, SnapshotHeader,
     ball_list::{BallListDelta, carry_over},
-    message::{Change, Delta, Message, MotionChange, PackedTiles},
+    message::{Change, Delta, MotionChange, PackedTiles, StreamMessage},
     motion::MotionDelta,
     rotation::RotationDelta,
     snapshot::Digest,
@@ -74,7 +74,7 @@ impl SnapshotEncoder {
             .digest(previous.as_ref().map(|previous| (&previous.snapshot, previous.digest)));
 
         let packet = old.map(|old| {
-            Packet::new(&Message::Delta(Box::new(Delta {
+            Packet::new(&StreamMessage::Delta(Box::new(Delta {
                 sequence: header.sequence,
                 ticks: header.tick.0.wrapping_sub(old.header.tick.0),
                 micros: header.micros.wrapping_sub(old.header.micros),

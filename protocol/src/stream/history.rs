@@ -8,7 +8,7 @@ use std::{
 use super::{
     Packet, Snapshot,
     ball_list::PackedBallList,
-    message::{Keyframe, Message, PackedTiles},
+    message::{Keyframe, PackedTiles, StreamMessage},
     motion::PackedMotion,
     rotation::PackedRotation,
 };
@@ -97,23 +97,27 @@ impl SnapshotHistory {
     pub fn keyframe(&self, sequence: Option<u64>) -> Vec<Packet> {
         let snapshot = &self.snapshot;
         let mut packets = Vec::new();
-        let mut add_if_newer = |section: &Section, message: &dyn Fn() -> Message| {
+        let mut add_if_newer = |section: &Section, message: &dyn Fn() -> StreamMessage| {
             if sequence.is_none_or(|reached| reached < section.since) {
                 packets.push(section.packet.get_or_init(|| Packet::new(&message())).clone());
             }
         };
-        add_if_newer(&self.terrain, &|| Message::Terrain(snapshot.terrain.as_deref().cloned()));
+        add_if_newer(&self.terrain, &|| {
+            StreamMessage::Terrain(snapshot.terrain.as_deref().cloned())
+        });
         for (&y, section) in self.paint_rows.iter() {
             add_if_newer(section, &|| {
                 let row = snapshot.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
                 let tiles: Vec<_> = row.map(|(&x, marks)| (TileKey { y, x }, &**marks)).collect();
-                Message::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
+                StreamMessage::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
             });
         }
-        add_if_newer(&self.balls, &|| Message::BallList(PackedBallList::pack(&snapshot.balls)));
+        add_if_newer(&self.balls, &|| {
+            StreamMessage::BallList(PackedBallList::pack(&snapshot.balls))
+        });
 
         let keyframe = self.keyframe.get_or_init(|| {
-            Packet::new(&Message::Keyframe(Box::new(Keyframe {
+            Packet::new(&StreamMessage::Keyframe(Box::new(Keyframe {
                 header: snapshot.header,
                 settings: snapshot.settings.clone(),
                 cursors: snapshot.cursors.clone(),

@@ -30,7 +30,7 @@ pub(super) const CONTINUES: u8 = 1;
 pub(super) const ENDS_SNAPSHOT: u8 = 2;
 
 #[derive(Serialize, Deserialize)]
-pub(super) enum Message {
+pub(super) enum StreamMessage {
     /// This variant must stay first and unchanged, so that any release can name a mismatch.
     Hello {
         release: String,
@@ -125,10 +125,10 @@ impl StreamRequest {
 pub struct Packet(Arc<[Bytes]>);
 
 impl Packet {
-    pub(super) fn new(message: &Message) -> Self {
+    pub(super) fn new(message: &StreamMessage) -> Self {
         let bytes = to_bytes(message);
         let last = (bytes.len() - 1) / CHUNK_BYTES;
-        let is_snapshot = matches!(message, Message::Keyframe(_) | Message::Delta(_));
+        let is_snapshot = matches!(message, StreamMessage::Keyframe(_) | StreamMessage::Delta(_));
         let end = if is_snapshot { ENDS_SNAPSHOT } else { ENDS_MESSAGE };
         let chunk = |(index, piece): (usize, &[u8])| {
             [&[if index == last { end } else { CONTINUES }], piece].concat().into()
@@ -143,11 +143,11 @@ impl Packet {
 
     /// What opens the stream for `player`.
     pub fn greeting(player: &Player) -> [Self; 2] {
-        [Self::hello(), Self::new(&Message::Welcome(player.clone()))]
+        [Self::hello(), Self::new(&StreamMessage::Welcome(player.clone()))]
     }
 
     pub(super) fn hello() -> Self {
-        Self::new(&Message::Hello { release: RELEASE.to_owned() })
+        Self::new(&StreamMessage::Hello { release: RELEASE.to_owned() })
     }
 
     pub fn chunks(&self) -> &[Bytes] {

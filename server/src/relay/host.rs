@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     metrics::Metrics,
-    session::{Message, PlayerSession, RenderedResponse, RoomHandle},
+    session::{PlayerSession, RenderedResponse, RoomHandle, RoomMessage},
     stream::{FeedReceiver, KeyframeEncoder},
 };
 
@@ -232,7 +232,7 @@ impl Relays<'_> {
                     relay.send(ToRelay::Forgotten);
                 }
             }
-            ToHost::Interrupt(player) => room.authority.send(Message::Interrupt(player)),
+            ToHost::Interrupt(player) => room.authority.send(RoomMessage::Interrupt(player)),
             ToHost::Leave(player) => relay.retain_players(room, |other| other != player),
             ToHost::Players(mut present) => {
                 present.sort_unstable();
@@ -263,7 +263,10 @@ impl Relays<'_> {
             relay.missed_heartbeats += 1;
             if !is_connected {
                 relay.missed_heartbeats = 0;
-                relay.players.keys().for_each(|&id| room.authority.send(Message::Interrupt(id)));
+                relay
+                    .players
+                    .keys()
+                    .for_each(|&id| room.authority.send(RoomMessage::Interrupt(id)));
             }
             let is_silent = relay.missed_heartbeats > MAX_MISSED_HEARTBEATS;
             if is_silent {
@@ -301,7 +304,7 @@ impl RelayConnection {
     /// The other players leave, once any command of theirs has ended.
     fn retain_players(&mut self, room: &RoomHandle, stays: impl Fn(PlayerId) -> bool) {
         for (player, _) in self.players.extract_if(|&player, _| !stays(player)) {
-            room.authority.send(Message::Interrupt(player));
+            room.authority.send(RoomMessage::Interrupt(player));
         }
     }
 }

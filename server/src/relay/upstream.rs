@@ -28,7 +28,7 @@ use super::{
 use crate::{
     access::{Credentials, Denial, Policy},
     session::{
-        Authority, CloseReason, Envelope, Joined, Message, ReplyBudget, Responder, RoomHandle,
+        Authority, CloseReason, Envelope, Joined, ReplyBudget, Responder, RoomHandle, RoomMessage,
         RoomStatus,
     },
     stream::Feed,
@@ -39,8 +39,8 @@ const GIVE_UP_AFTER: u32 = 25;
 /// Another host on the subject takes over from one that has missed this many heartbeats.
 const REPLACE_AFTER: u32 = 3;
 
-impl Authority for mpsc::UnboundedSender<Message> {
-    fn send(&self, message: Message) {
+impl Authority for mpsc::UnboundedSender<RoomMessage> {
+    fn send(&self, message: RoomMessage) {
         let _ = Self::send(self, message);
     }
 }
@@ -100,7 +100,7 @@ impl Upstream {
     async fn run(
         mut self,
         mut broadcasts: Subscriber,
-        mut local: mpsc::UnboundedReceiver<Message>,
+        mut local: mpsc::UnboundedReceiver<RoomMessage>,
     ) {
         let mut timer = heartbeat_timer();
         loop {
@@ -258,11 +258,11 @@ impl Upstream {
     }
 
     /// Passes on a message from one of this relay's own sessions.
-    fn on_local(&mut self, message: Message) {
+    fn on_local(&mut self, message: RoomMessage) {
         let reachable = self.nats.is_connected()
             && self.host.as_ref().is_some_and(HostConnection::is_responding);
         match (message, &mut self.host) {
-            (Message::Admit { credentials, reply }, host) => {
+            (RoomMessage::Admit { credentials, reply }, host) => {
                 match narrow(&self.policy, credentials) {
                     Err(denial) => drop(reply.send(Err(denial))),
                     Ok((most, credentials)) => {
@@ -273,11 +273,11 @@ impl Upstream {
                     }
                 }
             }
-            (Message::Join { name, role, reply }, Some(host)) if reachable => {
+            (RoomMessage::Join { name, role, reply }, Some(host)) if reachable => {
                 let call = host.register(Call::Join(reply));
                 host.send(ToHost::Join { call, name, role });
             }
-            (Message::Command(envelope), Some(host))
+            (RoomMessage::Command(envelope), Some(host))
                 if reachable && host.players.contains(&envelope.player) =>
             {
                 let Envelope { command, player, mut responder, .. } = *envelope;
@@ -286,19 +286,19 @@ impl Upstream {
                 let call = host.register(Call::Command(responder));
                 let _ = host.outbox.send((ToHost::Command { call, player, is_subscription }, text));
             }
-            (Message::Command(envelope), _) => {
+            (RoomMessage::Command(envelope), _) => {
                 let message = "the relay cannot reach its host, so the command was not applied";
                 envelope.responder.refuse(Refusal::new(ErrorCode::Unavailable, message));
             }
-            (Message::Interrupt(player), Some(host)) if host.players.contains(&player) => {
+            (RoomMessage::Interrupt(player), Some(host)) if host.players.contains(&player) => {
                 host.send(ToHost::Interrupt(player));
             }
-            (Message::Leave(player), Some(host)) => {
+            (RoomMessage::Leave(player), Some(host)) => {
                 if host.players.remove(&player) {
                     host.send(ToHost::Leave(player));
                 }
             }
-            (Message::Join { .. } | Message::Interrupt(_) | Message::Leave(_), _) => {}
+            (RoomMessage::Join { .. } | RoomMessage::Interrupt(_) | RoomMessage::Leave(_), _) => {}
         }
     }
 }

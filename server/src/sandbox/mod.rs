@@ -31,7 +31,7 @@ use ballpit_protocol::{
     paint::Paint,
     quantity::Seed,
     reply::Stats,
-    scene::{State, Terrain},
+    scene::{SavedState, TerrainSource},
 };
 use bytes::Bytes;
 use glam::DVec2;
@@ -77,8 +77,10 @@ impl DecodedScene {
     pub fn new(mut scene: Scene, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
         let image = match scene.terrain.take() {
             None => None,
-            Some(Terrain::Png(png)) => Some(ImageLayer::new(png, scene.air, mask)?),
-            Some(Terrain::Path(_)) => return Err(Refusal::invalid("terrain must be embedded")),
+            Some(TerrainSource::Png(png)) => Some(ImageLayer::new(png, scene.air, mask)?),
+            Some(TerrainSource::Path(_)) => {
+                return Err(Refusal::invalid("terrain must be embedded"));
+            }
         };
         Ok(Self { scene, image })
     }
@@ -376,8 +378,8 @@ impl Sandbox {
         let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
         let SandboxConfig { time_scale, allow, .. } = self.config.clone();
         move || Scene {
-            terrain: png.map(|png| Terrain::Png((*png).clone())),
-            state: Some(State {
+            terrain: png.map(|png| TerrainSource::Png((*png).clone())),
+            state: Some(SavedState {
                 time_scale: Some(time_scale),
                 allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
                 balls: balls().into_iter().map(ExactBall).collect(),

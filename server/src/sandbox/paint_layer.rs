@@ -22,7 +22,7 @@ struct StrokeId(u64, Ink);
 
 #[derive(Default)]
 pub struct PaintLayer {
-    stacks: HashMap<TileKey, Stack>,
+    stacks: HashMap<TileKey, MarkStack>,
     /// The visible result of the stacks.
     paint: Paint,
     /// The strokes that each player can undo, oldest first, with the tiles that they touch.
@@ -32,7 +32,7 @@ pub struct PaintLayer {
 }
 
 #[derive(Clone, Default)]
-struct Stack {
+struct MarkStack {
     /// No two of these marks overlap or share an ink.
     permanent: Vec<Mark>,
     /// These lie above the permanent marks, oldest first.
@@ -42,7 +42,7 @@ struct Stack {
 /// A change that is worked out but not made, since the world may have no room for it.
 pub struct PaintEdit {
     /// Each tile's new stack, and what shows of it.
-    tiles: Vec<(TileKey, Stack, Vec<Mark>)>,
+    tiles: Vec<(TileKey, MarkStack, Vec<Mark>)>,
     history: HistoryChange,
 }
 
@@ -53,7 +53,7 @@ enum HistoryChange {
 }
 
 impl PaintEdit {
-    fn new(stacks: impl Iterator<Item = (TileKey, Stack)>, history: HistoryChange) -> Self {
+    fn new(stacks: impl Iterator<Item = (TileKey, MarkStack)>, history: HistoryChange) -> Self {
         let tiles = stacks.map(|(key, stack)| {
             let shown = stack.flatten();
             (key, stack, shown)
@@ -69,7 +69,7 @@ impl PaintEdit {
 impl PaintLayer {
     pub fn restore(saved: &[SavedMark]) -> Result<Self, Refusal> {
         check_marks(saved.len())?;
-        let mut stacks: HashMap<TileKey, Stack> = HashMap::new();
+        let mut stacks: HashMap<TileKey, MarkStack> = HashMap::new();
         for (key, mark) in saved.iter().map(SavedMark::restore) {
             cover(&mut stacks.entry(key).or_default().permanent, &mark);
         }
@@ -90,7 +90,7 @@ impl PaintLayer {
         self.histories.get(&player)?.back()
     }
 
-    fn stack(&self, key: TileKey) -> Stack {
+    fn stack(&self, key: TileKey) -> MarkStack {
         self.stacks.get(&key).cloned().unwrap_or_default()
     }
 
@@ -127,7 +127,10 @@ impl PaintLayer {
     }
 
     pub fn plan_clear(&self) -> PaintEdit {
-        PaintEdit::new(self.stacks.keys().map(|&key| (key, Stack::default())), HistoryChange::Clear)
+        PaintEdit::new(
+            self.stacks.keys().map(|&key| (key, MarkStack::default())),
+            HistoryChange::Clear,
+        )
     }
 
     pub fn commit(&mut self, edit: PaintEdit) {
@@ -199,7 +202,7 @@ impl PaintLayer {
     }
 }
 
-impl Stack {
+impl MarkStack {
     fn len(&self) -> usize {
         self.permanent.len() + self.undoable.len()
     }

@@ -1,7 +1,7 @@
 //! The scenes that are built into the binary.
 
 pub use ballpit_protocol::Preset;
-use ballpit_protocol::{Scene, scene::Terrain, scene_file::Format};
+use ballpit_protocol::{Scene, scene::TerrainSource, scene_file::Format};
 use bytes::Bytes;
 
 /// A preset's scene file, and the image that it names.
@@ -30,7 +30,7 @@ fn files(preset: Preset) -> (&'static str, Option<&'static [u8]>) {
 pub fn scene(preset: Preset) -> Scene {
     let (text, png) = files(preset);
     let scene = Format::Toml.parse(text.as_bytes()).expect("every preset is tested");
-    Scene { terrain: png.map(|png| Terrain::Png(Bytes::from_static(png))), ..scene }
+    Scene { terrain: png.map(|png| TerrainSource::Png(Bytes::from_static(png))), ..scene }
 }
 
 /// The preset as one self-contained TOML file, comments and all.

@@ -7,7 +7,7 @@ use ballpit_protocol::{
     command::Ref,
     cost::Cost,
     identity::Player,
-    reply::{Balls, Body, Event, EventKind, Reply},
+    reply::{BallList, Event, EventKind, Reply, ReplyBody},
 };
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -17,10 +17,10 @@ use crate::access::{Credentials, Denial};
 pub trait Authority: Send + Sync {
     /// Never blocks. A player has one command open at a time, which bounds every queue behind
     /// this. If a reply channel is dropped unused, nobody knows what became of the message.
-    fn send(&self, message: Message);
+    fn send(&self, message: RoomMessage);
 }
 
-pub enum Message {
+pub enum RoomMessage {
     Admit {
         credentials: Credentials,
         reply: oneshot::Sender<Result<Role, Denial>>,
@@ -86,10 +86,10 @@ pub struct Responder {
 }
 
 impl Responder {
-    pub fn accept(mut self, tick: Tick, body: Deferred<Body>) {
+    pub fn accept(mut self, tick: Tick, body: Deferred<ReplyBody>) {
         let (reference, is_subscription) = (self.reference.take(), self.is_subscription);
         self.respond(true, move || match body() {
-            Body::Balls(Balls { balls }) if is_subscription => {
+            ReplyBody::Balls(BallList { balls }) if is_subscription => {
                 Event { event: EventKind::Snapshot, tick, balls }.to_json()
             }
             body => Reply::new(reference, Ok((tick, body))).to_json(),

@@ -12,7 +12,7 @@ mod status;
 
 pub use self::{
     close_reason::CloseReason,
-    message::{Authority, Deferred, Envelope, Joined, Message, Responder},
+    message::{Authority, Deferred, Envelope, Joined, Responder, RoomMessage},
     player_session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
     reply_budget::ReplyBudget,
     room_handle::RoomHandle,

@@ -13,7 +13,7 @@ use tokio::{
 };
 
 use super::{
-    message::{Envelope, Joined, Message, Responder},
+    message::{Envelope, Joined, Responder, RoomMessage},
     reply_budget::SMALL_REPLY_BYTES,
     room_handle::RoomHandle,
 };
@@ -46,7 +46,7 @@ impl PlayerSession {
     /// Gives none if the room's authority cannot be reached.
     pub async fn join(room: Arc<RoomHandle>, name: Option<String>, role: Role) -> Option<Self> {
         let (reply, joined) = oneshot::channel();
-        room.authority.send(Message::Join { name, role, reply });
+        room.authority.send(RoomMessage::Join { name, role, reply });
         Some(Self { joined: joined.await.ok()?, room })
     }
 
@@ -79,7 +79,7 @@ impl PlayerSession {
         let (channel, response) = oneshot::channel();
         let responder = Responder { reference, is_subscription, channel };
         let envelope = Envelope { command, kind, cost, player, role, responder };
-        self.room.authority.send(Message::Command(Box::new(envelope)));
+        self.room.authority.send(RoomMessage::Command(Box::new(envelope)));
         let response = response.await.map_err(|_| outcome_unknown())?;
 
         let text = if is_large {
@@ -91,15 +91,15 @@ impl PlayerSession {
         Ok(RenderedResponse { accepted: response.accepted, text, reservation })
     }
 
-    /// See [`Message::Interrupt`].
+    /// See [`RoomMessage::Interrupt`].
     pub fn interrupt(&self) {
-        self.room.authority.send(Message::Interrupt(self.joined.player.id));
+        self.room.authority.send(RoomMessage::Interrupt(self.joined.player.id));
     }
 }
 
 impl Drop for PlayerSession {
     fn drop(&mut self) {
-        self.room.authority.send(Message::Leave(self.joined.player.id));
+        self.room.authority.send(RoomMessage::Leave(self.joined.player.id));
     }
 }
 

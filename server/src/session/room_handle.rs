@@ -7,7 +7,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::{
     close_reason::CloseReason,
-    message::{Authority, Message},
+    message::{Authority, RoomMessage},
     reply_budget::ReplyBudget,
     status::RoomStatus,
 };
@@ -39,7 +39,7 @@ impl RoomHandle {
 
     pub async fn admit(&self, credentials: Credentials) -> Result<Role, Denial> {
         let (reply, verdict) = oneshot::channel();
-        self.authority.send(Message::Admit { credentials, reply });
+        self.authority.send(RoomMessage::Admit { credentials, reply });
         verdict.await.unwrap_or_else(|_| Err(Denial::new(503, "this relay cannot reach its host")))
     }
 

@@ -17,7 +17,7 @@ use crate::{
     access::Policy,
     critical_thread,
     metrics::Metrics,
-    session::{Authority, Envelope, Message, RoomStatus},
+    session::{Authority, Envelope, RoomMessage, RoomStatus},
     stream::{EncoderThread, Feed},
 };
 
@@ -97,21 +97,21 @@ impl SimulationHandle {
 }
 
 impl Authority for SimulationHandle {
-    fn send(&self, message: Message) {
+    fn send(&self, message: RoomMessage) {
         match message {
-            Message::Admit { credentials, reply } => {
+            RoomMessage::Admit { credentials, reply } => {
                 drop(reply.send(self.policy.admit(&credentials)))
             }
-            Message::Join { name, role, reply } => {
+            RoomMessage::Join { name, role, reply } => {
                 self.post(move |TickLoop { simulation, .. }| {
                     if let Err(unwanted) = reply.send(simulation.join(name, role)) {
                         simulation.leave(unwanted.player.id);
                     }
                 })
             }
-            Message::Command(envelope) => self.submit(*envelope),
-            Message::Interrupt(player) => self.post(move |it| it.simulation.interrupt(player)),
-            Message::Leave(player) => self.post(move |it| it.simulation.leave(player)),
+            RoomMessage::Command(envelope) => self.submit(*envelope),
+            RoomMessage::Interrupt(player) => self.post(move |it| it.simulation.interrupt(player)),
+            RoomMessage::Leave(player) => self.post(move |it| it.simulation.leave(player)),
         }
     }
 }

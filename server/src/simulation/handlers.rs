@@ -6,7 +6,7 @@ use ballpit_protocol::{
     BallId, Command, PlayerId, Refusal, Role,
     ball::Field,
     command::{Get, Load},
-    reply::{Balls, Body, Ids, Invites, Loaded, Players, Saved},
+    reply::{BallList, Ids, Invites, Loaded, PlayerList, ReplyBody, Saved},
 };
 
 use super::state::Simulation;
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The part of a command that runs on the simulation's thread, between two ticks.
-pub type Handler = Box<dyn FnOnce(&mut Simulation, Caller) -> Result<Outcome, Refusal> + Send>;
+pub type Handler = Box<dyn FnOnce(&mut Simulation, Caller) -> Result<Completion, Refusal> + Send>;
 
 #[derive(Clone, Copy)]
 pub struct Caller {
@@ -25,8 +25,8 @@ pub struct Caller {
     pub is_subscription: bool,
 }
 
-pub enum Outcome {
-    Reply(Deferred<Body>),
+pub enum Completion {
+    Reply(Deferred<ReplyBody>),
     /// The reply is sent when this many ticks have run.
     Step(u64),
 }
@@ -75,7 +75,7 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             sim.clock.resume(Instant::now());
         }),
         Command::Step(step) => {
-            try_run(move |_, _| Ok(Outcome::Step(step.ticks.map_or(1, |ticks| ticks.0))))
+            try_run(move |_, _| Ok(Completion::Step(step.ticks.map_or(1, |ticks| ticks.0))))
         }
         Command::Load(source) => {
             let scene = match source {
@@ -86,15 +86,15 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             try_run(|sim, _| load(sim, scene))
         }
 
-        Command::Invite => {
-            try_run(|sim, _| Ok(reply(Body::Invites(Invites { invites: sim.invites.clone() }))))
-        }
-        Command::Players => {
-            try_run(|sim, _| Ok(reply(Body::Players(Players { players: sim.players.list() }))))
-        }
+        Command::Invite => try_run(|sim, _| {
+            Ok(reply(ReplyBody::Invites(Invites { invites: sim.invites.clone() })))
+        }),
+        Command::Players => try_run(|sim, _| {
+            Ok(reply(ReplyBody::Players(PlayerList { players: sim.players.list() })))
+        }),
         Command::Stats => try_run(|sim, _| {
             let stats = sim.stats();
-            Ok(deferred(|| Body::Stats(Box::new(stats()))))
+            Ok(deferred(|| ReplyBody::Stats(Box::new(stats()))))
         }),
         Command::Save => try_run(|sim, by| Ok(save(sim, by))),
         Command::Get(selection) => try_run(|sim, by| get(&mut sim.sandbox, selection, by)),
@@ -105,39 +105,39 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
     })
 }
 
-fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Outcome, Refusal> {
+fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Completion, Refusal> {
     let is_saved_work = decoded.scene.state.is_some();
     let loaded = sim.sandbox.load(decoded)?;
     sim.apply_sandbox_config();
     // Saved work goes on from here, and is offered again if the window closes on it.
     sim.saved_edits = sim.edits;
     sim.edits += u64::from(is_saved_work);
-    Ok(reply(Body::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
+    Ok(reply(ReplyBody::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
 }
 
-fn save(sim: &mut Simulation, by: Caller) -> Outcome {
+fn save(sim: &mut Simulation, by: Caller) -> Completion {
     // A visitor's copy is of no use to the host.
     if by.role == Role::Host {
         sim.saved_edits = sim.edits;
     }
     let scene = sim.sandbox.save();
-    deferred(|| Body::Saved(Saved { scene: Box::new(scene()) }))
+    deferred(|| ReplyBody::Saved(Saved { scene: Box::new(scene()) }))
 }
 
-fn get(sandbox: &mut Sandbox, selection: Get, by: Caller) -> Result<Outcome, Refusal> {
+fn get(sandbox: &mut Sandbox, selection: Get, by: Caller) -> Result<Completion, Refusal> {
     let fields = selection.fields.unwrap_or_else(|| Field::ALL.into());
     let Some(mut ids) = selection.ids else {
         let balls = sandbox.balls.read_all(fields);
-        return Ok(deferred(|| Body::Balls(Balls { balls: balls() })));
+        return Ok(deferred(|| ReplyBody::Balls(BallList { balls: balls() })));
     };
     if by.is_subscription {
         ids.retain(|&id| sandbox.balls.find(id).is_some());
     }
-    Ok(reply(Body::Balls(Balls { balls: sandbox.balls.read(&ids, &fields)? })))
+    Ok(reply(ReplyBody::Balls(BallList { balls: sandbox.balls.read(&ids, &fields)? })))
 }
 
 fn try_run(
-    handler: impl FnOnce(&mut Simulation, Caller) -> Result<Outcome, Refusal> + Send + 'static,
+    handler: impl FnOnce(&mut Simulation, Caller) -> Result<Completion, Refusal> + Send + 'static,
 ) -> Handler {
     Box::new(handler)
 }
@@ -152,23 +152,23 @@ fn run(handler: impl FnOnce(&mut Simulation, Caller) + Send + 'static) -> Handle
 
 /// For a command that builds something, which counts as unsaved work.
 fn edit(
-    handler: impl FnOnce(&mut Sandbox, Caller) -> Result<Outcome, Refusal> + Send + 'static,
+    handler: impl FnOnce(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + 'static,
 ) -> Handler {
     try_run(|sim, by| handler(&mut sim.sandbox, by).inspect(|_| sim.edits += 1))
 }
 
-fn deferred(body: impl FnOnce() -> Body + Send + 'static) -> Outcome {
-    Outcome::Reply(Box::new(body))
+fn deferred(body: impl FnOnce() -> ReplyBody + Send + 'static) -> Completion {
+    Completion::Reply(Box::new(body))
 }
 
-fn reply(body: Body) -> Outcome {
+fn reply(body: ReplyBody) -> Completion {
     deferred(|| body)
 }
 
-fn ids(ids: Vec<BallId>) -> Outcome {
-    reply(Body::Ids(Ids { ids }))
+fn ids(ids: Vec<BallId>) -> Completion {
+    reply(ReplyBody::Ids(Ids { ids }))
 }
 
-fn done<T>(_: T) -> Outcome {
-    reply(Body::Done {})
+fn done<T>(_: T) -> Completion {
+    reply(ReplyBody::Done {})
 }

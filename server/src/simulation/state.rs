@@ -12,7 +12,7 @@ use ballpit_protocol::{
     CommandKind, PlayerId, Refusal, Role, Tick,
     cost::RoomSize,
     limits::TICKS_PER_SECOND,
-    reply::{Body, Invite, Stats},
+    reply::{Invite, ReplyBody, Stats},
     stream::{RawSnapshot, RoomSettings},
 };
 
@@ -134,8 +134,8 @@ impl Simulation {
         while let Some(step) = self.steps.iter().position(&ends).and_then(|i| self.steps.remove(i))
         {
             let body = match step.ticks - step.done {
-                0 => Body::Done {},
-                _ => Body::Cancelled { cancelled_after: step.done },
+                0 => ReplyBody::Done {},
+                _ => ReplyBody::Cancelled { cancelled_after: step.done },
             };
             step.responder.accept(self.tick, Box::new(|| body));
         }

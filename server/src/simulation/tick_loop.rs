@@ -13,7 +13,7 @@ use std::{
 use ballpit_protocol::Role;
 
 use super::{
-    handlers::{Caller, Handler, Outcome},
+    handlers::{Caller, Completion, Handler},
     scheduler::Scheduler,
     state::Simulation,
 };
@@ -153,8 +153,8 @@ impl TickLoop {
         // The sender's next command must be costed for the room as this one leaves it.
         self.status.set_size(sim.size());
         match outcome {
-            Ok(Outcome::Reply(body)) => responder.accept(sim.tick, body),
-            Ok(Outcome::Step(ticks)) => sim.begin_step(player, ticks, responder),
+            Ok(Completion::Reply(body)) => responder.accept(sim.tick, body),
+            Ok(Completion::Step(ticks)) => sim.begin_step(player, ticks, responder),
             Err(refusal) => responder.refuse(refusal),
         }
     }

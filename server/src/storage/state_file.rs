@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, bail};
 use ballpit_protocol::{
     Scene,
-    scene::Terrain,
+    scene::TerrainSource,
     scene_file::{Format, about},
 };
 
@@ -48,7 +48,7 @@ impl StateFile {
             Err(error) => bail!("cannot read {}: {error}", given.display()),
         };
         if let Some(scene) = &scene
-            && (scene.state.is_none() || matches!(scene.terrain, Some(Terrain::Path(_))))
+            && (scene.state.is_none() || matches!(scene.terrain, Some(TerrainSource::Path(_))))
         {
             bail!(
                 "{} was not written by `save` or --state, and saving would overwrite it: \

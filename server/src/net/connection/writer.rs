@@ -30,7 +30,7 @@ const TURN_BYTES: u64 = 512 << 10;
 const PING_EVERY_BYTES: usize = 512 << 10;
 
 pub struct Writer {
-    state: Mutex<State>,
+    state: Mutex<WriterState>,
     tcp: OwnedWriteHalf,
     opened: Instant,
     metrics: Arc<Metrics>,
@@ -39,7 +39,7 @@ pub struct Writer {
 }
 
 #[derive(Default)]
-struct State {
+struct WriterState {
     frames: FrameQueue,
     stream: StreamSender,
     liveness: Liveness,
@@ -56,7 +56,7 @@ impl Writer {
         Self { state, tcp, opened: Instant::now(), metrics, needs_task }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, WriterState> {
         self.state.lock().expect(UNPOISONED)
     }
 
@@ -85,7 +85,7 @@ impl Writer {
 
     fn send_packets<'a>(
         &self,
-        state: &mut State,
+        state: &mut WriterState,
         packets: impl Iterator<Item = &'a Packet>,
         now: Instant,
     ) {
@@ -109,7 +109,11 @@ impl Writer {
         self.flush().await;
     }
 
-    fn push_data(&self, state: &mut State, frames: impl Iterator<Item = (Data, bool, Bytes)>) {
+    fn push_data(
+        &self,
+        state: &mut WriterState,
+        frames: impl Iterator<Item = (Data, bool, Bytes)>,
+    ) {
         let mut since_ping = 0;
         for (kind, is_final, payload) in frames {
             if since_ping >= PING_EVERY_BYTES {
@@ -161,7 +165,7 @@ impl Writer {
         }
     }
 
-    fn write_or_wake(&self, state: &mut State) {
+    fn write_or_wake(&self, state: &mut WriterState) {
         self.write(&mut state.frames);
         if !state.frames.is_empty() {
             self.needs_task.notify_one();
@@ -216,7 +220,7 @@ impl Writer {
         loop {
             time::sleep(KEEPALIVE).await;
             {
-                let State { frames, liveness, .. } = &mut *self.state();
+                let WriterState { frames, liveness, .. } = &mut *self.state();
                 if frames.is_closed() {
                     return CloseReason::ClientLeft;
                 } else if !liveness.next_round(frames.written(), !frames.is_empty()) {
