@@ -25,13 +25,14 @@ mod fanout;
 mod frame;
 mod limits;
 mod measure;
+mod readers;
 mod relays;
 mod scenes;
 mod screens;
 mod soak;
 mod sweep;
 
-const BENCHMARKS: [(&str, fn(), &str); 15] = [
+const BENCHMARKS: [(&str, fn(), &str); 16] = [
     ("codec", codec::run, "bits a ball, and time to encode and decode"),
     ("frame", frame::run, "the CPU that the window spends on a frame, rasterising aside"),
     ("realtime", fanout::realtime, "50,000 balls with a client attached"),
@@ -49,6 +50,7 @@ const BENCHMARKS: [(&str, fn(), &str); 15] = [
     ("idle", commands::idle, "start-up, and the cost of a world at rest"),
     ("limits", limits::run, "time and memory on both sides of each limit"),
     ("fairness", fairness::run, "the tick while players send their costliest commands"),
+    ("readers", readers::run, "the tick while many clients read, subscribe or point"),
     ("relays", relays::run, "the host's cost as viewers grow; needs nats-server"),
     ("soak", soak::run, "20 minutes of 500 unruly clients; BALLPIT_SOAK_MINUTES changes that"),
 ];

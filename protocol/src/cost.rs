@@ -3,7 +3,11 @@
 //! The table in [`crate::command`] gives each command's [`Cost`]. The server uses it to decide what
 //! may run at once, what waits its turn, and what is done away from the simulation's thread.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
+
+use crate::ball::Field;
 
 /// About the length of a ball with every field, in JSON.
 pub(crate) const BYTES_PER_BALL: usize = 260;
@@ -15,6 +19,10 @@ const BYTES_PER_MARK: usize = 220;
 const SCANNED_PER_CHANGED: usize = 10;
 /// Rebuilding one tile of terrain takes about as long as changing this many balls.
 const WORK_PER_TILE: usize = 20;
+
+/// About how long it takes to read one ball from a copy, and to write one of its fields as JSON.
+const READING_A_BALL: Duration = Duration::from_nanos(120);
+const WRITING_A_FIELD: Duration = Duration::from_nanos(80);
 
 /// The sizes of a room on which the cost of a command depends.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -38,14 +46,14 @@ pub struct Cost {
     pub is_slow_to_prepare: bool,
     /// The memory that making the reply takes.
     pub reply_bytes: usize,
-    /// Whether the reply lists the fields of balls, which is slow to write.
-    pub lists_balls: bool,
+    /// For a command that only reads the balls: the time that working out its reply takes.
+    pub render_time: Duration,
 }
 
 impl Cost {
     /// For a command that takes the same short time in any room.
     pub(crate) const SMALL: Self =
-        Self { work: 0, is_slow_to_prepare: false, reply_bytes: 0, lists_balls: false };
+        Self { work: 0, is_slow_to_prepare: false, reply_bytes: 0, render_time: Duration::ZERO };
 
     pub(crate) fn changing(balls: usize) -> Self {
         Self { work: balls, ..Self::SMALL }
@@ -59,17 +67,23 @@ impl Cost {
         Self::changing(tiles * WORK_PER_TILE)
     }
 
-    /// For listing the fields of `selected` balls, or else of all.
-    pub(crate) fn reading(selected: Option<usize>, room: &RoomSize) -> Self {
+    /// For listing this many `fields` of the `selected` balls. With no number, it is all of them.
+    pub(crate) fn reading(selected: Option<usize>, fields: Option<usize>, room: &RoomSize) -> Self {
         let finding = selected.map_or(Self::scanning(room.balls), Self::changing);
-        let reply_bytes = BYTES_PER_BALL * selected.unwrap_or(room.balls);
-        Self { reply_bytes, lists_balls: true, ..finding }
+        let (balls, fields) = (selected.unwrap_or(room.balls), fields.unwrap_or(Field::ALL.len()));
+        let render_time = (READING_A_BALL + WRITING_A_FIELD * fields as u32) * balls as u32;
+        Self { reply_bytes: BYTES_PER_BALL * balls, render_time, ..finding }
+    }
+
+    /// For summing over every ball, which needs a list of their speeds.
+    pub(crate) fn measuring(room: &RoomSize) -> Self {
+        Self { reply_bytes: size_of::<f64>() * room.balls, ..Self::reading(None, Some(0), room) }
     }
 
     /// For listing every ball, with the paint, and with the terrain in base64.
     pub(crate) fn saving(room: &RoomSize) -> Self {
         let terrain = room.terrain_bytes * 4 / 3 + BYTES_PER_MARK * room.paint_marks;
-        Self::reading(None, room).holding(terrain)
+        Self::reading(None, None, room).holding(terrain)
     }
 
     pub(crate) fn listing_players(players: usize) -> Self {
@@ -81,7 +95,7 @@ impl Cost {
     }
 
     /// Adds memory that is needed until the reply has been written.
-    pub(crate) fn holding(self, bytes: usize) -> Self {
+    fn holding(self, bytes: usize) -> Self {
         Self { reply_bytes: self.reply_bytes + bytes, ..self }
     }
 

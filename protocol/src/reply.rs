@@ -24,33 +24,36 @@ pub struct ReplyHeader {
     pub error: Option<Refusal>,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Reply {
+impl ReplyHeader {
+    pub fn accepted(reference: Option<Ref>, tick: Tick) -> Self {
+        Self { ok: true, reference, tick: Some(tick), error: None }
+    }
+
+    pub fn refused(reference: Option<Ref>, refusal: Refusal) -> Self {
+        Self { ok: false, reference, tick: None, error: Some(refusal) }
+    }
+
+    /// The whole of a reply that has no body.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("it has only string keys")
+    }
+
+    /// The start of a reply, to which [`ReplyBody::to_json_tail`] is the end.
+    pub fn to_json_head(&self) -> String {
+        let mut json = self.to_json();
+        json.pop();
+        json
+    }
+}
+
+/// A whole reply, as the schema describes it. The two halves are written apart, so that equal
+/// requests can share a body.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Reply {
     #[serde(flatten)]
     header: ReplyHeader,
     #[serde(flatten)]
     body: ReplyBody,
-}
-
-impl Reply {
-    pub fn new(reference: Option<Ref>, outcome: Result<(Tick, ReplyBody), Refusal>) -> Self {
-        let (tick, body, error) = match outcome {
-            Ok((tick, body)) => (Some(tick), body, None),
-            Err(refusal) => (None, ReplyBody::Done {}, Some(refusal)),
-        };
-        Self { header: ReplyHeader { ok: error.is_none(), reference, tick, error }, body }
-    }
-
-    pub fn to_json(&self) -> String {
-        let balls = match &self.body {
-            ReplyBody::Balls(BallList { balls }) => balls.len(),
-            ReplyBody::Saved(Saved { scene }) => {
-                scene.state.as_ref().map_or(0, |state| state.balls.len())
-            }
-            _ => 0,
-        };
-        to_json(self, balls)
-    }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -68,6 +71,23 @@ pub enum ReplyBody {
         cancelled_after: u64,
     },
     Done {},
+}
+
+impl ReplyBody {
+    /// The end of a reply or an event: its fields, each after a comma, and the closing brace.
+    pub fn to_json_tail(&self) -> Vec<u8> {
+        let balls = match self {
+            Self::Done {} => return b"}".into(),
+            Self::Balls(BallList { balls }) => balls.len(),
+            Self::Saved(Saved { scene }) => scene.state.as_ref().map_or(0, |it| it.balls.len()),
+            _ => 0,
+        };
+        // Growing the buffer would copy a long list many times.
+        let mut json = Vec::with_capacity(BYTES_PER_BALL * (balls + 1));
+        serde_json::to_writer(&mut json, self).expect("it has only string keys");
+        json[0] = b',';
+        json
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -169,13 +189,11 @@ pub struct Event {
 
 impl Event {
     pub fn to_json(&self) -> String {
-        to_json(self, self.balls.len())
+        serde_json::to_string(self).expect("it has only string keys")
     }
-}
 
-/// Reserves memory for the `balls` that `value` lists, since growing would copy it many times.
-fn to_json(value: &impl Serialize, balls: usize) -> String {
-    let mut json = Vec::with_capacity(BYTES_PER_BALL * (balls + 1));
-    serde_json::to_writer(&mut json, value).expect("it has only string keys");
-    String::from_utf8(json).expect("JSON is UTF-8")
+    /// The start of an event, to which the [`ReplyBody::to_json_tail`] of a `get` is the end.
+    pub fn json_head(tick: Tick) -> String {
+        format!(r#"{{"event":"{}","tick":{tick}"#, EventKind::Snapshot)
+    }
 }

@@ -265,3 +265,49 @@ fn a_sliding_ball_ends_up_rolling_at_two_thirds_of_its_speed_and_is_seen_to_turn
         (&json!(1.5), &json!(-1e3))
     );
 }
+
+#[test]
+fn a_newer_cursor_or_grab_replaces_a_waiting_one_and_each_gets_its_reply() {
+    let (server, mut client) = empty_box();
+    spawn(&mut client, json!([{"x": 100, "y": 100}, {"x": 300, "y": 100}]));
+    let mut rival = server.client();
+    rival.ok(json!({"cmd": "grab", "id": 2, "x": 300, "y": 100}));
+    let mut commands = vec![json!({"cmd": "step", "ticks": 3_600})];
+    for x in 0..100 {
+        commands.push(json!({"cmd": "cursor", "x": x, "y": 7}));
+        commands.push(json!({"cmd": "grab", "id": 1 + x % 2, "x": x, "y": 100}));
+    }
+    commands.push(json!({"cmd": "step", "ticks": 60}));
+    for (index, command) in commands.iter_mut().enumerate() {
+        command["ref"] = json!(index);
+        client.send(command);
+    }
+    for command in &commands {
+        let reply = client.receive();
+        assert_eq!((&reply["ref"], &reply["ok"]), (&command["ref"], &json!(command["id"] != 2)));
+    }
+    assert!((number(&client.balls()[0]["x"]) - 98.0).abs() < 0.1);
+    assert_eq!(server.viewer().snapshot(|_| true).cursors[0].position, [99.0, 7.0]);
+}
+
+#[test]
+fn equal_reads_of_a_large_world_each_get_their_own_ref_and_never_a_stale_body() {
+    let scene = json!({"gravity": [0, 0], "spawn": [{"count": 20_000, "radius": 1}]});
+    let server = Home::new().serve_scene(scene, &[]);
+    let mut clients: Vec<_> = (0..6).map(|_| server.client()).collect();
+    for (round, command) in ["pause", "resume", "resume", "pause"].into_iter().enumerate() {
+        clients[0].cmd(command);
+        clients[0].ok(json!({"cmd": "edit", "ids": [1], "drag": round}));
+        let field = |index: usize| ["drag", "radius"][index % 2];
+        for (index, client) in clients.iter_mut().enumerate() {
+            client.send(json!({"cmd": "get", "fields": [field(index)], "ref": index}));
+        }
+        for (index, client) in clients.iter_mut().enumerate() {
+            let (reply, value) = (client.receive(), [round as f64, 1.0][index % 2]);
+            assert_eq!(
+                (&reply["ref"], &reply["balls"][0]),
+                (&json!(index), &json!({field(index): value}))
+            );
+        }
+    }
+}

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use ballpit_protocol::reply::Reply;
+use ballpit_protocol::reply::ReplyHeader;
 use clap::Args;
 use serde::Deserialize;
 use tokio::sync::mpsc;
@@ -60,7 +60,7 @@ pub async fn run(options: Options) -> Result<ExitCode> {
             continue;
         }
         all_accepted &= match shorthand::expand(line) {
-            Err(refusal) => print(&Reply::new(None, Err(refusal)).to_json())? == Some(true),
+            Err(refusal) => print(&ReplyHeader::refused(None, refusal).to_json())? == Some(true),
             Ok(command) => {
                 server.send_text(command).await?;
                 loop {

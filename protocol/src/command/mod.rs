@@ -118,8 +118,9 @@ commands! {
     /// Gives the links that let others in.
     Invite = "invite", Hosts, Cost::SMALL;
     Save = "save", Everyone, Cost::saving(room);
-    Get(get: Get) = "get", Everyone, Cost::reading(get.ids.as_ref().map(Vec::len), room);
-    Stats = "stats", Everyone, Cost::scanning(room.balls).holding(size_of::<f64>() * room.balls);
+    Get(get: Get) = "get", Everyone,
+        Cost::reading(get.ids.as_ref().map(Vec::len), get.fields.as_ref().map(Vec::len), room);
+    Stats = "stats", Everyone, Cost::measuring(room);
     Players = "players", Everyone, Cost::listing_players(room.players);
     Subscribe(subscribe: Subscribe) = "subscribe", Everyone,
         Cost::changing(subscribe.ids.as_ref().map_or(0, Vec::len));
@@ -194,6 +195,13 @@ impl Request {
 }
 
 impl Command {
+    /// Whether this leaves no trace of an `earlier` command, so that the earlier one need not run
+    /// if it is still waiting.
+    pub fn replaces(&self, earlier: &Self) -> bool {
+        matches!((self, earlier), (Self::Cursor(_), Self::Cursor(_)))
+            || matches!((self, earlier), (Self::Grab(new), Self::Grab(old)) if new.id == old.id)
+    }
+
     /// The message that sends this command.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a command has only string keys")

@@ -247,8 +247,9 @@ impl Relays<'_> {
         let metrics = self.metrics.clone();
         tokio::spawn(async move {
             while let Some((message, response)) = messages.recv().await {
-                let body = response.as_ref().map_or("", |response| &response.text);
-                metrics.sent_bytes.inc_by(output.send(&message, &[body.as_bytes()]).await as u64);
+                let text: Vec<&[u8]> =
+                    response.iter().flat_map(|it| [&*it.head, &*it.body]).collect();
+                metrics.sent_bytes.inc_by(output.send(&message, &text).await as u64);
             }
         });
         tracing::info!("a relay has joined");

@@ -28,8 +28,8 @@ use super::{
 use crate::{
     access::{Credentials, Denial, Policy},
     session::{
-        Authority, CloseReason, Envelope, Joined, ReplyBudget, Responder, RoomHandle, RoomMessage,
-        RoomStatus,
+        Authority, CloseReason, Envelope, Joined, RenderedResponse, ReplyBudget, Responder,
+        RoomHandle, RoomMessage, RoomStatus,
     },
     stream::Feed,
 };
@@ -235,7 +235,7 @@ impl Upstream {
             }
             ToRelay::Response { call, accepted } => {
                 if let Some(Call::Command(responder)) = host.calls.remove(&call) {
-                    responder.respond(accepted, move || String::from_utf8_lossy(&body).into());
+                    responder.forward(RenderedResponse::whole(accepted, body));
                 }
             }
         }

@@ -132,7 +132,8 @@ mod tests {
         drop(dropped);
 
         assert_eq!(disconnected.await, CloseReason::ServerStopping);
-        assert!(stranded.execute(stats(), false).await.text.contains("unavailable"));
+        let refusal = stranded.execute(stats(), false).await.head;
+        assert!(String::from_utf8_lossy(&refusal).contains("unavailable"));
         assert!(served.execute(stats(), false).await.accepted);
         // Both threads hold the feed, so it closes only once they have ended.
         drop(stranded);

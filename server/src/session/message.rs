@@ -3,15 +3,12 @@
 use std::num::NonZeroU32;
 
 use ballpit_protocol::{
-    Command, CommandKind, PlayerId, Refusal, Role, Tick,
-    command::Ref,
-    cost::Cost,
-    identity::Player,
-    reply::{BallList, Event, EventKind, Reply, ReplyBody},
+    Command, CommandKind, PlayerId, Refusal, Role, cost::Cost, identity::Player,
 };
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
+use super::response::Responder;
 use crate::access::{Credentials, Denial};
 
 pub trait Authority: Send + Sync {
@@ -65,44 +62,5 @@ impl<C> Envelope<C> {
             Err(refusal) => responder.refuse(refusal),
         }
         None
-    }
-}
-
-/// Work that is left for another thread, because for a large world it takes longer than a tick.
-pub type Deferred<T> = Box<dyn FnOnce() -> T + Send>;
-
-/// A reply or an event whose text is yet to be written.
-pub struct Response {
-    pub accepted: bool,
-    pub text: Deferred<String>,
-}
-
-/// The way back to the sender of one command.
-pub struct Responder {
-    pub reference: Option<Ref>,
-    /// Whether the command is the `get` behind a subscription, which is answered with an event.
-    pub is_subscription: bool,
-    pub channel: oneshot::Sender<Response>,
-}
-
-impl Responder {
-    pub fn accept(mut self, tick: Tick, body: Deferred<ReplyBody>) {
-        let (reference, is_subscription) = (self.reference.take(), self.is_subscription);
-        self.respond(true, move || match body() {
-            ReplyBody::Balls(BallList { balls }) if is_subscription => {
-                Event { event: EventKind::Snapshot, tick, balls }.to_json()
-            }
-            body => Reply::new(reference, Ok((tick, body))).to_json(),
-        });
-    }
-
-    pub fn refuse(mut self, refusal: Refusal) {
-        let reference = self.reference.take();
-        self.respond(false, || Reply::new(reference, Err(refusal)).to_json());
-    }
-
-    pub fn respond(self, accepted: bool, text: impl FnOnce() -> String + Send + 'static) {
-        // The sender may have left.
-        let _ = self.channel.send(Response { accepted, text: Box::new(text) });
     }
 }

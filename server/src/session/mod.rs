@@ -7,14 +7,16 @@ mod close_reason;
 mod message;
 mod player_session;
 mod reply_budget;
+mod response;
 mod room_handle;
 mod status;
 
 pub use self::{
     close_reason::CloseReason,
-    message::{Authority, Deferred, Envelope, Joined, Responder, RoomMessage},
-    player_session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
+    message::{Authority, Envelope, Joined, RoomMessage},
+    player_session::{PlayerSession, QUICK_MESSAGE_BYTES},
     reply_budget::ReplyBudget,
+    response::{Deferred, RenderedResponse, Responder, SharedBody, share},
     room_handle::RoomHandle,
     status::RoomStatus,
 };

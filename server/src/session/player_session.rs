@@ -2,19 +2,13 @@
 
 use std::sync::Arc;
 
-use ballpit_protocol::{
-    CommandKind, ErrorCode, Refusal, Request, Role,
-    command::{Malformed, Ref},
-    reply::Reply,
-};
-use tokio::{
-    sync::{OwnedSemaphorePermit, oneshot},
-    task,
-};
+use ballpit_protocol::{CommandKind, ErrorCode, Refusal, Request, Role, command::Malformed};
+use tokio::{sync::oneshot, task};
 
 use super::{
-    message::{Envelope, Joined, Responder, RoomMessage},
-    reply_budget::SMALL_REPLY_BYTES,
+    message::{Envelope, Joined, RoomMessage},
+    reply_budget::is_large,
+    response::{RenderedResponse, Responder, Response},
     room_handle::RoomHandle,
 };
 
@@ -25,21 +19,6 @@ pub const QUICK_MESSAGE_BYTES: usize = 64 << 10;
 pub struct PlayerSession {
     pub room: Arc<RoomHandle>,
     pub joined: Joined,
-}
-
-/// A reply or an event, as text.
-pub struct RenderedResponse {
-    pub accepted: bool,
-    pub text: String,
-    /// A large response holds its share of the reply budget until it is dropped.
-    pub reservation: Option<OwnedSemaphorePermit>,
-}
-
-impl RenderedResponse {
-    pub fn refusal(reference: Option<Ref>, refusal: Refusal) -> Self {
-        let text = Reply::new(reference, Err(refusal)).to_json();
-        Self { accepted: false, text, reservation: None }
-    }
 }
 
 impl PlayerSession {
@@ -72,23 +51,19 @@ impl PlayerSession {
         // The simulation has the last word, but nothing is spent on a command beyond the role.
         kind.permit(role, CommandKind::ALL)?;
         let (cost, budget) = (command.cost(&self.room.status.size()), &self.room.reply_budget);
-        let is_large = cost.reply_bytes > SMALL_REPLY_BYTES;
-        let is_rationed = is_large && role < Role::Host;
+        let is_rationed = is_large(cost) && role < Role::Host;
         let reservation = if is_rationed { Some(budget.reserve(cost).await?) } else { None };
 
         let (channel, response) = oneshot::channel();
         let responder = Responder { reference, is_subscription, channel };
         let envelope = Envelope { command, kind, cost, player, role, responder };
         self.room.authority.send(RoomMessage::Command(Box::new(envelope)));
-        let response = response.await.map_err(|_| outcome_unknown())?;
+        let Response { accepted, head, body, .. } =
+            response.await.map_err(|_| outcome_unknown())?;
 
-        let text = if is_large {
-            let _turn = if is_rationed { budget.turn_to_render(cost).await } else { None };
-            task::spawn_blocking(response.text).await.map_err(|_| outcome_unknown())?
-        } else {
-            (response.text)()
-        };
-        Ok(RenderedResponse { accepted: response.accepted, text, reservation })
+        let _turn = if is_rationed { budget.turn_to_render(cost).await } else { None };
+        let body = body.await.ok_or_else(outcome_unknown)?;
+        Ok(Response { accepted, head, body, reservation })
     }
 
     /// See [`RoomMessage::Interrupt`].

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 /// A reply up to this size is rendered on the spot, and counts against no budget.
-pub const SMALL_REPLY_BYTES: usize = 128 << 10;
+const SMALL_REPLY_BYTES: usize = 128 << 10;
 /// The memory for all larger replies, from when they are asked for until they are sent.
 const BUDGET_KIB: u32 = 384 << 10;
 /// How long a large reply waits for memory.
@@ -18,6 +18,10 @@ const WAIT: Duration = Duration::from_secs(5);
 const LEASE: Duration = Duration::from_secs(2);
 /// How often a waiting reply tells the holders of expired leases about the shortage.
 const SHORTAGE_INTERVAL: Duration = Duration::from_millis(100);
+
+pub fn is_large(cost: Cost) -> bool {
+    cost.reply_bytes > SMALL_REPLY_BYTES
+}
 
 pub struct ReplyBudget {
     /// One permit for each KiB.
@@ -50,9 +54,9 @@ impl ReplyBudget {
         }
     }
 
-    /// Long lists of balls are rendered one at a time, so that they occupy one core at most.
+    /// Reads of many balls are rendered one at a time, so that they occupy one core at most.
     pub async fn turn_to_render(&self, cost: Cost) -> Option<SemaphorePermit<'_>> {
-        if cost.lists_balls { self.rendering.acquire().await.ok() } else { None }
+        if cost.render_time.is_zero() { None } else { self.rendering.acquire().await.ok() }
     }
 
     /// Ends when a reply that has been waiting for its reader must give up its memory.

@@ -34,7 +34,8 @@ impl Clock {
         }
     }
 
-    fn period(&self) -> Duration {
+    /// The time between ticks.
+    pub fn period(&self) -> Duration {
         Duration::from_secs_f64(1.0 / (f64::from(TICKS_PER_SECOND) * self.time_scale.0))
     }
 

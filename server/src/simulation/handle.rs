@@ -9,9 +9,9 @@ use tokio::{
 };
 
 use super::{
-    handlers::{self, Handler},
+    handlers,
     state::Simulation,
-    tick_loop::{Job, TickLoop},
+    tick_loop::{Job, Prepared, TickLoop, is_costly_read},
 };
 use crate::{
     access::Policy,
@@ -83,14 +83,10 @@ impl SimulationHandle {
     }
 
     fn prepare(&self, envelope: Envelope, turn: Option<OwnedSemaphorePermit>) {
-        let holding_turn = |handler: Handler| -> Handler {
-            Box::new(|simulation, caller| {
-                let _turn = turn;
-                handler(simulation, caller)
-            })
-        };
-        let prepared = envelope.try_map(|command| handlers::prepare(command).map(holding_turn));
-        if let Some(envelope) = prepared {
+        let read = is_costly_read(envelope.cost).then(|| envelope.command.clone());
+        let prepare =
+            |command| Ok(Prepared { handler: handlers::prepare(command)?, read, _turn: turn });
+        if let Some(envelope) = envelope.try_map(prepare) {
             self.post(|tick_loop| tick_loop.schedule(envelope));
         }
     }

@@ -10,7 +10,7 @@ use std::{
 use ballpit_physics::TICK;
 use ballpit_protocol::{
     CommandKind, PlayerId, Refusal, Role, Tick,
-    cost::RoomSize,
+    cost::{Cost, RoomSize},
     limits::TICKS_PER_SECOND,
     reply::{Invite, ReplyBody, Stats},
     stream::{RawSnapshot, RoomSettings},
@@ -19,7 +19,7 @@ use ballpit_protocol::{
 use super::{clock::Clock, players::Players, step_times::StepTimes};
 use crate::{
     sandbox::{ImageLayer, Sandbox},
-    session::{Joined, Responder},
+    session::{Joined, Responder, share},
 };
 
 pub struct SimulationConfig {
@@ -35,8 +35,8 @@ pub struct Simulation {
     pub clock: Clock,
     pub tick: Tick,
     pub invites: Vec<Invite>,
-    /// Whether anything that a snapshot shows has changed since the last one was taken.
-    pub is_dirty: bool,
+    /// This rises whenever anything that a snapshot or a reply shows may have changed.
+    pub changes: u64,
     /// How many commands have built something, as opposed to playing with what is there.
     pub edits: u64,
     /// That count when a host last saved the sandbox or replaced it with a fresh scene.
@@ -66,7 +66,7 @@ impl Simulation {
             clock: Clock::new(Instant::now(), snapshot_hz, paused),
             tick: Tick(0),
             invites,
-            is_dirty: true,
+            changes: 1,
             edits: 0,
             saved_edits: 0,
             rate_limit,
@@ -79,14 +79,14 @@ impl Simulation {
     }
 
     pub fn join(&mut self, name: Option<String>, role: Role) -> Joined {
-        self.is_dirty = true;
+        self.changes += 1;
         let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.rate_limit);
         Joined { player: self.players.join(name, role), not_before, rate_limit }
     }
 
     /// Ends a player's grab and their `step`.
     pub fn interrupt(&mut self, player: PlayerId) {
-        self.is_dirty = true;
+        self.changes += 1;
         self.sandbox.grabs.release(player);
         self.end_steps(|step| step.player == player);
     }
@@ -110,7 +110,7 @@ impl Simulation {
         if self.sandbox.loads() > 0 {
             return Err(Refusal::invalid("another scene has been loaded since"));
         }
-        self.is_dirty = true;
+        self.changes += 1;
         self.sandbox.set_image(image)
     }
 
@@ -137,7 +137,7 @@ impl Simulation {
                 0 => ReplyBody::Done {},
                 _ => ReplyBody::Cancelled { cancelled_after: step.done },
             };
-            step.responder.accept(self.tick, Box::new(|| body));
+            step.responder.accept(self.tick, share(Box::new(|| body), Cost::default()));
         }
     }
 
@@ -148,7 +148,7 @@ impl Simulation {
         let took = start.elapsed();
         self.step_times.record(took);
         self.tick.0 += 1;
-        self.is_dirty = true;
+        self.changes += 1;
         if let Some(step) = self.steps.front_mut() {
             step.done += 1;
             self.end_steps(|step| step.done == step.ticks);
@@ -170,7 +170,6 @@ impl Simulation {
 
     /// `micros` is the snapshot's timestamp.
     pub fn take_snapshot(&mut self, micros: u64) -> RawSnapshot {
-        self.is_dirty = false;
         let Self { sandbox, clock, players, .. } = self;
         let scene = sandbox.scene();
         let settings = RoomSettings {

@@ -10,16 +10,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::Role;
+use ballpit_protocol::{Command, Role, cost::Cost};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
     handlers::{Caller, Completion, Handler},
-    scheduler::Scheduler,
+    scheduler::{Lane, Scheduler},
     state::Simulation,
 };
 use crate::{
     metrics::Metrics,
-    session::{Envelope, RoomStatus},
+    session::{Envelope, RoomStatus, SharedBody, share},
     stream::EncoderThread,
 };
 
@@ -32,6 +33,38 @@ const FOLLOW_UP: Duration = Duration::from_micros(300);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A player's command with more work than this, about a quarter of a millisecond, waits its turn.
 const LIGHT_WORK: usize = 1_000;
+/// A read that takes longer than this to render waits its turn, and shares its reply.
+const LIGHT_READ: Duration = Duration::from_millis(1);
+
+pub fn is_costly_read(cost: Cost) -> bool {
+    cost.render_time > LIGHT_READ
+}
+
+/// A command that is ready to run.
+pub struct Prepared {
+    pub handler: Handler,
+    /// A costly read keeps its command, by which equal ones are known.
+    pub read: Option<Command>,
+    /// A command that was slow to prepare keeps its turn until it has run.
+    pub _turn: Option<OwnedSemaphorePermit>,
+}
+
+/// The reply to a costly read, which equal reads share until the simulation changes.
+struct SharedRead {
+    command: Command,
+    caller: Caller,
+    changes: u64,
+    body: SharedBody,
+}
+
+impl SharedRead {
+    fn answers(&self, envelope: &Envelope<Prepared>, simulation: &Simulation) -> bool {
+        self.changes == simulation.changes
+            && envelope.command.read.as_ref() == Some(&self.command)
+            && envelope.responder.is_subscription == self.caller.is_subscription
+            && (envelope.role == Role::Host) == (self.caller.role == Role::Host)
+    }
+}
 
 /// Something that another thread wants done between two ticks.
 pub type Job = Box<dyn FnOnce(&mut TickLoop) + Send>;
@@ -40,7 +73,12 @@ pub struct TickLoop {
     pub simulation: Simulation,
     /// Set this to end the loop.
     pub is_stopped: bool,
-    scheduler: Scheduler<Envelope<Handler>>,
+    scheduler: Scheduler<Envelope<Prepared>>,
+    last_read: Option<SharedRead>,
+    /// The share of its period that the last tick took.
+    load: f64,
+    /// [`Simulation::changes`] when the last snapshot was taken.
+    published: u64,
     encoder: EncoderThread,
     status: Arc<RoomStatus>,
     metrics: Arc<Metrics>,
@@ -54,7 +92,17 @@ impl TickLoop {
         metrics: Arc<Metrics>,
     ) -> Self {
         let scheduler = Scheduler::new(Instant::now());
-        Self { simulation, is_stopped: false, scheduler, encoder, status, metrics }
+        Self {
+            simulation,
+            is_stopped: false,
+            scheduler,
+            last_read: None,
+            load: 0.0,
+            published: 0,
+            encoder,
+            status,
+            metrics,
+        }
     }
 
     /// Runs until it is stopped, or until nobody can send it jobs any more.
@@ -63,16 +111,21 @@ impl TickLoop {
         while self.serve_until_due(jobs, slice).is_continue() {
             let now = Instant::now();
             self.status.mark_alive(now);
+            // A large reply is not kept for long.
+            self.last_read = None;
             let sim = &mut self.simulation;
             let tick_due = sim.clock.take_tick(now);
             if tick_due.is_some() || sim.stepping_since().is_some() {
-                self.metrics.tick_seconds.observe(sim.advance().as_secs_f64());
+                let took = sim.advance();
+                self.load = took.div_duration_f64(sim.clock.period());
+                self.metrics.tick_seconds.observe(took.as_secs_f64());
                 self.metrics.overruns.inc_by(sim.clock.is_behind(Instant::now()).into());
             }
             slice = COMMAND_SLICE.max(now.elapsed() / 10);
             if self.wants_snapshot()
                 && let Some(micros) = self.simulation.clock.take_snapshot(tick_due, Instant::now())
             {
+                self.published = self.simulation.changes;
                 self.encoder.submit(self.simulation.take_snapshot(micros));
             }
         }
@@ -88,12 +141,12 @@ impl TickLoop {
             if now >= due.max(start + slice) {
                 return ControlFlow::Continue(());
             }
-            if let Some(envelope) = self.scheduler.pop(now) {
-                self.execute(envelope);
-                self.scheduler.charge(now.elapsed());
+            if let Some((lane, envelope)) = self.scheduler.pop(now) {
+                self.execute_in_turn(lane, envelope, now);
                 continue;
             }
-            let next_turn = self.scheduler.ready_at().unwrap_or(start + HEARTBEAT);
+            let next_turn =
+                self.scheduler.next_turn().map_or(start + HEARTBEAT, |(ready, _)| ready);
             let wake = due.max(linger_until).min(next_turn);
             match jobs.recv_timeout(wake.saturating_duration_since(now)) {
                 Ok(job) => job(self),
@@ -124,36 +177,71 @@ impl TickLoop {
     fn wants_snapshot(&self) -> bool {
         let sim = &self.simulation;
         let is_short = |started: Instant| started.elapsed() < sim.clock.snapshot_interval();
-        sim.is_dirty
+        sim.changes != self.published
             && self.encoder.has_subscribers()
             && !sim.stepping_since().is_some_and(is_short)
     }
 
     /// Executes a command now, or leaves it for its turn.
-    pub fn schedule(&mut self, envelope: Envelope<Handler>) {
-        let (player, now) = (envelope.player, Instant::now());
-        if envelope.role == Role::Host {
+    pub fn schedule(&mut self, envelope: Envelope<Prepared>) {
+        let (player, is_host, now) = (envelope.player, envelope.role == Role::Host, Instant::now());
+        if envelope.command.read.is_some() {
+            if self.shared_body(&envelope).is_some() || is_host && self.simulation.clock.is_paused()
+            {
+                self.execute(envelope);
+            } else {
+                self.scheduler.push(if is_host { Lane::HostReads } else { Lane::Reads }, envelope);
+            }
+        } else if is_host {
             self.execute(envelope);
         } else if envelope.cost.work > LIGHT_WORK || self.scheduler.is_on_probation(player, now) {
-            self.scheduler.push(envelope);
+            self.scheduler.push(Lane::Commands, envelope);
         } else {
             self.execute(envelope);
             self.scheduler.review(player, now, now.elapsed());
         }
     }
 
-    fn execute(&mut self, envelope: Envelope<Handler>) {
-        let Envelope { command: handler, kind, player, responder, .. } = envelope;
+    /// Executes a command whose turn has come, and every waiting read that is equal to it.
+    fn execute_in_turn(&mut self, lane: Lane, envelope: Envelope<Prepared>, now: Instant) {
+        let render_time = envelope.cost.render_time;
+        self.execute(envelope);
+        self.scheduler.charge(lane, now, now.elapsed());
+        if !self.simulation.clock.is_paused() {
+            self.scheduler.charge_rendering(lane, render_time, self.load);
+        }
+        if let Some(read) = &self.last_read {
+            let equal = self.scheduler.extract(lane, |other| read.answers(other, &self.simulation));
+            equal.into_iter().for_each(|other| self.execute(other));
+        }
+    }
+
+    fn shared_body(&self, envelope: &Envelope<Prepared>) -> Option<&SharedBody> {
+        let read = self.last_read.as_ref()?;
+        read.answers(envelope, &self.simulation).then_some(&read.body)
+    }
+
+    fn execute(&mut self, envelope: Envelope<Prepared>) {
+        if let Some(body) = self.shared_body(&envelope) {
+            return envelope.responder.accept(self.simulation.tick, body.clone());
+        }
+        let Envelope { command: prepared, kind, cost, player, responder, .. } = envelope;
         let sim = &mut self.simulation;
         let role = sim.players.role(player);
         let caller = Caller { player, role, is_subscription: responder.is_subscription };
         let permission = kind.permit(role, &sim.sandbox.config().allow);
-        let outcome = permission.and_then(|()| handler(sim, caller));
-        sim.is_dirty |= outcome.is_ok() && kind.least_role() > Role::Viewer;
+        let outcome = permission.and_then(|()| (prepared.handler)(sim, caller));
+        sim.changes += u64::from(outcome.is_ok() && kind.least_role() > Role::Viewer);
         // The sender's next command must be costed for the room as this one leaves it.
         self.status.set_size(sim.size());
         match outcome {
-            Ok(Completion::Reply(body)) => responder.accept(sim.tick, body),
+            Ok(Completion::Reply(body)) => {
+                let (body, changes) = (share(body, cost), sim.changes);
+                responder.accept(sim.tick, body.clone());
+                if let Some(command) = prepared.read {
+                    self.last_read = Some(SharedRead { command, caller, changes, body });
+                }
+            }
             Ok(Completion::Step(ticks)) => sim.begin_step(player, ticks, responder),
             Err(refusal) => responder.refuse(refusal),
         }

@@ -17,9 +17,9 @@ use ballpit_protocol::{
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{sync::mpsc, time};
 use tokio_tungstenite::tungstenite::Utf8Bytes;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{reader::QueuedCommand, writer::Writer};
+use super::{coalesce, reader::QueuedCommand, writer::Writer};
 use crate::{
     session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
     stream::FeedReceiver,
@@ -27,6 +27,11 @@ use crate::{
 
 /// A player waits this long for each [`QUICK_MESSAGE_BYTES`] of a message: ten times their cost.
 const LONG_MESSAGE_DELAY: Duration = Duration::from_millis(10);
+
+/// The most pointer updates that are taken from the queue at once.
+const MAX_COALESCED: usize = 64;
+
+type Queue = mpsc::UnboundedReceiver<QueuedCommand>;
 
 pub struct Executor<'a> {
     session: &'a PlayerSession,
@@ -55,7 +60,7 @@ impl<'a> Executor<'a> {
 
     /// Ends when `queue` does, or when the client leaves a large reply unread while others need
     /// its memory.
-    pub async fn run(mut self, mut queue: mpsc::UnboundedReceiver<QueuedCommand>) {
+    pub async fn run(mut self, mut queue: Queue) {
         loop {
             let text = tokio::select! {
                 queued = queue.recv() => match queued {
@@ -65,47 +70,73 @@ impl<'a> Executor<'a> {
                 () = event_due(&mut self.subscription) => None,
             };
             // It is boxed, or an idle connection would carry the state of a whole exchange.
-            if Box::pin(self.respond(text)).await.is_break() {
+            if Box::pin(self.respond(text, &mut queue)).await.is_break() {
                 return;
             }
         }
     }
 
     /// Sends the reply to a command's `text`, or with none, the subscription's next event.
-    async fn respond(&mut self, text: Option<Utf8Bytes>) -> ControlFlow<()> {
+    async fn respond(&mut self, text: Option<Utf8Bytes>, queue: &mut Queue) -> ControlFlow<()> {
         self.writer.set_executing(text.is_some());
-        let response = match text {
-            Some(text) => Some(self.execute(text).await),
+        let last = match text {
+            Some(text) => self.execute_from(text, queue).await,
             None => self.next_event().await,
         };
         self.writer.set_executing(false);
-        let Some(RenderedResponse { text, reservation, .. }) = response else {
-            return ControlFlow::Continue(());
-        };
+        last.iter().for_each(|response| self.writer.send_response(response));
+        let reservation = last.and_then(|response| response.reservation);
         let lease_expired = self.session.room.reply_budget.lease_expired();
         tokio::select! {
             biased;
-            () = self.writer.send_text(text) => ControlFlow::Continue(()),
+            () = self.writer.flush() => ControlFlow::Continue(()),
             () = lease_expired, if reservation.is_some() => ControlFlow::Break(()),
         }
     }
 
-    async fn execute(&mut self, text: Utf8Bytes) -> RenderedResponse {
+    /// Executes the command in `text`. If that is a pointer update, it takes the waiting ones after
+    /// it too, and replies to them. It returns the response to any other command that it took.
+    async fn execute_from(
+        &mut self,
+        text: Utf8Bytes,
+        queue: &mut Queue,
+    ) -> Option<RenderedResponse> {
+        let (mut updates, mut next) = (Vec::new(), Some(self.parse(text).await));
+        let is_update = |request: &Request| request.command.replaces(&request.command);
+        while let Some(Ok(update)) = next.take_if(|next| next.as_ref().is_ok_and(is_update)) {
+            updates.push(update);
+            if updates.len() < MAX_COALESCED
+                && let Ok((text, _share)) = queue.try_recv()
+            {
+                next = Some(self.parse(text).await);
+            }
+        }
+        for response in coalesce::execute(self.session, updates).await {
+            self.writer.send_response(&response);
+        }
+        match next? {
+            Ok(request) => Some(self.execute(request).await),
+            Err(refusal) => Some(refusal),
+        }
+    }
+
+    /// Also applies the limits on a message's size and rate.
+    async fn parse(&self, text: Utf8Bytes) -> Result<Request, RenderedResponse> {
         let role = self.session.joined.player.role;
         let over_rate = self.charge(text.len()).await;
         if text.len() > max_message_bytes(role) {
-            return too_large(role);
+            return Err(too_large(role));
         }
-        let parsed = self.session.parse(&text);
-        drop(text);
-        let request = match (parsed, over_rate) {
-            (Ok(request), None) => request,
+        match (self.session.parse(&text), over_rate) {
+            (Ok(request), None) => Ok(request),
             (Ok(Request { reference, .. }) | Err(Malformed { reference, .. }), Some(refusal))
             | (Err(Malformed { reference, refusal }), None) => {
-                return RenderedResponse::refusal(reference, refusal);
+                Err(RenderedResponse::refusal(reference, refusal))
             }
-        };
+        }
+    }
 
+    async fn execute(&mut self, request: Request) -> RenderedResponse {
         // Subscribing to the feed comes first, because it is the command that wakes the simulation.
         let subscription = match &request.command {
             Command::Subscribe(subscribe) => Some(self.subscribe(subscribe)),
@@ -160,7 +191,7 @@ impl<'a> Executor<'a> {
             subscription.throttle.next = Instant::now() + Duration::from_secs(1);
             return None;
         }
-        let hash = xxh3_64(event.text.as_bytes());
+        let hash = xxh3_64_with_seed(&event.body, xxh3_64(&event.head));
         (std::mem::replace(&mut subscription.last_hash, hash) != hash).then_some(event)
     }
 }

@@ -17,7 +17,7 @@ const MAX_QUEUED_CONTROLS: u32 = 16;
 
 #[derive(Default)]
 pub struct FrameQueue {
-    /// Headers and payloads, in turn.
+    /// The headers and the pieces of the payloads, in order.
     pieces: VecDeque<Bytes>,
     /// How many bytes have ever been queued, and how many of those the socket has taken.
     queued: u64,
@@ -45,15 +45,18 @@ impl FrameQueue {
         self.written
     }
 
-    pub fn push(&mut self, opcode: OpCode, is_final: bool, payload: Bytes) {
+    /// Queues one frame, whose payload is the concatenation of `payload`.
+    pub fn push<const N: usize>(&mut self, opcode: OpCode, is_final: bool, payload: [Bytes; N]) {
         if self.is_closed {
             return;
         }
-        let mut header = Vec::with_capacity(10);
+        let (mut header, length) =
+            (Vec::with_capacity(10), payload.iter().map(Bytes::len).sum::<usize>());
         let frame = FrameHeader { is_final, opcode, ..FrameHeader::default() };
-        frame.format(payload.len() as u64, &mut header).expect("a Vec takes any write");
-        self.queued += (header.len() + payload.len()) as u64;
-        self.pieces.extend([header.into(), payload]);
+        frame.format(length as u64, &mut header).expect("a Vec takes any write");
+        self.queued += (header.len() + length) as u64;
+        self.pieces.push_back(header.into());
+        self.pieces.extend(payload);
         self.is_closed = opcode == OpCode::Control(Control::Close);
     }
 
@@ -101,9 +104,9 @@ mod tests {
     #[test]
     fn frames_come_out_whole_through_short_writes_and_none_follows_a_close() {
         let mut frames = FrameQueue::default();
-        frames.push(OpCode::Data(Data::Text), true, "hello".into());
-        frames.push(OpCode::Control(Control::Close), true, Bytes::new());
-        frames.push(OpCode::Data(Data::Text), true, "late".into());
+        frames.push(OpCode::Data(Data::Text), true, ["hel".into(), "lo".into()]);
+        frames.push(OpCode::Control(Control::Close), true, []);
+        frames.push(OpCode::Data(Data::Text), true, ["late".into()]);
         let (mut sent, mut buffer) = (Vec::<u8>::new(), Vec::new());
         while !frames.is_empty() {
             frames.peek(&mut buffer, 4);

@@ -5,6 +5,7 @@
 //! so does the room's [`Broadcaster`].
 
 mod broadcaster;
+mod coalesce;
 mod executor;
 mod frames;
 mod liveness;
@@ -158,7 +159,7 @@ async fn close(mut reader: Reader, writer: Arc<Writer>, reason: CloseReason, rol
         CloseReason::InvalidUtf8 => CloseCode::Invalid,
         CloseReason::ProtocolViolation => CloseCode::Protocol,
         CloseReason::MessageTooLarge => {
-            writer.send_text(too_large(role).text).await;
+            writer.send_response(&too_large(role));
             CloseCode::Size
         }
         CloseReason::ServerStopping

@@ -2,7 +2,7 @@
 //!
 //! Frames go straight to the socket from whichever task has them, without waiting, and what the
 //! socket will not take stays queued. No snapshot is added to a queue that is not empty, and only
-//! one reply at a time, so the queue is bounded.
+//! one batch of replies at a time, so the queue is bounded.
 
 use std::{
     cell::RefCell,
@@ -20,7 +20,11 @@ use tokio::{net::tcp::OwnedWriteHalf, sync::Notify, task, time};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 
 use super::{frames::FrameQueue, liveness::Liveness};
-use crate::{critical_thread::UNPOISONED, metrics::Metrics, session::CloseReason};
+use crate::{
+    critical_thread::UNPOISONED,
+    metrics::Metrics,
+    session::{CloseReason, RenderedResponse},
+};
 
 /// The most that is offered to the socket in one call.
 const BATCH_BYTES: usize = 64 << 10;
@@ -90,29 +94,36 @@ impl Writer {
         now: Instant,
     ) {
         let chunks = packets.flat_map(Packet::chunks);
-        self.push_data(state, chunks.map(|chunk| (Data::Binary, true, chunk.clone())));
+        self.push_data(state, chunks.map(|chunk| (Data::Binary, true, [chunk.clone()])));
         if let Some(number) = state.stream.poll_ping(now - self.opened) {
             push_ping(&mut state.frames, number);
         }
         self.write_or_wake(state);
     }
 
-    /// Ends once the socket has it all. A long text goes in fragments, with pings between them.
-    pub async fn send_text(&self, text: String) {
-        let text = Bytes::from(text);
-        let fragments = (0..text.len()).step_by(PING_EVERY_BYTES).map(|start| {
-            let end = text.len().min(start + PING_EVERY_BYTES);
-            let kind = if start == 0 { Data::Text } else { Data::Continue };
-            (kind, end == text.len(), text.slice(start..end))
+    /// Starts to send a response, and leaves the rest for [`Self::flush`]. A long one goes in
+    /// fragments, with pings between them.
+    pub fn send_response(&self, RenderedResponse { head, body, .. }: &RenderedResponse) {
+        let (mut rest, mut kind) = ([head.clone(), body.clone()], Data::Text);
+        let fragments = std::iter::from_fn(|| {
+            rest.iter().find(|piece| !piece.is_empty())?;
+            let fragment =
+                rest.each_mut().map(|piece| piece.split_to(piece.len().min(PING_EVERY_BYTES)));
+            Some((
+                std::mem::replace(&mut kind, Data::Continue),
+                rest.iter().all(Bytes::is_empty),
+                fragment,
+            ))
         });
-        self.push_data(&mut self.state(), fragments);
-        self.flush().await;
+        let state = &mut *self.state();
+        self.push_data(state, fragments);
+        self.write_or_wake(state);
     }
 
-    fn push_data(
+    fn push_data<const N: usize>(
         &self,
         state: &mut WriterState,
-        frames: impl Iterator<Item = (Data, bool, Bytes)>,
+        frames: impl Iterator<Item = (Data, bool, [Bytes; N])>,
     ) {
         let mut since_ping = 0;
         for (kind, is_final, payload) in frames {
@@ -120,8 +131,9 @@ impl Writer {
                 since_ping = 0;
                 push_ping(&mut state.frames, state.stream.next_ping(self.opened.elapsed()));
             }
-            since_ping += payload.len();
-            self.metrics.sent_bytes.inc_by(payload.len() as u64);
+            let length: usize = payload.iter().map(Bytes::len).sum();
+            since_ping += length;
+            self.metrics.sent_bytes.inc_by(length as u64);
             state.frames.push(OpCode::Data(kind), is_final, payload);
         }
     }
@@ -140,7 +152,7 @@ impl Writer {
             state.frames.push(
                 OpCode::Control(Control::Pong),
                 true,
-                Bytes::copy_from_slice(payload),
+                [Bytes::copy_from_slice(payload)],
             );
         }
         self.write_or_wake(state);
@@ -148,7 +160,7 @@ impl Writer {
 
     pub async fn send_close(&self, code: CloseCode, reason: &str) {
         let payload = [&u16::from(code).to_be_bytes(), reason.as_bytes()].concat();
-        self.state().frames.push(OpCode::Control(Control::Close), true, payload.into());
+        self.state().frames.push(OpCode::Control(Control::Close), true, [payload.into()]);
         self.flush().await;
     }
 
@@ -233,5 +245,5 @@ impl Writer {
 }
 
 fn push_ping(frames: &mut FrameQueue, number: u64) {
-    frames.push(OpCode::Control(Control::Ping), true, number.to_le_bytes().to_vec().into());
+    frames.push(OpCode::Control(Control::Ping), true, [number.to_le_bytes().to_vec().into()]);
 }
