@@ -1,6 +1,6 @@
 //! The real window, under Xvfb. `.ci/web` installs what these need, and runs them.
 
-use std::fs;
+use std::{f64::consts::FRAC_PI_2, fs};
 
 use serde_json::{Value, json};
 
@@ -196,4 +196,20 @@ fn a_host_saves_its_state_when_the_window_system_ends_the_process() {
     let state: Value =
         serde_json::from_slice(&fs::read(desktop.home.path("state.json")).unwrap()).unwrap();
     assert_eq!(state["state"]["balls"][2]["x"], 300.0, "{}", server.log());
+}
+
+#[test]
+#[ignore = "needs Xvfb"]
+fn a_spinning_ball_is_drawn_turning_clockwise() {
+    let (desktop, mut scene) = (Desktop::new(), scene());
+    // A quarter of a turn takes it 60 ticks.
+    scene["balls"][0]["spin"] = FRAC_PI_2.into();
+    let server = desktop.home.serve_scene(scene, &[]);
+    let _window = desktop.join(&server, &[]);
+    let [x, y] = RED_BALL;
+    let (right, below, mark) = ([x + 11.0, y], [x, y + 11.0], [252, 191, 191]);
+
+    desktop.wait_for("the mark points to the right", &[(right, mark)]);
+    server.client().step(60);
+    desktop.wait_for("the mark points down", &[(below, mark), ([x + 7.0, y], RED)]);
 }
