@@ -70,7 +70,10 @@ impl Cost {
     /// For listing this many `fields` of the `selected` balls. With no number, it is all of them.
     pub(crate) fn reading(selected: Option<usize>, fields: Option<usize>, room: &RoomSize) -> Self {
         let finding = selected.map_or(Self::scanning(room.balls), Self::changing);
-        let (balls, fields) = (selected.unwrap_or(room.balls), fields.unwrap_or(Field::ALL.len()));
+        let (balls, fields) = (
+            selected.map_or(room.balls, |it| it.min(room.balls)),
+            fields.unwrap_or(Field::ALL.len()),
+        );
         let render_time = (READING_A_BALL + WRITING_A_FIELD * fields as u32) * balls as u32;
         Self { reply_bytes: BYTES_PER_BALL * balls, render_time, ..finding }
     }

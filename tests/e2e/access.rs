@@ -149,6 +149,9 @@ fn a_private_server_prints_a_lasting_link_that_is_no_invite() {
     assert_eq!(link(&mut home.serve(&["classic", "--bind", &address])), first);
     let shared = home.serve(&["classic", "--bind", &address, "--rate-limit", "9"]);
     assert_eq!(shared.connect(&format!("?token={}", token(&first)), &[]).err(), Some(401));
+    drop(shared);
+    drop(home.serve(&["classic", "--bind", &address, "--new-tokens"]));
+    assert_ne!(link(&mut home.serve(&["classic", "--bind", &address])), first);
 }
 
 #[test]
@@ -156,6 +159,17 @@ fn a_private_server_starts_with_nowhere_to_keep_its_token() {
     let home = Home::new();
     home.write("config", "a file in place of the folder");
     assert_eq!(home.serve(&["classic"]).client().cmd("players")["players"][0]["role"], "host");
+}
+
+#[test]
+fn a_sub_path_may_have_the_name_of_a_route() {
+    for folder in ["/schema.json", "/ws", "/{pit}"] {
+        let url = format!("https://pit.example{folder}");
+        let server = Home::new().serve(&["classic", "--public-url", &url, "--public", "viewer"]);
+        let folder = folder.replace('{', "%7B").replace('}', "%7D");
+        assert_eq!(server.get(&format!("{folder}/healthz"), &[]).0, 200);
+        server.client().cmd("stats");
+    }
 }
 
 #[test]

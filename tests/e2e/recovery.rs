@@ -1,7 +1,5 @@
 //! A plain `ballpit` keeps the work that it would otherwise lose. With no display it only serves.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::harness::{Home, Server, eventually};
@@ -42,14 +40,12 @@ fn unsaved_work_is_kept_apart_from_earlier_work_and_offered_once() {
 }
 
 #[test]
-fn play_and_work_that_was_saved_or_replaced_leave_nothing() {
+fn play_leaves_nothing_and_a_save_that_may_have_failed_loses_nothing() {
     let home = Home::new();
-    let (save, load) = (json!({"cmd": "save"}), json!({"cmd": "load", "preset": "cradle"}));
     let play = ["energize", "reset", "step"].map(|name| json!({ "cmd": name }));
-    for commands in [&play[..], &[stroke("#111111"), save], &[stroke("#111111"), load]] {
-        assert!(!run(&home, commands).contains("unsaved"));
-    }
-    assert_eq!(fs::read_dir(home.path("data/ballpit")).into_iter().flatten().count(), 0);
+    assert!(!run(&home, &play).contains("unsaved"));
+    assert!(!home.path("data").exists());
+    assert!(run(&home, &[stroke("#111111"), json!({"cmd": "save"})]).contains("kept in"));
 }
 
 #[test]

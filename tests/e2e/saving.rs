@@ -152,6 +152,10 @@ mod on_unix {
         process::CommandExt,
     };
 
+    use std::net::TcpStream;
+
+    use tokio_tungstenite::tungstenite;
+
     use super::*;
     use crate::harness::{Server, eventually};
 
@@ -190,6 +194,25 @@ mod on_unix {
             let server = home.serve(&["classic", "--paused", "--state", "pit.json"]);
             assert_eq!(state(&mut server.client()), before);
         }
+    }
+
+    #[test]
+    fn no_command_is_accepted_after_the_last_save() {
+        let home = Home::new();
+        let scene = json!({"spawn": [{"count": 20_000, "radius": 0.5}]});
+        let mut server = home.serve_scene(scene, &["--state", "pit.json"]);
+        let (mut early, late) = (server.client(), TcpStream::connect(&server.address).unwrap());
+        early.cmd("spawn");
+        server.process.signal("TERM");
+        early.close_frame();
+        drop(early);
+        // The server may also be gone by now.
+        if let Ok((mut socket, _)) = tungstenite::client(&server.url, late) {
+            let _ = socket.send(r#"{"cmd":"spawn"}"#.into());
+            assert!(std::iter::from_fn(|| socket.read().ok()).all(|message| !message.is_text()));
+        }
+        assert!(server.process.wait().success());
+        assert_eq!(home.serve(&["--state", "pit.json"]).client().cmd("stats")["balls"], 20_001);
     }
 
     #[test]
@@ -238,6 +261,8 @@ mod on_unix {
 
         fs::set_permissions(home.path("kept/b.json"), fs::Permissions::from_mode(0o640)).unwrap();
         assert_eq!((save(), mode("kept/b.json") & 0o777), (Some(0), 0o640));
+        assert!(home.program("mkfifo").arg("pipe.json").status().unwrap().success());
+        home.run(&["save", "pipe.json", "--url", &server.url]).assert_failed(1, "regular file");
     }
 
     #[test]

@@ -55,7 +55,7 @@ mod linux {
     /// The user id of the open TCP socket at `source` that is connected to `destination`.
     ///
     /// This is one hash lookup through sock_diag(7), whereas `/proc/net/tcp` lists every socket.
-    /// The one fixed request is written by hand, as the netlink crates are a family of five.
+    /// The request is written by hand, because a library for it would add five crates.
     pub fn owner(source: SocketAddr, destination: SocketAddr) -> io::Result<u32> {
         let addresses = [source, destination].map(|end| end.ip().to_canonical());
         let family = if addresses[0].is_ipv4() { libc::AF_INET } else { libc::AF_INET6 };

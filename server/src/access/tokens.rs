@@ -21,6 +21,8 @@ use crate::storage::AtomicFile;
 const TOKEN_CHARS: usize = 24;
 /// Version 1 kept one set of tokens in this file, for all of a user's sandboxes.
 const VERSION_1_FILE: &str = "ballpit/tokens.json";
+/// This marks the file that has the token of a private server.
+const PRIVATE_SUFFIX: &str = "-private";
 
 type Tokens = BTreeMap<Role, String>;
 
@@ -80,6 +82,9 @@ fn invite_tokens(options: &AccessOptions, id: SandboxId) -> Result<Vec<(Role, St
         return Ok(given);
     }
     let path = id.tokens_path("")?;
+    if options.new_tokens {
+        kept_tokens(&id.tokens_path(PRIVATE_SUFFIX)?, &[Role::Host], true)?;
+    }
     let kept =
         adopt_version_1(&path).and_then(|()| kept_tokens(&path, Role::ALL, options.new_tokens));
     let mut tokens = kept.with_context(|| {
@@ -104,7 +109,8 @@ fn adopt_version_1(path: &Path) -> Result<()> {
 /// The token with which a private server admits a browser that it cannot tell is its user's. It
 /// has a file of its own, so that it does not open the sandbox once that is shared.
 fn own_token(id: SandboxId) -> String {
-    let kept = id.tokens_path("-private").and_then(|path| kept_tokens(&path, &[Role::Host], false));
+    let kept =
+        id.tokens_path(PRIVATE_SUFFIX).and_then(|path| kept_tokens(&path, &[Role::Host], false));
     // A private server is of use without it, so it starts even with no home folder to write to.
     kept.inspect_err(|error| tracing::warn!("the host's link lasts for this run only: {error}"))
         .ok()
@@ -124,7 +130,7 @@ fn kept_tokens(path: &Path, roles: &[Role], renew: bool) -> Result<Tokens> {
         for &role in roles {
             tokens.entry(role).or_insert_with(generate);
         }
-        write_private(path, &tokens)?;
+        write_owner_only(path, &tokens)?;
     }
     Ok(tokens)
 }
@@ -145,7 +151,7 @@ impl LocalHostGuard {
         fs::create_dir_all(path.parent().context("it has no folder")?)?;
         let lock = File::create(path.with_added_extension("lock"))?;
         lock.try_lock().context("another of your servers has the same port")?;
-        write_private(&path, contents)?;
+        write_owner_only(&path, contents)?;
         Ok(Self { path, _lock: lock })
     }
 }
@@ -162,7 +168,7 @@ fn config_path(name: &str) -> Result<PathBuf> {
     Ok(folders.config_dir().join(name))
 }
 
-fn write_private(path: &Path, contents: &impl Serialize) -> Result<()> {
+fn write_owner_only(path: &Path, contents: &impl Serialize) -> Result<()> {
     fs::create_dir_all(path.parent().context("it has no folder")?)?;
-    Ok(AtomicFile::new(path)?.private().replace(&serde_json::to_vec_pretty(contents)?)?)
+    Ok(AtomicFile::new(path)?.owner_only().replace(&serde_json::to_vec_pretty(contents)?)?)
 }

@@ -60,8 +60,9 @@ pub fn router(app: Arc<AppState>, page: &'static [PageFile], folder: &str) -> Ro
         routes = routes.route(file.path, get(async move |headers| served.respond(&headers)));
     }
     let mut routes = routes.with_state(app.clone());
-    if !matches!(folder, "" | "/ws" | "/healthz" | "/metrics") {
-        routes = routes.clone().without_v07_checks().nest_service(folder, routes);
+    if !folder.is_empty() {
+        let nested = Router::new().without_v07_checks().nest_service(folder, routes.clone());
+        routes = routes.fallback_service(nested);
     }
     routes.layer(middleware::from_fn_with_state(app, check_origin))
 }

@@ -29,8 +29,9 @@ impl Fragmenter {
         Self { nats: nats.clone(), subject: nats.subject(route).into(), sender, next: 0 }
     }
 
-    /// For a receiver whose sequence number is forgotten, so that it takes nothing for a straggler.
-    pub fn at_end(self) -> Self {
+    /// Starts at a sequence number above any that was used, for a receiver whose own is unknown.
+    /// With a low one, it would drop the message as a late duplicate.
+    pub fn with_high_sequence(self) -> Self {
         Self { next: u64::MAX / 2, ..self }
     }
 

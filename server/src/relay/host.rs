@@ -62,11 +62,11 @@ pub async fn run(
         () = relays.run(inbox) => {}
         () = stop => {}
     }
-    let goodbye = async {
-        publisher.send(&Broadcast::Goodbye, &[]).await;
+    let shutdown = async {
+        publisher.send(&Broadcast::Shutdown, &[]).await;
         nats.client.flush().await
     };
-    let _ = time::timeout(HEARTBEAT, goodbye).await;
+    let _ = time::timeout(HEARTBEAT, shutdown).await;
     Ok(())
 }
 
@@ -202,8 +202,9 @@ impl Relays<'_> {
             self.connected.insert(id, self.connect(id));
         }
         let Some(relay) = self.connected.get_mut(&id) else {
-            let mut output = Fragmenter::new(self.nats, Route::Relay(id), self.epoch).at_end();
-            tokio::spawn(async move { output.send(&ToRelay::Forgotten, &[]).await });
+            let mut output =
+                Fragmenter::new(self.nats, Route::Relay(id), self.epoch).with_high_sequence();
+            tokio::spawn(async move { output.send(&ToRelay::SessionExpired, &[]).await });
             return;
         };
         relay.missed_heartbeats = 0;
@@ -229,7 +230,7 @@ impl Relays<'_> {
             ToHost::Command { call, player, is_subscription } => {
                 let command = RelayedCommand { call, is_subscription, text: body };
                 if relay.players.get(&player).is_none_or(|queue| queue.send(command).is_err()) {
-                    relay.send(ToRelay::Forgotten);
+                    relay.send(ToRelay::SessionExpired);
                 }
             }
             ToHost::Interrupt(player) => room.authority.send(RoomMessage::Interrupt(player)),

@@ -41,7 +41,7 @@ pub enum Broadcast {
         sequence: u64,
         chunks: Vec<usize>,
     },
-    Goodbye,
+    Shutdown,
 }
 
 /// From a relay to the host. A `call` is echoed in the response.
@@ -91,5 +91,5 @@ pub enum ToRelay {
     /// Something from the relay did not arrive.
     Lost,
     /// The relay was given up for dead, and its players have left.
-    Forgotten,
+    SessionExpired,
 }

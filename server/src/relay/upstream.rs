@@ -139,7 +139,7 @@ impl Upstream {
         let was_in_step = !host.mirror.wants_keyframe();
         match host.broadcasts.receive(&fragment).message {
             None => {}
-            Some((Broadcast::Goodbye, _)) => return self.disconnect(CloseReason::HostStopped),
+            Some((Broadcast::Shutdown, _)) => return self.disconnect(CloseReason::HostStopped),
             Some((Broadcast::Delta(chunks), body)) => host.mirror.handle_delta(&chunks, body),
             Some((Broadcast::Keyframe { sequence, chunks }, body)) => {
                 host.mirror.handle_keyframe(sequence, &chunks, body);
@@ -217,7 +217,7 @@ impl Upstream {
         match message {
             ToRelay::Heartbeat => {}
             ToRelay::Lost => host.give_up_calls(),
-            ToRelay::Forgotten => self.disconnect(CloseReason::HostLost),
+            ToRelay::SessionExpired => self.disconnect(CloseReason::HostLost),
             ToRelay::Admitted { call, verdict } => {
                 if let Some(Call::Admit(most, reply)) = host.calls.remove(&call) {
                     let _ = reply.send(verdict.map(|role| role.min(most)));
@@ -263,7 +263,7 @@ impl Upstream {
             && self.host.as_ref().is_some_and(HostConnection::is_responding);
         match (message, &mut self.host) {
             (RoomMessage::Admit { credentials, reply }, host) => {
-                match narrow(&self.policy, credentials) {
+                match apply_relay_policy(&self.policy, credentials) {
                     Err(denial) => drop(reply.send(Err(denial))),
                     Ok((most, credentials)) => {
                         if let Some(host) = host.as_mut().filter(|_| reachable) {
@@ -305,7 +305,10 @@ impl Upstream {
 
 /// Applies the relay's own flags, and returns the most that they grant with what to show the host.
 /// A relay with no tokens of its own leaves tokens to the host, which must then really know them.
-fn narrow(policy: &Policy, credentials: Credentials) -> Result<(Role, Credentials), Denial> {
+fn apply_relay_policy(
+    policy: &Policy,
+    credentials: Credentials,
+) -> Result<(Role, Credentials), Denial> {
     match policy.admit(&credentials) {
         Err(_) if policy.tokens.is_empty() && credentials.token.is_some() => {
             Ok((Role::Host, Credentials { is_own_user: false, ..credentials }))

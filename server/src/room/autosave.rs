@@ -20,7 +20,8 @@ const INTERVAL: Duration = Duration::from_secs(5);
 pub enum SaveTarget {
     /// Takes every change, motion included.
     State(StateFile),
-    /// Takes only work that the user has not saved.
+    /// Takes what the user has built. A `save` command does not excuse that, since only its sender
+    /// knows whether a file came of it.
     Recovery(Recovery),
 }
 
@@ -69,43 +70,34 @@ struct Saver {
 #[derive(Clone, Copy)]
 struct Progress {
     revision: Revision,
-    /// The number of the last edit, unless the user has saved it.
-    unsaved_edit: Option<u64>,
-}
-
-impl Progress {
-    fn of(sim: &Simulation) -> Self {
-        let unsaved_edit = Some(sim.edits).filter(|&edits| edits != sim.saved_edits);
-        Self { revision: sim.sandbox.revision(), unsaved_edit }
-    }
+    /// The number of the scene, and of the user's edits in it.
+    work: (u64, u64),
 }
 
 impl Saver {
     async fn save(&mut self, is_last: bool) -> Result<()> {
-        let now = self.simulation.call(|sim| Progress::of(sim)).await?;
-        let is_due = match &mut self.target {
+        let progress = |sim: &mut Simulation| Progress {
+            revision: sim.sandbox.revision(),
+            work: (sim.sandbox.loads(), sim.user_edits),
+        };
+        let now = self.simulation.call(progress).await?;
+        let is_due = match self.target {
             SaveTarget::State(_) => self.written.is_none_or(|old| old.revision != now.revision),
-            SaveTarget::Recovery(recovery) if now.unsaved_edit.is_none() => {
-                recovery.discard();
-                false
-            }
             SaveTarget::Recovery(_) => {
-                is_last || self.written.is_none_or(|old| old.unsaved_edit != now.unsaved_edit)
+                now.work.1 > 0 && (is_last || self.written.is_none_or(|old| old.work != now.work))
             }
         };
-        if !is_due {
-            return Ok(());
+        if is_due {
+            let scene = self.simulation.call(|sim| sim.sandbox.save()).await?;
+            task::block_in_place(|| match &mut self.target {
+                SaveTarget::State(file) => file.write(&scene()),
+                SaveTarget::Recovery(recovery) => recovery.write(&scene()),
+            })?;
+            self.written = Some(now);
         }
-        let scene = self.simulation.call(|sim| sim.sandbox.save()).await?;
-        task::block_in_place(|| match &mut self.target {
-            SaveTarget::State(file) => file.write(&scene()),
-            SaveTarget::Recovery(recovery) => recovery.write(&scene()).map(|path| {
-                if is_last {
-                    tracing::info!("your unsaved work is kept in {}", path.display());
-                }
-            }),
-        })?;
-        self.written = Some(now);
+        if let (true, SaveTarget::Recovery(Recovery(Some(file)))) = (is_last, &self.target) {
+            tracing::info!("your unsaved work is kept in {}", file.path().display());
+        }
         Ok(())
     }
 }

@@ -51,8 +51,8 @@ impl PlayerSession {
         // The simulation has the last word, but nothing is spent on a command beyond the role.
         kind.permit(role, CommandKind::ALL)?;
         let (cost, budget) = (command.cost(&self.room.status.size()), &self.room.reply_budget);
-        let is_rationed = is_large(cost) && role < Role::Host;
-        let reservation = if is_rationed { Some(budget.reserve(cost).await?) } else { None };
+        let uses_budget = is_large(cost) && role < Role::Host;
+        let reservation = if uses_budget { Some(budget.reserve(cost).await?) } else { None };
 
         let (channel, response) = oneshot::channel();
         let responder = Responder { reference, is_subscription, channel };
@@ -61,7 +61,7 @@ impl PlayerSession {
         let Response { accepted, head, body, .. } =
             response.await.map_err(|_| outcome_unknown())?;
 
-        let _turn = if is_rationed { budget.turn_to_render(cost).await } else { None };
+        let _permit = if uses_budget { budget.permit_to_render(cost).await } else { None };
         let body = body.await.ok_or_else(outcome_unknown)?;
         Ok(Response { accepted, head, body, reservation })
     }

@@ -55,7 +55,7 @@ impl ReplyBudget {
     }
 
     /// Reads of many balls are rendered one at a time, so that they occupy one core at most.
-    pub async fn turn_to_render(&self, cost: Cost) -> Option<SemaphorePermit<'_>> {
+    pub async fn permit_to_render(&self, cost: Cost) -> Option<SemaphorePermit<'_>> {
         if cost.render_time.is_zero() { None } else { self.rendering.acquire().await.ok() }
     }
 

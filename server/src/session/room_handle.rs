@@ -22,7 +22,7 @@ pub struct RoomHandle {
     pub status: Arc<RoomStatus>,
     /// All rooms of a process share this.
     pub reply_budget: Arc<ReplyBudget>,
-    disconnects: watch::Sender<CloseReason>,
+    disconnects: watch::Sender<Option<CloseReason>>,
 }
 
 impl RoomHandle {
@@ -32,8 +32,7 @@ impl RoomHandle {
         status: Arc<RoomStatus>,
         reply_budget: Arc<ReplyBudget>,
     ) -> Arc<Self> {
-        let (authority, disconnects) =
-            (Box::new(authority), watch::Sender::new(CloseReason::ServerStopping));
+        let (authority, disconnects) = (Box::new(authority), watch::Sender::new(None));
         Arc::new(Self { authority, feed, status, reply_budget, disconnects })
     }
 
@@ -43,17 +42,20 @@ impl RoomHandle {
         verdict.await.unwrap_or_else(|_| Err(Denial::new(503, "this relay cannot reach its host")))
     }
 
-    /// Closes every connection that is open now.
+    /// Closes every connection that is open now. When the server is stopping, it also closes later
+    /// ones, whose commands would come after the last save.
     pub fn disconnect_all(&self, reason: CloseReason) {
-        self.disconnects.send_replace(reason);
+        self.disconnects.send_replace(Some(reason));
     }
 
     /// Ends at the first [`Self::disconnect_all`] after this call.
     pub fn disconnected(&self) -> impl Future<Output = CloseReason> + use<> {
         let mut disconnects = self.disconnects.subscribe();
         async move {
-            let _ = disconnects.changed().await;
-            *disconnects.borrow()
+            if *disconnects.borrow() != Some(CloseReason::ServerStopping) {
+                let _ = disconnects.changed().await;
+            }
+            disconnects.borrow().unwrap_or(CloseReason::ServerStopping)
         }
     }
 }

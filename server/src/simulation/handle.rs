@@ -25,7 +25,7 @@ use crate::{
 pub struct SimulationHandle {
     jobs: mpsc::Sender<Job>,
     policy: Arc<Policy>,
-    /// Players' commands that are slow to prepare take turns, from then until they have applied.
+    /// Players' commands that are slow to prepare go one at a time, from then until they have applied.
     /// That bounds their time and their memory.
     preparing: Arc<Semaphore>,
 }
@@ -74,18 +74,18 @@ impl SimulationHandle {
         }
         let handle = self.clone();
         tokio::spawn(async move {
-            let turn = match envelope.role {
+            let permit = match envelope.role {
                 Role::Host => None,
                 _ => handle.preparing.clone().acquire_owned().await.ok(),
             };
-            task::spawn_blocking(move || handle.prepare(envelope, turn)).await
+            task::spawn_blocking(move || handle.prepare(envelope, permit)).await
         });
     }
 
-    fn prepare(&self, envelope: Envelope, turn: Option<OwnedSemaphorePermit>) {
+    fn prepare(&self, envelope: Envelope, permit: Option<OwnedSemaphorePermit>) {
         let read = is_costly_read(envelope.cost).then(|| envelope.command.clone());
         let prepare =
-            |command| Ok(Prepared { handler: handlers::prepare(command)?, read, _turn: turn });
+            |command| Ok(Prepared { handler: handlers::prepare(command)?, read, _permit: permit });
         if let Some(envelope) = envelope.try_map(prepare) {
             self.post(|tick_loop| tick_loop.schedule(envelope));
         }

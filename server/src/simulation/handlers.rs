@@ -64,7 +64,7 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         Command::Set(set) => run(move |sim, _| {
             sim.sandbox.set(&set);
             sim.apply_sandbox_config();
-            sim.edits += 1;
+            sim.user_edits += 1;
         }),
         Command::Pause => run(|sim, _| {
             sim.cancel_steps();
@@ -96,7 +96,10 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             let stats = sim.stats();
             Ok(deferred(|| ReplyBody::Stats(Box::new(stats()))))
         }),
-        Command::Save => try_run(|sim, by| Ok(save(sim, by))),
+        Command::Save => try_run(|sim, _| {
+            let scene = sim.sandbox.save();
+            Ok(deferred(|| ReplyBody::Saved(Saved { scene: Box::new(scene()) })))
+        }),
         Command::Get(selection) => try_run(|sim, by| get(&mut sim.sandbox, selection, by)),
         // The connection keeps the subscription, and sends a `get` for each event.
         Command::Subscribe(subscribe) => {
@@ -110,18 +113,8 @@ fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Completion, Refus
     let loaded = sim.sandbox.load(decoded)?;
     sim.apply_sandbox_config();
     // Saved work goes on from here, and is offered again if the window closes on it.
-    sim.saved_edits = sim.edits;
-    sim.edits += u64::from(is_saved_work);
+    sim.user_edits = is_saved_work.into();
     Ok(reply(ReplyBody::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
-}
-
-fn save(sim: &mut Simulation, by: Caller) -> Completion {
-    // A visitor's copy is of no use to the host.
-    if by.role == Role::Host {
-        sim.saved_edits = sim.edits;
-    }
-    let scene = sim.sandbox.save();
-    deferred(|| ReplyBody::Saved(Saved { scene: Box::new(scene()) }))
 }
 
 fn get(sandbox: &mut Sandbox, selection: Get, by: Caller) -> Result<Completion, Refusal> {
@@ -154,7 +147,7 @@ fn run(handler: impl FnOnce(&mut Simulation, Caller) + Send + 'static) -> Handle
 fn edit(
     handler: impl FnOnce(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + 'static,
 ) -> Handler {
-    try_run(|sim, by| handler(&mut sim.sandbox, by).inspect(|_| sim.edits += 1))
+    try_run(|sim, by| handler(&mut sim.sandbox, by).inspect(|_| sim.user_edits += 1))
 }
 
 fn deferred(body: impl FnOnce() -> ReplyBody + Send + 'static) -> Completion {

@@ -16,7 +16,7 @@ const SHARE: u32 = 5;
 /// The bucket's capacity: the time that may be spent at once after a quiet spell.
 const BURST: Duration = Duration::from_millis(20);
 /// A command that looked cheap and took longer than this is charged after all.
-const SURPRISE: Duration = Duration::from_millis(2);
+const SLOW_COMMAND: Duration = Duration::from_millis(2);
 /// Its sender's commands then all count as costly, for this many times as long as it took.
 const PROBATION: u32 = 200;
 /// Rendering replies may fill one core while ticks take at most this share of their period. Beyond
@@ -29,23 +29,25 @@ pub enum Lane {
     Commands,
     /// The reads of many balls by players and viewers.
     Reads,
-    /// The same by hosts, who so never wait for anybody else's.
+    /// The reads of many balls by hosts, which never wait behind those of others.
     HostReads,
+    /// Everyone's `stats`, for which windows ask all the time, and which is quick beside a `get`.
+    Stats,
 }
 
-const LANES: [Lane; 3] = [Lane::Commands, Lane::Reads, Lane::HostReads];
+const LANES: [Lane; 4] = [Lane::Commands, Lane::Reads, Lane::HostReads, Lane::Stats];
 
 pub struct Scheduler<T> {
-    waiting: [VecDeque<T>; 3],
+    waiting: [VecDeque<T>; 4],
     /// When each lane's bucket will be full again. This is the generic cell rate algorithm.
-    full_at: [Instant; 3],
+    full_at: [Instant; 4],
     /// When each player's probation ends.
     on_probation: HashMap<PlayerId, Instant>,
 }
 
 impl<T> Scheduler<T> {
     pub fn new(now: Instant) -> Self {
-        Self { waiting: Default::default(), full_at: [now; 3], on_probation: HashMap::new() }
+        Self { waiting: Default::default(), full_at: [now; 4], on_probation: HashMap::new() }
     }
 
     pub fn push(&mut self, lane: Lane, command: T) {
@@ -86,8 +88,8 @@ impl<T> Scheduler<T> {
 
     /// Charges for a command that skipped the queue and then took long, as placing a ball in a full
     /// world can.
-    pub fn review(&mut self, player: PlayerId, started: Instant, took: Duration) {
-        if took > SURPRISE {
+    pub fn charge_if_slow(&mut self, player: PlayerId, started: Instant, took: Duration) {
+        if took > SLOW_COMMAND {
             self.charge(Lane::Commands, started, took);
             self.on_probation.retain(|_, until| *until > started);
             self.on_probation.insert(player, started + took * PROBATION);

@@ -37,10 +37,8 @@ pub struct Simulation {
     pub invites: Vec<Invite>,
     /// This rises whenever anything that a snapshot or a reply shows may have changed.
     pub changes: u64,
-    /// How many commands have built something, as opposed to playing with what is there.
-    pub edits: u64,
-    /// That count when a host last saved the sandbox or replaced it with a fresh scene.
-    pub saved_edits: u64,
+    /// How many commands have built something in this scene, as opposed to playing with it.
+    pub user_edits: u64,
     rate_limit: NonZeroU32,
     step_times: StepTimes,
     /// The simulated time that ticks have fallen short by, in storms that slow the engine's time.
@@ -67,8 +65,7 @@ impl Simulation {
             tick: Tick(0),
             invites,
             changes: 1,
-            edits: 0,
-            saved_edits: 0,
+            user_edits: 0,
             rate_limit,
             step_times: StepTimes::default(),
             slowed_seconds: 0.0,

@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::{Command, Role, cost::Cost};
+use ballpit_protocol::{Command, CommandKind, Role, cost::Cost};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
@@ -45,8 +45,8 @@ pub struct Prepared {
     pub handler: Handler,
     /// A costly read keeps its command, by which equal ones are known.
     pub read: Option<Command>,
-    /// A command that was slow to prepare keeps its turn until it has run.
-    pub _turn: Option<OwnedSemaphorePermit>,
+    /// A player's command that was slow to prepare holds back the next such one until it has run.
+    pub _permit: Option<OwnedSemaphorePermit>,
 }
 
 /// The reply to a costly read, which equal reads share until the simulation changes.
@@ -190,7 +190,12 @@ impl TickLoop {
             {
                 self.execute(envelope);
             } else {
-                self.scheduler.push(if is_host { Lane::HostReads } else { Lane::Reads }, envelope);
+                let lane = match (envelope.kind, is_host) {
+                    (CommandKind::Stats, _) => Lane::Stats,
+                    (_, true) => Lane::HostReads,
+                    (_, false) => Lane::Reads,
+                };
+                self.scheduler.push(lane, envelope);
             }
         } else if is_host {
             self.execute(envelope);
@@ -198,19 +203,21 @@ impl TickLoop {
             self.scheduler.push(Lane::Commands, envelope);
         } else {
             self.execute(envelope);
-            self.scheduler.review(player, now, now.elapsed());
+            self.scheduler.charge_if_slow(player, now, now.elapsed());
         }
     }
 
     /// Executes a command whose turn has come, and every waiting read that is equal to it.
     fn execute_in_turn(&mut self, lane: Lane, envelope: Envelope<Prepared>, now: Instant) {
         let render_time = envelope.cost.render_time;
+        self.last_read = None;
         self.execute(envelope);
         self.scheduler.charge(lane, now, now.elapsed());
-        if !self.simulation.clock.is_paused() {
-            self.scheduler.charge_rendering(lane, render_time, self.load);
-        }
+        // A read that was refused, or a command that is no read, leaves nothing to render.
         if let Some(read) = &self.last_read {
+            if !self.simulation.clock.is_paused() {
+                self.scheduler.charge_rendering(lane, render_time, self.load);
+            }
             let equal = self.scheduler.extract(lane, |other| read.answers(other, &self.simulation));
             equal.into_iter().for_each(|other| self.execute(other));
         }

@@ -20,7 +20,7 @@ pub struct AtomicFile {
     folder: PathBuf,
     /// The names of the temporary files start with this.
     prefix: OsString,
-    is_private: bool,
+    is_owner_only: bool,
 }
 
 impl AtomicFile {
@@ -29,15 +29,15 @@ impl AtomicFile {
         let path = resolve(&std::path::absolute(path)?)?;
         let (folder, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::IsADirectory)?;
         let prefix = OsString::from_iter([".".as_ref(), name, ".saving-".as_ref()]);
-        let file = Self { folder: folder.to_owned(), path, prefix, is_private: false };
+        let file = Self { folder: folder.to_owned(), path, prefix, is_owner_only: false };
         file.remove_leftovers();
         file.check_replaceable()?;
         Ok(file)
     }
 
     /// Makes each new version readable by its owner alone, from its first moment.
-    pub fn private(self) -> Self {
-        Self { is_private: true, ..self }
+    pub fn owner_only(self) -> Self {
+        Self { is_owner_only: true, ..self }
     }
 
     pub fn path(&self) -> &Path {
@@ -58,8 +58,8 @@ impl AtomicFile {
     #[cfg(unix)]
     fn create_temporary(&self) -> io::Result<tempfile::NamedTempFile> {
         use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
-        let old = fs::metadata(&self.path).ok().filter(|_| !self.is_private);
-        let mode = if self.is_private || old.is_some() { 0o600 } else { 0o666 };
+        let old = fs::metadata(&self.path).ok().filter(|_| !self.is_owner_only);
+        let mode = if self.is_owner_only || old.is_some() { 0o600 } else { 0o666 };
         let mut builder = Builder::new();
         builder.prefix(&self.prefix).permissions(fs::Permissions::from_mode(mode));
         let temporary = builder.tempfile_in(&self.folder)?;
@@ -74,7 +74,7 @@ impl AtomicFile {
     /// On Windows a file takes its folder's permissions, and a user's own folders are private.
     #[cfg(not(unix))]
     fn create_temporary(&self) -> io::Result<tempfile::NamedTempFile> {
-        let _ = self.is_private;
+        let _ = self.is_owner_only;
         Builder::new().prefix(&self.prefix).tempfile_in(&self.folder)
     }
 
@@ -91,6 +91,9 @@ impl AtomicFile {
     /// A file that is mounted on its own cannot be renamed over. A hard link to it shows that
     /// without touching it, because links cannot cross mounts.
     fn check_replaceable(&self) -> io::Result<()> {
+        if fs::metadata(&self.path).is_ok_and(|found| !found.is_file()) {
+            return Err(io::Error::other("it is not a regular file"));
+        }
         let link = |name: &Path| fs::hard_link(&self.path, name);
         match Builder::new().prefix(&self.prefix).make_in(&self.folder, link) {
             Err(error) if error.kind() == ErrorKind::CrossesDevices => Err(io::Error::other(

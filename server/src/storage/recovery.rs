@@ -14,11 +14,9 @@ use etcetera::BaseStrategy;
 
 use super::state_file::{LOCK_EXTENSION, StateFile};
 
+/// It holds this run's file, once there has been work to keep.
 #[derive(Default)]
-pub struct Recovery {
-    /// This run's file, once it has had work to keep.
-    file: Option<StateFile>,
-}
+pub struct Recovery(pub Option<StateFile>);
 
 impl Recovery {
     /// The newest work of a run that has ended, unless it was offered before. The file stays.
@@ -31,25 +29,15 @@ impl Recovery {
         })
     }
 
-    /// Returns where the scene now is.
-    pub fn write(&mut self, scene: &Scene) -> Result<PathBuf> {
-        let file = match self.file.take() {
+    pub fn write(&mut self, scene: &Scene) -> Result<()> {
+        let file = match self.0.take() {
             Some(file) => file,
             None => {
                 fs::create_dir_all(folder()?).context("cannot keep unsaved work")?;
                 StateFile::open(&path(numbers()?.last().map_or(1, |last| last + 1))?)?.0
             }
         };
-        let file = self.file.insert(file);
-        file.write(scene).map(|()| file.path().to_owned())
-    }
-
-    /// Removes this run's file, because the user has saved the work or replaced it.
-    pub fn discard(&mut self) {
-        if let Some(path) = self.file.take().map(|file| file.path().to_owned()) {
-            let _ = fs::remove_file(&path);
-            let _ = fs::remove_file(path.with_added_extension(LOCK_EXTENSION));
-        }
+        self.0.insert(file).write(scene)
     }
 }
 

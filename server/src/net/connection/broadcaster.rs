@@ -4,23 +4,21 @@
 //! the sending itself.
 
 use std::{
-    num::NonZeroUsize,
     sync::{
         Arc, Weak,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
-    thread,
     time::Instant,
 };
 
 use ballpit_protocol::stream::SnapshotHistory;
-use tokio::{sync::mpsc, task};
+use tokio::{runtime::Handle, sync::mpsc, task};
 
 use super::writer::Writer;
 use crate::stream::Feed;
 
 /// This many clients, about a millisecond's worth, are served before other tasks get a turn.
-const CLIENTS_PER_TURN: usize = 128;
+const CLIENTS_PER_BATCH: usize = 128;
 
 pub struct Broadcaster {
     /// Each shard has a loop of its own, so that a large machine can use its cores.
@@ -35,7 +33,7 @@ impl Broadcaster {
             tokio::spawn(run_shard(feed.clone(), newcomers));
             shard
         };
-        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let cores = Handle::current().metrics().num_workers();
         Self { shards: (0..cores.div_ceil(2)).map(shard).collect(), added: 0.into() }
     }
 
@@ -69,14 +67,14 @@ async fn run_shard(feed: Feed, mut newcomers: mpsc::UnboundedReceiver<Weak<Write
 }
 
 async fn broadcast(history: &SnapshotHistory, clients: &[Weak<Writer>]) {
-    for (index, turn) in clients.chunks(CLIENTS_PER_TURN).enumerate() {
+    for (index, batch) in clients.chunks(CLIENTS_PER_BATCH).enumerate() {
         if index > 0 {
             task::yield_now().await;
         }
         let now = Instant::now();
-        for writer in turn.iter().filter_map(Weak::upgrade) {
+        for writer in batch.iter().filter_map(Weak::upgrade) {
             if writer.send_snapshot(history, now).is_some() {
-                writer.needs_task.notify_one();
+                writer.wake_task.notify_one();
             }
         }
     }

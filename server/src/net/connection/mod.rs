@@ -86,9 +86,10 @@ pub async fn run(
     let reason = match PlayerSession::join(served.room.clone(), name, role).await {
         None => CloseReason::HostLost,
         Some(session) => tokio::select! {
+            biased;
+            reason = disconnected => reason,
             reason = serve(&session, &mut reader, &writer, rate_limit) => reason,
             never = catch_up(&writer, feed, &session.joined, &served.keyframes) => never,
-            reason = disconnected => reason,
         },
     };
     // It is boxed, or its buffers would be part of every connection from the start.
@@ -147,7 +148,7 @@ async fn catch_up(
             packets.extend(Box::pin(keyframes.encode(history, baseline)).await);
             writer.send_keyframe(&packets, baseline, sequence);
         } else {
-            writer.needs_task.notified().await;
+            writer.wake_task.notified().await;
         }
     }
 }

@@ -29,7 +29,7 @@ use crate::{
 /// The most that is offered to the socket in one call.
 const BATCH_BYTES: usize = 64 << 10;
 /// The most that is written to one client before others get a turn.
-const TURN_BYTES: u64 = 512 << 10;
+const QUANTUM_BYTES: u64 = 512 << 10;
 /// A long transfer is pinged this often, so that a slow link still shows progress.
 const PING_EVERY_BYTES: usize = 512 << 10;
 
@@ -39,7 +39,7 @@ pub struct Writer {
     opened: Instant,
     metrics: Arc<Metrics>,
     /// Wakes the connection's own task, for sending that has to wait or to encode a keyframe.
-    pub needs_task: Notify,
+    pub wake_task: Notify,
 }
 
 #[derive(Default)]
@@ -56,8 +56,8 @@ pub struct NeedsKeyframe {
 
 impl Writer {
     pub fn new(tcp: OwnedWriteHalf, metrics: Arc<Metrics>) -> Self {
-        let (state, needs_task) = (Mutex::default(), Notify::new());
-        Self { state, tcp, opened: Instant::now(), metrics, needs_task }
+        let (state, wake_task) = (Mutex::default(), Notify::new());
+        Self { state, tcp, opened: Instant::now(), metrics, wake_task }
     }
 
     fn state(&self) -> MutexGuard<'_, WriterState> {
@@ -68,7 +68,7 @@ impl Writer {
     pub fn send_snapshot(&self, history: &SnapshotHistory, now: Instant) -> Option<NeedsKeyframe> {
         let mut state = self.state();
         if !state.frames.is_empty() {
-            self.needs_task.notify_one();
+            self.wake_task.notify_one();
             return None;
         }
         match state.stream.poll_transmit(history, now - self.opened)? {
@@ -180,18 +180,18 @@ impl Writer {
     fn write_or_wake(&self, state: &mut WriterState) {
         self.write(&mut state.frames);
         if !state.frames.is_empty() {
-            self.needs_task.notify_one();
+            self.wake_task.notify_one();
         }
     }
 
-    /// Writes what the socket takes, up to a turn's worth.
+    /// Writes what the socket takes, up to one quantum.
     fn write(&self, frames: &mut FrameQueue) {
         thread_local! {
             // One `send` from memory that is already in the cache is cheaper than a `writev`.
             static BATCH: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
         }
-        let turn_ends = frames.written() + TURN_BYTES;
-        while !frames.is_empty() && frames.written() < turn_ends {
+        let quantum_ends = frames.written() + QUANTUM_BYTES;
+        while !frames.is_empty() && frames.written() < quantum_ends {
             let written = BATCH.with_borrow_mut(|batch| {
                 frames.peek(batch, BATCH_BYTES);
                 self.tcp.try_write(batch)
@@ -211,14 +211,14 @@ impl Writer {
         if let Some(Ok(number)) = pong.map(TryInto::try_into)
             && state.stream.handle_pong(u64::from_le_bytes(number), self.opened.elapsed())
         {
-            self.needs_task.notify_one();
+            self.wake_task.notify_one();
         }
     }
 
     /// The stream begins again, with its greeting.
     pub fn handle_restart(&self) {
         self.state().stream.handle_restart();
-        self.needs_task.notify_one();
+        self.wake_task.notify_one();
     }
 
     /// See [`Liveness::is_executing`].
