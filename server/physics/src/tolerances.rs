@@ -125,6 +125,10 @@ pub const HARD_CORE: f64 = 0.6;
 /// The gap within which still balls count as neighbours, as a share of each one's radius.
 pub const CONTACT_MARGIN: f32 = 0.05;
 
+/// Once loads have raised the substeps by the first factor, that gap grows with them, up to the
+/// second share. A ball that slips at the foot of a deep pile is shot at its neighbours.
+pub const LOADED_MARGIN: [f32; 2] = [1.5, 0.4];
+
 /// Any ball may be knocked on at this share of the typical speed, and has contacts that far out.
 pub const KNOCK_ON_SPEED: f32 = 0.2;
 
@@ -160,8 +164,8 @@ pub const MEAN_OVERLAP: f32 = 0.009;
 /// From this share of an allowed overlap up to all of it nothing adapts, so that a pile can rest.
 pub const DEAD_BAND: f32 = 0.8;
 
-/// The shares by which the number of substeps changes in a tick: down while the mean overlap is
-/// small, up for each multiple of `MEAN_OVERLAP` that it has reached, and up at most.
+/// The shares by which the number of substeps changes in a tick: down at most while the mean
+/// overlap is small, up for each multiple of `MEAN_OVERLAP` that it has reached, and up at most.
 pub const STIFFENING: [f32; 3] = [0.02, 0.005, 0.2];
 
 /// Substeps in a tick: the least for a large world, the least for a small one, where they cost
@@ -196,16 +200,16 @@ pub const MIN_IMPACT_SPEED: f64 = 0.01;
 /// A blow is followed from contact to contact until it has fallen to this share of its speed.
 pub const BLOW_PRECISION: f64 = 1e-4;
 
-/// The contacts that one thread may visit in a tick to follow blows. Past that they bounce one by
-/// one, a substep apart.
-pub const BLOW_WORK: f64 = 64_000.0;
+/// How many contacts may be visited to follow blows: at once, and in each tick on average. Past
+/// that, as in a pile that is still falling, contacts bounce one by one, a substep apart.
+pub const BLOW_WORK: [u32; 2] = [96_000, 3_000];
 
 /// The most batches of eight contacts among which one thread follows blows. If it has more, it
 /// takes only those that have been struck, and if more than this have, they bounce one by one.
 pub const BLOW_BATCHES: usize = 48;
 
-/// One by one, a contact may bounce once for this many substeps a tick, divided by the share of
-/// energy that a bounce takes. After that it pushes, which ends an inelastic collapse.
+/// One by one, a contact may bounce once in this many substeps, times the share of energy that a
+/// bounce takes. After that it pushes, which ends an inelastic collapse.
 pub const SUBSTEPS_PER_BOUNCE: f32 = 8.0;
 
 /// A ball may rise or sink this far in a span, in px, without a correction of its energy.

@@ -1,6 +1,7 @@
 //! Times the engine on its standard workloads, on scenes that could be cliffs, and on edits.
 //!
 //! `cargo bench -p ballpit-physics` runs all on two threads. Words after `--` pick cases by name.
+//! Under each scene it prints the share of the time that each stage of the step took.
 
 mod heap;
 #[path = "../../tests/engine/scene.rs"]
@@ -10,12 +11,14 @@ mod scene;
 #[allow(dead_code, reason = "shared with the tests")]
 mod workloads;
 
-use std::time::Instant;
+use std::{collections::BTreeMap, time::Instant};
 
-use ballpit_physics::{Ball, MAX_SPEED, Placement, Settings, Tile, Workers, World, WorldCopy};
+use ballpit_physics::{
+    Ball, MAX_SPEED, NoRoom, Placement, Settings, TICK, Tile, Workers, World, WorldCopy,
+};
 use glam::{DVec2, dvec2};
 
-use scene::{ball, exact, moving, run, settings, terrain_of};
+use scene::{ball, exact, moving, run_until_at_rest, settings, terrain_of};
 use workloads::{BOUNCE, GAS, MIXED, PILE, Workload, balls, scatter};
 
 /// Runs the cases that were asked for, and prints a line for each.
@@ -37,19 +40,39 @@ impl Bench {
         let before = heap::held();
         let mut world = make(self.workers.clone());
         let (mut total, mut slowest, mut most) = (0.0, 0.0_f64, 0);
+        let (mut stages, mut simulated, mut awake) = (BTreeMap::new(), 0.0, 0);
         for _ in 0..ticks {
-            let ms = milliseconds(|| _ = world.step(&[]));
+            awake += u32::from(!world.is_at_rest());
+            let mut last = Instant::now();
+            let mut note = |stage| {
+                let began = std::mem::replace(&mut last, Instant::now());
+                *stages.entry(stage).or_insert(0.0) += (last - began).as_secs_f64() * 1e3;
+            };
+            let ms = milliseconds(|| simulated += world.step_profiled(&[], &mut note));
             (total, slowest, most) = (total + ms, slowest.max(ms), most.max(heap::held()));
         }
+        assert!(world.totals().kinetic_energy.is_finite(), "{name} blew up");
         let (mean, bytes) = (total / f64::from(ticks), most.saturating_sub(before) / world.len());
         println!("{name:48} {mean:9.4} ms a tick, at most {slowest:7.2}; {bytes:5} bytes a ball");
+        let pace = simulated / (f64::from(ticks) * TICK);
+        print!("    awake for {awake} of {ticks} ticks, at {:.0}% of real time", 100.0 * pace);
+        stages.iter().for_each(|(stage, ms)| print!("; {stage:?} {:.0}%", 100.0 * ms / total));
+        println!();
     }
 
-    /// Does one thing to a world.
-    fn edit(&self, name: &str, make: impl FnOnce(Workers) -> World, edit: impl FnOnce(&mut World)) {
+    /// Does one thing to a world, and then has `check` say whether it had the intended outcome.
+    fn edit<T>(
+        &self,
+        name: &str,
+        make: impl FnOnce(Workers) -> World,
+        edit: impl FnOnce(&mut World) -> T,
+        check: impl FnOnce(&World, T) -> bool,
+    ) {
         if self.wants(name) {
-            let mut world = make(self.workers.clone());
-            println!("{name:48} {:9.4} ms", milliseconds(|| edit(&mut world)));
+            let (mut world, start) = (make(self.workers.clone()), Instant::now());
+            let outcome = edit(&mut world);
+            println!("{name:48} {:9.4} ms", start.elapsed().as_secs_f64() * 1e3);
+            assert!(check(&world, outcome), "{name} did not do what it says");
         }
     }
 }
@@ -81,7 +104,7 @@ fn hills(size: DVec2, settings: Settings, workers: Workers) -> World {
 
 fn resting_pile(workers: Workers) -> World {
     let mut world = PILE.world(10_000, 1, workers);
-    run(&mut world, 600);
+    run_until_at_rest(&mut world, 10);
     world
 }
 
@@ -100,6 +123,12 @@ fn standard(bench: &Bench) {
             let name = format!("{}: {count} balls", workload.name);
             bench.scene(&name, 600, |workers| workload.world(count, 1, workers));
         }
+    }
+    for workload in [GAS, PILE, MIXED] {
+        let name = format!("friction 0.5, {}: 10000 balls", workload.name);
+        bench.scene(&name, 180, |workers| {
+            Workload { friction: 0.5, ..workload }.world(10_000, 1, workers)
+        });
     }
     bench.scene("gas: 250000 balls", 120, |workers| GAS.world(250_000, 1, workers));
 }
@@ -134,6 +163,11 @@ fn cliffs(bench: &Bench) {
     bench.scene("cliff: a pile of 10000, gravity 100000", 30, |workers| {
         Workload { gravity: 100_000.0, ..PILE }.world(10_000, 1, workers)
     });
+    bench.scene("cliff: 10000 falling down a shaft of 50 px", 900, |workers| {
+        let mut world = empty(dvec2(50.0, 15_000.0), settings(0.3, 500.0), &[], workers);
+        scatter(&mut world, &balls(&PILE.world(10_000, 1, Workers::new(1))), 1);
+        world
+    });
     bench.scene("cliff: 50000 packed specks at the speed limit", 5, |workers| {
         fill(empty(DVec2::splat(310.0), elastic, &[], workers), 50_000, 0.5, MAX_SPEED)
     });
@@ -145,36 +179,64 @@ fn cliffs(bench: &Bench) {
     });
 }
 
-fn edits(bench: &Bench) {
-    let huge = |workers| GAS.world(250_000, 1, workers);
+fn additions(bench: &Bench) {
     let vacant = |workers| empty(DVec2::splat(2506.0), settings(1.0, 0.0), &[], workers);
-    let small = ball(100.0, 100.0, 3.0);
-    let anywhere = Placement { ball: small, region: Some([DVec2::ZERO, DVec2::MAX]) };
-    let add = |placement, count| move |world: &mut World| _ = world.add(&vec![placement; count], 1);
+    let anywhere = |radius| Placement {
+        ball: ball(0.0, 0.0, radius),
+        region: Some([DVec2::ZERO, DVec2::MAX]),
+    };
+    for (name, placement, count, expected) in [
+        ("place 100000 at 30%", anywhere(2.45), 100_000, Ok(())),
+        ("place 100000 at 45%", anywhere(3.0), 100_000, Ok(())),
+        ("place 250000 at 45%", anywhere(1.9), 250_000, Ok(())),
+        ("refuse 190000 at 85%", anywhere(3.0), 190_000, Err(NoRoom::NoFreeSpot(3.0))),
+        (
+            "refuse 190000 at one point",
+            exact(&[ball(100.0, 100.0, 3.0)])[0],
+            190_000,
+            Err(NoRoom::TooCrowded),
+        ),
+    ] {
+        let add = |world: &mut World| world.add(&vec![placement; count], 1);
+        bench.edit(&format!("edit: {name}"), vacant, add, |world, outcome| {
+            outcome == expected && world.len() == expected.map_or(0, |()| count)
+        });
+    }
+    let add_one = |world: &mut World| world.add(&[anywhere(3.0)], 1);
+    bench.edit("edit: add one to 250000", huge, add_one, |world, _| world.len() == 250_001);
+}
+
+fn huge(workers: Workers) -> World {
+    GAS.world(250_000, 1, workers)
+}
+
+fn edits(bench: &Bench) {
     bench.edit(
-        "edit: place 100000 at 30%",
-        vacant,
-        add(Placement { ball: ball(0.0, 0.0, 2.45), ..anywhere }, 100_000),
+        "edit: remove one of 250000",
+        huge,
+        |world| world.remove(&[7]),
+        |world, ()| world.len() == 249_999,
     );
-    bench.edit("edit: place 100000 at 45%", vacant, add(anywhere, 100_000));
-    bench.edit("edit: place 250000 at 45%", vacant, |world| {
-        let dust = Placement { ball: ball(0.0, 0.0, 1.9), ..anywhere };
-        world.add(&vec![dust; 250_000], 1).expect("45% should fit");
-    });
-    bench.edit("edit: refuse 190000 at 85%", vacant, add(anywhere, 190_000));
-    bench.edit("edit: refuse 190000 at one point", vacant, add(exact(&[small])[0], 190_000));
-    bench.edit("edit: add one to 250000", huge, add(anywhere, 1));
-    bench.edit("edit: remove one of 250000", huge, |world| world.remove(&[7]));
     let mut copy = WorldCopy::with_room_for(250_000);
-    bench.edit("edit: copy 250000", huge, |world| world.copy_into(&mut copy));
-    bench.edit("edit: restore 250000", huge, |world| _ = world.restore(&balls(world), None));
-    bench.edit(
-        "edit: paint a tile of 8192 px terrain",
-        |workers| {
-            fill(hills(DVec2::splat(8192.0), settings(0.9, 500.0), workers), 250_000, 3.0, 0.0)
-        },
-        |world| _ = world.set_tiles(&[Tile { x: 100, y: 100, rows: [0xffff; 32] }]),
-    );
+    let take_copy = |world: &mut World| {
+        world.copy_into(&mut copy);
+        copy
+    };
+    bench.edit("edit: copy 250000", huge, take_copy, |world, copy| copy.hash() == world.hash());
+    let restore = |world: &mut World| {
+        let saved = balls(world);
+        world.restore(&saved, None).map(|()| saved)
+    };
+    bench.edit("edit: restore 250000", huge, restore, |world, saved| saved == Ok(balls(world)));
+
+    let hilly = |workers| {
+        fill(hills(DVec2::splat(8192.0), settings(0.9, 500.0), workers), 250_000, 3.0, 0.0)
+    };
+    let paint =
+        |world: &mut World| world.set_tiles(&[Tile { x: 100, y: 100, rows: [u32::MAX; 32] }]);
+    bench.edit("edit: paint a tile of 8192 px terrain", hilly, paint, |world, outcome| {
+        outcome.is_ok() && world.within(DVec2::splat(100.5 * 32.0), 15.0).is_empty()
+    });
 }
 
 fn main() {
@@ -182,5 +244,6 @@ fn main() {
     let bench = Bench { words, workers: Workers::new(2) };
     standard(&bench);
     cliffs(&bench);
+    additions(&bench);
     edits(&bench);
 }

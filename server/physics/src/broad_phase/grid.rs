@@ -250,23 +250,26 @@ impl Grid {
         fit(&mut self.spare, bodies.len());
         fit(&mut self.spare_rotations, rotations.len());
         let jobs = (self.order.chunks_mut(band).zip(self.spare.chunks_mut(band)))
-            .zip(optional_chunks(&mut self.spare_rotations, band));
-        workers.each(jobs, |((order, sorted), sorted_rotations)| {
-            // This is an insertion sort, as few entries are out of order and none by far.
+            .zip(optional_chunks(&mut self.spare_rotations, band).zip((0..).step_by(band)));
+        workers.each(jobs, |((order, sorted), (sorted_rotations, first))| {
+            // This is an insertion sort, as few entries are out of order and none by far. Each
+            // entry of `order` turns from an index into a slot as it is placed.
             let mut highest = 0;
             for next in 0..order.len() {
-                let (index, own, mut at) = (order[next], rank(order[next]), next);
-                while own < highest && at > 0 && own < rank(order[at - 1]) {
-                    (order[at], sorted[at]) = (order[at - 1], sorted[at - 1]);
-                    at -= 1;
+                let (index, mut at) = (order[next], next);
+                let (body, own) = (&bodies[index as usize], rank(index));
+                if own < highest {
+                    let cell = self.starts[keys[index as usize] as usize] as usize;
+                    while at > cell.saturating_sub(first) && order[at - 1] > body.slot {
+                        (order[at], sorted[at]) = (order[at - 1], sorted[at - 1]);
+                        at -= 1;
+                    }
                 }
-                (order[at], sorted[at], highest) =
-                    (index, bodies[index as usize], highest.max(own));
+                (order[at], sorted[at], highest) = (body.slot, *body, highest.max(own));
             }
-            for (rotation, &index) in sorted_rotations.iter_mut().zip(&*order) {
-                *rotation = rotations[index as usize];
+            for (rotation, &slot) in sorted_rotations.iter_mut().zip(&*order) {
+                *rotation = rotations[index_of[slot as usize] as usize];
             }
-            order.iter_mut().zip(sorted).for_each(|(entry, body)| *entry = body.slot);
         });
         self.order.iter().zip(0..).for_each(|(&slot, index)| index_of[slot as usize] = index);
         std::mem::swap(bodies, &mut self.spare);

@@ -6,7 +6,7 @@ use fearless_simd::dispatch;
 use glam::DVec2;
 
 use super::{
-    body_state::{BodyInfo, BodyState, SolverBodies, SpinState},
+    body_state::{BodyInfo, BodyState, Forces, SolverBodies, SpinState},
     cache::{FrictionRow, NormalRow},
     constraint::Params,
     contact_set::ContactSet,
@@ -41,9 +41,9 @@ pub struct Band {
     pub energy: EnergyBalance,
     /// The energy that the last projection gave its balls.
     pub projected: f64,
-    contacts: ContactSet,
-    /// For each body, the share of its velocity that drag leaves it in a substep.
-    kept: Vec<f32>,
+    pub contacts: ContactSet,
+    /// One for each body.
+    forces: Vec<Forces>,
     /// For each ball, its part of `energy.excess`, for each unit of its mass.
     excess: Vec<f32>,
 }
@@ -64,7 +64,7 @@ impl Band {
         pairs: &mut Vec<[u32; 2]>,
     ) {
         let Sources { span, store, params, .. } = *sources;
-        self.kept.resize(bodies.states.len(), 1.0);
+        self.forces.resize(bodies.states.len(), Forces::default());
         (bodies.states[0], bodies.infos[0]) = Default::default();
         bodies.spins.fill(SpinState::default());
         let own = self.balls.clone().filter(|&ball| sources.solver_index[ball] != 0);
@@ -76,7 +76,7 @@ impl Band {
             let row = if body.mode == Mode::InContact { sources.cache.row(body.slot) } else { 0 };
             bodies.states[own] = BodyState::new(body.velocity.as_vec2(), fall);
             bodies.infos[own] = BodyInfo::new(body, index, row, pull.is_some(), span.settings);
-            self.kept[own] = decay.kept as f32;
+            self.forces[own] = Forces { fall, kept: decay.kept as f32 };
             if let Some(spin) = bodies.spins.get_mut(own) {
                 spin.rim_speed = (store.rotations[index].spin * body.radius) as f32;
             }
@@ -108,8 +108,8 @@ impl Band {
     /// Integrates over `time`, then solves every contact once.
     pub fn substep(&mut self, span: &Span, mut bodies: SolverBodies, params: &Params, time: f32) {
         dispatch!(span.workers.simd, simd => {
-            for (state, &kept) in bodies.states.iter_mut().zip(&self.kept) {
-                state.integrate(simd, time, kept);
+            for (state, forces) in bodies.states.iter_mut().zip(&self.forces) {
+                state.integrate(simd, time, forces);
             }
         });
         bodies.spins.iter_mut().for_each(|spin| spin.integrate(time));
@@ -164,10 +164,12 @@ impl Band {
                 });
             let (pull, kinetic) =
                 (pulls.on(index), specific_kinetic_energy(body.velocity, rim_after));
-            meter.update(body, kinetic);
+            // The speed at the start is the one that energy projection has already corrected.
+            let kinetic_before = specific_kinetic_energy(start.velocity, rim_before);
+            meter.update(body, kinetic_before);
 
             let work = pull.unwrap_or(settings.gravity).dot(body.position - start.position);
-            let gain = kinetic - specific_kinetic_energy(start.velocity, rim_before) - work;
+            let gain = kinetic - kinetic_before - work;
             let excess = if gain > slack { gain - slack } else { 0.0 };
             let mass = settings.collision.effective_mass(start.mass);
             self.excess[at] = excess as f32;

@@ -8,7 +8,7 @@ use super::{
     constraint::{NormalConstraints, NormalImpulses, Params, Pass},
 };
 use crate::{
-    broad_phase::proxies::LANES,
+    broad_phase::proxies::{LANES, Points},
     tolerances::{GLANCING_SLOPE, GLANCING_SPEED},
 };
 
@@ -34,6 +34,7 @@ pub trait Batch: Copy + Default {
         &mut self,
         motion: Vectors<S>,
         distance: f32x8<S>,
+        states: &[BodyState],
         params: &Params,
     ) -> (Vectors<S>, NormalImpulses<S>);
     /// Shares those changes out between the balls.
@@ -114,9 +115,15 @@ impl Batch for PairBatch {
         &mut self,
         [nx, ny, vx, vy]: Vectors<S>,
         distance: f32x8<S>,
+        states: &[BodyState],
         params: &Params,
     ) -> (Vectors<S>, NormalImpulses<S>) {
-        let normal = self.normal.solve(distance, vx * nx + vy * ny, params);
+        let normal = self.normal.solve(
+            (distance, vx * nx + vy * ny),
+            #[inline(always)]
+            || kick_along([nx, ny], self.bodies.each_ref(), states),
+            params,
+        );
         let (mut dx, mut dy) = (nx * normal.change, ny * normal.change);
         if params.swaps && params.pass == Pass::BounceImpacts {
             let reversal = (vy * nx - vx * ny) * -2.0;
@@ -183,10 +190,16 @@ impl Batch for BoundaryBatch {
         &mut self,
         [nx, ny, vx, vy]: Vectors<S>,
         distance: f32x8<S>,
+        states: &[BodyState],
         params: &Params,
     ) -> (Vectors<S>, NormalImpulses<S>) {
         let (simd, parting) = (nx.simd, vx * nx + vy * ny);
-        let normal = self.normal.solve(distance, parting, params);
+        let normal = self.normal.solve(
+            (distance, parting),
+            #[inline(always)]
+            || kick_along([nx, ny], [&[0; LANES], &self.bodies], states),
+            params,
+        );
         self.total = (vector(simd, &self.total) + normal.total).to_array();
 
         // A smooth curve does no work on a ball that follows it, so whatever work a segment does
@@ -217,6 +230,20 @@ impl BoundaryBatch {
     pub fn set_curved(&mut self, lane: usize, curved: bool) {
         self.glancing[lane] = if curved { GLANCING_SLOPE as f32 } else { 0.0 };
     }
+}
+
+/// How much faster this substep's kicks have made the `ends` of eight contacts part.
+#[inline(always)]
+pub fn kick_along<S: Simd>(
+    [nx, ny]: Points<S>,
+    [a, b]: [&Lanes<u32>; 2],
+    states: &[BodyState],
+) -> f32x8<S> {
+    let [_, _, x, y] = to_columns(
+        #[inline(always)]
+        |lane| states[b[lane] as usize].kicks(nx.simd) - states[a[lane] as usize].kicks(nx.simd),
+    );
+    x * nx + y * ny
 }
 
 /// The length and direction of a vector. One of no length has no direction.

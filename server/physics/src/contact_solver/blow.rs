@@ -7,7 +7,11 @@
 use fearless_simd::prelude::*;
 use glam::{DVec2, Vec2};
 
-use super::{batch::Batch, body_state::SolverBodies, constraint::Params};
+use super::{
+    batch::{Batch, kick_along},
+    body_state::SolverBodies,
+    constraint::Params,
+};
 use crate::{
     broad_phase::proxies::LANES,
     impact::{self, ImpactBody, ImpactContact, Tangential},
@@ -28,8 +32,8 @@ struct Link {
     free_speed: f64,
     /// The closing speed from which it bounces.
     impact_speed: f64,
-    /// The part of its parting speed that gravity has only just given.
-    fall: f64,
+    /// The part of its parting speed that this substep's kicks gave, and a bounce must not return.
+    kick: f64,
     /// Its batch's index times the number of lanes, plus its lane.
     place: usize,
     /// The speed that it has given its second body along the normal.
@@ -75,6 +79,7 @@ impl BlowSolver {
     ) {
         let [mut x, mut y, ..] = batch.gather(simd, bodies.states);
         let (distance, normal) = (batch.measure(&mut x, &mut y), batch.normal());
+        let kick = kick_along([x, y], batch.ends(), bodies.states);
         self.budget = self.budget.saturating_sub(SETUP_COST * LANES);
         for lane in (0..LANES).filter(|&lane| batch.ends()[1][lane] != 0) {
             let separation = distance[lane] - normal.rest_distance[lane];
@@ -93,7 +98,7 @@ impl BlowSolver {
                 } else {
                     f64::MAX
                 },
-                fall: normal.fall[lane].into(),
+                kick: kick[lane].into(),
                 place: index * LANES + lane,
                 given: 0.0,
             };
@@ -171,7 +176,8 @@ impl Link {
         (bodies[self.ends[0]].velocity - bodies[self.ends[1]].velocity).dot(self.normal)
     }
 
-    /// What it adds to a round: a bounce if it closes fast, and a stop if it closes slowly.
+    /// What it adds to a round: a bounce if it closes fast, and a stop if it closes slowly, unless
+    /// it is elastic and its spring may as well give the energy back.
     #[inline]
     fn contact(
         &self,
@@ -182,9 +188,9 @@ impl Link {
         let closing = self.closing(bodies);
         let (target, tangential) = if closing <= self.free_speed {
             return None;
-        } else if closing + self.fall > self.impact_speed {
-            (restitution * (closing + self.fall) + self.fall, self.tangential)
-        } else if closing > self.free_speed + tolerance {
+        } else if closing + self.kick > self.impact_speed {
+            (restitution * (closing + self.kick) + self.kick, self.tangential)
+        } else if closing > self.free_speed + tolerance && restitution < 1.0 {
             (-self.free_speed, Tangential::Unchanged)
         } else {
             return None;

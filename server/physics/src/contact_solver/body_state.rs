@@ -38,15 +38,15 @@ impl SolverBodies<'_> {
     }
 }
 
-/// A ball's shift since the span began, its velocity, the change of velocity that is due in the
-/// next substep, and gravity's part of every such change, each as x then y.
+/// A ball's shift since the span began, its velocity, and its *kicks* in the next substep and in
+/// this one, each as x then y. A kick is the change of velocity from gravity and the warm start.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 pub struct BodyState([f32; 8]);
 
 impl BodyState {
     pub fn new(velocity: Vec2, fall: Vec2) -> Self {
-        Self([0.0, 0.0, velocity.x, velocity.y, fall.x, fall.y, fall.x, fall.y])
+        Self([0.0, 0.0, velocity.x, velocity.y, fall.x, fall.y, 0.0, 0.0])
     }
 
     pub fn velocity(&self) -> Vec2 {
@@ -62,15 +62,20 @@ impl BodyState {
         Vec2::new(self.0[0], self.0[1]) + self.velocity() * time
     }
 
-    /// Semi-implicit Euler: coasts for `time`, keeps the share `kept` of its velocity, and takes
-    /// the gravity and the warm start that are due.
+    /// Semi-implicit Euler: coasts for `time`, and then takes its drag and the kick that is due.
     #[inline(always)]
-    pub fn integrate<S: Simd>(&mut self, simd: S, time: f32, kept: f32) {
-        let [now, change, next] = [0, 2, 4].map(|at| f32x4::from_slice(simd, &self.0[at..at + 4]));
-        let scale = f32x4::from_slice(simd, &[1.0, 1.0, kept, kept]);
+    pub fn integrate<S: Simd>(&mut self, simd: S, time: f32, Forces { fall, kept }: &Forces) {
+        let [now, change, kicks] = [0, 2, 4].map(|at| f32x4::from_slice(simd, &self.0[at..at + 4]));
+        let scale = f32x4::from_slice(simd, &[1.0, 1.0, *kept, *kept]);
         let rate = f32x4::from_slice(simd, &[time, time, 1.0, 1.0]);
         (now * scale + change * rate).store_slice(&mut self.0[..4]);
-        self.0[4..6].copy_from_slice(&next.as_slice()[2..]);
+        self.0[4..].copy_from_slice(&[fall.x, fall.y, kicks[0], kicks[1]]);
+    }
+
+    /// Its kicks in the next substep and in this one.
+    #[inline(always)]
+    pub fn kicks<S: Simd>(&self, simd: S) -> f32x4<S> {
+        f32x4::from_slice(simd, &self.0[4..])
     }
 
     /// Its shift and velocity.
@@ -79,12 +84,21 @@ impl BodyState {
         f32x4::from_slice(simd, &self.0[..4])
     }
 
-    /// Adds to its velocity and to its next warm start.
+    /// Adds to its velocity and to its next kick.
     #[inline(always)]
     pub fn apply<S: Simd>(&mut self, change: f32x4<S>) {
         let values = &mut self.0[2..6];
         (f32x4::from_slice(change.simd, values) + change).store_slice(values);
     }
+}
+
+/// What acts on a ball in every substep, apart from its contacts.
+#[derive(Clone, Copy, Default)]
+pub struct Forces {
+    /// The velocity that gravity or a grab gives it.
+    pub fall: Vec2,
+    /// The share of its velocity that drag leaves it.
+    pub kept: f32,
 }
 
 /// A ball's rotation, measured along its rim so that it is in px like the rest.
@@ -112,7 +126,7 @@ impl SpinState {
 pub struct BodyInfo {
     /// Its x and y rounded to `f32`, then what that left out.
     pub position: [f32; 4],
-    /// Its radius; its effective mass; 1 if nothing cancels its weight; 1 unless it is held.
+    /// Its radius, its effective mass, 1 unless it is held, and padding for a vector.
     pub traits: [f32; 4],
     pub slot: u32,
     /// Its index among the world's bodies.
@@ -130,11 +144,10 @@ impl BodyInfo {
     pub fn new(body: &Body, index: usize, row: u32, held: bool, settings: &Settings) -> Self {
         let rounded = body.position.as_vec2();
         let rest = (body.position - rounded.as_dvec2()).as_vec2();
-        let (falls, mass) =
-            (body.mode == Mode::Ballistic, settings.collision.effective_mass(body.mass));
+        let mass = settings.collision.effective_mass(body.mass);
         Self {
             position: [rounded.x, rounded.y, rest.x, rest.y],
-            traits: [body.radius as f32, mass as f32, falls.into(), (!held).into()],
+            traits: [body.radius as f32, mass as f32, (!held).into(), 0.0],
             slot: body.slot,
             index: index as u32,
             row,

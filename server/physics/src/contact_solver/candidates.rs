@@ -13,7 +13,7 @@ use crate::{
     buffer::fit,
     event_solver::EventSolver,
     span::{Span, TooLong},
-    tolerances::{CONTACT_MARGIN, KNOCK_ON_SPEED, MAX_SWEEP},
+    tolerances::{KNOCK_ON_SPEED, MAX_SWEEP},
     workers::band_len,
 };
 
@@ -45,6 +45,8 @@ pub struct Candidates {
     pub bands: Vec<BandPairs>,
     /// How far each ball may go in the span, which is the margin of its speculative contacts.
     pub travel: Vec<f32>,
+    /// How far even a still ball may go, as a share of its radius.
+    pub margin: f32,
     ranks: Vec<Rank>,
     islands: UnionFind,
 }
@@ -79,7 +81,7 @@ impl Candidates {
     }
 
     fn measure_travel(&mut self, span: &Span, bodies: &[Body], events: &EventSolver) {
-        let (len, travel_of) = (band_len(bodies.len()), travel_rule(span));
+        let (len, travel_of) = (band_len(bodies.len()), travel_rule(span, self.margin));
         fit(&mut self.travel, bodies.len());
         self.bands.resize_with(bodies.len().div_ceil(len), BandPairs::default);
         let jobs = bodies.chunks(len).zip(self.travel.chunks_mut(len)).zip(&mut self.bands);
@@ -108,7 +110,7 @@ impl Candidates {
         scale: f32,
         proxies: &mut Columns<&mut [f32]>,
     ) {
-        let (len, usual) = (band_len(bodies.len()), usual_travel(span));
+        let (len, usual) = (band_len(bodies.len()), usual_travel(span, self.margin));
         fit(&mut self.ranks, bodies.len());
         let jobs = (bodies.chunks(len).zip((0..).step_by(len)))
             .zip(self.travel.chunks_mut(len).zip(self.ranks.chunks_mut(len)))
@@ -138,7 +140,7 @@ impl Candidates {
         let (len, ranks) = (band_len(self.ranks.len()), &self.ranks);
         // Positive floats are in the order of their bits, whose maximum is faster to find.
         let most = f32::from_bits(self.travel.iter().map(|own| own.to_bits()).max().unwrap_or(0));
-        let passes = [(Rank::Usual, most.min(usual_travel(span))), (Rank::Fast, most)];
+        let passes = [(Rank::Usual, most.min(usual_travel(span, self.margin))), (Rank::Fast, most)];
 
         let jobs = ranks.chunks(len).zip((0..).step_by(len)).zip(&mut self.bands);
         span.workers.each(jobs, |((own, first), BandPairs { pairs, with_free, finder, .. })| {
@@ -202,7 +204,7 @@ impl Candidates {
         let any = !pending.is_empty();
 
         // This reaches a little farther than the next search for pairs, which so wakes no more.
-        let margin = 2.0 * travel_rule(span)(span.typical.radius, DVec2::ZERO) + 0.1;
+        let margin = 2.0 * travel_rule(span, self.margin)(span.typical.radius, DVec2::ZERO) + 0.1;
         while let Some(ball) = pending.pop() {
             let (centre, reach) = (bodies[ball].position, bodies[ball].radius + f64::from(margin));
             for other in span.grid.near(centre.as_vec2(), reach as f32) {
@@ -220,23 +222,21 @@ impl Candidates {
 
 /// How far a ball of some radius and velocity may go in a span: on its own, or when a typical
 /// neighbour knocks it on.
-fn travel_rule(span: &Span) -> impl Fn(f64, DVec2) -> f32 + Copy + use<> {
+fn travel_rule(span: &Span, margin: f32) -> impl Fn(f64, DVec2) -> f32 + Copy + use<> {
     let (duration, knock) = (span.duration as f32, KNOCK_ON_SPEED * span.typical.speed as f32);
     let fall = span.settings.gravity.length() as f32 * duration * duration / 2.0;
     let widest = span.typical.radius;
     move |radius, velocity| {
         let (speed, radius) =
             (velocity.as_vec2().length(), if radius < widest { radius } else { widest });
-        (if speed > knock { speed } else { knock }) * duration
-            + fall
-            + CONTACT_MARGIN * radius as f32
+        (if speed > knock { speed } else { knock }) * duration + fall + margin * radius as f32
     }
 }
 
 /// The travel that only fast balls exceed.
-fn usual_travel(span: &Span) -> f32 {
+fn usual_travel(span: &Span, margin: f32) -> f32 {
     let speed = 2.5 * span.typical.speed + 0.1 * span.typical.radius / span.duration;
-    travel_rule(span)(span.typical.radius, DVec2::X * speed)
+    travel_rule(span, margin)(span.typical.radius, DVec2::X * speed)
 }
 
 fn square(value: f32) -> f32 {

@@ -24,7 +24,7 @@ pub struct Batches<B> {
 }
 
 impl<B: Clone + Default> Batches<B> {
-    /// Starts again with a blank lane for each of `contacts`, which are pairs of indices below
+    /// Starts again with a lane for each of `contacts`, which are pairs of indices below
     /// `bodies`, and has `fill` fill it in from the contact's index, batch and lane.
     #[inline(always)]
     pub fn rebuild(
@@ -33,7 +33,6 @@ impl<B: Clone + Default> Batches<B> {
         bodies: usize,
         mut fill: impl FnMut(usize, &mut B, usize),
     ) {
-        self.all.clear();
         reserve(&mut self.all, contacts.len() / LANES * 21 / 20);
         self.groups.clear();
         // For each body, a bit for each colour that it has in this block.
@@ -57,6 +56,12 @@ impl<B: Clone + Default> Batches<B> {
                 (taken[a as usize], taken[b as usize]) = (0, 0);
             }
         }
+        self.all.truncate(self.used());
+    }
+
+    /// How many of `all` have been given to a group. The rest are left from the last span.
+    fn used(&self) -> usize {
+        self.groups.last().map_or(0, |group| group.end)
     }
 
     /// Adds batches for this many contacts of each colour, and replaces each count by its first
@@ -65,10 +70,15 @@ impl<B: Clone + Default> Batches<B> {
         for (colour, count) in counts.iter_mut().enumerate().filter(|x| *x.1 > 0) {
             let (len, group) =
                 if colour < OVERFLOW { (count.div_ceil(LANES), GROUP) } else { (*count, 1) };
-            let (start, end) = (self.all.len(), self.all.len() + len);
+            let (start, end) = (self.used(), self.used() + len);
             self.groups
                 .extend((start..end).step_by(group).map(|first| first..end.min(first + group)));
-            fit(&mut self.all, end);
+            if self.all.len() < end {
+                fit(&mut self.all, end);
+            }
+            // Only batches with unused lanes are blanked, as the others are overwritten.
+            let full = if colour < OVERFLOW { *count / LANES } else { 0 };
+            self.all[start + full..end].fill(B::default());
             *count = start * LANES;
         }
     }

@@ -8,7 +8,8 @@ use fearless_simd::{f32x8, mask32x8, prelude::*};
 
 use super::body_state::{Lanes, vector};
 use crate::{
-    settings::{Collision, Settings},
+    settings::Collision,
+    span::Span,
     tolerances::{
         CONTACT_DAMPING, CONTACT_FREQUENCY, MAX_IMPULSE, MIN_IMPACT_SPEED, RECOVERY_SPEED,
         SUBSTEPS_PER_BOUNCE, TICK,
@@ -54,8 +55,9 @@ pub struct Params {
 }
 
 impl Params {
-    /// Contacts are as stiff as `rate` substeps a tick allow, even if `substep` is shorter.
-    pub fn new(substep: f32, rate: f32, settings: &Settings) -> Self {
+    /// Contacts are as stiff as `rate` substeps a tick allow, even if the span has more.
+    pub fn new(span: &Span, substeps: f32, rate: f32) -> Self {
+        let (settings, substep) = (span.settings, span.duration as f32 / substeps);
         let frequency = CONTACT_FREQUENCY * rate / TICK as f32;
         let damping = 2.0 * CONTACT_DAMPING + frequency * substep;
         let softness = (frequency * substep * damping).recip();
@@ -66,7 +68,7 @@ impl Params {
             substep,
             per_substep: substep.recip(),
             stiffness: frequency * frequency,
-            bounces: (rate / (SUBSTEPS_PER_BOUNCE * loss)).floor(),
+            bounces: (substeps / (SUBSTEPS_PER_BOUNCE * loss)).floor().max(1.0),
             impact_speed: settings.resting_speed(settings.gravity.length()).max(MIN_IMPACT_SPEED)
                 as f32,
             friction: settings.friction as f32,
@@ -93,9 +95,6 @@ pub struct NormalConstraints {
     pub preload: Lanes,
     /// How many more times it may bounce one by one in this span. After that it pushes.
     pub bounces: Lanes,
-    /// The part of its parting speed that gravity has only just given, and a bounce must not
-    /// return.
-    pub fall: Lanes,
     /// The lasting impulse, which warm starts the next substep. An impact is no part of it, or the
     /// spring would store the blow and give it back.
     pub impulse: Lanes,
@@ -117,12 +116,13 @@ pub struct NormalImpulses<S: Simd> {
 }
 
 impl NormalConstraints {
-    /// Solves constraints whose ends are at this `distance`, and `parting` at this speed.
+    /// Solves constraints whose ends are at this `distance`, and `parting` at this speed. `kick`
+    /// finds the part of that speed which this substep's kicks have only just given.
     #[inline(always)]
     pub fn solve<S: Simd>(
         &mut self,
-        distance: f32x8<S>,
-        parting: f32x8<S>,
+        (distance, parting): (f32x8<S>, f32x8<S>),
+        kick: impl FnOnce() -> f32x8<S>,
         params: &Params,
     ) -> NormalImpulses<S> {
         let simd = distance.simd;
@@ -139,14 +139,18 @@ impl NormalConstraints {
         let spring = (old - parting + bias) * params.mass_scale;
         let wanted = separation.simd_gt(0.0).select(old - excess, spring).max(0.0).min(MAX_IMPULSE);
 
-        let (left, impact) = (vector(simd, &self.bounces), parting - vector(simd, &self.fall));
-        let impacts =
-            excess.simd_lt(0.0) & impact.simd_lt(-params.impact_speed - old) & left.simd_gt(0.0);
-        let lasting = impacts.select(old, wanted);
-        let mut change = lasting - old;
-        if params.pass == Pass::BounceImpacts {
-            self.bounces = impacts.select(left - 1.0, left).to_array();
-            change = impacts.select(impact * -params.rebound, change);
+        let (left, threshold) = (vector(simd, &self.bounces), -params.impact_speed - old);
+        let mut impacts = excess.simd_lt(0.0) & parting.simd_lt(threshold) & left.simd_gt(0.0);
+        let (mut lasting, mut change) = (wanted, wanted - old);
+        if impacts.any_true() {
+            // A bounce that returned the kick too would gain energy, and a pile would blow up.
+            let impact = parting - kick();
+            impacts &= impact.simd_lt(threshold);
+            (lasting, change) = (impacts.select(old, lasting), impacts.select(zero, change));
+            if params.pass == Pass::BounceImpacts {
+                self.bounces = impacts.select(left - 1.0, left).to_array();
+                change = impacts.select(impact * -params.rebound, change);
+            }
         }
         (self.impulse, self.separation) = (lasting.to_array(), separation.to_array());
         NormalImpulses { lasting, change, total: old + change, impacts }

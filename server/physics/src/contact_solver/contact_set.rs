@@ -14,12 +14,7 @@ use super::{
     prepare::Sources,
     store::ImpulseStore,
 };
-use crate::{
-    boundary::WALL_NORMALS,
-    span::Span,
-    terrain::Segment,
-    tolerances::{BLOW_BATCHES, BLOW_WORK, TICK},
-};
+use crate::{boundary::WALL_NORMALS, span::Span, terrain::Segment, tolerances::BLOW_BATCHES};
 
 /// The length of the segment that stands for a wall near one ball, in px.
 const WALL_LENGTH: f64 = 4096.0;
@@ -30,6 +25,8 @@ pub struct ContactSet {
     pairs: Constraints<PairBatch>,
     boundary: Constraints<BoundaryBatch>,
     blows: BlowSolver,
+    /// Whether it has had too many impacts at once in this span to follow them.
+    is_swamped: bool,
 }
 
 /// The constraints of one kind of contact.
@@ -64,7 +61,7 @@ impl ContactSet {
             }
         });
         struck.clear();
-        self.blows.budget = (BLOW_WORK * (span.duration / TICK).max(0.25)) as usize;
+        (self.blows.budget, self.is_swamped) = (sources.blow_budget, false);
     }
 
     /// Makes a contact with each wall and segment within twice the travel of a ball.
@@ -99,6 +96,11 @@ impl ContactSet {
         struck.clear();
     }
 
+    /// How much of the span's budget for blows it has not spent.
+    pub fn blow_budget(&self) -> usize {
+        self.blows.budget
+    }
+
     /// Queues the cached impulses for the first substep.
     pub fn warm_start(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
         self.pass(span, bodies, params.with_pass(Pass::WarmStart));
@@ -106,7 +108,11 @@ impl ContactSet {
 
     /// Solves every contact once, and then follows any blows while the budget for that lasts.
     pub fn solve(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
-        let pass = if self.blows.budget > 0 { Pass::DeferImpacts } else { Pass::BounceImpacts };
+        let pass = if self.blows.budget > 0 && !self.is_swamped {
+            Pass::DeferImpacts
+        } else {
+            Pass::BounceImpacts
+        };
         if self.pass(span, bodies, params.with_pass(pass)) {
             self.follow_blows(span, bodies, params);
         }
@@ -127,12 +133,12 @@ impl ContactSet {
 
     #[cold]
     fn follow_blows(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
-        let Self { pairs, boundary, blows } = self;
+        let Self { pairs, boundary, blows, is_swamped } = self;
         if pairs.batches.all.len() + boundary.batches.all.len() <= BLOW_BATCHES {
             pairs.strike_all();
             boundary.strike_all();
         } else if pairs.struck.len() + boundary.struck.len() > BLOW_BATCHES {
-            blows.budget = 0;
+            *is_swamped = true;
             return;
         }
         blows.reset(bodies);
@@ -187,7 +193,8 @@ impl<B: Batch> Constraints<B> {
             for (offset, (batch, (columns, distance))) in
                 batches.iter_mut().zip(&mut between).enumerate()
             {
-                let (mut changes, normal) = batch.solve(*columns, *distance, &params);
+                let (mut changes, normal) =
+                    batch.solve(*columns, *distance, bodies.states, &params);
                 if FRICTION {
                     let friction = &mut self.friction[group.start + offset];
                     friction.solve(

@@ -35,24 +35,28 @@ pub use self::{energy::EnergyCorrection, prepare::Pulls, sleep::sleeping_load};
 use crate::{
     body::{Body, BodyStore, Mode},
     boundary::{PerWall, add_per_wall},
+    broad_phase::proxies::Proxies,
     buffer::{fit, optional_chunks, take_front},
-    span::Span,
+    event_solver::EventSolver,
+    span::{Span, TooLong},
     stage::{Profiler, Stage},
     tolerances::{
-        DEAD_BAND, LARGE_WORLD, MEAN_OVERLAP, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, TICK,
-        USUAL_SPANS,
+        BLOW_WORK, CONTACT_MARGIN, DEAD_BAND, LARGE_WORLD, LOADED_MARGIN, MEAN_OVERLAP, STIFFENING,
+        SUBSTEP_TRAVEL, SUBSTEPS, TICK, USUAL_SPANS,
     },
     workers::band_len,
 };
 
-/// The contact solver's memory. Only `cache` and `rate` affect a later span.
+/// The contact solver's memory. Only `cache`, `rate` and `blow_debt` affect a later span.
 #[derive(Default)]
 pub struct ContactSolver {
     pub cache: ContactCache,
     /// The substeps a tick that the contacts' stiffness calls for.
     pub rate: f32,
+    /// The work spent on blows that has not been earned back. This is a token bucket.
+    pub blow_debt: u32,
     pub correction: EnergyCorrection,
-    pub candidates: Candidates,
+    candidates: Candidates,
     /// For each ball, its index among the solver's bodies, or 0.
     solver_index: Vec<u32>,
     arrays: BodyArrays,
@@ -85,7 +89,23 @@ impl BodyArrays {
 }
 
 impl ContactSolver {
-    /// Moves the balls that are marked in `needs_contacts` through the span, once `candidates` has
+    /// Hands over every ball that it must move, and finds their pairs. Returns how many times longer
+    /// the span could have been, with a margin.
+    pub fn find_pairs(
+        &mut self,
+        span: &Span,
+        bodies: &mut [Body],
+        events: &mut EventSolver,
+        proxies: &mut Proxies,
+    ) -> Result<f64, TooLong> {
+        // The rate has risen as far as the loads have, and a ball that slips under load goes far.
+        let strain = (self.rate / least_rate(bodies.len())).max(1.0);
+        let [least, most] = LOADED_MARGIN;
+        self.candidates.margin = (CONTACT_MARGIN * strain / least).clamp(CONTACT_MARGIN, most);
+        self.candidates.find(span, bodies, events, proxies)
+    }
+
+    /// Moves the balls that are marked in `needs_contacts` through the span, once it has found
     /// their pairs. Returns the farthest that a ball moved.
     pub fn solve(
         &mut self,
@@ -102,6 +122,7 @@ impl ContactSolver {
         for substep in 0..substeps {
             self.substep(span, &params, if substep == 0 { 0.0 } else { params.substep });
         }
+        self.charge_for_blows();
         profile(Stage::Solve);
         self.store(span, &params, store, pulls);
         self.project_energy(span, store);
@@ -134,14 +155,13 @@ impl ContactSolver {
     }
 
     fn choose_substeps(&mut self, span: &Span, balls: usize) -> (usize, Params) {
-        let [large, small, most] = SUBSTEPS;
-        let least = large * (LARGE_WORLD / balls as f32).sqrt();
-        self.rate = self.rate.clamp(least.clamp(large, small), most);
+        let most = SUBSTEPS[2];
+        self.rate = self.rate.clamp(least_rate(balls), most);
         let ticks = (span.duration / TICK) as f32;
         let for_speed = span.typical.speed * span.duration / (SUBSTEP_TRAVEL * span.typical.radius);
         let affordable = most * ticks.max((USUAL_SPANS as f32).recip());
         let substeps = (for_speed as f32).clamp(self.rate * ticks, affordable).ceil();
-        (substeps as usize, Params::new(span.duration as f32 / substeps, self.rate, span.settings))
+        (substeps as usize, Params::new(span, substeps, self.rate))
     }
 
     /// Makes the solver's bodies and their constraints, and warm starts them.
@@ -151,7 +171,9 @@ impl ContactSolver {
         }
         let (cache, solver_index, travel) =
             (&self.cache, &self.solver_index, &self.candidates.travel);
-        let sources = Sources { span, params, store, pulls, cache, solver_index, travel };
+        let blow_budget = self.blow_budget();
+        let sources =
+            Sources { span, params, store, pulls, cache, solver_index, travel, blow_budget };
         let jobs = self.arrays.split(&mut self.bands).zip(&mut self.candidates.bands);
         span.workers
             .each(jobs, |((bodies, band), found)| band.prepare(&sources, bodies, &mut found.pairs));
@@ -166,6 +188,21 @@ impl ContactSolver {
         let jobs = self.arrays.split(&mut self.bands).filter(|(bodies, _)| bodies.states.len() > 1);
         span.workers.each(jobs, |(bodies, band)| band.substep(span, bodies, params, time));
         self.seams.solve(span, &mut self.arrays.all(), params);
+    }
+
+    fn blow_budget(&self) -> usize {
+        BLOW_WORK[0].saturating_sub(self.blow_debt) as usize
+    }
+
+    fn charge_for_blows(&mut self) {
+        let sets = self.bands.iter().map(|band| &band.contacts).chain([&self.seams]);
+        let spent: usize = sets.map(|set| self.blow_budget() - set.blow_budget()).sum();
+        self.blow_debt += spent as u32;
+    }
+
+    /// Earns back one tick's share of the work spent on blows.
+    pub fn refill_blow_budget(&mut self) {
+        self.blow_debt = self.blow_debt.saturating_sub(BLOW_WORK[1]);
     }
 
     /// Writes the solver's bodies back to the world's, and their impulses to the cache.
@@ -237,7 +274,9 @@ impl ContactSolver {
         let [down, up, most] = STIFFENING;
         let growth = match compression / contacts.max(1) as f32 / MEAN_OVERLAP {
             // Sleepers lie as deep in each other as the present stiffness lets them.
-            ..DEAD_BAND if span.grid.modes.of(Mode::Asleep) == 0 => -down,
+            ratio @ ..DEAD_BAND if span.grid.modes.of(Mode::Asleep) == 0 => {
+                -down * ((DEAD_BAND - ratio) / (1.0 - DEAD_BAND)).min(1.0)
+            }
             ..1.0 => 0.0,
             excess => (up * excess).min(most),
         };
@@ -258,7 +297,7 @@ impl ContactSolver {
 
     /// Puts the islands of the last span to sleep, where they have come to rest.
     pub fn update_sleep(&mut self, span: &Span, store: &mut BodyStore) {
-        for &ball in self.reports().flat_map(|report| &report.preloading) {
+        for &ball in self.reports().flat_map(|report| &report.recovering) {
             store.bodies[ball as usize].wake();
         }
         let pairs = self.bands.iter().zip(&self.candidates.bands).flat_map(|(band, found)| {
@@ -274,6 +313,12 @@ impl ContactSolver {
             pairs,
         );
     }
+}
+
+/// The fewest substeps a tick for a world of this many `balls`.
+fn least_rate(balls: usize) -> f32 {
+    let [large, small, _] = SUBSTEPS;
+    (large * (LARGE_WORLD / balls as f32).sqrt()).clamp(large, small)
 }
 
 fn world_bands(store: &mut BodyStore) -> impl Iterator<Item = WorldBodies<'_>> {

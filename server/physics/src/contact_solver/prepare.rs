@@ -40,6 +40,8 @@ pub struct Sources<'a> {
     /// For each ball, how far it may go.
     pub travel: &'a [f32],
     pub params: Params,
+    /// How many contacts each thread may visit to follow blows.
+    pub blow_budget: usize,
 }
 
 /// Eight contacts as they stand at the start of a span, each seen from the ball that caches it.
@@ -51,8 +53,6 @@ struct Manifolds<'a, S: Simd> {
     offset: Points<S>,
     /// The distance at which they touch.
     reach: f32x8<S>,
-    /// How much of gravity acts on `offset`.
-    falls: f32x8<S>,
     /// 1 if it may bounce, or else 0.
     bounces: f32x8<S>,
 }
@@ -69,8 +69,7 @@ impl Sources<'_> {
                     - f32x4::load_array(simd, a[lane].position)
             },
         );
-        let ([radius, mass_a, falls_a, _], [radius_b, mass_b, falls_b, _]) =
-            (traits(simd, &a), traits(simd, &b));
+        let ([radius, mass_a, ..], [radius_b, mass_b, ..]) = (traits(simd, &a), traits(simd, &b));
         let one = f32x8::splat(simd, 1.0);
         // The floor is for unused lanes, which have no mass.
         let per_mass = one / (mass_a + mass_b).max(1e-9);
@@ -83,7 +82,6 @@ impl Sources<'_> {
             radius,
             offset,
             reach: radius + radius_b,
-            falls: falls_b - falls_a,
             bounces: one,
         });
     }
@@ -99,8 +97,9 @@ impl Sources<'_> {
     ) {
         let (mut x, mut y) = (vector(simd, &batch.offset[0]), vector(simd, &batch.offset[1]));
         let owners = lookup(infos, &batch.bodies);
-        let [radius, _, falls, bounces] = traits(simd, &owners);
+        let [radius, _, bounces, _] = traits(simd, &owners);
         let distance = batch.measure(&mut x, &mut y).min(radius);
+        batch.total = [0.0; LANES];
         let (keys, offset) = (batch.keys, [x * distance, y * distance]);
         batch.normal = self.prepare_normal(&Manifolds {
             owners,
@@ -108,7 +107,6 @@ impl Sources<'_> {
             radius,
             offset,
             reach: radius,
-            falls,
             bounces,
         });
     }
@@ -133,7 +131,7 @@ impl Sources<'_> {
     /// Constraints that carry on with their cached loads.
     #[inline(always)]
     fn prepare_normal<S: Simd>(&self, manifolds: &Manifolds<S>) -> NormalConstraints {
-        let Manifolds { owners, keys, radius, offset: [x, y], reach, falls, bounces } = *manifolds;
+        let Manifolds { owners, keys, radius, offset: [x, y], reach, bounces } = *manifolds;
         let (simd, mut loads, mut preloads) = (reach.simd, [0.0; LANES], [0; LANES]);
         for (lane, owner) in owners.iter().enumerate() {
             let (load, preload) = self.cache.normal(simd, owner.row, keys[lane]);
@@ -148,12 +146,10 @@ impl Sources<'_> {
         let preload = i32x8::load_array(simd, preloads).to_float::<f32x8<S>>()
             * radius
             * PRELOAD_STEPS.recip();
-        let fall = self.span.settings.gravity.as_vec2() * self.params.substep;
         NormalConstraints {
             rest_distance: (reach + preload).to_array(),
             preload: preload.to_array(),
             bounces: (bounces * self.params.bounces).to_array(),
-            fall: (falls * (x * fall.x + y * fall.y) / reach.max(0.5)).to_array(),
             impulse: (vector(simd, &loads) * self.params.substep).to_array(),
             separation: [0.0; LANES],
         }

@@ -38,7 +38,7 @@ impl ActivityMeter {
         }
     }
 
-    /// Takes in a span that the ball ended with this `kinetic` energy for each unit of its mass.
+    /// Takes in a span that the ball began with this `kinetic` energy for each unit of its mass.
     #[inline]
     pub fn update(&self, body: &mut Body, kinetic: f64) {
         let now = f64::from((kinetic * self.scale) as u16);

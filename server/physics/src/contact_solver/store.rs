@@ -30,8 +30,8 @@ pub struct Report {
     pub wall_impulse: PerWall,
     /// Indices of balls that may be too deep in another.
     pub deep: Vec<u32>,
-    /// Indices of balls with a preload that is still growing.
-    pub preloading: Vec<u32>,
+    /// Indices of balls with an overlap that is still being removed, and which must stay awake.
+    pub recovering: Vec<u32>,
 }
 
 /// Where the contacts of a span leave their results. Its slices are in the solver's order.
@@ -114,11 +114,12 @@ impl ImpulseStore<'_> {
         let index = |lane: usize| self.infos[owners[lane] as usize].index;
         // The separation is a substep old, so one that is over halfway there is suspect already.
         let deep = overlap.simd_gt(0.6 * MAX_OVERLAP).to_bitmask() as u8;
-        let preloading =
-            (error.simd_gt(2.0 * band) & wanted.simd_lt(compression)).to_bitmask() as u8;
-        if deep | preloading != 0 {
+        let preloading = error.simd_gt(2.0 * band) & wanted.simd_lt(compression);
+        let unexplained = (-separation * per_radius - compression).simd_gt(band);
+        let recovering = (preloading | unexplained).to_bitmask() as u8;
+        if deep | recovering != 0 {
             self.report.deep.extend(set_bits(deep).map(index));
-            self.report.preloading.extend(set_bits(preloading).map(index));
+            self.report.recovering.extend(set_bits(recovering).map(index));
         }
         touching
     }

@@ -45,7 +45,7 @@ impl EventQueue {
     /// Moves the events of a `bucket` to `due`, and says whether there were any.
     pub fn take(&mut self, bucket: usize, due: &mut DueEvents) -> bool {
         due.events.clear();
-        due.events.append(&mut self.buckets[bucket]);
+        std::mem::swap(&mut due.events, &mut self.buckets[bucket]);
         !due.events.is_empty()
     }
 

@@ -31,6 +31,7 @@ impl World {
         copy.scalars = Scalars {
             pacing: self.pacing,
             substep_rate: self.contacts.rate,
+            blow_debt: self.contacts.blow_debt,
             is_at_rest: self.is_at_rest(),
         };
         copy.occupied.clone_from(&self.boundary.terrain.occupied);

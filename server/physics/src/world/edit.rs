@@ -93,6 +93,7 @@ impl World {
         }
         (self.pacing, self.contacts.rate, self.contacts.cache) =
             (scalars.pacing, scalars.substep_rate, cache);
+        self.contacts.blow_debt = scalars.blow_debt;
         self.rest = scalars.is_at_rest.then(|| self.sleeping_load());
     }
 

@@ -4,7 +4,7 @@
 //!
 //! | Part | Fields |
 //! |---|---|
-//! | header | deflection rate and longest span `f64`, substep rate `f32`, sleep phase and rest `u8` |
+//! | header | deflection rate and longest span `f64`, substep rate `f32`, blow debt `u32`, sleep phase and rest `u8` |
 //! | each ball that isn't plainly ballistic | slots skipped `varint`, mode + 4 × contacts `u8`, activity `varint` |
 //! | each of its contacts | key `varint`, load `f32`, 2 × preload + has friction `varint`, then friction 2 × `f32` |
 //! | checksum | `u64`, seeded with a fingerprint of the engine, the balls, the settings and the terrain |
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Raise this whenever the layout or the meaning of a field changes.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 const MODES: [Mode; 4] = [Mode::Ballistic, Mode::InContact, Mode::ColdContact, Mode::Asleep];
 
@@ -47,6 +47,7 @@ impl Default for Pacing {
 pub struct Scalars {
     pub pacing: Pacing,
     pub substep_rate: f32,
+    pub blow_debt: u32,
     pub is_at_rest: bool,
 }
 
@@ -78,6 +79,7 @@ pub fn encode(
     bytes.extend(scalars.pacing.deflection_rate.to_le_bytes());
     bytes.extend(scalars.pacing.longest_span.to_le_bytes());
     bytes.extend(scalars.substep_rate.to_le_bytes());
+    bytes.extend(scalars.blow_debt.to_le_bytes());
     bytes.extend([scalars.pacing.sleep_phase, scalars.is_at_rest.into()]);
     for body in (0..store.len()).map(|slot| store.body(slot)) {
         if (body.mode, body.activity) == (Mode::Ballistic, u16::MAX) {
@@ -163,14 +165,15 @@ impl Reader<'_> {
 
     fn scalars(&mut self) -> Option<Scalars> {
         let [deflection_rate, longest_span] = [self.take()?, self.take()?].map(f64::from_le_bytes);
-        let (substep_rate, [sleep_phase, is_at_rest]) =
-            (f32::from_le_bytes(self.take()?), self.take()?);
+        let (substep_rate, blow_debt) =
+            (f32::from_le_bytes(self.take()?), u32::from_le_bytes(self.take()?));
+        let [sleep_phase, is_at_rest] = self.take()?;
         let is_valid = (0.0..f64::MAX).contains(&deflection_rate)
             && (0.0..=TICK).contains(&longest_span)
             && (0.0..2.0 * SUBSTEPS[2]).contains(&substep_rate)
             && sleep_phase < SLEEP_INTERVAL;
         let pacing = Pacing { deflection_rate, longest_span, sleep_phase };
-        is_valid.then_some(Scalars { pacing, substep_rate, is_at_rest: is_at_rest != 0 })
+        is_valid.then_some(Scalars { pacing, substep_rate, blow_debt, is_at_rest: is_at_rest != 0 })
     }
 
     fn contact(&mut self) -> Option<CachedContact> {
@@ -182,5 +185,51 @@ impl Reader<'_> {
             preload: (packed / 2).try_into().ok()?,
             friction,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec2;
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
+
+    use super::*;
+    use crate::{Ball, Workers, World, WorldCopy};
+
+    #[test]
+    fn forged_bytes_with_a_valid_checksum_leave_a_sane_world() {
+        let (size, gravity) = (DVec2::new(40.0, 60.0), DVec2::Y * 500.0);
+        let mut world = World::new(
+            Settings { size, gravity, friction: 0.5, ..Settings::default() },
+            &[],
+            Workers::new(1),
+        );
+        let ball =
+            |x, y| Ball { position: DVec2::new(x, y), radius: 10.0, mass: 1.0, ..Ball::default() };
+        world.restore(&[ball(10.0, 50.0), ball(30.0, 50.0), ball(20.0, 32.0)], None).unwrap();
+        (0..6).for_each(|_| _ = world.step(&[]));
+        let mut copy = WorldCopy::default();
+        world.copy_into(&mut copy);
+        let (balls, state) = ([0, 1, 2].map(|slot| copy.ball(slot)), copy.solver_state());
+        let fingerprint = fingerprint(&world.store, &world.settings, 0);
+
+        let (mut rng, mut accepted) = (Pcg64Mcg::seed_from_u64(1), 0);
+        for _ in 0..3000 {
+            let mut forged = state[..state.len() - size_of::<u64>()].to_vec();
+            for _ in 0..rng.random_range(1..4) {
+                let at = rng.random_range(0..forged.len());
+                forged[at] = rng.random();
+            }
+            forged.extend(xxh3_64_with_seed(&forged, fingerprint).to_le_bytes());
+            accepted += usize::from(decode(&forged, fingerprint, 3).is_some());
+            world.restore(&balls, Some(&forged)).unwrap();
+            (0..3).for_each(|_| _ = world.step(&[]));
+            for Ball { position, velocity, spin, .. } in world.store.balls() {
+                assert!(position.cmpgt(DVec2::ZERO).all() && position.cmplt(size).all());
+                assert!((velocity + spin).is_finite());
+            }
+        }
+        assert!((100..2900).contains(&accepted), "{accepted} were accepted");
     }
 }

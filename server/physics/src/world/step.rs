@@ -67,6 +67,7 @@ impl World {
             .collect();
         let (mut left, mut spans, mut work, mut any_moved) = (TICK, 0, 0, false);
         self.pacing.sleep_phase = (self.pacing.sleep_phase + 1) % SLEEP_INTERVAL;
+        self.contacts.refill_blow_budget();
         // The rest of the tick is divided anew after each span, as a blow may have changed the pace.
         loop {
             let attempt = self.next_attempt(left);
@@ -149,7 +150,7 @@ impl World {
         let (mut room, sleepers) = (planned?, grid.modes.of(Mode::Asleep));
         let by_contacts = events.needs_contacts.iter().filter(|&&needs| needs).count() > sleepers;
         if by_contacts {
-            let found = contacts.candidates.find(&span, &mut store.bodies, events, proxies);
+            let found = contacts.find_pairs(&span, &mut store.bodies, events, proxies);
             profile(Stage::Pairs);
             room = room.min(found?);
             self.drift = contacts.solve(

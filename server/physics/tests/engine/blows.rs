@@ -1,11 +1,12 @@
 //! Impacts on balls that touch each other, rest on the floor or are held.
 
-use ballpit_physics::{Ball, EnergyCorrection, World};
+use ballpit_physics::{Ball, World};
 use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{
-        assert_at, assert_near, ball, moving, run, run_until_at_rest, settings, total_energy, world,
+        assert_at, assert_corrected_at_most, assert_near, ball, moving, run, run_until_at_rest,
+        settings, total_energy, world,
     },
     workloads::balls,
 };
@@ -14,13 +15,12 @@ use crate::{
 #[track_caller]
 fn assert_energy(world: &World, energy: f64, corrected: f64) {
     assert_near(total_energy(world) / energy, 1.0, 1e-3);
-    let EnergyCorrection { removed, added } = world.energy_correction();
-    assert_near((removed + added) / energy, 0.0, corrected);
+    assert_corrected_at_most(world, corrected * energy);
 }
 
 #[test]
 fn a_big_elastic_ball_that_lands_on_a_small_resting_one_keeps_its_energy() {
-    for (radius, aside, asleep) in [
+    for (radius, aside, is_still) in [
         (50.0, 0.5, false),
         (50.0, 0.5, true),
         (50.0, 0.0, true),
@@ -29,7 +29,7 @@ fn a_big_elastic_ball_that_lands_on_a_small_resting_one_keeps_its_energy() {
     ] {
         let big = ball(640.0 + aside, 304.0 - radius, radius);
         let mut world = world(settings(1.0, 500.0), &[], &[ball(640.0, 712.0, 8.0), big]);
-        if !asleep {
+        if !is_still {
             world.set_velocity(0, dvec2(0.2, 0.0));
         }
         let energy = total_energy(&world);

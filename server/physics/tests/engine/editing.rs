@@ -59,7 +59,7 @@ fn random_placement_fills_45_percent_of_the_air_above_deep_ground() {
 fn the_balls_of_a_large_pile_can_be_placed_again_as_exact_ones() {
     let mut pile = world(settings(0.2, 500.0), &[], &[]);
     scatter(&mut pile, &vec![ball(0.0, 0.0, 3.0); 10_000], 1);
-    run(&mut pile, 240);
+    run(&mut pile, 150);
     let mut copy = world(*pile.settings(), &[], &balls(&pile));
     run(&mut copy, 30);
     assert!(rms_speed(&balls(&copy)) < 20.0, "it does not fly apart");

@@ -5,8 +5,8 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{
-        assert_at, assert_near, ball, moving, rough, run, run_until_at_rest, settings, terrain,
-        terrain_of, total_energy, world,
+        assert_at, assert_corrected_at_most, assert_near, ball, moving, rough, run,
+        run_until_at_rest, settings, terrain, terrain_of, total_energy, world,
     },
     workloads::{balls, overlap, scatter},
 };
@@ -189,6 +189,7 @@ fn balls_among_themselves_keep_their_angular_momentum_and_never_gain_energy() {
             energy = total_energy(&world);
         }
         assert!(energy < 0.9 * first_energy, "friction should have acted");
+        assert_corrected_at_most(&world, 1e-4 * first_energy);
         assert_near(angular_momentum(&world, centre) / first, 1.0, tolerance);
     }
 }
@@ -229,10 +230,12 @@ fn grains(count: u32) -> Vec<Ball> {
 #[test]
 fn sand_runs_through_a_neck_and_stands_as_a_heap_that_sleeps() {
     let size = dvec2(640.0, 720.0);
-    let funnel = terrain_of(size, |x, y| {
-        (0.0..8.0).contains(&(y - 480.0 + 1.3 * (x - 320.0).abs())) && (x - 320.0).abs() > 32.0
-    });
-    for rolling in [0.1, 0.3] {
+    // Rough grains arch over a narrow neck, as real ones do.
+    for (rolling, neck) in [(0.1, 64.0), (0.3, 96.0)] {
+        let funnel = terrain_of(size, |x, y| {
+            (0.0..8.0).contains(&(y - 480.0 + 1.3 * (x - 320.0).abs()))
+                && (x - 320.0).abs() > neck / 2.0
+        });
         let mut world = world(Settings { size, ..rough(0.2, 0.6, rolling) }, &funnel, &[]);
         let region = Some([dvec2(170.0, 0.0), dvec2(470.0, 270.0)]);
         let sand: Vec<_> =
@@ -241,7 +244,7 @@ fn sand_runs_through_a_neck_and_stands_as_a_heap_that_sleeps() {
         run_until_at_rest(&mut world, 30);
         let heights: Vec<_> = balls(&world).iter().map(|ball| 720.0 - ball.position.y).collect();
         let top = heights.iter().copied().fold(0.0, f64::max);
-        // Spread flat, this sand would be 55 px deep. The neck is 200 px above the floor.
+        // Spread flat, this sand would be 55 px deep. The neck is over 200 px above the floor.
         assert!((1.5 * 55.0..200.0).contains(&top), "the top is at {top} px with {rolling}");
         assert!(overlap(&balls(&world), world.settings()).worst < 0.06);
     }
@@ -277,11 +280,11 @@ fn the_floor_of_a_silo_stops_feeling_more_weight_as_it_fills() {
 fn a_rough_pile_sleeps_with_little_overlap_and_its_energy_never_climbs() {
     for (friction, rolling) in [(0.5, 0.0), (0.6, 0.2), (10.0, 1.0)] {
         let mut world = world(
-            Settings { size: dvec2(400.0, 500.0), ..rough(0.3, friction, rolling) },
+            Settings { size: dvec2(240.0, 500.0), ..rough(0.3, friction, rolling) },
             &[],
             &[],
         );
-        scatter(&mut world, &grains(2500), 1);
+        scatter(&mut world, &grains(1500), 1);
         let (first, mut lowest) = (total_energy(&world), f64::MAX);
         for _ in 0..480 {
             world.step(&[]);
@@ -289,6 +292,7 @@ fn a_rough_pile_sleeps_with_little_overlap_and_its_energy_never_climbs() {
             assert_near(total_energy(&world) / first, lowest / first, 5e-3);
         }
         assert!(world.is_at_rest(), "with {friction} and {rolling}");
+        assert_corrected_at_most(&world, 5e-3 * first);
         assert!(overlap(&balls(&world), world.settings()).worst < 0.06);
     }
 }

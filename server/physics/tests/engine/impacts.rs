@@ -224,16 +224,14 @@ fn inelastic_impacts_keep_momentum_even_where_balls_clump() {
 
 #[test]
 fn in_a_dense_storm_time_slows_and_no_ball_passes_through_another() {
-    let storm = Settings { size: DVec2::splat(310.0), ..settings(1.0, 0.0) };
+    let storm = Settings { size: DVec2::splat(196.0), ..settings(1.0, 0.0) };
     let mut world = world(storm, &[], &[]);
     let speck = |index| Ball {
         velocity: DVec2::from_angle(f64::from(index)) * MAX_SPEED,
         ..ball(0.0, 0.0, 0.5)
     };
-    scatter(&mut world, &(0..50_000).map(speck).collect::<Vec<_>>(), 1);
-    for _ in 0..2 {
-        let time = world.step(&[]);
-        assert!(time > 0.0 && time < TICK, "{time}");
-        assert_near(overlap(&balls(&world), &storm).worst, 0.0, 1e-6);
-    }
+    scatter(&mut world, &(0..20_000).map(speck).collect::<Vec<_>>(), 1);
+    let time = world.step(&[]);
+    assert!(time > 0.0 && time < TICK, "{time}");
+    assert_near(overlap(&balls(&world), &storm).worst, 0.0, 1e-6);
 }

@@ -1,6 +1,6 @@
 //! What holds in every scene.
 
-use ballpit_physics::{Ball, Collision, MAX_SPEED, Placement, Settings, Workers, World};
+use ballpit_physics::{Ball, Collision, MAX_SPEED, MAX_SPIN, Placement, Settings, Workers, World};
 use glam::{DVec2, dvec2};
 use proptest::{
     prelude::*,
@@ -8,8 +8,8 @@ use proptest::{
 };
 
 use crate::{
-    scene::{ball, run, settings, terrain, total_energy},
-    workloads::{BOUNCE, MIXED, balls},
+    scene::{ball, settings, terrain, total_energy},
+    workloads::balls,
 };
 
 /// A number from `min` to `max`, as likely in one decade as in another.
@@ -25,19 +25,48 @@ fn any_vector(max: f64) -> impl Strategy<Value = DVec2> {
 
 fn any_settings() -> impl Strategy<Value = Settings> {
     let restitution = prop_oneof![Just(0.0), Just(1.0), 0.0..1.0];
-    (restitution, any_vector(100_000.0), any::<bool>()).prop_map(|(restitution, gravity, swap)| {
+    let coefficient = |max| prop_oneof![Just(0.0), any_scale(0.01, max)];
+    let parts =
+        (restitution, any_vector(100_000.0), any::<bool>(), coefficient(10.0), coefficient(1.0));
+    parts.prop_map(|(restitution, gravity, swap, friction, rolling_friction)| {
         let collision = if swap { Collision::Swap } else { Collision::Momentum };
-        Settings { gravity, collision, ..settings(restitution, 0.0) }
+        Settings { gravity, collision, friction, rolling_friction, ..settings(restitution, 0.0) }
     })
 }
 
 /// A ball, and how many there are like it.
 fn any_group() -> impl Strategy<Value = (Ball, usize)> {
     let drag = prop_oneof![3 => Just(0.0), 1 => any_scale(0.01, 1000.0)];
-    let traits = (any_scale(0.5, 30.0), any_scale(1e-6, 1e12), any_vector(MAX_SPEED), drag);
-    let one =
-        |(radius, mass, velocity, drag)| Ball { mass, velocity, drag, ..ball(0.0, 0.0, radius) };
+    let spin = prop_oneof![Just(0.0), any_scale(0.1, MAX_SPIN)];
+    let traits = (any_scale(0.5, 30.0), any_scale(1e-6, 1e12), any_vector(MAX_SPEED), drag, spin);
+    let one = |(radius, mass, velocity, drag, spin)| Ball {
+        mass,
+        velocity,
+        drag,
+        spin,
+        ..ball(0.0, 0.0, radius)
+    };
     (traits.prop_map(one), 1..40_usize)
+}
+
+/// The most potential energy that the balls could gain by coming out of their present overlaps.
+/// Each could be lifted by the deepest chain of overlaps from it to a wall or to the `hill`.
+fn stored_lift(world: &World, hill: f64) -> f64 {
+    let (mut balls, Settings { size, gravity, .. }) = (balls(world), *world.settings());
+    balls.sort_by(|a, b| gravity.dot(b.position).total_cmp(&gravity.dot(a.position)));
+    let mut lifts: Vec<f64> = Vec::new();
+    for &Ball { position, radius, .. } in &balls {
+        let to_wall = position.min(size - position).min_element();
+        // The hill's traced outline is within half a pixel of its circle.
+        let to_hill =
+            if hill > 0.0 { position.distance(dvec2(640.0, 720.0)) - hill - 0.5 } else { f64::MAX };
+        let below = balls.iter().zip(&lifts).filter_map(|(other, lift)| {
+            let depth = radius + other.radius - position.distance(other.position);
+            (depth > -0.5 * radius).then_some(lift + depth.max(0.0))
+        });
+        lifts.push(below.fold((radius - to_wall.min(to_hill)).max(0.0), f64::max));
+    }
+    balls.iter().zip(lifts).map(|(ball, lift)| ball.mass * lift).sum::<f64>() * gravity.length()
 }
 
 proptest! {
@@ -67,36 +96,20 @@ proptest! {
         prop_assume!(world.add(&placements, 1).is_ok());
 
         let totals = world.totals();
-        // A heap that a blow has pressed together rises again, by part of a radius for each layer.
-        let layers = (world.len() as f64).sqrt();
-        let lift = balls(&world).iter().map(|ball| ball.mass * ball.radius).sum::<f64>();
-        let allowed = 1e-4 * (totals.kinetic_energy + totals.potential_energy)
-            + 0.5 * layers * lift * settings.gravity.length();
-        let mut lowest = total_energy(&world);
+        let rounding = 1e-4 * (totals.kinetic_energy + totals.potential_energy);
+        // A heap that a blow has pressed together rises again, but by no more than it was pressed.
+        let mut ceiling = total_energy(&world);
         for tick in 0..180 {
             world.step(&[]);
-            for Ball { position, velocity, .. } in balls(&world) {
+            for Ball { position, velocity, spin, radius, .. } in balls(&world) {
                 prop_assert!(position.cmpgt(DVec2::ZERO).all() && position.cmplt(settings.size).all());
                 prop_assert!(position.distance(dvec2(640.0, 720.0)) > hill - 0.5);
                 prop_assert!(velocity.length() <= MAX_SPEED + 1e-6);
+                prop_assert!(spin.abs() * radius <= MAX_SPEED + 1e-6);
             }
             let energy = total_energy(&world);
-            lowest = lowest.min(energy);
-            prop_assert!(energy - lowest <= allowed, "{} at tick {tick}", energy / lowest);
+            prop_assert!(energy <= ceiling + rounding, "{} at tick {tick}", energy / ceiling);
+            ceiling = ceiling.min(energy + stored_lift(&world, hill));
         }
-    }
-}
-
-#[test]
-fn the_result_is_the_same_for_any_thread_count_and_vector_width() {
-    for workload in [BOUNCE, MIXED] {
-        let outcome = |workers| {
-            let mut world = workload.world(4000, 2, workers);
-            run(&mut world, 70);
-            (world.hash(), world.wall_impulse())
-        };
-        let expected = outcome(Workers::new(1));
-        assert_eq!(outcome(Workers::new(2)), expected);
-        assert_eq!(outcome(Workers::new(3).with_baseline_simd()), expected);
     }
 }

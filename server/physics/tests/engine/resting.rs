@@ -5,8 +5,8 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{
-        assert_at, assert_near, ball, exact, moving, run, run_until_at_rest, settings,
-        total_energy, world,
+        assert_at, assert_corrected_at_most, assert_near, ball, exact, moving, run,
+        run_until_at_rest, settings, total_energy, world,
     },
     workloads::{PILE, Workload, balls, overlap, rms_speed, scatter},
 };
@@ -55,6 +55,7 @@ fn a_bouncy_pile_comes_to_rest_and_its_energy_never_climbs() {
         assert_near(total_energy(&world) / first, lowest / first, 1e-4);
     }
     assert!(world.is_at_rest());
+    assert_corrected_at_most(&world, 2e-3 * first);
     assert!(overlap(&balls(&world), world.settings()).worst < 0.05);
 }
 
@@ -73,7 +74,7 @@ fn a_dropped_ball_rebounds_to_e_squared_of_its_height_and_then_rests() {
 
 #[test]
 fn a_ball_bounces_off_a_resting_one_as_a_chain_of_single_impacts() {
-    for (e, tolerance) in [(0.9, 1.0), (1.0, 1.0)] {
+    for e in [0.9, 1.0] {
         let pair = [ball(100.0, 290.0, 10.0), ball(100.0, 710.0, 10.0)];
         let mut world = world(settings(e, 500.0), &[], &pair);
         run(&mut world, 80);
@@ -82,7 +83,7 @@ fn a_ball_bounces_off_a_resting_one_as_a_chain_of_single_impacts() {
         let rebound = (upper * (1.0 - e) + lower * (1.0 + e)) / 2.0;
         let Ball { position, velocity, .. } = world.ball(0);
         let height = 690.0 - position.y + velocity.length_squared() / 1000.0;
-        assert_near(height, 400.0 * rebound * rebound, tolerance);
+        assert_near(height, 400.0 * rebound * rebound, 1.0);
     }
 }
 
@@ -179,6 +180,7 @@ fn an_elastic_pile_that_is_stirred_up_keeps_bouncing() {
     run(&mut world, 600);
     assert_near(later / first, 1.0, 1e-3);
     assert_near(total_energy(&world) / later, 1.0, 1e-4);
+    assert_corrected_at_most(&world, 2e-3 * first);
 }
 
 #[test]
@@ -189,6 +191,7 @@ fn elastic_balls_keep_their_energy_among_others_that_start_at_rest_on_the_floor(
     let first = total_energy(&world);
     run(&mut world, 1200);
     assert_near(total_energy(&world) / first, 1.0, 1e-3);
+    assert_corrected_at_most(&world, 2e-3 * first);
 }
 
 #[test]
@@ -215,5 +218,24 @@ fn a_row_of_any_length_slides_on_for_ever() {
         let mut world = world(wide, &[], &(0..count).map(creeping).collect::<Vec<_>>());
         run(&mut world, 180);
         assert_near(rms_speed(&balls(&world)), 3.0, 0.01);
+    }
+}
+
+#[test]
+fn bouncy_piles_settle_with_next_to_no_correction_of_their_energy() {
+    let uneven: Vec<_> =
+        (0..150).map(|index| ball(0.0, 0.0, 2.0 + f64::from(index % 9) / 2.0)).collect();
+    for (restitution, friction) in [(0.9, 0.0), (0.9, 1.0), (0.99, 0.3), (1.0, 0.3), (1.0, 10.0)] {
+        let narrow = Settings {
+            size: dvec2(150.0, 300.0),
+            gravity: dvec2(100.0, 500.0),
+            friction,
+            ..settings(restitution, 0.0)
+        };
+        let mut world = world(narrow, &[], &[]);
+        scatter(&mut world, &uneven, 1);
+        let energy = total_energy(&world);
+        run_until_at_rest(&mut world, 12);
+        assert_corrected_at_most(&world, 1e-3 * energy);
     }
 }

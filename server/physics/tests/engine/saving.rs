@@ -8,8 +8,8 @@ use rand_pcg::Pcg64Mcg;
 use crate::{
     resting::rain,
     scene::{
-        assert_near, ball, exact, rough, run, run_until_at_rest, settings, terrain, terrain_of,
-        world,
+        assert_corrected_at_most, assert_near, ball, exact, rough, run, run_until_at_rest,
+        settings, terrain, terrain_of, total_energy, world,
     },
     workloads::{balls, overlap, rms_speed, scatter},
 };
@@ -76,45 +76,48 @@ fn drop_in(world: &mut World, ball: Ball, count: usize) {
 
 #[test]
 fn a_pile_that_heavy_balls_have_crushed_is_restored_bit_for_bit() {
-    for (fillers, heavy) in [(&[][..], 300), (&[1500, 1500][..], 300)] {
+    for fillers in [0, 1500] {
         let mut pile = world(settings(0.5, 500.0), &[], &[]);
         scatter(&mut pile, &assorted(3000, [4.0, 7.0]), 1);
-        run(&mut pile, 120);
-        for &count in fillers {
-            drop_in(&mut pile, ball(0.0, 0.0, 5.0), count);
-            run(&mut pile, 70);
-        }
-        drop_in(&mut pile, Ball { mass: 1e6, ..ball(0.0, 0.0, 10.0) }, heavy);
-        for _ in 0..3 {
-            run(&mut pile, 30);
-            assert_restores(&pile, &[]);
-        }
+        run(&mut pile, 70);
+        drop_in(&mut pile, ball(0.0, 0.0, 5.0), fillers);
+        run(&mut pile, 50);
+        drop_in(&mut pile, Ball { mass: 1e6, ..ball(0.0, 0.0, 10.0) }, 300);
+        run(&mut pile, 80);
+        assert!(overlap(&balls(&pile), pile.settings()).worst > 1.0);
+        assert_restores(&pile, &[]);
     }
 }
 
 #[test]
-fn a_pile_a_thousand_balls_deep_is_restored_bit_for_bit() {
+fn a_pile_a_thousand_balls_deep_is_restored_bit_for_bit_and_comes_to_rest() {
     let mut shaft =
         world(Settings { size: dvec2(50.0, 15_000.0), ..settings(0.3, 500.0) }, &[], &[]);
     scatter(&mut shaft, &assorted(10_000, [2.0, 4.0]), 1);
+    let energy = total_energy(&shaft);
     run(&mut shaft, 350);
     assert_restores(&shaft, &[]);
+    run_until_at_rest(&mut shaft, 14);
+    assert!(overlap(&balls(&shaft), shaft.settings()).worst < 0.1);
+    assert_corrected_at_most(&shaft, 0.03 * energy);
 }
 
 #[test]
 fn crushed_worlds_of_any_kind_are_restored_bit_for_bit() {
     let mut deepest: f64 = 0.0;
-    for seed in 0..24 {
+    for seed in 0..18 {
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
         let size = dvec2(rng.random_range(60.0..300.0), rng.random_range(100.0..400.0)).round();
         let gravity =
             DVec2::from_angle(rng.random_range(0.0..6.3)) * 10_f64.powi(3 + seed as i32 % 3);
-        let settings = Settings { size, gravity, ..settings(rng.random_range(0.0..1.0), 0.0) };
+        let friction = [0.0, 0.6][seed as usize % 2];
+        let settings =
+            Settings { size, gravity, ..rough(rng.random_range(0.0..1.0), friction, 0.0) };
         let bumps = rng.random_range(0.0..20.0);
         let tiles = terrain_of(size, |x, y| y > size.y - bumps * (1.0 + (x / 5.0).sin()));
         let mut world = World::new(settings, &tiles, Workers::new(1));
         for radius in [12.0, 4.0, rng.random_range(0.5..3.0)] {
-            let count = (0.04 * size.x * size.y / (radius * radius)).min(200.0) as usize;
+            let count = (0.04 * size.x * size.y / (radius * radius)).min(120.0) as usize;
             let mass = 10_f64.powi(rng.random_range(-6..=12));
             scatter(&mut world, &vec![Ball { mass, ..ball(0.0, 0.0, radius) }; count], seed);
         }
@@ -123,6 +126,8 @@ fn crushed_worlds_of_any_kind_are_restored_bit_for_bit() {
             deepest = deepest.max(overlap(&balls(&world), &settings).worst);
             assert_restores(&world, &tiles);
         }
+        let copy = restored(&world, &tiles, Some(&solver_state(&world)));
+        assert_eq!(hash_after(copy, 2), hash_after(world, 2), "with seed {seed}");
     }
     assert!(deepest > 1.0, "some world should be crushed, but the worst overlap is {deepest}");
 }

@@ -1,6 +1,6 @@
 //! Short ways to set a scene up and to check a number.
 
-use ballpit_physics::{Ball, Placement, Settings, Tile, Workers, World};
+use ballpit_physics::{Ball, EnergyCorrection, Placement, Settings, Tile, Workers, World};
 use glam::{DVec2, dvec2};
 
 use crate::workloads::{balls, energy};
@@ -61,7 +61,7 @@ pub fn run(world: &mut World, ticks: usize) {
     (0..ticks).for_each(|_| _ = world.step(&[]));
 }
 
-/// Steps until the world is at rest, which must be within `seconds`.
+/// Steps for `seconds`, after which the world must be at rest.
 #[track_caller]
 pub fn run_until_at_rest(world: &mut World, seconds: usize) {
     run(world, seconds * 60);
@@ -80,4 +80,12 @@ pub fn assert_near(found: f64, expected: f64, tolerance: f64) {
 #[track_caller]
 pub fn assert_at(found: DVec2, x: f64, y: f64, tolerance: f64) {
     assert!(found.distance(dvec2(x, y)) <= tolerance, "{found} is not [{x}, {y}] ± {tolerance}");
+}
+
+/// Checks that energy projection has added and removed no more than `allowed` in all, so that it
+/// can't be hiding a fault.
+#[track_caller]
+pub fn assert_corrected_at_most(world: &World, allowed: f64) {
+    let EnergyCorrection { removed, added } = world.energy_correction();
+    assert!(removed + added <= allowed, "{removed} removed and {added} added, of {allowed}");
 }

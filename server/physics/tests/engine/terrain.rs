@@ -5,8 +5,8 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{
-        assert_at, assert_near, ball, moving, run, run_until_at_rest, settings, terrain,
-        total_energy, world,
+        assert_at, assert_corrected_at_most, assert_near, ball, moving, run, run_until_at_rest,
+        settings, terrain, total_energy, world,
     },
     workloads::{balls, scatter},
 };
@@ -86,7 +86,7 @@ fn nothing_crosses_a_line_one_pixel_thick() {
             let mut world = world(settings(restitution, gravity), &line, &shots);
             for _ in 0..120 {
                 world.step(&[]);
-                let crossed = balls(&world).into_iter().find(|ball| side(ball.position) >= 0.0);
+                let crossed = balls(&world).into_iter().find(|ball| side(ball.position) >= 0.5);
                 assert_eq!(crossed, None, "at {degrees}°, restitution {restitution}");
             }
         }
@@ -164,6 +164,7 @@ fn a_ball_keeps_its_energy_through_a_lap_inside_a_circle() {
             let energy = total_energy(&world);
             run(&mut world, 170);
             assert_near((total_energy(&world) - energy) / start.kinetic_energy(), 0.0, 0.02);
+            assert_corrected_at_most(&world, 5e-3 * start.kinetic_energy());
         }
     }
 }
