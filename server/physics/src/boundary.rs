@@ -183,7 +183,8 @@ impl Boundary {
     }
 
     /// Moves a ball's hard core by `shift`, sliding along walls and terrain, so that no load and no
-    /// speed gets it through them. Returns where it ends, and the normal of the last surface it met.
+    /// speed gets it through them. Returns where it ends, and the normal of the last surface it
+    /// met.
     #[inline]
     pub fn slide(&self, from: DVec2, shift: DVec2, radius: f64) -> (DVec2, Option<DVec2>) {
         if self.is_clear(from, radius + shift.abs().element_sum()) {

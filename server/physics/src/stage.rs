@@ -1,6 +1,7 @@
 //! The stages of a step, for profiling.
 
-/// A stage of a step. [`World::step_profiled`](crate::World::step_profiled) reports the end of each.
+/// A stage of a step. [`World::step_profiled`](crate::World::step_profiled) reports the end of
+/// each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// Sorting the balls into the broad phase's grid.

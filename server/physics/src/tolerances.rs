@@ -36,8 +36,11 @@ pub const TICK_WORK: usize = 1_500_000;
 /// How far a typical ball should go in a span, in its radii: in a gas, and among lasting contacts.
 pub const SPAN_TRAVEL: [f64; 2] = [2.5, 1.0];
 
-/// A span isn't shortened once a typical ball goes less than this in it, in its radii. What is still
-/// too much for it is a jam, and needs the contact solver.
+/// The second of those applies once more than this share of the balls is in lasting contact.
+pub const CONTACT_SHARE: f64 = 1.0 / 16.0;
+
+/// A span isn't shortened once a typical ball goes less than this in it, in its radii. What is
+/// still too much for it is a jam, and needs the contact solver.
 pub const MIN_SPAN_TRAVEL: f64 = 0.02;
 
 /// How often a ball should change course in a span. With more, chains of impacts
@@ -54,6 +57,13 @@ pub const MAX_IMPACTS: [usize; 2] = [4, 4096];
 /// The most that the squares of the balls' travel in a span, in radii, may add up to while the
 /// contact solver runs: for each ball, and in addition. The number of pairs grows with that sum.
 pub const MAX_SWEEP: [f32; 2] = [4.0, 200_000.0];
+
+/// The next span aims to use this share of `MAX_IMPACTS`, and this share of the travel that
+/// `MAX_SWEEP` allows, so that few spans have to be tried again.
+pub const SPAN_HEADROOM: [f64; 2] = [0.5, 0.85];
+
+/// A span that was too long is tried again this many times shorter.
+pub const SPAN_SHORTENING: f64 = 3.0;
 
 // Searching and placing.
 
@@ -125,9 +135,9 @@ pub const HARD_CORE: f64 = 0.6;
 /// The gap within which still balls count as neighbours, as a share of each one's radius.
 pub const CONTACT_MARGIN: f32 = 0.05;
 
-/// Once loads have raised the substeps by the first factor, that gap grows with them, up to the
-/// second share. A ball that slips at the foot of a deep pile is shot at its neighbours.
-pub const LOADED_MARGIN: [f32; 2] = [1.5, 0.4];
+/// That gap grows as loads raise the substeps, up to this share. A ball that slips at the foot of a
+/// deep pile is shot at its neighbours.
+pub const LOADED_MARGIN: f32 = 0.4;
 
 /// Any ball may be knocked on at this share of the typical speed, and has contacts that far out.
 pub const KNOCK_ON_SPEED: f32 = 0.2;
@@ -138,11 +148,19 @@ pub const CONTACT_SLOP: f32 = 1e-3;
 /// Overlap past which balls are moved apart outright, as a share of the smaller radius.
 pub const MAX_OVERLAP: f32 = 0.3;
 
-/// The overlap that they are left with, so that the same pair doesn't come back at once.
+/// A ball is checked for that if a contact had this overlap a substep before the end, or if it went
+/// this share of its radius farther than its contacts foresaw.
+pub const SUSPECT_OVERLAP: f32 = 0.16;
+
+/// The most checks in a tick: one for this many balls, and this many in addition.
+pub const DEPENETRATION_WORK: [usize; 2] = [4, 2048];
+
+/// The overlap that jammed balls are left with, so that the same pair doesn't come back at once.
 pub const DEPENETRATED_OVERLAP: f64 = 0.21;
 
 /// Two such balls move equally far, as the light one is usually wedged, unless their masses differ
-/// by more than about this ratio. Lifting the heavy one could then add more energy than a blow took.
+/// by more than about this ratio. Lifting the heavy one could then add more energy than a blow
+/// took.
 pub const DEPENETRATION_MASS_RATIO: f64 = 1_100.0;
 
 /// A ball that was moved by more than this share of its radius is checked against its neighbours.
@@ -150,6 +168,13 @@ pub const DEPENETRATION_SLOP: f64 = 0.005;
 
 /// The overlap that a contact preloads itself to stay under, as a share of the smaller radius.
 pub const PRELOAD_OVERLAP: f32 = 0.03;
+
+/// The most that a preload can be, as a share of the smaller radius.
+pub const MAX_PRELOAD: f32 = 0.99;
+
+/// A contact with no cached load takes it from its overlap, if that is less than this share of the
+/// smaller radius. No load explains a deeper one, so that is left to close gently.
+pub const LOADED_OVERLAP: f32 = 2.0 * PRELOAD_OVERLAP;
 
 /// How long a preload takes to build up, in seconds. It must be slower than any pile rings.
 pub const PRELOAD_TIME: f32 = 0.5;
@@ -190,6 +215,10 @@ pub const RECOVERY_SPEED: f32 = 2.0;
 /// The most impulse that a contact gives in a substep, in px/s. A speck between two boulders would
 /// otherwise push ever harder, and shoot out at any speed.
 pub const MAX_IMPULSE: f32 = 2.0 * MAX_SPEED as f32;
+
+/// Friction between two balls acts at one point between them, but no farther from a centre than
+/// this many radii.
+pub const MAX_LEVER: f32 = 1.1;
 
 /// No cached load is larger, in px/s²: friction on the greatest impulse in the shortest substep.
 pub const MAX_LOAD: f32 = 1e13;
@@ -235,6 +264,10 @@ pub const SLEEP_DRIFT: f64 = 0.1;
 
 /// A ball that lies loose among sleepers joins them below this many times the sleep speed.
 pub const RATTLER_SPEED: f64 = 4.0;
+
+/// Its island may have this many balls, and it needs this many sleepers within a radius of its rim.
+pub const RATTLER_BALLS: f64 = 3.0;
+pub const RATTLER_CAGE: usize = 3;
 
 /// Islands are checked for sleep on one tick in this many, as finding them takes a while.
 pub const SLEEP_INTERVAL: u8 = 8;

@@ -1,12 +1,12 @@
 //! A hierarchical uniform grid, built by a counting sort. It keeps the balls themselves in cell
-//! order, so that the balls of adjacent cells are one run of memory. Within a cell they are in order
-//! of slot, so the order depends on the present state alone, and a save needn't hold it.
+//! order, so that the balls of adjacent cells are one run of memory. Within a cell they are in
+//! order of slot, so the order depends on the present state alone, and a save needn't hold it.
 //!
 //! Balls of very different sizes, and the few that are far faster than the rest, get levels of
 //! their own. A level has at most a few cells a ball: where its balls are spread wider than that,
 //! distant rows share cells.
 
-use std::ops::Range;
+use std::{hint::select_unpredictable, ops::Range};
 
 use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u32x8};
 use glam::{Vec2, Vec2Swizzles, Vec4, Vec4Swizzles};
@@ -252,12 +252,16 @@ impl Grid {
         let jobs = (self.order.chunks_mut(band).zip(self.spare.chunks_mut(band)))
             .zip(optional_chunks(&mut self.spare_rotations, band).zip((0..).step_by(band)));
         workers.each(jobs, |((order, sorted), (sorted_rotations, first))| {
-            // This is an insertion sort, as few entries are out of order and none by far. Each
-            // entry of `order` turns from an index into a slot as it is placed.
-            let mut highest = 0;
-            for next in 0..order.len() {
-                let (index, mut at) = (order[next], next);
-                let (body, own) = (&bodies[index as usize], rank(index));
+            // Few entries are out of order, and none by far. One pass of a bubble sort, which needs
+            // no branch, mends most, and an insertion sort the rest. Each entry of `order` turns
+            // from an index into a slot as it is placed.
+            let (mut held, mut highest) = ((order[0], rank(order[0])), 0);
+            for mut at in 0..order.len() {
+                let next = order.get(at + 1).map_or((0, u64::MAX), |&index| (index, rank(index)));
+                let in_order = held.1 < next.1;
+                let (index, own) = select_unpredictable(in_order, held, next);
+                held = select_unpredictable(in_order, next, held);
+                let body = &bodies[index as usize];
                 if own < highest {
                     let cell = self.starts[keys[index as usize] as usize] as usize;
                     while at > cell.saturating_sub(first) && order[at - 1] > body.slot {
@@ -291,13 +295,20 @@ impl Grid {
         let mut parts = vec![([Extent::EMPTY; CLASSES], [0; 4]); bodies.len().div_ceil(band)];
         let jobs = bodies.chunks(band).zip(self.keys.chunks_mut(band)).zip(&mut parts);
         workers.each(jobs, |((bodies, classes), (extents, modes))| {
+            // Nearly all balls are of the middle class, whose extent stays in registers.
+            let mut middle = Extent::EMPTY;
             for (body, class) in bodies.iter().zip(classes) {
                 let own = Extent::of(body);
                 let size = ((own.most.x * scale) as u32 | 1).ilog2() / 2;
                 *class = if own.most.y > fast { FAST as u32 } else { size };
-                extents[*class as usize].include(&own);
+                if *class == SIZE_STEPS as u32 {
+                    middle.include(&own);
+                } else {
+                    extents[*class as usize].include(&own);
+                }
                 modes[body.mode as usize] += 1;
             }
+            extents[SIZE_STEPS] = middle;
         });
         let mut extents = [Extent::EMPTY; CLASSES];
         self.modes = ModeCounts::default();

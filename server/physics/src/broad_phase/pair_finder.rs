@@ -1,7 +1,7 @@
 //! Finds which proxies may touch, for many balls at once.
 //!
 //! Looking ball by ball is slow, because every short loop ends in a branch that the processor can't
-//! predict. So there are long loops without any: they list runs of the grid, test those eight
+//! predict. So there are long loops with next to none: they list runs of the grid, test those eight
 //! proxies at a time, and turn the hits into pairs. Each loop is a stream compaction: it always
 //! writes its result, and keeps it by advancing a count.
 
@@ -50,7 +50,8 @@ pub struct Query<'a> {
 /// The working memory of searches, and their results.
 #[derive(Default)]
 pub struct PairFinder {
-    /// For each run of proxies: the ball to test it against, its start, its end, and which may touch.
+    /// For each run of proxies: the ball to test it against, its start, its end, and which may
+    /// touch.
     runs: [Vec<u32>; 4],
     /// For each run with a proxy that may touch: its ball, its start, and which lanes.
     hits: [Vec<u32>; 3],
@@ -64,8 +65,8 @@ pub struct PairFinder {
 }
 
 impl PairFinder {
-    /// Searches for some of the first `balls`, which it removes. Returns each of them with each
-    /// other ball that it may touch.
+    /// Takes a chunk off the front of `balls`, and returns every candidate pair of one of those and
+    /// another ball.
     pub fn find_pairs(
         &mut self,
         query: &Query,
@@ -113,8 +114,10 @@ impl PairFinder {
                 clipped |= used & (start.simd_lt(first) | end.simd_gt(last));
                 let (start, end) = (start.max(from), end.min(last));
                 let keep = used & start.simd_lt(end);
-
-                append([all_balls, starts, ends], &mut count, [balls, start, end], keep);
+                // The rows before a ball's own have nothing that comes after it.
+                if keep.any_true() {
+                    append([all_balls, starts, ends], &mut count, [balls, start, end], keep);
+                }
             }
             if clipped.any_true() {
                 let lanes = chunk.iter().enumerate().filter(|&(lane, _)| clipped.test(lane));

@@ -93,10 +93,19 @@ impl Columns<&mut [f32]> {
         margin: f32,
     ) -> [Points<S>; 2] {
         let (first, columns) = self.slices();
+        let start = indices[0] as usize - first;
+        let lanes = u32x8::from_fn(indices.simd, |lane| lane as u32);
         let mut values = [[0.0; LANES]; 5];
-        for (lane, &index) in indices.as_slice().iter().enumerate() {
+        // Most searches are for consecutive balls, which need no gather.
+        if indices.simd_eq(lanes + indices[0]).all_true() {
             for (values, column) in values.iter_mut().zip(columns) {
-                values[lane] = column[index as usize - first];
+                values.copy_from_slice(&column[start..start + LANES]);
+            }
+        } else {
+            for (lane, &index) in indices.as_slice().iter().enumerate() {
+                for (values, column) in values.iter_mut().zip(columns) {
+                    values[lane] = column[index as usize - first];
+                }
             }
         }
         let [x, y, vx, vy, radius] = values.map(|values| f32x8::load_array(indices.simd, values));

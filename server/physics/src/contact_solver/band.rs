@@ -20,7 +20,7 @@ use crate::{
     body::{Body, Mode, Rotation},
     drag::Decay,
     span::Span,
-    tolerances::{ENERGY_SLACK, MAX_OVERLAP},
+    tolerances::{ENERGY_SLACK, SUSPECT_OVERLAP},
 };
 
 /// A band's memory. Its first solver body is a blank.
@@ -183,7 +183,7 @@ impl Band {
 
             // A ball that went farther than foreseen may have met one that it has no contact with.
             let moved = shift.as_vec2().length();
-            if moved > travel[index] + 0.5 * MAX_OVERLAP * info.radius() {
+            if moved > travel[index] + SUSPECT_OVERLAP * info.radius() {
                 self.report.deep.push(info.index);
             }
             self.drift = if moved > self.drift { moved } else { self.drift };

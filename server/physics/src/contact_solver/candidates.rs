@@ -13,7 +13,7 @@ use crate::{
     buffer::fit,
     event_solver::EventSolver,
     span::{Span, TooLong},
-    tolerances::{KNOCK_ON_SPEED, MAX_SWEEP},
+    tolerances::{KNOCK_ON_SPEED, MAX_SWEEP, SPAN_HEADROOM},
     workers::band_len,
 };
 
@@ -74,7 +74,7 @@ impl Candidates {
             self.find_pairs(span, &proxies, sleepers, &events.needs_contacts);
             self.hand_over_neighbours(events);
             if !(sleepers && self.wake_neighbours(span, bodies, &events.needs_contacts)) {
-                return Ok(0.85 * f64::from(room));
+                return Ok(SPAN_HEADROOM[1] * f64::from(room));
             }
             sleepers = bodies.iter().any(|body| body.mode == Mode::Asleep);
         }
@@ -203,7 +203,7 @@ impl Candidates {
         pending.iter().for_each(|&ball| bodies[ball].mode = Mode::InContact);
         let any = !pending.is_empty();
 
-        // This reaches a little farther than the next search for pairs, which so wakes no more.
+        // This reaches a little farther than the next search for pairs, so that one wakes no more.
         let margin = 2.0 * travel_rule(span, self.margin)(span.typical.radius, DVec2::ZERO) + 0.1;
         while let Some(ball) = pending.pop() {
             let (centre, reach) = (bodies[ball].position, bodies[ball].radius + f64::from(margin));

@@ -170,8 +170,9 @@ impl ContactSet {
 }
 
 impl<B: Batch> Constraints<B> {
-    /// One Gauss-Seidel pass, which says whether it deferred an impact. A batch is one long chain of
-    /// dependent steps, so a group goes through each stage together, and the processor overlaps them.
+    /// One Gauss-Seidel pass, which says whether it deferred an impact. A batch is one long chain
+    /// of dependent steps, so a group goes through each stage together, and the processor overlaps
+    /// them.
     #[inline(always)]
     fn solve<S: Simd, const FRICTION: bool>(
         &mut self,
@@ -179,12 +180,14 @@ impl<B: Batch> Constraints<B> {
         bodies: &mut SolverBodies,
         mut params: Params,
     ) -> bool {
+        // Local slices can stay in registers while their contents are written.
+        let (states, spins) = (&mut *bodies.states, &mut *bodies.spins);
         let (zero, mut deferred) = (f32x8::splat(simd, 0.0), false);
         let mut between = [([zero; 4], zero); GROUP];
         for group in &self.batches.groups {
             let batches = &mut self.batches.all[group.clone()];
             for (batch, (motion, _)) in batches.iter().zip(&mut between) {
-                *motion = batch.gather(simd, bodies.states);
+                *motion = batch.gather(simd, states);
             }
             for (batch, ([x, y, ..], distance)) in batches.iter().zip(&mut between) {
                 *distance = batch.measure(x, y);
@@ -193,14 +196,13 @@ impl<B: Batch> Constraints<B> {
             for (offset, (batch, (columns, distance))) in
                 batches.iter_mut().zip(&mut between).enumerate()
             {
-                let (mut changes, normal) =
-                    batch.solve(*columns, *distance, bodies.states, &params);
+                let (mut changes, normal) = batch.solve(*columns, *distance, states, &params);
                 if FRICTION {
                     let friction = &mut self.friction[group.start + offset];
                     friction.solve(
                         (batch, *columns, *distance),
                         (&mut changes, &normal),
-                        bodies.spins,
+                        spins,
                         &params,
                     );
                 }
@@ -210,7 +212,7 @@ impl<B: Batch> Constraints<B> {
                 *columns = changes;
             }
             for (batch, (changes, _)) in batches.iter().zip(&between) {
-                batch.scatter(changes, bodies.states);
+                batch.scatter(changes, states);
             }
             if struck != 0 {
                 deferred = true;

@@ -8,7 +8,10 @@ use glam::DVec2;
 use crate::{
     body::Body,
     span::Span,
-    tolerances::{DEPENETRATED_OVERLAP, DEPENETRATION_MASS_RATIO, DEPENETRATION_SLOP, MAX_OVERLAP},
+    tolerances::{
+        DEPENETRATED_OVERLAP, DEPENETRATION_MASS_RATIO, DEPENETRATION_SLOP, DEPENETRATION_WORK,
+        MAX_OVERLAP,
+    },
 };
 
 /// Separates the `pending` balls from their neighbours, and those from theirs. `drift` is how far a
@@ -22,7 +25,7 @@ pub fn depenetrate(
     // No ball ends up farther than this from where it was, so that the search holds.
     let reach = span.typical.radius;
     let mut anchors = HashMap::new();
-    for _ in 0..2048 + bodies.len() / 4 {
+    for _ in 0..bodies.len() / DEPENETRATION_WORK[0] + DEPENETRATION_WORK[1] {
         let Some(a) = pending.pop_front() else { break };
         let Body { position, radius, .. } = bodies[a];
         for b in span.grid.near(position.as_vec2(), (radius + drift + reach) as f32) {

@@ -1,7 +1,8 @@
 //! Energy projection, which removes the contact solver's error in energy after each span.
 //!
 //! Rigid balls never gain energy, and lose none unless something dissipates it. Soft contacts and a
-//! finite substep do both, a little. So speeds are scaled to bring the total back within those bounds.
+//! finite substep do both, a little. So speeds are scaled to bring the total back within those
+//! bounds.
 
 use std::ops::AddAssign;
 

@@ -10,9 +10,7 @@ use super::{
     body_state::{BodyInfo, Lanes, SpinState, Vectors, lookup, vector},
     constraint::{NormalImpulses, Params, Pass},
 };
-
-/// A pair's contact point moves out with the gap between the balls by no more than this factor.
-const MAX_LEVER: f32 = 1.1;
+use crate::tolerances::MAX_LEVER;
 
 /// The friction of one [`Batch`]. An unused lane has no load, and so does nothing.
 #[derive(Clone, Copy, Default)]

@@ -89,8 +89,8 @@ impl BodyArrays {
 }
 
 impl ContactSolver {
-    /// Hands over every ball that it must move, and finds their pairs. Returns how many times longer
-    /// the span could have been, with a margin.
+    /// Hands over every ball that it must move, and finds their pairs. Returns how many times
+    /// longer the span could have been, with a margin.
     pub fn find_pairs(
         &mut self,
         span: &Span,
@@ -99,9 +99,8 @@ impl ContactSolver {
         proxies: &mut Proxies,
     ) -> Result<f64, TooLong> {
         // The rate has risen as far as the loads have, and a ball that slips under load goes far.
-        let strain = (self.rate / least_rate(bodies.len())).max(1.0);
-        let [least, most] = LOADED_MARGIN;
-        self.candidates.margin = (CONTACT_MARGIN * strain / least).clamp(CONTACT_MARGIN, most);
+        let strain = self.rate / least_rate(bodies.len()) - 1.0;
+        self.candidates.margin = (CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN);
         self.candidates.find(span, bodies, events, proxies)
     }
 
@@ -283,8 +282,8 @@ impl ContactSolver {
         self.rate *= 1.0 + growth * (span.duration / TICK) as f32;
     }
 
-    /// Removes deep overlaps after a span in which no ball moved more than `drift`. Returns how much
-    /// that has grown.
+    /// Removes deep overlaps after a span in which no ball moved more than `drift`. Returns how
+    /// much that has grown.
     pub fn depenetrate(&self, span: &Span, bodies: &mut [Body], drift: f64) -> f64 {
         let suspects = self.reports().flat_map(|report| &report.deep);
         depenetration::depenetrate(

@@ -14,7 +14,7 @@ use crate::{
     body::BodyStore,
     broad_phase::proxies::{LANES, Points},
     span::Span,
-    tolerances::PRELOAD_OVERLAP,
+    tolerances::LOADED_OVERLAP,
 };
 
 /// The held balls and their accelerations, in order of index.
@@ -138,8 +138,7 @@ impl Sources<'_> {
             (loads[lane], preloads[lane]) = (load, i32::from(preload));
             if owner.is_cold {
                 let overlap = reach[lane] - Vec2::new(x[lane], y[lane]).length();
-                // No load explains an overlap far beyond the usual, so it is left to close gently.
-                let usual = (0.0..2.0 * PRELOAD_OVERLAP * radius[lane]).contains(&overlap);
+                let usual = (0.0..LOADED_OVERLAP * radius[lane]).contains(&overlap);
                 loads[lane] = if usual { overlap * self.params.stiffness } else { 0.0 };
             }
         }

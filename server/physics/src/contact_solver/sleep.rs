@@ -11,12 +11,13 @@ use crate::{
     settings::Settings,
     span::Span,
     tolerances::{
-        ACTIVITY_TIME, RATTLER_SPEED, RESTING_OVERLAP, SLEEP_DRIFT, SLEEP_PEAK, SLEEP_SPEED_TIME,
-        STOP_SPEED,
+        ACTIVITY_TIME, RATTLER_BALLS, RATTLER_CAGE, RATTLER_SPEED, RESTING_OVERLAP, SLEEP_DRIFT,
+        SLEEP_PEAK, SLEEP_SPEED_TIME, STOP_SPEED,
     },
 };
 
-/// The activity of a ball that keeps moving at the sleep speed. The scale ends at 16 times that speed.
+/// The activity of a ball that keeps moving at the sleep speed. The scale ends at 16 times that
+/// speed.
 const SLEEP_ACTIVITY: f64 = 256.0;
 const RATTLER_ACTIVITY: f64 = RATTLER_SPEED * RATTLER_SPEED * SLEEP_ACTIVITY;
 
@@ -91,7 +92,9 @@ pub fn update_sleep(
         let Island { balls, velocity, activity, is_restless } = islands[forest.root(own)];
         let is_still =
             activity < SLEEP_ACTIVITY * balls && velocity.length_squared() < drift * balls * balls;
-        let rattles = || balls < 4.0 && activity < RATTLER_ACTIVITY && is_caged(span, bodies, ball);
+        let rattles = || {
+            balls <= RATTLER_BALLS && activity < RATTLER_ACTIVITY && is_caged(span, bodies, ball)
+        };
         if !is_restless && (is_still || rattles()) {
             let slot = bodies[ball].slot;
             (bodies[ball].mode, bodies[ball].velocity) = (Mode::Asleep, DVec2::ZERO);
@@ -105,11 +108,11 @@ pub fn update_sleep(
 fn is_caged(span: &Span, bodies: &[Body], index: usize) -> bool {
     let Body { position, radius, .. } = bodies[index];
     let near = span.grid.near(position.as_vec2(), 2.0 * radius as f32).map(|other| &bodies[other]);
-    let bars = near.filter(|other| {
+    let sleepers = near.filter(|other| {
         other.mode == Mode::Asleep
             && other.position.distance(position) < other.radius + 2.0 * radius
     });
-    bars.count() >= 3
+    sleepers.count() >= RATTLER_CAGE
 }
 
 /// The force with which sleeping balls press on each wall.
@@ -130,8 +133,8 @@ pub fn sleeping_load(
             }
         }
     }
-    // Sleep freezes the loads in mid-tremble. If only the walls' normal forces bear the weight, they
-    // must balance it exactly.
+    // Sleep freezes the loads in mid-tremble. If only the walls' normal forces bear the weight,
+    // they must balance it exactly.
     if boundary.terrain.is_empty() && settings.friction == 0.0 {
         for (walls, weight) in total.chunks_exact_mut(2).zip(weight.to_array()) {
             let both = walls[0].min(walls[1]);

@@ -14,7 +14,8 @@ use crate::{
     broad_phase::proxies::LANES,
     span::Span,
     tolerances::{
-        CONTACT_SLOP, DEAD_BAND, MAX_OVERLAP, PRELOAD_BOOST, PRELOAD_OVERLAP, PRELOAD_TIME,
+        CONTACT_SLOP, DEAD_BAND, MAX_PRELOAD, PRELOAD_BOOST, PRELOAD_OVERLAP, PRELOAD_TIME,
+        SUSPECT_OVERLAP,
     },
 };
 
@@ -96,7 +97,7 @@ impl ImpulseStore<'_> {
         let wanted =
             preload * per_radius + (error + boost) * (self.span.duration as f32 / PRELOAD_TIME);
         let preloads: i32x8<S> =
-            (wanted.min(compression).max(0.0).min(0.99) * PRELOAD_STEPS + 0.5).to_int();
+            (wanted.min(compression).max(0.0).min(MAX_PRELOAD) * PRELOAD_STEPS + 0.5).to_int();
         for lane in set_bits(touching) {
             let owner = owners[lane] as usize;
             let place =
@@ -112,8 +113,7 @@ impl ImpulseStore<'_> {
         self.report.contacts += touching.count_ones() as usize;
 
         let index = |lane: usize| self.infos[owners[lane] as usize].index;
-        // The separation is a substep old, so one that is over halfway there is suspect already.
-        let deep = overlap.simd_gt(0.6 * MAX_OVERLAP).to_bitmask() as u8;
+        let deep = overlap.simd_gt(SUSPECT_OVERLAP).to_bitmask() as u8;
         let preloading = error.simd_gt(2.0 * band) & wanted.simd_lt(compression);
         let unexplained = (-separation * per_radius - compression).simd_gt(band);
         let recovering = (preloading | unexplained).to_bitmask() as u8;

@@ -1,8 +1,9 @@
 //! Event-driven motion of free balls: exact parabolas, and each impact at its time of impact.
 //!
-//! Nothing overlaps or tunnels, and elastic impacts keep energy to rounding. The bands of the grid's
-//! main level are played in parallel, each blind to the others. One last pass then plays what they
-//! missed, at the seams and with the other levels, and rolls back whatever that contradicts.
+//! Nothing overlaps or tunnels, and elastic impacts keep energy to rounding. The bands of the
+//! grid's main level are played in parallel, each blind to the others. One last pass then plays
+//! what they missed, at the seams and with the other levels, and rolls back whatever that
+//! contradicts.
 //!
 //! A ball that starts a lasting contact is handed over: the contact solver redoes its span.
 
@@ -26,6 +27,7 @@ use crate::{
     broad_phase::proxies::{Columns, Proxies},
     buffer::{fit, optional_chunks},
     span::{Span, TooLong},
+    tolerances::SPAN_HEADROOM,
     workers::band_len,
 };
 
@@ -72,7 +74,7 @@ impl EventSolver {
             |usage: f64| if usage > 1.0 && span.may_shorten { Err(TooLong) } else { Ok(usage) };
         let in_bands = check(self.play_bands(span, store, &mut proxies))?;
         let in_seams = check(self.play_seams(span, store, &mut proxies))?;
-        Ok(0.5 / in_bands.max(in_seams))
+        Ok(SPAN_HEADROOM[0] / in_bands.max(in_seams))
     }
 
     /// Returns the greatest share of its budget that a band used.
@@ -103,7 +105,8 @@ impl EventSolver {
                 scratch.max_travel[0] =
                     if all_ballistic { own } else { max_travel(span, levels[0].speed) };
                 scratch.finder.clipped.clear();
-                // The log moves to this thread, or its length would share a cache line with the next.
+                // The log moves to this thread, or its length would share a cache line with the
+                // next.
                 let logs = &mut [std::mem::take(log)];
                 let mut timeline = Timeline {
                     span,

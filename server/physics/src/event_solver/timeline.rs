@@ -1,8 +1,8 @@
 //! The paths of some balls through a span, and the ways to change them and to take a change back.
 //!
 //! Predictions are cheaper in bulk, so they wait until a bucket of events has been played. A ball
-//! may therefore already have a future when an earlier impact comes to light, as it may after a pass
-//! that didn't see all of its neighbours. That future is then rolled back, as in Time Warp.
+//! may therefore already have a future when an earlier impact comes to light, as it may after a
+//! pass that didn't see all of its neighbours. That future is then rolled back, as in Time Warp.
 
 use std::ops::Range;
 

@@ -15,7 +15,8 @@ pub struct BlockedMap {
 }
 
 impl BlockedMap {
-    /// An empty map for this many `balls` of at least `radius`, whose centres lie between `min` and `max`.
+    /// An empty map for this many `balls` of at least `radius`, whose centres lie between `min` and
+    /// `max`.
     pub fn new([min, max]: [DVec2; 2], radius: f64, balls: usize) -> Self {
         let affordable = (max - min).element_product() / (BITS_PER_BALL * balls as f64);
         let long_side = (max - min).max_element() / (4 * balls) as f64;

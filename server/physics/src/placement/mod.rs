@@ -59,9 +59,15 @@ pub fn place(
 
 /// Keeps every saved ball whose centre is in the air, however deep it overlaps. Only an edited file
 /// has others, or so many overlaps that a step would take quadratic time, and then room is sought.
-pub fn place_saved(boundary: &Boundary, balls: &[Placement]) -> Result<Vec<DVec2>, NoRoom> {
+/// The overlaps of a file that `is_unedited` aren't counted.
+pub fn place_saved(
+    boundary: &Boundary,
+    balls: &[Placement],
+    is_unedited: bool,
+) -> Result<Vec<DVec2>, NoRoom> {
     // The engine stops at `MAX_FILL`, so rounding can't take one of its worlds past all the air.
-    if total_area(balls) > boundary.air() || has_too_many_overlaps(boundary, balls) {
+    if total_area(balls) > boundary.air() || !is_unedited && has_too_many_overlaps(boundary, balls)
+    {
         check_fill(total_area(balls), boundary)?;
         return place(boundary, &(), balls, Purpose::Command, 0);
     }
@@ -103,8 +109,8 @@ fn budget(boundary: &Boundary, requests: &[Placement], purpose: Purpose) -> i64 
     BUDGET + requests.iter().enumerate().map(share).sum::<i64>()
 }
 
-/// Places every request. An exact ball stays where it is if it overlaps nothing by more than the share `allowed` of the
-/// smaller radius.
+/// Places every request. An exact ball stays where it is if it overlaps nothing by more than the
+/// share `allowed` of the smaller radius.
 fn fill(
     mut search: Search<impl FixedBalls>,
     requests: &[Placement],

@@ -32,7 +32,8 @@ pub enum Purpose<'a> {
     /// Anyone may be asking, and the world waits meanwhile.
     Command,
     /// A command that resizes or nudges its first balls where they lie. Each has an entry here: the
-    /// farthest that it may slide to get clear. If that won't do it stays, and its neighbours yield.
+    /// farthest that it may slide to get clear. If that won't do it stays, and its neighbours
+    /// yield.
     Adjusting(&'a [f64]),
     /// Saved balls whose centres are in the air stay where they are.
     Restoring,

@@ -117,8 +117,8 @@ impl<'a, B: FixedBalls> Search<'a, B> {
         Unplaced { index, radius: ball.radius, region }
     }
 
-    /// Places a ball where it is, unless it overlaps something there by more than the share `allowed`
-    /// of the smaller radius.
+    /// Places a ball where it is, unless it overlaps something there by more than the share
+    /// `allowed` of the smaller radius.
     pub fn stay(&mut self, index: usize, ball: &Ball, allowed: f64) -> bool {
         let fits = self.blocker(ball.position, ball.radius, allowed, Report::Any).is_none();
         if fits {
@@ -329,7 +329,8 @@ impl<'a, B: FixedBalls> Search<'a, B> {
         }
     }
 
-    /// The move that frees a ball from a segment which it overlaps by more than the share `allowed`.
+    /// The move that frees a ball from a segment which it overlaps by more than the share
+    /// `allowed`.
     fn terrain_push_out(
         &mut self,
         centre: DVec2,

@@ -70,15 +70,18 @@ impl World {
     ///
     /// With the [`solver_state`](crate::WorldCopy::solver_state) of the saved world, this one goes
     /// on exactly as that would have. Bytes that are damaged, come from another version, or don't
-    /// match the balls, settings and terrain are ignored, and loads are then estimated from overlaps.
+    /// match the balls, settings and terrain are ignored, and loads are then estimated from
+    /// overlaps.
     pub fn restore(&mut self, balls: &[Ball], solver_state: Option<&[u8]>) -> Result<(), NoRoom> {
-        let balls = exact(balls.iter().copied());
-        self.restart(&balls, place_saved(&self.boundary, &balls)?);
         let state = solver_state.and_then(|bytes| {
+            let mut saved = BodyStore::default();
+            saved.append(balls.iter().copied());
             let fingerprint =
-                solver_state::fingerprint(&self.store, &self.settings, self.boundary.terrain.hash);
-            solver_state::decode(bytes, fingerprint, self.len())
+                solver_state::fingerprint(&saved, &self.settings, self.boundary.terrain.hash);
+            solver_state::decode(bytes, fingerprint, balls.len())
         });
+        let balls = exact(balls.iter().copied());
+        self.restart(&balls, place_saved(&self.boundary, &balls, state.is_some())?);
         match state {
             Some(state) => self.resume(state),
             None => (0..self.len()).for_each(|index| self.force_contact_if_overlapping(index)),
@@ -145,8 +148,8 @@ impl World {
         self.mark_unsorted(first..self.len() as u32);
     }
 
-    /// Overwrites the balls in distinct slots, all or none. One that is put elsewhere is moved clear
-    /// of the rest. One that is only resized or nudged stays, and its neighbours make room.
+    /// Overwrites the balls in distinct slots, all or none. One that is put elsewhere is moved
+    /// clear of the rest. One that is only resized or nudged stays, and its neighbours make room.
     pub fn edit(&mut self, edits: &[(usize, Ball)]) -> Result<(), NoRoom> {
         let (mut adjusted, mut slides, mut moved, mut area) =
             (Vec::new(), Vec::new(), Vec::new(), self.area);
@@ -278,7 +281,8 @@ impl World {
         self.replace_tiles(tiles, Purpose::Command)
     }
 
-    /// Like [`Self::set_tiles`] for a whole new terrain. It may take seconds to move all that it buries.
+    /// Like [`Self::set_tiles`] for a whole new terrain. It may take seconds to move all that it
+    /// buries.
     pub fn replace_terrain(&mut self, tiles: &[Tile]) -> Result<(), NoRoom> {
         self.replace_tiles(tiles, Purpose::NewTerrain)
     }
@@ -297,7 +301,8 @@ impl World {
         outcome
     }
 
-    /// Frees and wakes the balls around `tiles`, which have changed since there was this much `air`.
+    /// Frees and wakes the balls around `tiles`, which have changed since there was this much
+    /// `air`.
     fn free_buried(&mut self, tiles: &[Tile], air: f64, purpose: Purpose) -> Result<(), NoRoom> {
         if self.boundary.air() < air {
             check_fill(self.area, &self.boundary)?;

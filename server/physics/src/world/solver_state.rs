@@ -198,6 +198,23 @@ mod tests {
     use crate::{Ball, Workers, World, WorldCopy};
 
     #[test]
+    fn balls_that_come_with_their_state_stay_however_many_overlaps_they_have() {
+        let settings = Settings { size: DVec2::splat(500.0), ..Settings::default() };
+        let balls =
+            [Ball { position: DVec2::splat(250.0), radius: 1.0, mass: 1.0, ..Ball::default() };
+                500];
+        let mut store = BodyStore::default();
+        store.append(balls.into_iter());
+        let fingerprint = fingerprint(&store, &settings, 0);
+        let state = encode(fingerprint, Scalars::default(), &store, &ContactCache::default());
+        let mut world = World::new(settings, &[], Workers::new(1));
+        for (state, stays) in [(Some(&state[..]), true), (None, false)] {
+            world.restore(&balls, state).unwrap();
+            assert_eq!(world.hash() == store.hash(), stays);
+        }
+    }
+
+    #[test]
     fn forged_bytes_with_a_valid_checksum_leave_a_sane_world() {
         let (size, gravity) = (DVec2::new(40.0, 60.0), DVec2::Y * 500.0);
         let mut world = World::new(

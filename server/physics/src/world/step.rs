@@ -10,13 +10,10 @@ use crate::{
     span::{Span, TooLong},
     stage::{Profiler, Stage},
     tolerances::{
-        GRAB_ACCELERATION, MIN_SPAN_TRAVEL, SLEEP_INTERVAL, SPAN_DEFLECTIONS, SPAN_TRAVEL,
-        SPARE_DEFLECTIONS, TICK, TICK_WORK, USUAL_SPANS,
+        CONTACT_SHARE, GRAB_ACCELERATION, MIN_SPAN_TRAVEL, SLEEP_INTERVAL, SPAN_DEFLECTIONS,
+        SPAN_SHORTENING, SPAN_TRAVEL, SPARE_DEFLECTIONS, TICK, TICK_WORK, USUAL_SPANS,
     },
 };
-
-/// A span that was too long is tried again this many times shorter.
-const SHORTENING: f64 = 3.0;
 
 /// How a span is to be tried.
 #[derive(Clone, Copy)]
@@ -68,13 +65,14 @@ impl World {
         let (mut left, mut spans, mut work, mut any_moved) = (TICK, 0, 0, false);
         self.pacing.sleep_phase = (self.pacing.sleep_phase + 1) % SLEEP_INTERVAL;
         self.contacts.refill_blow_budget();
-        // The rest of the tick is divided anew after each span, as a blow may have changed the pace.
+        // The rest of the tick is divided anew after each span, as a blow may have changed the
+        // pace.
         loop {
             let attempt = self.next_attempt(left);
             let outcome = self.try_span(attempt, &pulls, profile);
             (spans, work) = (spans + 1, work + self.len() + self.events.deflections());
             let Ok(moved) = outcome else {
-                self.pacing.longest_span = attempt.duration / SHORTENING;
+                self.pacing.longest_span = attempt.duration / SPAN_SHORTENING;
                 continue;
             };
             left -= attempt.duration;
@@ -98,10 +96,11 @@ impl World {
         TICK - left
     }
 
-    /// Divides the time that is `left` so that each ball has few neighbours and few impacts in a span.
+    /// Divides the time that is `left` so that each ball has few neighbours and few impacts in a
+    /// span.
     fn next_attempt(&self, left: f64) -> Attempt {
         let typical = TypicalBall::of(&self.store);
-        let radii = SPAN_TRAVEL[usize::from(typical.in_contact > 1.0 / 16.0)];
+        let radii = SPAN_TRAVEL[usize::from(typical.in_contact > CONTACT_SHARE)];
         let for_travel = typical.speed / (radii * typical.radius);
         let for_falling = (self.settings.gravity.length() / typical.radius).sqrt();
         let for_impacts = self.pacing.deflection_rate
@@ -114,7 +113,7 @@ impl World {
         let shortest = (MIN_SPAN_TRAVEL * typical.radius / typical.speed).min(usual);
         let needed = (left / self.pacing.longest_span.max(shortest)).ceil();
         let duration = left / wanted.max(needed).max(1.0);
-        Attempt { typical, duration, may_shorten: duration / SHORTENING >= shortest }
+        Attempt { typical, duration, may_shorten: duration / SPAN_SHORTENING >= shortest }
     }
 
     /// Moves the balls through one span, or moves none. `pulls` are by slot.

@@ -66,7 +66,8 @@ fn hash_of_scene(settings: Settings, count: u32) -> u64 {
 }
 
 /// These hashes come from a run, and hold on x86-64 and ARM. A change of the engine's arithmetic
-/// changes them; if it also changes what the solver's saved state means, raise that state's version.
+/// changes them; if it also changes what the solver's saved state means, raise that state's
+/// version.
 #[test]
 fn known_scenes_have_the_same_hash_on_every_platform() {
     let swapping = Settings { collision: Collision::Swap, ..settings(1.0, 36.0) };

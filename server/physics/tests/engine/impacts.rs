@@ -1,4 +1,4 @@
-//! Flight and single impacts, against closed forms.
+//! Free motion and single impacts, against closed forms.
 
 use ballpit_physics::{Ball, Collision, MAX_SPEED, Settings, TICK, Workers};
 use glam::{DVec2, dvec2};

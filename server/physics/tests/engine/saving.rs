@@ -44,7 +44,7 @@ fn play(world: &mut World, seed: u64) {
     let (slot, size) = (rng.random_range(0..world.len()), world.settings().size);
     let (spot, own) = (size * dvec2(rng.random(), rng.random()), world.ball(slot));
     let tile = Tile { x: spot.x as u32 / 32, y: spot.y as u32 / 32, rows: [0xff00; 32] };
-    match rng.random_range(0..9) {
+    match rng.random_range(0..10) {
         0 => scatter(world, &assorted(rng.random_range(1..100), [2.0, 6.0]), seed),
         1 => world.add(&exact(&[own; 3]), seed).unwrap(),
         2 => world.remove(&world.within(own.position, 15.0)),
@@ -56,6 +56,10 @@ fn play(world: &mut World, seed: u64) {
             // The tile is erased again, so that the test needn't track the terrain.
             world.set_tiles(&[tile]).unwrap();
             world.set_tiles(&[Tile { rows: [0; 32], ..tile }]).unwrap();
+        }
+        8 => {
+            let friction = if world.settings().friction > 0.0 { 0.0 } else { 0.4 };
+            world.set_settings(Settings { friction, rolling_friction: 0.0, ..*world.settings() });
         }
         _ => {}
     }
@@ -190,7 +194,7 @@ fn a_restored_world_goes_on_exactly_through_any_commands() {
     for (kind, (settings, count)) in (0..).zip(kinds) {
         let mut original = world(Settings { size: dvec2(640.0, 480.0), ..settings }, &[], &[]);
         scatter(&mut original, &assorted(count, [2.0, 4.0]), kind);
-        for round in 0..5 {
+        for round in 0..8 {
             let mut copy = restored(&original, &[], Some(&solver_state(&original)));
             for seed in (0..3).map(|turn| 100 * kind + 10 * round + turn) {
                 play(&mut original, seed);
