@@ -12,7 +12,7 @@ use crate::{
     span::Span,
     tolerances::{
         CONTACT_DAMPING, CONTACT_FREQUENCY, MAX_IMPULSE, MIN_IMPACT_SPEED, RECOVERY_SPEED,
-        SUBSTEPS_PER_BOUNCE, TICK,
+        SUBSTEPS_PER_BOUNCE,
     },
 };
 
@@ -55,10 +55,12 @@ pub struct Params {
 }
 
 impl Params {
-    /// Contacts are as stiff as `rate` substeps a tick allow, even if the span has more.
-    pub fn new(span: &Span, substeps: f32, rate: f32) -> Self {
-        let (settings, substep) = (span.settings, span.duration as f32 / substeps);
-        let frequency = CONTACT_FREQUENCY * rate / TICK as f32;
+    /// Contacts are as stiff as this many `substeps` allow. The span takes the next whole number of
+    /// them, so that stiffness doesn't jump as their number drifts.
+    pub fn new(span: &Span, substeps: f32) -> Self {
+        let (settings, duration) = (span.settings, span.duration as f32);
+        let (frequency, substeps) = (CONTACT_FREQUENCY * substeps / duration, substeps.ceil());
+        let substep = duration / substeps;
         let damping = 2.0 * CONTACT_DAMPING + frequency * substep;
         let softness = (frequency * substep * damping).recip();
         let restitution = settings.restitution as f32;

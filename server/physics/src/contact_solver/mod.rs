@@ -159,8 +159,8 @@ impl ContactSolver {
         let ticks = (span.duration / TICK) as f32;
         let for_speed = span.typical.speed * span.duration / (SUBSTEP_TRAVEL * span.typical.radius);
         let affordable = most * ticks.max((USUAL_SPANS as f32).recip());
-        let substeps = (for_speed as f32).clamp(self.rate * ticks, affordable).ceil();
-        (substeps as usize, Params::new(span, substeps, self.rate))
+        let substeps = (for_speed as f32).clamp(self.rate * ticks, affordable);
+        (substeps.ceil() as usize, Params::new(span, substeps))
     }
 
     /// Makes the solver's bodies and their constraints, and warm starts them.

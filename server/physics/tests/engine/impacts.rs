@@ -1,6 +1,6 @@
 //! Free motion and single impacts, against closed forms.
 
-use ballpit_physics::{Ball, Collision, MAX_SPEED, Settings, TICK, Workers};
+use ballpit_physics::{Ball, Collision, MAX_SPEED, Settings, TICK, Workers, World};
 use glam::{DVec2, dvec2};
 
 use crate::{
@@ -222,16 +222,34 @@ fn inelastic_impacts_keep_momentum_even_where_balls_clump() {
     assert!(overlap(&balls(&world), world.settings()).worst < 0.01);
 }
 
-#[test]
-fn in_a_dense_storm_time_slows_and_no_ball_passes_through_another() {
-    let storm = Settings { size: DVec2::splat(196.0), ..settings(1.0, 0.0) };
-    let mut world = world(storm, &[], &[]);
+/// Specks at the speed limit that fill 41% of their box.
+fn storm(count: u32, restitution: f64, gravity: f64) -> World {
+    let side = (f64::from(count) * std::f64::consts::FRAC_PI_4 / 0.41).sqrt().round();
+    let mut world =
+        world(Settings { size: DVec2::splat(side), ..settings(restitution, gravity) }, &[], &[]);
     let speck = |index| Ball {
         velocity: DVec2::from_angle(f64::from(index)) * MAX_SPEED,
         ..ball(0.0, 0.0, 0.5)
     };
-    scatter(&mut world, &(0..20_000).map(speck).collect::<Vec<_>>(), 1);
+    scatter(&mut world, &(0..count).map(speck).collect::<Vec<_>>(), 1);
+    world
+}
+
+#[test]
+fn in_a_dense_elastic_storm_time_slows_and_no_ball_overlaps_another() {
+    let mut world = storm(20_000, 1.0, 0.0);
     let time = world.step(&[]);
     assert!(time > 0.0 && time < TICK, "{time}");
-    assert_near(overlap(&balls(&world), &storm).worst, 0.0, 1e-6);
+    assert_near(overlap(&balls(&world), world.settings()).worst, 0.0, 1e-6);
+}
+
+#[test]
+fn a_dense_inelastic_storm_clumps_and_no_ball_passes_through_another() {
+    for restitution in [0.0, 0.3, 0.9] {
+        let mut world = storm(5_000, restitution, 500.0);
+        for _ in 0..3 {
+            world.step(&[]);
+            assert_near(overlap(&balls(&world), world.settings()).worst, 0.0, 0.5);
+        }
+    }
 }
