@@ -142,6 +142,15 @@ pub const LOADED_MARGIN: f32 = 0.4;
 /// Any ball may be knocked on at this share of the typical speed, and has contacts that far out.
 pub const KNOCK_ON_SPEED: f32 = 0.2;
 
+/// A span is solved again if a ball goes this many of its radii farther than its contacts foresaw,
+/// as it may have passed through another.
+pub const OVERSHOOT: f32 = 1.0;
+
+/// That happens at most this many times, and for at most this many balls times substeps in a tick.
+/// More balls than that are a pile, where each has neighbours enough to stop it.
+pub const MAX_REDOS: usize = 4;
+pub const REDO_WORK: f64 = 200_000.0;
+
 /// A contact with no impulse still counts as touching if it overlaps by this much, in px.
 pub const CONTACT_SLOP: f32 = 1e-3;
 

@@ -46,12 +46,33 @@ pub struct Candidates {
     /// How far each ball may go in the span, which is the margin of its speculative contacts.
     pub travel: Vec<f32>,
     /// How far even a still ball may go, as a share of its radius.
-    pub margin: f32,
+    margin: f32,
+    /// Balls that are known to go farther than their speeds foretell, and how far.
+    widened: Vec<(usize, f32)>,
     ranks: Vec<Rank>,
     islands: UnionFind,
 }
 
 impl Candidates {
+    /// Begins a span in which even a still ball may go the share `margin` of its radius.
+    pub fn start_span(&mut self, margin: f32) {
+        self.margin = margin;
+        self.widened.clear();
+    }
+
+    /// Notes that the ball at `index` will move by `shift`, and may send any in its way as far.
+    pub fn widen(&mut self, span: &Span, bodies: &[Body], index: usize, shift: DVec2) {
+        let (Body { position, radius, .. }, length) = (bodies[index], shift.length());
+        let near =
+            span.grid.near((position + shift / 2.0).as_vec2(), (radius + length / 2.0) as f32);
+        let in_way = near.filter(|&other| {
+            let offset = bodies[other].position - position;
+            let nearest = shift * (offset.dot(shift) / (length * length)).clamp(0.0, 1.0);
+            offset.distance(nearest) < radius + bodies[other].radius
+        });
+        self.widened.extend(in_way.map(|ball| (ball, length as f32)));
+    }
+
     /// Hands over every ball that the contact solver must move, and wakes the islands that they
     /// reach. Returns how many times longer the span could have been, with a margin.
     pub fn find(
@@ -93,9 +114,12 @@ impl Candidates {
             }
             found.sweep = sweep;
         });
-        for (ball, _, velocity) in events.impacts() {
+        let bounced = events
+            .impacts()
+            .map(|(ball, _, velocity)| (ball, travel_of(bodies[ball].radius, velocity)));
+        for (ball, travel) in bounced.chain(self.widened.iter().copied()) {
             let (radius, before) = (bodies[ball].radius, self.travel[ball]);
-            self.travel[ball] = before.max(travel_of(radius, velocity));
+            self.travel[ball] = before.max(travel);
             self.bands[0].sweep +=
                 (square(self.travel[ball]) - square(before)) / (radius * radius) as f32;
         }

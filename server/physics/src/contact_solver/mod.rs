@@ -41,8 +41,8 @@ use crate::{
     span::{Span, TooLong},
     stage::{Profiler, Stage},
     tolerances::{
-        BLOW_WORK, CONTACT_MARGIN, DEAD_BAND, LARGE_WORLD, LOADED_MARGIN, MEAN_OVERLAP, STIFFENING,
-        SUBSTEP_TRAVEL, SUBSTEPS, TICK, USUAL_SPANS,
+        BLOW_WORK, CONTACT_MARGIN, DEAD_BAND, LARGE_WORLD, LOADED_MARGIN, MAX_REDOS, MEAN_OVERLAP,
+        OVERSHOOT, REDO_WORK, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, TICK, USUAL_SPANS,
     },
     workers::band_len,
 };
@@ -63,6 +63,15 @@ pub struct ContactSolver {
     bands: Vec<Band>,
     seams: ContactSet,
     seam_report: Report,
+}
+
+/// What came of a span.
+pub struct Solved {
+    /// How many times longer the span could have been, with a margin.
+    pub room: f64,
+    /// The farthest that a ball moved.
+    pub drift: f64,
+    pub wall_impulse: PerWall,
 }
 
 /// The memory behind [`SolverBodies`].
@@ -89,46 +98,63 @@ impl BodyArrays {
 }
 
 impl ContactSolver {
-    /// Hands over every ball that it must move, and finds their pairs. Returns how many times
-    /// longer the span could have been, with a margin.
-    pub fn find_pairs(
-        &mut self,
-        span: &Span,
-        bodies: &mut [Body],
-        events: &mut EventSolver,
-        proxies: &mut Proxies,
-    ) -> Result<f64, TooLong> {
-        // The rate has risen as far as the loads have, and a ball that slips under load goes far.
-        let strain = self.rate / least_rate(bodies.len()) - 1.0;
-        self.candidates.margin = (CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN);
-        self.candidates.find(span, bodies, events, proxies)
-    }
-
-    /// Moves the balls that are marked in `needs_contacts` through the span, once it has found
-    /// their pairs. Returns the farthest that a ball moved.
+    /// Moves every ball that was handed over, and all that they reach, through the span.
+    ///
+    /// Contacts are speculative, and made for the travel that each ball's speed foretells. If a
+    /// blow sends a ball much farther, the span is solved again with the contacts that it missed.
     pub fn solve(
         &mut self,
         span: &Span,
         store: &mut BodyStore,
-        (needs_contacts, pulls): (&[bool], Pulls),
-        wall_impulse: &mut PerWall,
+        (events, proxies): (&mut EventSolver, &mut Proxies),
+        pulls: Pulls,
         profile: Profiler,
-    ) -> f64 {
-        self.number_bodies(span, &store.bodies, needs_contacts);
+    ) -> Result<Solved, TooLong> {
+        // The rate has risen as far as the loads have, and a ball that slips under load goes far.
+        let strain = self.rate / least_rate(store.len()) - 1.0;
+        self.candidates.start_span((CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN));
         let (substeps, params) = self.choose_substeps(span, store.len());
-        self.prepare(span, params, store, pulls);
-        profile(Stage::Prepare);
-        for substep in 0..substeps {
-            self.substep(span, &params, if substep == 0 { 0.0 } else { params.substep });
-        }
+        let mut redone = 0;
+        let room = loop {
+            let room = self.candidates.find(span, &mut store.bodies, events, proxies);
+            profile(Stage::Pairs);
+            let room = room?;
+            self.number_bodies(span, &store.bodies, &events.needs_contacts);
+            self.prepare(span, params, store, pulls);
+            profile(Stage::Prepare);
+            for substep in 0..substeps {
+                self.substep(span, &params, if substep == 0 { 0.0 } else { params.substep });
+            }
+            profile(Stage::Solve);
+            redone += 1;
+            let work = (redone * substeps * self.arrays.states.len()) as f64;
+            let may_redo = redone <= MAX_REDOS && work <= REDO_WORK * span.duration / TICK;
+            if !(may_redo && self.widen_overshoots(span, &store.bodies, &params)) {
+                break room;
+            }
+        };
         self.charge_for_blows();
-        profile(Stage::Solve);
         self.store(span, &params, store, pulls);
         self.project_energy(span, store);
-        self.reports().for_each(|report| add_per_wall(wall_impulse, report.wall_impulse, 1.0));
         self.adapt_stiffness(span);
+        let mut wall_impulse = PerWall::default();
+        self.reports().for_each(|report| add_per_wall(&mut wall_impulse, report.wall_impulse, 1.0));
+        let drift = self.bands.iter().map(|band| band.drift).fold(0.0, f32::max).into();
         profile(Stage::Store);
-        self.bands.iter().map(|band| band.drift).fold(0.0, f32::max).into()
+        Ok(Solved { room, drift, wall_impulse })
+    }
+
+    /// Widens the search around each ball that went too far, and says whether there was one.
+    fn widen_overshoots(&mut self, span: &Span, bodies: &[Body], params: &Params) -> bool {
+        let mut any = false;
+        for (state, info) in self.arrays.states.iter().zip(&self.arrays.infos) {
+            let (index, shift) = (info.index as usize, state.shift(params.substep));
+            if shift.length() > self.candidates.travel[index] + OVERSHOOT * info.radius() {
+                self.candidates.widen(span, bodies, index, shift.as_dvec2());
+                any = true;
+            }
+        }
+        any
     }
 
     fn number_bodies(&mut self, span: &Span, bodies: &[Body], needs_contacts: &[bool]) {

@@ -149,16 +149,9 @@ impl World {
         let (mut room, sleepers) = (planned?, grid.modes.of(Mode::Asleep));
         let by_contacts = events.needs_contacts.iter().filter(|&&needs| needs).count() > sleepers;
         if by_contacts {
-            let found = contacts.find_pairs(&span, &mut store.bodies, events, proxies);
-            profile(Stage::Pairs);
-            room = room.min(found?);
-            self.drift = contacts.solve(
-                &span,
-                store,
-                (&events.needs_contacts, Pulls(&pulls)),
-                wall_impulse,
-                profile,
-            );
+            let solved = contacts.solve(&span, store, (events, proxies), Pulls(&pulls), profile)?;
+            (room, self.drift) = (room.min(solved.room), solved.drift);
+            add_per_wall(wall_impulse, solved.wall_impulse, 1.0);
         }
         let farthest = events.advance(&span, store, wall_impulse);
         self.drift = self.drift.max(farthest.unwrap_or(0.0));

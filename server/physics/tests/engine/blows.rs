@@ -1,6 +1,6 @@
 //! Impacts on balls that touch each other, rest on the floor or are held.
 
-use ballpit_physics::{Ball, World};
+use ballpit_physics::{Ball, Settings, TICK, World};
 use glam::{DVec2, dvec2};
 
 use crate::{
@@ -154,5 +154,27 @@ fn balls_that_unequal_drag_presses_together_fall_as_one() {
         run(&mut world, 120);
         let terminal = DVec2::Y * 1000.0 / (below + above);
         balls(&world).iter().for_each(|ball| assert_at(ball.velocity / terminal.y, 0.0, 1.0, 2e-3));
+    }
+}
+
+#[test]
+fn a_resting_ball_that_is_knocked_on_never_passes_through_the_next() {
+    for (restitution, speed, radius) in
+        [(1.0, 3000.0, 10.0), (0.9, 1500.0, 3.0), (0.5, 9000.0, 5.0), (0.9, 10_000.0, 1.0)]
+    {
+        // Among so many still balls, one fast one doesn't shorten the spans by itself.
+        let wide = Settings { size: dvec2(13_000.0, 720.0), ..settings(restitution, 500.0) };
+        let row: Vec<_> =
+            (1..400).map(|index| ball(30.0 * f64::from(index), 720.0 - radius, radius)).collect();
+        let mut world = world(wide, &[], &row);
+        run_until_at_rest(&mut world, 1);
+        world.set_velocity(1, dvec2(speed, 0.0));
+        for _ in 0..30 {
+            assert_eq!(world.step(&[]), TICK);
+            assert!(
+                balls(&world).is_sorted_by(|a, b| a.position.x < b.position.x),
+                "at {speed} px/s"
+            );
+        }
     }
 }
