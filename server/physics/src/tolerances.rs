@@ -250,6 +250,10 @@ pub const BLOW_BATCHES: usize = 48;
 /// bounce takes. After that it pushes, which ends an inelastic collapse.
 pub const SUBSTEPS_PER_BOUNCE: f32 = 8.0;
 
+/// In each substep that it parts fast, a contact at restitution 0 sheds this share of the impulse
+/// that it has gained in the span. Shedding its older load too would unsettle deep piles.
+pub const UNLOADING: f32 = 0.2;
+
 /// A ball may rise or sink this far in a span, in px, without a correction of its energy.
 pub const ENERGY_SLACK: f64 = 1e-3;
 

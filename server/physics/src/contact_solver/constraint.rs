@@ -12,7 +12,7 @@ use crate::{
     span::Span,
     tolerances::{
         CONTACT_DAMPING, CONTACT_FREQUENCY, MAX_IMPULSE, MIN_IMPACT_SPEED, RECOVERY_SPEED,
-        SUBSTEPS_PER_BOUNCE,
+        SUBSTEPS_PER_BOUNCE, UNLOADING,
     },
 };
 
@@ -52,6 +52,8 @@ pub struct Params {
     mass_scale: f32,
     /// 1 + restitution.
     rebound: f32,
+    /// The share of a surge in its impulse that a parting contact sheds in a substep.
+    unloading: f32,
 }
 
 impl Params {
@@ -80,6 +82,7 @@ impl Params {
             softness,
             mass_scale: (1.0 + softness).recip(),
             rebound: 1.0 + restitution,
+            unloading: UNLOADING * loss,
         }
     }
 
@@ -100,6 +103,8 @@ pub struct NormalConstraints {
     /// The lasting impulse, which warm starts the next substep. An impact is no part of it, or the
     /// spring would store the blow and give it back.
     pub impulse: Lanes,
+    /// The impulse that it began the span with.
+    pub cached: Lanes,
     /// The distance beyond `rest_distance` in the last substep.
     pub separation: Lanes,
 }
@@ -138,7 +143,11 @@ impl NormalConstraints {
         let excess = parting + separation * params.per_substep;
         // Beyond what holds its load, an overlap closes gently, or it would turn into speed.
         let bias = (separation * -params.bias_rate).min(old * params.softness + RECOVERY_SPEED);
-        let spring = (old - parting + bias) * params.mass_scale;
+        // An inelastic spring unloads with hysteresis: as it parts it sheds what a blow has just
+        // added to its load, and so doesn't give the blow back.
+        let surge = (old - vector(simd, &self.cached)).max(0.0);
+        let kept = parting.simd_gt(params.impact_speed).select(old - surge * params.unloading, old);
+        let spring = (kept - parting + bias) * params.mass_scale;
         let wanted = separation.simd_gt(0.0).select(old - excess, spring).max(0.0).min(MAX_IMPULSE);
 
         let (left, threshold) = (vector(simd, &self.bounces), -params.impact_speed - old);

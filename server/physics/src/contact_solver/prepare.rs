@@ -145,11 +145,13 @@ impl Sources<'_> {
         let preload = i32x8::load_array(simd, preloads).to_float::<f32x8<S>>()
             * radius
             * PRELOAD_STEPS.recip();
+        let impulse = (vector(simd, &loads) * self.params.substep).to_array();
         NormalConstraints {
             rest_distance: (reach + preload).to_array(),
             preload: preload.to_array(),
             bounces: (bounces * self.params.bounces).to_array(),
-            impulse: (vector(simd, &loads) * self.params.substep).to_array(),
+            impulse,
+            cached: impulse,
             separation: [0.0; LANES],
         }
     }

@@ -5,10 +5,10 @@ use glam::{DVec2, dvec2};
 
 use crate::{
     scene::{
-        assert_at, assert_corrected_at_most, assert_near, ball, moving, run, run_until_at_rest,
-        settings, total_energy, world,
+        assert_at, assert_corrected_at_most, assert_near, ball, exact, moving, run,
+        run_until_at_rest, settings, total_energy, world,
     },
-    workloads::balls,
+    workloads::{balls, scatter},
 };
 
 /// Checks that the world has this `energy`, and owes at most the share `corrected` to projection.
@@ -177,4 +177,24 @@ fn a_resting_ball_that_is_knocked_on_never_passes_through_the_next() {
             );
         }
     }
+}
+
+#[test]
+fn an_inelastic_heap_does_not_spring_a_heavy_ball_back() {
+    let grains: Vec<_> =
+        (0..30).map(|index| ball(0.0, 0.0, 4.0 + f64::from(index % 7) / 3.0)).collect();
+    let rebound = |seed| {
+        let mut world =
+            world(Settings { size: dvec2(120.0, 720.0), ..settings(0.0, 500.0) }, &[], &[]);
+        scatter(&mut world, &grains, seed);
+        run(&mut world, 200);
+        world.add(&exact(&[ball(60.0, 250.0, 40.0)]), 1).unwrap();
+        let upward = (0..100).map(|_| {
+            world.step(&[]);
+            -world.ball(30).velocity.y
+        });
+        upward.fold(0.0, f64::max)
+    };
+    // It lands at about 620 px/s, so this is a thousandth of its energy.
+    assert_near((0..12).map(rebound).sum::<f64>() / 12.0, 0.0, 20.0);
 }

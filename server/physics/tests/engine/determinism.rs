@@ -73,5 +73,5 @@ fn known_scenes_have_the_same_hash_on_every_platform() {
     let swapping = Settings { collision: Collision::Swap, ..settings(1.0, 36.0) };
     let scenes = [(settings(0.3, 500.0), 3300), (rough(0.5, 0.6, 0.2), 1000), (swapping, 500)];
     let hashes = scenes.map(|(settings, count)| format!("{:016x}", hash_of_scene(settings, count)));
-    assert_eq!(hashes, ["253019bb4416a170", "34604386488e2f4f", "baa95adef06ff008"]);
+    assert_eq!(hashes, ["b706162417aa29d3", "bf06232331be7c76", "baa95adef06ff008"]);
 }
