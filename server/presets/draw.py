@@ -248,11 +248,11 @@ def hourglass() -> Canvas:
     c = Canvas("hourglass", 640, 800)
     middle, neck, top, bottom = c.width / 2, 400, 44, 756
 
-    # Half the glass's inner width at each height: a neck for ten grains abreast, which is too
-    # wide for them to arch over, and funnels that are steeper than sand can stand on.
+    # Half the glass's inner width at each height: a neck for 14 grains abreast, as ten can arch
+    # over and jam it, and funnels that are steeper than sand can stand on.
     aside, along = np.abs(c.x - middle), np.abs(c.y - neck)
     flare = 1.15 * np.hypot(along, 14) - 16
-    half_width = 19 + 255 * np.tanh((flare / 255) ** 1.5) ** (1 / 1.5)
+    half_width = 23 + 255 * np.tanh((flare / 255) ** 1.5) ** (1 / 1.5)
     inside = (aside - half_width) / np.hypot(1, np.gradient(half_width, axis=0))
     glass = common(np.abs(inside - 4) - 4, top - c.y, c.y - bottom)
     c.fill(glass, "#8fc7dd")

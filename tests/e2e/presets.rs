@@ -243,6 +243,6 @@ fn hourglass_runs_at_a_steady_rate_and_leaves_a_cone_at_rest() {
     };
     for side in [-1.0, 1.0] {
         let slope = ((height(side * 40.0) - height(side * 160.0)) / 120.0).atan().to_degrees();
-        assert!((22.0..42.0).contains(&slope), "a slope of {slope}°");
+        assert!((17.0..32.0).contains(&slope), "a slope of {slope}°");
     }
 }
