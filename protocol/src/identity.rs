@@ -73,7 +73,7 @@ pub fn clean_name(name: &str) -> Result<String, Refusal> {
 pub struct LocalHostFile {
     pub token: String,
     /// The host names and addresses, as a URL writes them, that lead to this host. The first is
-    /// the one to dial: a name like `localhost` could also lead to somebody else's socket.
+    /// the one to connect to: a name like `localhost` could also lead to somebody else's socket.
     pub hosts: Vec<String>,
 }
 

@@ -85,9 +85,9 @@ fn narrow_values(definitions: &mut Definitions) {
 
 /// The rules that `command::read` checks between a command's fields.
 fn narrow_command(form: &mut Value) {
-    let verb = form["properties"]["cmd"]["const"].as_str().and_then(|word| word.parse().ok());
+    let kind = form["properties"]["cmd"]["const"].as_str().and_then(|word| word.parse().ok());
     let has = |field: &str| form["properties"].get(field).is_some();
-    match verb {
+    match kind {
         Some(CommandKind::Energize) => {
             let both = json!({ "ids": { "type": "array" }, "all": { "const": true } });
             form["not"] = json!({ "properties": both, "required": ["ids", "all"] });

@@ -28,11 +28,11 @@ impl OriginCheck {
     /// of a proxy or of a foreign page.
     pub fn check(&self, headers: &HeaderMap) -> Result<bool, Denial> {
         let host = headers.get(header::HOST).and_then(|host| host.to_str().ok());
-        let dialled = host.and_then(|host| Url::parse(&format!("http://{host}")).ok());
+        let requested = host.and_then(|host| Url::parse(&format!("http://{host}")).ok());
         let proxied = headers.keys().map(|name| name.as_str()).any(|name| {
             matches!(name, "via" | "forwarded" | "x-real-ip") || name.starts_with("x-forwarded-")
         });
-        let direct = !proxied && dialled.as_ref().is_some_and(is_loopback);
+        let direct = !proxied && requested.as_ref().is_some_and(is_loopback);
         if self.is_private && !direct {
             return Err(Denial::new(
                 403,
@@ -43,7 +43,7 @@ impl OriginCheck {
 
         let origins = headers.get_all(header::ORIGIN).iter();
         let is_own = |origin: &str| {
-            Url::parse(origin).ok().zip(dialled.as_ref()).is_some_and(|(a, b)| same_site(&a, b))
+            Url::parse(origin).ok().zip(requested.as_ref()).is_some_and(|(a, b)| same_site(&a, b))
         };
         let foreign: Vec<&str> =
             origins.map(|origin| origin.to_str().unwrap_or("")).filter(|o| !is_own(o)).collect();
