@@ -69,7 +69,7 @@ fn the_manual_names_every_command_field_code_and_preset() {
     words.extend(Preset::ALL.iter().map(|preset| preset.name()));
     let definitions = &schema["$defs"];
     let forms = ["Request", "Reply"].map(|name| definitions[name]["anyOf"].as_array().unwrap());
-    let objects = ["Scene", "State", "SavedMark", "SpawnGroup"].map(|name| &definitions[name]);
+    let objects = ["Scene", "SavedState", "SavedMark", "SpawnGroup"].map(|name| &definitions[name]);
     for object in forms.into_iter().flatten().chain(objects) {
         words.extend(object["properties"].as_object().unwrap().keys().map(String::as_str));
     }
