@@ -33,6 +33,8 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         top: Top::Closed,
         gravity: [0.0; 2],
         restitution: 1.0,
+        friction: 0.0,
+        rolling_friction: 0.0,
         collision: Collision::Momentum,
         background: Color(0xeadab8),
         air: None,

@@ -19,11 +19,13 @@ use std::{
 
 use ballpit_protocol::{
     Command, CommandKind, ErrorCode, Refusal, air,
+    command::Get,
     identity::Player,
     image::TerrainImage,
     reply::{Loaded, ReplyHeader},
     stream::{RoomSettings, Snapshot},
 };
+use serde::Deserialize;
 
 pub use self::{
     link_stats::{LinkStats, Rates},
@@ -40,6 +42,11 @@ const MAX_ANSWERED: usize = 512;
 
 /// A snapshot or a reply that is this much overdue is worth telling the user about.
 const STALL: Duration = Duration::from_secs(2);
+/// A still world sends nothing, so after this much silence the server is asked for a sign of life.
+const HEARTBEAT: Duration = Duration::from_secs(4);
+/// The snapshot that shows a command's effect may come this long after its reply, on top of the
+/// usual delay.
+const SNAPSHOT_AFTER_REPLY: Duration = Duration::from_millis(120);
 
 pub enum LinkEvent {
     /// The stream starts afresh, on a new connection or on the same one.
@@ -103,8 +110,9 @@ pub enum RequestStatus {
     Pending,
     /// The reply arrived at this time.
     Accepted(Duration),
-    /// The command was refused, or lost with its connection.
     Refused,
+    /// The connection ended before the reply came, so the command may or may not have applied.
+    Lost,
 }
 
 #[derive(Default)]
@@ -118,6 +126,7 @@ pub struct Session {
     /// Whether the next snapshot is the first of a stream. Until it comes, the old world is shown.
     awaits_first_snapshot: bool,
     last_arrival: Duration,
+    last_reply: Duration,
     terrain: Arc<TerrainImage>,
     outbox: Vec<String>,
     /// Replies come in order, so a request id is an index into `forgotten`, `answered` and
@@ -126,6 +135,9 @@ pub struct Session {
     answered: VecDeque<RequestStatus>,
     pending: VecDeque<(CommandKind, Duration)>,
     last_sent: HashMap<CommandKind, Duration>,
+    /// The replies to accepted commands: those of this frame, and those that came in since.
+    replies: Vec<(RequestId, String)>,
+    next_replies: Vec<(RequestId, String)>,
 }
 
 impl Session {
@@ -157,6 +169,9 @@ impl Session {
                 if let Some((kind, sent)) = self.pending.pop_front() {
                     self.link_stats.record_round_trip(at.saturating_sub(sent));
                     let accepted = self.read_reply(kind, &text);
+                    let request = RequestId(self.forgotten + self.answered.len());
+                    self.next_replies.extend(accepted.then_some((request, text)));
+                    self.last_reply = at;
                     self.record_answer(if accepted {
                         RequestStatus::Accepted(at)
                     } else {
@@ -168,7 +183,7 @@ impl Session {
                 self.outbox.clear();
                 mem::take(&mut self.pending)
                     .iter()
-                    .for_each(|_| self.record_answer(RequestStatus::Refused));
+                    .for_each(|_| self.record_answer(RequestStatus::Lost));
                 (self.results, self.link_stats) = Default::default();
                 self.status = ConnectionStatus::Offline(disconnect);
             }
@@ -190,7 +205,11 @@ impl Session {
         match refusal {
             Ok(None) => return true,
             // The ball was removed while it was being held or inspected, which is plain to see.
-            Ok(Some(Refusal { code: ErrorCode::NotFound, .. })) if kind != CommandKind::Undo => {}
+            Ok(Some(Refusal { code: ErrorCode::NotFound, .. }))
+                if matches!(
+                    kind,
+                    CommandKind::Grab | CommandKind::Get | CommandKind::Edit | CommandKind::Remove
+                ) => {}
             Ok(Some(refusal)) => self.notify(Severity::Warning, refusal),
             Err(_) => self.notify(Severity::Warning, format!("the reply to {kind} is unreadable")),
         }
@@ -209,9 +228,11 @@ impl Session {
     pub fn advance(&mut self, now: Duration) {
         self.now = now;
         self.playback.advance(now);
+        self.replies = mem::take(&mut self.next_replies);
         // A page cannot see pings, so it can only tell a dead server by a missing reply.
-        if self.is_stalled() {
-            self.poll(&Command::Players, STALL);
+        let is_silent = self.last_arrival.max(self.last_reply) + HEARTBEAT < now;
+        if self.is_stalled() || (is_silent && self.pending.is_empty()) {
+            self.poll(&Command::Get(Get { ids: Some(Vec::new()), fields: None }), STALL);
         }
     }
 
@@ -272,6 +293,23 @@ impl Session {
             Some(index) => self.answered.get(index).copied().unwrap_or(RequestStatus::Pending),
             None => RequestStatus::Accepted(Duration::ZERO),
         }
+    }
+
+    /// Whether a command is still on its way, or its effect is too recent to be in what is shown.
+    pub fn is_in_flight(&self, request: RequestId) -> bool {
+        match self.request_status(request) {
+            RequestStatus::Pending => true,
+            RequestStatus::Accepted(at) => {
+                self.now < at + self.playback.delay() + SNAPSHOT_AFTER_REPLY
+            }
+            RequestStatus::Refused | RequestStatus::Lost => false,
+        }
+    }
+
+    /// The reply to an accepted command, for the one frame after it arrived.
+    pub fn reply<'a, T: Deserialize<'a>>(&'a self, request: RequestId) -> Option<T> {
+        let (_, text) = self.replies.iter().find(|(answered, _)| *answered == request)?;
+        serde_json::from_str(text).ok()
     }
 
     /// The text messages that the link should send.

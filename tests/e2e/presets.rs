@@ -246,3 +246,15 @@ fn hourglass_runs_at_a_steady_rate_and_leaves_a_cone_at_rest() {
         assert!((17.0..32.0).contains(&slope), "a slope of {slope}°");
     }
 }
+
+#[test]
+fn the_histogram_counts_the_one_fast_ball_of_a_cradle_among_many_at_rest() {
+    for at_rest in [10, 300] {
+        let mut run = Run::of("cradle");
+        run.client.ok(json!({"cmd": "spawn", "count": at_rest, "radius": 2}));
+        let speeds = run.client.cmd("stats")["speeds"].take();
+        let counts: Vec<f64> = speeds["counts"].as_array().unwrap().iter().map(number).collect();
+        let bin = (400.0 / number(&speeds["bin_width"])).min(31.0) as usize;
+        assert_eq!((counts.iter().sum::<f64>(), counts[bin]), (f64::from(at_rest + 6), 1.0));
+    }
+}

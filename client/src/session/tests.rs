@@ -86,6 +86,21 @@ fn silence_is_a_stall_unless_the_world_is_paused() {
 }
 
 #[test]
+fn a_link_that_goes_silent_while_the_world_is_paused_is_probed_and_found_stalled() {
+    for answers in [true, false] {
+        let mut session = joined(Role::Viewer);
+        let probed = HEARTBEAT + Duration::from_secs(1);
+        session.advance(probed);
+        assert_eq!(session.take_outbox(), [r#"{"cmd":"get","ids":[]}"#]);
+        if answers {
+            session.handle(reply(r#"{"ok":true,"tick":1,"balls":[]}"#, probed));
+        }
+        session.advance(probed + STALL + LATENCY);
+        assert_eq!((session.is_stalled(), session.take_outbox()), (!answers, vec![]));
+    }
+}
+
+#[test]
 fn after_a_restart_only_the_new_world_shows() {
     let mut session = joined(Role::Host);
     session.advance(LATENCY);
@@ -95,7 +110,7 @@ fn after_a_restart_only_the_new_world_shows() {
         *session.status(),
         ConnectionStatus::Offline(Disconnect::temporary("the server went away"))
     );
-    assert_eq!(session.request_status(unanswered), RequestStatus::Refused);
+    assert_eq!(session.request_status(unanswered), RequestStatus::Lost);
     assert!(session.take_outbox().is_empty());
 
     // The new server's ids, ticks and clock all start again from zero.

@@ -84,6 +84,8 @@ pub struct RoomSettings {
     pub top: Top,
     pub gravity: [f64; 2],
     pub restitution: f64,
+    pub friction: f64,
+    pub rolling_friction: f64,
     pub collision: Collision,
     pub background: Color,
     /// The colour that is air, if the terrain has no transparency.

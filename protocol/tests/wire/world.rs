@@ -152,6 +152,8 @@ impl World {
             top: Top::Closed,
             gravity: [0.0, GRAVITY],
             restitution: 1.0,
+            friction: 0.0,
+            rolling_friction: 0.0,
             collision: Collision::Momentum,
             background: Color(0),
             air: None,

@@ -4,6 +4,8 @@ use ballpit_physics::{self as physics, WorldCopy};
 use ballpit_protocol::reply::{Speeds, Stats, StepTime, WallImpulse};
 
 const SPEED_BINS: usize = 32;
+/// With fewer balls than this, the histogram's range reaches the fastest one.
+const CROWD: usize = 200;
 /// The Maxwell-Boltzmann curve is drawn for the masses of a sample of this many balls.
 const MASS_SAMPLES: usize = 128;
 
@@ -30,13 +32,14 @@ fn speeds(copy: &WorldCopy, kinetic_energy: f64) -> Speeds {
     let count = copy.len();
     let speeds: Vec<f64> = copy.balls().map(|ball| ball.velocity.length()).collect();
     let rms = (speeds.iter().map(|speed| speed * speed).sum::<f64>() / count.max(1) as f64).sqrt();
-    // The width moves in thirds of an octave, so that the axis holds still while a gas fluctuates.
-    let bin_width = ((3.0 * (2.6 * rms.max(1.0) / SPEED_BINS as f64).log2()).ceil() / 3.0).exp2();
+    let fastest = speeds.iter().copied().fold(0.0, f64::max);
+    // The range takes in the fastest ball. It moves in thirds of an octave, and the last bin takes
+    // the rare fast tail of a crowd, so that the axis holds still while a gas fluctuates.
+    let range = (2.6 * rms.max(1.0)).max(if count < CROWD { fastest } else { 0.0 });
+    let bin_width = ((3.0 * (range / SPEED_BINS as f64).log2()).ceil() / 3.0).exp2();
     let mut counts = vec![0; SPEED_BINS];
     for speed in speeds {
-        if let Some(bin) = counts.get_mut((speed / bin_width) as usize) {
-            *bin += 1;
-        }
+        counts[((speed / bin_width) as usize).min(SPEED_BINS - 1)] += 1;
     }
 
     // In two dimensions kT is the mean kinetic energy, and e^(−mv²/2kT) of balls outrun v.
@@ -48,7 +51,7 @@ fn speeds(copy: &WorldCopy, kinetic_energy: f64) -> Speeds {
         let shares = masses.iter().map(|mass| (-mass * energy / temperature).exp());
         shares.sum::<f64>() * count as f64 / masses.len().max(1) as f64
     };
-    let edges: Vec<f64> = (0..=SPEED_BINS).map(outrunning).collect();
+    let edges: Vec<f64> = (0..SPEED_BINS).map(outrunning).chain([0.0]).collect();
     let expected = edges.windows(2).map(|pair| (pair[0] - pair[1]) as f32).collect();
     Speeds { bin_width, counts, expected }
 }

@@ -175,6 +175,8 @@ impl Simulation {
             top: scene.top,
             gravity: scene.gravity.0,
             restitution: scene.restitution.0,
+            friction: scene.friction.0,
+            rolling_friction: scene.rolling_friction.0,
             collision: scene.collision,
             background: scene.background,
             air: sandbox.air(),

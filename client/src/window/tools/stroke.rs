@@ -1,7 +1,7 @@
 //! Client-side prediction for painting: a stroke shows at once, until the server's paint replaces
 //! it.
 
-use std::{collections::VecDeque, time::Duration};
+use std::collections::VecDeque;
 
 use ballpit_protocol::{
     Color, Command, command::Stroke, limits::MAX_STROKE_POINTS, quantity::Radius,
@@ -10,12 +10,9 @@ use egui::{Color32, Pos2};
 
 use super::coordinates;
 use crate::{
-    session::{RequestId, RequestStatus, Session},
+    session::{RequestId, Session},
     window::batch::{Capsule, color32},
 };
-
-/// The snapshot with the paint may come this long after the reply, on top of the usual delay.
-const OVERLAP: Duration = Duration::from_millis(120);
 
 #[derive(Clone, Copy, Default)]
 pub struct Brush {
@@ -77,13 +74,7 @@ impl StrokePrediction {
 
     /// Drops the segments that the server's paint now shows, and those that it never will.
     pub fn drop_confirmed(&mut self, session: &Session) {
-        self.sent.retain(|(request, _)| match session.request_status(*request) {
-            RequestStatus::Pending => true,
-            RequestStatus::Accepted(at) => {
-                session.now() < at + session.playback().delay() + OVERLAP
-            }
-            RequestStatus::Refused => false,
-        });
+        self.sent.retain(|(request, _)| session.is_in_flight(*request));
     }
 
     /// The shapes to draw. Erasing is drawn in the `background` colour.
