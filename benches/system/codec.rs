@@ -74,12 +74,24 @@ fn report(name: &str, snapshots: &[Snapshot]) {
 }
 
 pub fn raw_snapshot_of(snapshot: &Snapshot) -> RawSnapshot {
-    let Snapshot { header, settings, terrain, paint, balls, motion, cursors } = snapshot.clone();
+    let Snapshot { header, settings, terrain, paint, annotations, balls, motion, cursors } =
+        snapshot.clone();
     let poses = Poses {
         positions: motion.positions.clone(),
         flags: motion.flags.clone(),
         angles: motion.rotation.angles.clone(),
     };
     let (tick, micros, clients, poses) = (header.tick, header.micros, 1, Arc::new(poses));
-    RawSnapshot { tick, micros, clients, settings, terrain, paint, balls, poses, cursors }
+    RawSnapshot {
+        tick,
+        micros,
+        clients,
+        settings,
+        terrain,
+        paint,
+        annotations,
+        balls,
+        poses,
+        cursors,
+    }
 }

@@ -11,6 +11,7 @@ use serde::{
 use crate::{
     BallId, Color,
     quantity::{Angle, Coordinate, Count, Drag, Mass, Radius, Speed, Spin, Velocity},
+    text::Label,
     words::words,
 };
 
@@ -28,6 +29,7 @@ words! {
         Mass = "mass",
         Drag = "drag",
         Color = "color",
+        Label = "label",
         NearTerrain = "near_terrain",
     }
 }
@@ -63,12 +65,14 @@ sparse! {
         mass: Mass,
         drag: Drag,
         color: Color,
+        label: Label,
         /// Whether its bounding box touches a tile with terrain in it. Ignored as input.
         near_terrain: bool,
     }
 }
 
-/// A ball at a given place: `x` and `y` are present, and `id` is ignored.
+/// A ball at a given place: `x` and `y` are present. It is given a new id: an `id` here only
+/// names it for the links of the same scene.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "BallFields")]
 pub struct ExactBall(pub BallFields);
@@ -99,6 +103,7 @@ sparse! {
         mass: Choice<Mass>,
         drag: Choice<Drag>,
         color: Choice<Color>,
+        label: Label,
         /// This is ignored, so that a row of `get` is a valid group.
         id: BallId,
         /// This is ignored, as `id` is.

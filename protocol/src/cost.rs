@@ -15,6 +15,10 @@ pub(crate) const BYTES_PER_BALL: usize = 260;
 const BYTES_PER_ID: usize = 8;
 const BYTES_PER_PLAYER: usize = 100;
 const BYTES_PER_MARK: usize = 220;
+/// About the memory of a part while it is listed, and of its JSON.
+const BYTES_PER_PART: usize = 700;
+/// Building a part takes about as long as changing this many balls.
+const WORK_PER_PART: usize = 8;
 /// Passing over this many balls takes about as long as changing one.
 const SCANNED_PER_CHANGED: usize = 10;
 /// Rebuilding one tile of terrain takes about as long as changing this many balls.
@@ -32,6 +36,7 @@ pub struct RoomSize {
     pub max_balls: usize,
     /// How many balls `reset` places.
     pub scene_balls: usize,
+    pub parts: usize,
     pub players: usize,
     pub paint_marks: usize,
     /// The length of the terrain's PNG file.
@@ -67,6 +72,21 @@ impl Cost {
         Self::changing(tiles * WORK_PER_TILE)
     }
 
+    /// For changing this many parts, which copies the table of them all.
+    pub(crate) fn building(parts: usize, room: &RoomSize) -> Self {
+        Self::changing(parts * WORK_PER_PART + Self::scanning(room.parts).work)
+    }
+
+    pub(crate) fn resetting(room: &RoomSize) -> Self {
+        let clearing = Self::scanning(room.balls).work + Self::building(room.parts, room).work;
+        Self::changing(room.scene_balls + clearing).replying_ids(room.scene_balls)
+    }
+
+    pub(crate) fn listing_parts(parts: usize) -> Self {
+        let render_time = WRITING_A_FIELD * 8 * parts as u32;
+        Self { render_time, ..Self::scanning(parts).holding(BYTES_PER_PART * parts) }
+    }
+
     /// For listing this many `fields` of the `selected` balls. With no number, it is all of them.
     pub(crate) fn reading(selected: Option<usize>, fields: Option<usize>, room: &RoomSize) -> Self {
         let finding = selected.map_or(Self::scanning(room.balls), Self::changing);
@@ -83,10 +103,10 @@ impl Cost {
         Self { reply_bytes: size_of::<f64>() * room.balls, ..Self::reading(None, Some(0), room) }
     }
 
-    /// For listing every ball, with the paint, and with the terrain in base64.
+    /// For listing every ball, with the parts and the paint, and with the terrain in base64.
     pub(crate) fn saving(room: &RoomSize) -> Self {
         let terrain = room.terrain_bytes * 4 / 3 + BYTES_PER_MARK * room.paint_marks;
-        Self::reading(None, None, room).holding(terrain)
+        Self::reading(None, None, room).holding(terrain + BYTES_PER_PART * room.parts)
     }
 
     pub(crate) fn listing_players(players: usize) -> Self {

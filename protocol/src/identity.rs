@@ -29,6 +29,10 @@ counter! {
     BallId
 }
 counter! {
+    /// Counts the parts that were built. Users know a part by its name.
+    PartId
+}
+counter! {
     /// A count of the steps of 1/60 s since the server started.
     Tick
 }
@@ -61,9 +65,7 @@ pub fn clean_name(name: &str) -> Result<String, Refusal> {
         let message = format!("a name has at most {MAX_NAME_CHARS} characters, got {length}");
         return Err(Refusal::limit(message));
     }
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    Ok(name.trim().replace(steers, "\u{fffd}"))
+    Ok(crate::text::harmless(name.trim()))
 }
 
 /// What a running host leaves in its user's configuration folder, so that the same user's

@@ -13,6 +13,7 @@ pub mod image;
 pub mod limits;
 pub mod paint;
 mod parse;
+pub mod part;
 pub mod quantity;
 pub mod refusal;
 pub mod reply;
@@ -20,6 +21,7 @@ pub mod scene;
 pub mod scene_file;
 pub mod schema;
 pub mod stream;
+pub mod text;
 pub mod throttle;
 mod words;
 

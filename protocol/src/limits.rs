@@ -26,6 +26,18 @@ pub const MAX_PLAYERS_TRAVEL: f64 = 500_000.0;
 /// What [`check_object_count`] allows for a scene's spawn groups and their `one_of` lists.
 const MAX_SPAWN_OBJECTS: usize = 100_000;
 
+/// How many parts a room may have. Links may be all of them.
+pub const MAX_PARTS: usize = 50_000;
+/// How many zones a room may have, and as many walls, emitters and texts.
+pub const MAX_PARTS_OF_A_KIND: usize = 1_000;
+/// The length of an emitter's spawn group as JSON, which every window is sent.
+pub const MAX_EMITTER_BYTES: usize = 4 << 10;
+pub const MAX_TEXT_CHARS: usize = 500;
+/// How many balls may have a label.
+pub const MAX_LABELS: usize = 10_000;
+/// How many labels a zone's `order` lists.
+pub const MAX_ORDER: usize = 32;
+
 pub const MAX_STROKE_POINTS: usize = 4_096;
 /// How many strokes each connection can take back.
 pub const UNDO_DEPTH: usize = 100;
@@ -49,8 +61,8 @@ pub const KEEPALIVE: Duration = Duration::from_secs(5);
 /// Refuses JSON or TOML that holds more objects than any valid scene or command, by counting what
 /// opens them. Parsing would take a hundred times as long, and up to a hundred times the memory.
 pub(crate) fn check_object_count(text: &str, max_balls: usize) -> Result<(), Refusal> {
-    // A saved file lists the scene's own balls, the balls as they stood, and the paint.
-    let most = 2 * max_balls + MAX_PAINT_MARKS + MAX_SPAWN_OBJECTS;
+    // A saved file lists the scene's own balls and parts, both as they stood, and the paint.
+    let most = 2 * (max_balls + MAX_PARTS) + MAX_PAINT_MARKS + MAX_SPAWN_OBJECTS;
     if text.len() <= most {
         return Ok(());
     }

@@ -4,6 +4,17 @@ use std::{fmt, marker::PhantomData};
 
 use serde::{Deserialize, Deserializer, de};
 
+use crate::{ErrorCode, Refusal};
+
+/// How a message begins that is about a size beyond a limit, and not about a mistake.
+pub(crate) const OVER_LIMIT: &str = "must have at most";
+
+/// The refusal of a command, from a field's path and serde's `message` about it.
+pub(crate) fn refusal(path: &str, message: &str) -> Refusal {
+    let code = if message.starts_with(OVER_LIMIT) { ErrorCode::Limit } else { ErrorCode::Invalid };
+    Refusal::new(code, explain(path, message))
+}
+
 /// Deserializes a `T`. On failure, gives the path to the offending field with the format's error.
 pub(crate) fn tracked<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     from: D,
@@ -69,14 +80,21 @@ fn allowed(known: &[&str]) -> String {
     }
 }
 
-/// A suggestion of the nearest of the `known` words, or nothing if none is near.
+/// A suggestion of the `known` word that `typed` is likely to be a slip for, if there is one.
+///
+/// A slip keeps the first letter, or swaps it with the second: "walls" is not one for "balls". It
+/// is a letter or two off, or is cut short, or is one word of the known one.
 pub(crate) fn hint(typed: &str, known: &[&str]) -> String {
     let typed = plain(typed, 40).to_lowercase();
-    let scored = known.iter().map(|word| (strsim::jaro_winkler(&typed, word), word));
-    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((score, word)) if score > 0.7 => format!(" (did you mean \"{word}\"?)"),
-        _ => String::new(),
-    }
+    let distance = |word: &str| strsim::osa_distance(&typed, word);
+    let is_slip = |word: &&&str| {
+        let begins_alike = word.chars().take(2).any(|letter| typed.starts_with(letter));
+        let is_near = distance(word) <= word.len().max(typed.len()) / 3;
+        let is_part = word.split('_').any(|piece| piece.starts_with(&typed));
+        begins_alike && is_near || typed.len() >= 3 && is_part
+    };
+    let nearest = known.iter().filter(is_slip).min_by_key(|word| distance(word));
+    nearest.map_or(String::new(), |word| format!(" (did you mean \"{word}\"?)"))
 }
 
 pub(crate) fn quote(text: &str) -> String {
@@ -123,4 +141,33 @@ pub(crate) fn optional_object<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     from: D,
 ) -> Result<Option<T>, D::Error> {
     Ok(Option::deserialize(from)?.map(|Object(value)| value))
+}
+
+/// Reads a list of `things`, and gives up as soon as there are more than `most`.
+pub(crate) fn at_most<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    most: usize,
+    things: &'static str,
+    from: D,
+) -> Result<Vec<T>, D::Error> {
+    struct List<T>(usize, &'static str, PhantomData<T>);
+
+    impl<'de, T: Deserialize<'de>> de::Visitor<'de> for List<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a list")
+        }
+
+        fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Vec<T>, A::Error> {
+            let (Self(most, things, _), mut list) = (self, Vec::new());
+            while let Some(item) = items.next_element()? {
+                if list.len() == most {
+                    return Err(de::Error::custom(format!("{OVER_LIMIT} {most} {things}")));
+                }
+                list.push(item);
+            }
+            Ok(list)
+        }
+    }
+    from.deserialize_seq(List(most, things, PhantomData))
 }

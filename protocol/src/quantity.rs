@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt, ops::RangeInclusive};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::limits::{MAX_GRAVITY, MAX_SPEED, MAX_TERRAIN_SIDE, MAX_WORLD_SIDE};
+use crate::limits::{MAX_BALLS, MAX_GRAVITY, MAX_SPEED, MAX_TERRAIN_SIDE, MAX_WORLD_SIDE};
 
 macro_rules! quantities {
     ($($(#[$meta:meta])* $name:ident($number:ident) in $range:expr;)+) => {$(
@@ -51,7 +51,7 @@ quantities! {
     Speed(f64) in 0.0..=MAX_SPEED;
     /// The radius of a ball or a brush, in px.
     Radius(f64) in 0.5..=512.0;
-    /// How far an explosion or a removal reaches, in px.
+    /// A distance, in px.
     Reach(f64) in 0.0..=4.0 * MAX_WORLD_SIDE;
     Mass(f64) in 1e-6..=1e12;
     /// A rate in 1/s: speed decays as e^(−drag·t).
@@ -68,6 +68,17 @@ quantities! {
     Hertz(f64) in 0.0..=1_000.0;
     /// A number of balls. The server's `--max-balls` also applies.
     Count(u64) in 0..=u64::MAX;
+    /// How many of its balls an emitter keeps.
+    Keep(u64) in 1..=MAX_BALLS as u64;
+    /// An emitter's balls a second.
+    Rate(f64) in 0.0..=10_000.0;
+    /// A spring's force for each px of stretch.
+    Stiffness(f64) in 0.0..=1e12;
+    /// A spring's force for each px/s at which it stretches.
+    Damping(f64) in 0.0..=1e12;
+    /// The height of a line of text, in px.
+    TextSize(f64) in 1.0..=4_096.0;
+    PixelsPerMeter(f64) in 1e-12..=1e12;
     Ticks(u64) in 1..=3_600;
     /// A seed for the random numbers. It has 63 bits, because TOML's integers are signed.
     Seed(u64) in 0..=i64::MAX as u64;
@@ -155,6 +166,20 @@ impl TryFrom<Vec<f64>> for Gravity {
         } else {
             Err(format!("must be at most {MAX_GRAVITY} px/s² strong, got [{x:?}, {y:?}]"))
         }
+    }
+}
+
+/// Two numbers, as a list of exactly that length.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Vec<T>")]
+#[schemars(with = "[T; 2]", inline)]
+pub struct Pair<T>(pub [T; 2]);
+
+impl<T> TryFrom<Vec<T>> for Pair<T> {
+    type Error = String;
+
+    fn try_from(list: Vec<T>) -> Result<Self, String> {
+        pair(list).map(Self)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BallId, Color, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref,
-    cost::BYTES_PER_BALL, identity::Player, words::words,
+    cost::BYTES_PER_BALL, identity::Player, part::PartList, words::words,
 };
 
 /// The part that all replies share.
@@ -62,6 +62,7 @@ pub enum ReplyBody {
     Ids(Ids),
     Loaded(Loaded),
     Balls(BallList),
+    Parts(ListedParts),
     Stats(Box<Stats>),
     Players(PlayerList),
     Saved(Saved),
@@ -106,6 +107,11 @@ pub struct Loaded {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BallList {
     pub balls: Vec<BallFields>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ListedParts {
+    pub parts: PartList,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -11,7 +11,10 @@ use crate::{
     Color, CommandKind,
     ball::{ExactBall, SpawnGroup},
     paint::SavedMark,
-    quantity::{Friction, Gravity, Restitution, RollingFriction, Seed, Side, TimeScale},
+    part::PartList,
+    quantity::{
+        Friction, Gravity, PixelsPerMeter, Restitution, RollingFriction, Seed, Side, TimeScale,
+    },
     words::words,
 };
 
@@ -35,6 +38,9 @@ pub struct Scene {
     pub rolling_friction: RollingFriction,
     pub collision: Collision,
     pub background: Color,
+    /// If this is given, windows show and take metres. Files and commands stay in px.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pixels_per_meter: Option<PixelsPerMeter>,
     /// Overlays that start switched on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub view: Vec<Overlay>,
@@ -53,6 +59,9 @@ pub struct Scene {
     /// These groups are placed after `balls`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spawn: Vec<SpawnGroup>,
+    /// These parts are built at the start and on each `reset`.
+    #[serde(skip_serializing_if = "PartList::is_empty")]
+    pub parts: PartList,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(deserialize_with = "crate::parse::optional_object")]
     pub state: Option<SavedState>,
@@ -71,12 +80,14 @@ impl Default for Scene {
             rolling_friction: RollingFriction(0.0),
             collision: Collision::Momentum,
             background: Color(0xeadab8),
+            pixels_per_meter: None,
             view: Vec::new(),
             seed: None,
             terrain: None,
             air: None,
             balls: Vec::new(),
             spawn: Vec::new(),
+            parts: PartList::default(),
             state: None,
         }
     }
@@ -93,6 +104,9 @@ pub struct SavedState {
     pub allow: Option<Vec<CommandKind>>,
     /// These balls are used at the start, in place of the scene's `balls` and `spawn`.
     pub balls: Vec<ExactBall>,
+    /// These parts are used at the start, with their readings, in place of the scene's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<PartList>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paint: Vec<SavedMark>,
     /// The random generator and the solver's state, with which the world goes on exactly as it

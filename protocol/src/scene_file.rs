@@ -71,7 +71,7 @@ fn toml_error(text: &str, path: &str, error: &toml::de::Error) -> (usize, String
     let line = text.lines().nth(number - 1).unwrap_or_default();
     let addition = match path.split_once("].") {
         Some((_, key)) if is_scene_key(key) => ". If it is the scene's, move it above any [[…]]",
-        _ if matches!(line.trim(), "[spawn]" | "[balls]") => ": double the brackets",
+        _ if matches!(line.trim(), "[spawn]" | "[balls]" | "[parts]") => ": double the brackets",
         _ if path == "." && line.contains('\\') => ". In a path, write / in place of \\",
         _ if path == "." => &excerpt(line),
         _ => "",

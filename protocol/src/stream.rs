@@ -2,7 +2,8 @@
 //!
 //! ```text
 //! Hello, Welcome                              on connecting
-//! Terrain? PaintRow* BallList? Keyframe       a keyframe, after the sections that the client lacks
+//! Terrain? PaintRow* Annotations? BallList?   the sections that the client lacks
+//! Keyframe
 //! Delta, Delta, …                             each builds on the snapshot before it
 //! ```
 //!
@@ -11,6 +12,7 @@
 //! brings any client up to the newest one, and a [`StreamSender`] says what a client is sent next.
 //! The format is private to one [`RELEASE`].
 
+mod annotations;
 mod ball_list;
 mod decoder;
 mod encoder;
@@ -25,6 +27,7 @@ mod sender;
 mod snapshot;
 
 pub use self::{
+    annotations::{Annotations, PartState, Table},
     ball_list::BallInfo,
     decoder::{SnapshotDecoder, Update},
     encoder::{Poses, RawSnapshot, SnapshotEncoder},

@@ -172,7 +172,7 @@ async fn remove(address: &Address, balls: &[BallId]) -> Result<()> {
     let BallList { balls: all } = server.request(&Command::Get(get)).await?;
     let exists = |id: &BallId| all.binary_search_by_key(&Some(*id), |ball| ball.id).is_ok();
     let ids = balls.iter().copied().filter(exists).collect();
-    server.request_text(&Command::Remove(Remove::Ids { ids })).await?;
+    server.request_text(&Command::Remove(Remove::Ids { ids }.into())).await?;
     server.close().await;
     Ok(())
 }

@@ -39,7 +39,7 @@ pub struct Options {
     #[command(flatten)]
     server: ServerArgs,
     /// Print these exact values instead: id, x, y, vx, vy, angle, spin, radius, mass, drag, color,
-    /// near_terrain
+    /// label, near_terrain
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     fields: Vec<Field>,
     /// Print the totals instead: energy, momentum, wall impulse and more

@@ -188,7 +188,7 @@ impl App {
         let command = match action {
             Action::Use(tool) => return self.tools.pick(tool, &mut self.session),
             Action::Undo => return self.tools.undo(&mut self.session),
-            Action::Spawn => Command::Spawn(Spawn::Group(Box::default())),
+            Action::Spawn => Command::Spawn(Spawn::Group(Box::default()).into()),
             Action::Energize => Command::Energize(Default::default()),
             Action::Reset => Command::Reset(Default::default()),
             Action::Pause => Command::Pause,

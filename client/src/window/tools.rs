@@ -64,7 +64,8 @@ impl ToolContext<'_> {
     fn spawn(&mut self, at: Pos2, group: SpawnGroup) {
         let [x, y] =
             coordinates(self.camera.ball_bounds().clamp(at)).map(|px| Some(Choice::Value(px)));
-        self.session.send(&Command::Spawn(Spawn::Group(Box::new(SpawnGroup { x, y, ..group }))));
+        self.session
+            .send(&Command::Spawn(Spawn::Group(Box::new(SpawnGroup { x, y, ..group })).into()));
     }
 }
 
@@ -317,11 +318,9 @@ impl Tools {
             }
             (Gesture::ErasingBalls, Some(at)) if is_due(CommandKind::Remove, DRAG_PERIOD) => {
                 let ([x, y], radius) = (coordinates(at), self.options.radius(ctx.camera));
-                ctx.session.send(&Command::Remove(Remove::Within {
-                    x,
-                    y,
-                    radius: Reach(radius.into()),
-                }));
+                ctx.session.send(&Command::Remove(
+                    Remove::Within { x, y, radius: Reach(radius.into()) }.into(),
+                ));
             }
             _ => {}
         }

@@ -10,12 +10,30 @@ use crate::{
     cost::{Cost, RoomSize},
     limits::{MAX_BALLS, MAX_PAINT_MARKS},
     paint::TILE,
+    part::PartList,
     quantity::{
         Coordinate, Friction, Gravity, Hertz, Radius, Reach, Restitution, RollingFriction, Seed,
         Speed, Ticks, TimeScale,
     },
     scene::Collision,
+    text::PartName,
 };
+
+/// A command that `undo` can take back.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Undoable<T> {
+    #[serde(flatten)]
+    pub action: T,
+    /// Continues the sender's last step, so that one `undo` takes back both.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub extend: bool,
+}
+
+impl<T> From<T> for Undoable<T> {
+    fn from(action: T) -> Self {
+        Self { action, extend: false }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(untagged)]
@@ -63,12 +81,17 @@ pub enum Remove {
     Ids { ids: Vec<BallId> },
     All { all: bool },
     Within { x: Coordinate, y: Coordinate, radius: Reach },
+    Parts { parts: Vec<PartName> },
 }
 
 impl Remove {
     /// Removing any ball passes over all the others.
     pub(super) fn cost(&self, room: &RoomSize) -> Cost {
-        let listed = if let Self::Ids { ids } = self { ids.len() } else { 0 };
+        let listed = match self {
+            Self::Ids { ids } => ids.len(),
+            Self::All { .. } | Self::Within { .. } => 0,
+            Self::Parts { parts } => return Cost::building(parts.len(), room),
+        };
         Cost::changing(listed + Cost::scanning(room.balls).work).replying_ids(room.balls)
     }
 }
@@ -170,6 +193,19 @@ impl Stroke {
         let tiles = ((length + width) / tile + 1.0) * (width / tile + 1.0);
         Cost::repainting((tiles as usize).min(MAX_PAINT_MARKS))
             .slow_to_prepare(pixels > QUICK_PIXELS)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Build {
+    pub parts: PartList,
+}
+
+sparse! {
+    Parts {
+        /// The default is every part.
+        names: Vec<PartName>,
     }
 }
 

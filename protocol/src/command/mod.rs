@@ -85,23 +85,25 @@ macro_rules! commands {
 commands! {
     |room|
     /// Adds balls. With no fields: one ball of the scene's first group.
-    Spawn(spawn: Spawn) = "spawn", AllowedPlayers,
-        Cost::changing(spawn.count()).replying_ids(spawn.count());
+    Spawn(spawn: Undoable<Spawn>) = "spawn", AllowedPlayers,
+        Cost::changing(spawn.action.count()).replying_ids(spawn.action.count());
     /// Kicks balls against gravity. With no fields: one random ball.
     Energize(energize: Energize) = "energize", AllowedPlayers,
         Cost::changing(energize.count(room)).replying_ids(energize.count(room));
-    /// Places the scene's balls again. Paint and settings stay.
+    /// Places the scene's balls and parts again. Paint and settings stay.
     Reset(_: Reset) = "reset", AllowedPlayers,
-        Cost::changing(room.scene_balls + Cost::scanning(room.balls).work)
-            .replying_ids(room.scene_balls);
-    Remove(remove: Remove) = "remove", AllowedPlayers, remove.cost(room);
-    Edit(edit: Edit) = "edit", AllowedPlayers, Cost::changing(edit.count());
+        Cost::resetting(room);
+    Remove(remove: Undoable<Remove>) = "remove", AllowedPlayers, remove.action.cost(room);
+    Edit(edit: Undoable<Edit>) = "edit", AllowedPlayers, Cost::changing(edit.action.count());
     /// Pulls a ball toward a point until `release`.
     Grab(_: Grab) = "grab", AllowedPlayers, Cost::SMALL;
     Release = "release", Players, Cost::SMALL;
     Explode(_: Explode) = "explode", AllowedPlayers,
         Cost::scanning(room.balls).replying_ids(room.balls);
     Paint(stroke: Stroke) = "paint", AllowedPlayers, stroke.cost();
+    /// Adds each part, or changes the given fields of the part of that name.
+    Build(build: Undoable<Build>) = "build", AllowedPlayers,
+        Cost::building(build.action.parts.0.len(), room);
     /// Takes back this connection's last `paint`.
     Undo = "undo", AllowedPlayers, Cost::repainting(room.paint_marks);
     /// Shows this connection's pointer in everyone's window.
@@ -120,6 +122,9 @@ commands! {
     Save = "save", Everyone, Cost::saving(room);
     Get(get: Get) = "get", Everyone,
         Cost::reading(get.ids.as_ref().map(Vec::len), get.fields.as_ref().map(Vec::len), room);
+    /// Lists the parts as they stand, with their readings.
+    Parts(parts: Parts) = "parts", Everyone,
+        Cost::listing_parts(parts.names.as_ref().map_or(room.parts, Vec::len));
     Stats = "stats", Everyone, Cost::measuring(room);
     Players = "players", Everyone, Cost::listing_players(room.players);
     Subscribe(subscribe: Subscribe) = "subscribe", Everyone,

@@ -9,8 +9,8 @@ use serde::{
 use serde_json::value::RawValue;
 
 use super::{
-    Command, CommandKind, Edit, Energize, Explode, Get, Grab, Load, Pointer, Remove, Reset, Set,
-    Spawn, Step, Stroke, Subscribe,
+    Build, Command, CommandKind, Edit, Energize, Explode, Get, Grab, Load, Parts, Pointer, Remove,
+    Reset, Set, Spawn, Step, Stroke, Subscribe, Undoable,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
@@ -19,6 +19,7 @@ use crate::{
     parse,
     quantity::{Coordinate, Reach},
     scene::TerrainSource,
+    text::PartName,
 };
 
 /// The fields of a message that are yet to be read. Serde's own tagged enums would buffer them
@@ -50,9 +51,9 @@ impl UnreadFields<'_> {
         let rest = std::mem::take(&mut self.0);
         let source = || MapDeserializer::new(rest.iter().map(|(key, &value)| (&**key, value)));
         // Tracking the path doubles the time, so it is left to a second reading.
-        T::deserialize(source()).or_else(|_| parse::tracked(source())).map_err(|(path, error)| {
-            Refusal::invalid(parse::explain(&path, &parse::json_message(&error)))
-        })
+        T::deserialize(source())
+            .or_else(|_| parse::tracked(source()))
+            .map_err(|(path, error)| parse::refusal(&path, &parse::json_message(&error)))
     }
 }
 
@@ -70,7 +71,14 @@ macro_rules! independent_fields {
     )+};
 }
 
-independent_fields!(Reset, Grab, Explode, Step);
+independent_fields!(Reset, Grab, Explode, Step, Build, Parts);
+
+impl<T: Read> Read for Undoable<T> {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let extend = fields.take::<Option<bool>>("extend")?.flatten().unwrap_or(false);
+        Ok(Self { action: T::read(fields)?, extend })
+    }
+}
 
 /// Drops repeated fields, so that the work for each ball is bounded.
 fn distinct(fields: Option<Vec<Field>>) -> Option<Vec<Field>> {
@@ -119,14 +127,20 @@ impl Read for Remove {
                 x: Coordinate,
                 y: Coordinate,
                 radius: Reach,
+                parts: Vec<PartName>,
             }
         }
-        let Given { ids, all, x, y, radius } = fields.rest()?;
-        match (ids, all.unwrap_or(false), x, y, radius) {
-            (Some(ids), false, None, None, None) => Ok(Self::Ids { ids }),
-            (None, all @ true, None, None, None) => Ok(Self::All { all }),
-            (None, false, Some(x), Some(y), Some(radius)) => Ok(Self::Within { x, y, radius }),
-            _ => Err(Refusal::invalid("remove takes one of: ids; all: true; x, y and radius")),
+        let Given { ids, all, x, y, radius, parts } = fields.rest()?;
+        match (ids, all.unwrap_or(false), x, y, radius, parts) {
+            (Some(ids), false, None, None, None, None) => Ok(Self::Ids { ids }),
+            (None, all @ true, None, None, None, None) => Ok(Self::All { all }),
+            (None, false, Some(x), Some(y), Some(radius), None) => {
+                Ok(Self::Within { x, y, radius })
+            }
+            (None, false, None, None, None, Some(parts)) => Ok(Self::Parts { parts }),
+            _ => {
+                Err(Refusal::invalid("remove takes one of: ids; all: true; x, y and radius; parts"))
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{mem, sync::Arc};
 use bytes::Bytes;
 
 use super::{
-    BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
+    Annotations, BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
     ball_list::carry_over,
     message::{
         self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, MotionChange,
@@ -47,6 +47,7 @@ struct Sections {
     terrain: Option<Arc<Bytes>>,
     paint: Paint,
     marks: usize,
+    annotations: Annotations,
     balls: Arc<Vec<BallInfo>>,
 }
 
@@ -74,6 +75,7 @@ impl SnapshotDecoder {
                 (0..=u8::MAX).for_each(|x| self.sections.clear(TileKey { y, x }));
                 self.sections.repaint(&tiles)?;
             }
+            StreamMessage::Annotations(section) => self.sections.annotations = section,
             StreamMessage::BallList(infos) => self.sections.balls = Arc::new(infos.unpack()?),
             StreamMessage::Keyframe(keyframe) => {
                 return self.apply_keyframe(*keyframe).map(Update::Keyframe).map(Some);
@@ -100,15 +102,20 @@ impl SnapshotDecoder {
     }
 
     fn apply_keyframe(&mut self, keyframe: Keyframe) -> Result<Snapshot, DecodeError> {
-        let Keyframe { header, settings, cursors, motion, rotation, checksum } = keyframe;
-        let Sections { terrain, paint, balls, .. } = &self.sections;
+        let Keyframe { header, settings, cursors, part_states, motion, rotation, checksum } =
+            keyframe;
+        self.sections.annotations.states = part_states;
+        let Sections { terrain, paint, annotations, balls, .. } = &self.sections;
         let mut motion = motion.unpack(balls.len())?;
         if let Some(rotation) = rotation {
             motion.rotation = rotation.unpack(balls)?;
         }
         let motion = Arc::new(motion);
         let (terrain, paint, balls) = (terrain.clone(), paint.clone(), balls.clone());
-        self.verify(Snapshot { header, settings, terrain, paint, balls, motion, cursors }, checksum)
+        let annotations = annotations.clone();
+        let snapshot =
+            Snapshot { header, settings, terrain, paint, annotations, balls, motion, cursors };
+        self.verify(snapshot, checksum)
     }
 
     fn apply_delta(&mut self, delta: Delta) -> Result<Snapshot, DecodeError> {
@@ -127,11 +134,13 @@ impl SnapshotDecoder {
                 Change::Settings(settings) => new.settings = settings,
                 Change::Terrain(png) => self.sections.terrain = png.map(Arc::new),
                 Change::Paint(tiles) => self.sections.repaint(&tiles)?,
+                Change::Annotations(delta) => delta.apply(&mut self.sections.annotations),
                 Change::BallList(delta) => new.balls = Arc::new(delta.apply(&old.balls)?),
                 Change::Cursors(cursors) => new.cursors = cursors,
             }
         }
         self.sections.balls = new.balls.clone();
+        new.annotations = self.sections.annotations.clone();
         (new.terrain, new.paint) = (self.sections.terrain.clone(), self.sections.paint.clone());
         if !Arc::ptr_eq(&new.balls, &old.balls) {
             new.motion = Arc::new(carry_over(&old.motion, &old.balls, &new.balls));
@@ -154,6 +163,7 @@ impl SnapshotDecoder {
         if digest.checksum() != checksum {
             return Err(DecodeError::Mismatch);
         }
+        snapshot.annotations.check()?;
         let placed = snapshot.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
         if !is_in_range(&snapshot.settings) || snapshot.cursors.len() > MAX_CURSORS || !placed {
             return Err(DecodeError::Malformed("a setting is out of range"));

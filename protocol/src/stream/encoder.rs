@@ -5,7 +5,9 @@ use std::{borrow::Cow, sync::Arc};
 use bytes::Bytes;
 
 use super::{
-    BallInfo, Cursor, Flags, Motion, Packet, RoomSettings, Rotation, Snapshot, SnapshotHeader,
+    Annotations, BallInfo, Cursor, Flags, Motion, Packet, RoomSettings, Rotation, Snapshot,
+    SnapshotHeader,
+    annotations::AnnotationsDelta,
     ball_list::{BallListDelta, carry_over},
     message::{Change, Delta, MotionChange, PackedTiles, StreamMessage},
     motion::MotionDelta,
@@ -23,6 +25,7 @@ pub struct RawSnapshot {
     pub settings: Arc<RoomSettings>,
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
+    pub annotations: Annotations,
     pub balls: Arc<Vec<BallInfo>>,
     pub poses: Arc<Poses>,
     pub cursors: Arc<Vec<Cursor>>,
@@ -68,8 +71,9 @@ impl SnapshotEncoder {
             (Some(previous), MotionChange::Unchanged) => previous.at_rest,
             _ => motion.is_at_rest(),
         };
-        let RawSnapshot { settings, terrain, paint, balls, poses, cursors, .. } = raw;
-        let snapshot = Snapshot { header, settings, terrain, paint, balls, motion, cursors };
+        let RawSnapshot { settings, terrain, paint, annotations, balls, poses, cursors, .. } = raw;
+        let snapshot =
+            Snapshot { header, settings, terrain, paint, annotations, balls, motion, cursors };
         let digest = snapshot
             .digest(previous.as_ref().map(|previous| (&previous.snapshot, previous.digest)));
 
@@ -131,6 +135,7 @@ fn changes(old: &Snapshot, new: &Snapshot) -> Vec<Change> {
         (old.terrain.as_ref().map(Arc::as_ptr) != new.terrain.as_ref().map(Arc::as_ptr))
             .then(|| Change::Terrain(new.terrain.as_deref().cloned())),
         (!tiles.is_empty()).then(|| Change::Paint(PackedTiles::pack(&tiles))),
+        AnnotationsDelta::between(&old.annotations, &new.annotations).map(Change::Annotations),
         (!Arc::ptr_eq(&old.balls, &new.balls))
             .then(|| Change::BallList(Box::new(BallListDelta::between(&old.balls, &new.balls)))),
         (old.cursors != new.cursors).then(|| Change::Cursors(new.cursors.clone())),

@@ -29,6 +29,7 @@ pub struct SnapshotHistory {
     backlog: VecDeque<Packet>,
     terrain: Arc<Section>,
     paint_rows: Arc<BTreeMap<u8, Arc<Section>>>,
+    annotations: Arc<Section>,
     balls: Arc<Section>,
     keyframe: OnceLock<Packet>,
 }
@@ -51,6 +52,9 @@ impl SnapshotHistory {
         let terrain = before
             .filter(|before| terrain_of(&before.snapshot) == terrain_of(&snapshot))
             .map_or_else(fresh, |before| before.terrain.clone());
+        let annotations = before
+            .filter(|before| before.snapshot.annotations.has_section_of(&snapshot.annotations))
+            .map_or_else(fresh, |before| before.annotations.clone());
         let balls = before
             .filter(|before| Arc::ptr_eq(&before.snapshot.balls, &snapshot.balls))
             .map_or_else(fresh, |before| before.balls.clone());
@@ -75,7 +79,15 @@ impl SnapshotHistory {
                 backlog.push_front(earlier.clone());
             }
         }
-        Self { snapshot, backlog, terrain, paint_rows, balls, keyframe: OnceLock::new() }
+        Self {
+            snapshot,
+            backlog,
+            terrain,
+            paint_rows,
+            annotations,
+            balls,
+            keyframe: OnceLock::new(),
+        }
     }
 
     pub fn snapshot(&self) -> &Snapshot {
@@ -112,6 +124,9 @@ impl SnapshotHistory {
                 StreamMessage::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
             });
         }
+        add_if_newer(&self.annotations, &|| {
+            StreamMessage::Annotations(snapshot.annotations.section())
+        });
         add_if_newer(&self.balls, &|| {
             StreamMessage::BallList(PackedBallList::pack(&snapshot.balls))
         });
@@ -121,6 +136,7 @@ impl SnapshotHistory {
                 header: snapshot.header,
                 settings: snapshot.settings.clone(),
                 cursors: snapshot.cursors.clone(),
+                part_states: snapshot.annotations.states.clone(),
                 motion: PackedMotion::pack(&snapshot.motion),
                 rotation: PackedRotation::pack(&snapshot.motion.rotation, &snapshot.balls),
                 checksum: snapshot.digest(None).checksum(),

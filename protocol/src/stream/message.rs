@@ -8,13 +8,14 @@ use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limi
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Cursor, RELEASE, RoomSettings, SnapshotHeader,
+    Annotations, Cursor, PartState, RELEASE, RoomSettings, SnapshotHeader, Table,
+    annotations::AnnotationsDelta,
     ball_list::{BallListDelta, PackedBallList},
     motion::{MotionDelta, PackedMotion},
     rotation::{PackedRotation, RotationDelta},
 };
 use crate::{
-    identity::Player,
+    identity::{PartId, Player},
     limits::{MAX_PAINT_MARKS, MAX_TERRAIN_BYTES},
     paint::{Mark, TileKey},
 };
@@ -41,6 +42,7 @@ pub(super) enum StreamMessage {
         y: u8,
         tiles: PackedTiles,
     },
+    Annotations(Annotations),
     BallList(PackedBallList),
     Keyframe(Box<Keyframe>),
     Delta(Box<Delta>),
@@ -52,6 +54,7 @@ pub(super) struct Keyframe {
     pub header: SnapshotHeader,
     pub settings: Arc<RoomSettings>,
     pub cursors: Arc<Vec<Cursor>>,
+    pub part_states: Table<PartId, PartState>,
     pub motion: PackedMotion,
     pub rotation: Option<PackedRotation>,
     pub checksum: [u8; 4],
@@ -83,6 +86,7 @@ pub(super) enum Change {
     Settings(Arc<RoomSettings>),
     Terrain(Option<Bytes>),
     Paint(PackedTiles),
+    Annotations(AnnotationsDelta),
     BallList(Box<BallListDelta>),
     Cursors(Arc<Vec<Cursor>>),
 }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{BallInfo, Motion};
+use super::{Annotations, BallInfo, Motion};
 use crate::{
     BallId, Color, CommandKind, PlayerId, Tick,
     paint::Paint,
@@ -21,6 +21,7 @@ pub struct Snapshot {
     /// A PNG file, for [`crate::image::TerrainImage::decode`].
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
+    pub annotations: Annotations,
     /// The balls in id order. `motion` has one entry for each.
     pub balls: Arc<Vec<BallInfo>>,
     pub motion: Arc<Motion>,
@@ -90,6 +91,7 @@ pub struct RoomSettings {
     pub background: Color,
     /// The colour that is air, if the terrain has no transparency.
     pub air: Option<Color>,
+    pub pixels_per_meter: Option<f64>,
     pub view: Vec<Overlay>,
     pub time_scale: f64,
     pub paused: bool,

@@ -59,6 +59,7 @@ pub fn to_fields(info: &BallInfo, ball: Ball, near_terrain: bool, wanted: &[Fiel
             Field::Mass => fields.mass = Some(Mass(ball.mass)),
             Field::Drag => fields.drag = Some(Drag(ball.drag)),
             Field::Color => fields.color = Some(info.color),
+            Field::Label => {}
             Field::NearTerrain => fields.near_terrain = Some(near_terrain),
         }
     }

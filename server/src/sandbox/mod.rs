@@ -10,8 +10,10 @@ mod config;
 mod convert;
 mod grabs;
 mod kick;
+mod labels;
 mod motion_limit;
 mod paint_layer;
+mod parts;
 pub mod presets;
 mod raster;
 mod spawn;
@@ -29,9 +31,12 @@ use ballpit_protocol::{
     cost::RoomSize,
     image::TerrainMask,
     paint::Paint,
+    part::{End, PartFields, PartList},
     quantity::Seed,
     reply::Stats,
     scene::{SavedState, TerrainSource},
+    stream::Annotations,
+    text::PartName,
 };
 use bytes::Bytes;
 use glam::DVec2;
@@ -43,8 +48,10 @@ use self::{
     checkpoint::Checkpoint,
     convert::{to_settings, with_fields},
     grabs::Grabs,
+    labels::Labels,
     motion_limit::MotionLimit,
     paint_layer::PaintLayer,
+    parts::{Blueprint, Parts},
     spawn::NewBalls,
     terrain::TerrainLayers,
     tracked::Tracked,
@@ -54,6 +61,10 @@ pub use self::{config::SandboxConfig, raster::RasterStroke, terrain::ImageLayer}
 pub struct Sandbox {
     pub balls: Balls,
     pub grabs: Grabs,
+    labels: Tracked<Labels>,
+    parts: Tracked<Parts>,
+    /// The parts that `reset` builds.
+    scene_parts: Blueprint,
     /// The scene as it was loaded and then `set`, without its terrain and state.
     scene: Tracked<Arc<Scene>>,
     terrain: Tracked<TerrainLayers>,
@@ -88,7 +99,7 @@ impl DecodedScene {
 
 /// Differs whenever anything that [`Sandbox::save`] writes may have changed.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Revision([u64; 6]);
+pub struct Revision([u64; 8]);
 
 /// Starting and replacing the scene.
 impl Sandbox {
@@ -112,8 +123,12 @@ impl Sandbox {
             config.set(state.time_scale, state.allow.as_deref());
         }
         let scene_balls = spawn::count(&scene.balls, &scene.spawn).min(config.max_balls as u64);
+        let balls = Balls::new(world, next_id);
         let mut sandbox = Self {
-            balls: Balls::new(world, next_id),
+            scene_parts: Blueprint::new(&scene.parts, &scene.balls, &balls)?,
+            balls,
+            labels: Tracked::new(Labels::default()),
+            parts: Tracked::new(Parts::default()),
             grabs: Grabs::default(),
             scene: Tracked::new(Arc::new(scene)),
             terrain: Tracked::new(terrain),
@@ -130,10 +145,15 @@ impl Sandbox {
                     checkpoint.map(|it| (it.random, it.solver_state)).unzip();
                 *sandbox.random = random.unwrap_or_else(|| sandbox.random.clone());
                 let saved = NewBalls::unchecked(&state.balls, &sandbox.random);
-                sandbox.balls.restore(&saved, solver_state.as_deref())?
+                sandbox.labels.check_room_for(saved.labels.len())?;
+                let parts = state.parts.as_ref().unwrap_or(&sandbox.scene.parts);
+                let parts = Blueprint::new(parts, &state.balls, &sandbox.balls)?;
+                let ids = sandbox.balls.restore(&saved, solver_state.as_deref())?;
+                sandbox.labels.add(&ids, &saved.labels);
+                sandbox.parts.restart(parts.around(&ids, &sandbox.balls));
             }
-            None => sandbox.reset(Some(seed))?,
-        };
+            None => drop(sandbox.reset(Some(seed))?),
+        }
         Ok(sandbox)
     }
 
@@ -149,7 +169,12 @@ impl Sandbox {
         let Scene { balls, spawn, .. } = &**self.scene;
         self.config.check_count(spawn::count(balls, spawn))?;
         let new = NewBalls::draw(balls, spawn, self.settings(), &mut random)?;
+        let mut labels = Labels::default();
+        labels.check_room_for(new.labels.len())?;
         let ids = self.balls.replace(&new, random.random())?;
+        labels.add(&ids, &new.labels);
+        *self.labels = labels;
+        self.parts.restart(self.scene_parts.around(&ids, &self.balls));
         (*self.random, self.grabs, self.motion_limit) =
             (random, Grabs::default(), MotionLimit::new());
         Ok(ids)
@@ -189,9 +214,11 @@ impl Sandbox {
         self.config.check_count(total)?;
         let mut random = self.random.clone();
         let new = NewBalls::draw(exact, &groups, self.settings(), &mut random)?;
+        self.labels.check_room_for(new.labels.len())?;
         let changes = new.expected().map(|ball| (None, ball));
         let add = |balls: &mut Balls| balls.add(&new, random.random());
         let ids = self.motion_limit.guard(&mut self.balls, role, changes, add)?;
+        self.labels.add(&ids, &new.labels);
         *self.random = random;
         Ok(ids)
     }
@@ -202,10 +229,18 @@ impl Sandbox {
             Remove::Ids { ids } => balls.slots(ids)?,
             Remove::All { .. } => (0..balls.len()).collect(),
             Remove::Within { x, y, radius } => balls.world.within(DVec2::new(x.0, y.0), radius.0),
+            Remove::Parts { parts } => {
+                let changes = self.parts.plan_removal(parts)?;
+                self.parts.apply(changes);
+                return Ok(Vec::new());
+            }
         };
         let ids = balls.ids(slots.iter().copied());
         balls.remove(&slots);
         self.grabs.retain(|_, ball| balls.find(ball).is_some());
+        ids.iter().for_each(|&id| self.labels.set(id, None));
+        let untied = self.parts.plan_untying(&ids);
+        self.parts.apply(untied);
         Ok(ids)
     }
 
@@ -215,7 +250,9 @@ impl Sandbox {
             Edit::Alike { ids, change } => ids.iter().map(|&id| (id, change)).collect(),
         };
         let mut edited: BTreeMap<usize, (Ball, Color)> = BTreeMap::new();
+        let mut labels = BTreeMap::new();
         for (id, fields) in listed {
+            labels.extend(fields.label.as_ref().map(|label| (id, label)));
             spawn::check_position(fields, self.settings())?;
             let slot = self.balls.slot(id)?;
             let current = (self.balls.world.ball(slot), self.balls.infos()[slot].color);
@@ -225,7 +262,19 @@ impl Sandbox {
         let (edits, colors): (Vec<_>, Vec<_>) =
             edited.into_iter().map(|(slot, (ball, color))| ((slot, ball), color)).unzip();
         let changes = edits.iter().map(|&(slot, ball)| (Some(slot), ball));
-        self.motion_limit.guard(&mut self.balls, role, changes, |balls| balls.edit(&edits, &colors))
+        let newly =
+            labels.iter().filter(|(id, new)| !new.is_empty() && self.labels.get(**id).is_none());
+        self.labels.check_room_for(newly.count())?;
+        self.motion_limit
+            .guard(&mut self.balls, role, changes, |balls| balls.edit(&edits, &colors))?;
+        labels.into_iter().for_each(|(id, label)| self.labels.set(id, Some(label)));
+        Ok(())
+    }
+
+    pub fn build_parts(&mut self, list: &PartList) -> Result<(), Refusal> {
+        let changes = self.parts.plan_build(list, &self.balls)?;
+        self.parts.apply(changes);
+        Ok(())
     }
 
     pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
@@ -334,6 +383,41 @@ impl Sandbox {
         self.terrain.paint.paint()
     }
 
+    pub fn annotations(&self) -> Annotations {
+        let (parts, labels) = (self.parts.table().clone(), self.labels.table().clone());
+        Annotations { parts, labels, states: self.parts.states() }
+    }
+
+    pub fn read_parts(
+        &self,
+        names: Option<&[PartName]>,
+    ) -> Result<impl FnOnce() -> Vec<PartFields> + use<>, Refusal> {
+        self.parts.read(names)
+    }
+
+    /// Gives the `fields` of the balls with these `ids`, or of all, in id order.
+    pub fn read_balls(
+        &mut self,
+        ids: Option<&[BallId]>,
+        fields: Vec<Field>,
+    ) -> Result<impl FnOnce() -> Vec<BallFields> + use<>, Refusal> {
+        let labels = fields.contains(&Field::Label).then(|| self.labels.clone());
+        let slots = ids.map(|ids| self.balls.slots(ids)).transpose()?;
+        let listed = slots.map(|slots| self.balls.ids(slots));
+        let some = ids.map(|ids| self.balls.read(ids, &fields)).transpose()?;
+        let all = some.is_none().then(|| (self.balls.read_all(fields), self.balls.infos().clone()));
+        Ok(move || {
+            let (mut rows, ids) = match all {
+                Some((read, infos)) => (read(), infos.iter().map(|info| info.id).collect()),
+                None => (some.unwrap_or_default(), listed.unwrap_or_default()),
+            };
+            for (row, id) in rows.iter_mut().zip(ids).filter(|_| labels.is_some()) {
+                row.label = labels.as_ref().and_then(|labels| labels.get(id).cloned());
+            }
+            rows
+        })
+    }
+
     pub fn loads(&self) -> u64 {
         self.loads
     }
@@ -342,6 +426,8 @@ impl Sandbox {
         Revision([
             self.loads,
             self.balls.world.revision(),
+            self.labels.revision(),
+            self.parts.revision(),
             self.scene.revision(),
             self.terrain.revision(),
             self.random.revision(),
@@ -354,6 +440,7 @@ impl Sandbox {
             balls: self.balls.len(),
             max_balls: self.config.max_balls,
             scene_balls: self.scene_balls,
+            parts: self.parts.len(),
             players,
             paint_marks: self.terrain.paint.marks(),
             terrain_bytes: self.png().map_or(0, |png| png.len()),
@@ -374,19 +461,35 @@ impl Sandbox {
             Field::Angle | Field::Spin => self.balls.world.has_rotation(),
             _ => true,
         });
-        let balls = self.balls.read_all(fields);
+        let balls = self.read_balls(None, fields).expect("no ball is named");
+        let (parts, infos) =
+            (self.parts.read(None).expect("no part is named"), self.balls.infos().clone());
         let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
         let SandboxConfig { time_scale, allow, .. } = self.config.clone();
-        move || Scene {
-            terrain: png.map(|png| TerrainSource::Png((*png).clone())),
-            state: Some(SavedState {
-                time_scale: Some(time_scale),
-                allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
-                balls: balls().into_iter().map(ExactBall).collect(),
-                paint: paint.to_saved(),
-                checkpoint: Some(Checkpoint { random, solver_state: copy.solver_state() }.encode()),
-            }),
-            ..Arc::unwrap_or_clone(scene)
+        move || {
+            let (mut balls, mut parts) = (balls(), parts());
+            // Balls get new ids on loading, so those that links name are numbered by their place.
+            for end in parts.iter_mut().flat_map(|part| [&mut part.a, &mut part.b]) {
+                if let Some(End::Ball(id)) = end {
+                    let index = infos.partition_point(|info| info.id < *id);
+                    *id = *balls[index].id.insert(BallId(index as u64 + 1));
+                }
+            }
+            let has_parts = !parts.is_empty() || !scene.parts.is_empty();
+            Scene {
+                terrain: png.map(|png| TerrainSource::Png((*png).clone())),
+                state: Some(SavedState {
+                    time_scale: Some(time_scale),
+                    allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
+                    balls: balls.into_iter().map(ExactBall).collect(),
+                    parts: has_parts.then_some(PartList(parts)),
+                    paint: paint.to_saved(),
+                    checkpoint: Some(
+                        Checkpoint { random, solver_state: copy.solver_state() }.encode(),
+                    ),
+                }),
+                ..Arc::unwrap_or_clone(scene)
+            }
         }
     }
 }

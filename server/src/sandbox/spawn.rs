@@ -8,6 +8,7 @@ use ballpit_protocol::{
     ball::{BallFields, Choice, ExactBall, SpawnGroup},
     limits::MAX_WORLD_SIDE,
     quantity::{Angle, Coordinate, Count, Drag, Mass, Radius, Speed, Spin, Velocity},
+    text::Label,
 };
 use glam::DVec2;
 use rand::{RngExt, seq::IndexedRandom};
@@ -23,6 +24,8 @@ const DEFAULT_RADIUS: f64 = 8.0;
 pub struct NewBalls {
     pub placements: Vec<Placement>,
     pub colors: Vec<Color>,
+    /// Each label comes with the index of its ball.
+    pub labels: Vec<(usize, Label)>,
 }
 
 impl NewBalls {
@@ -58,9 +61,15 @@ impl NewBalls {
         for ExactBall(fields) in exact {
             let radius = fields.radius.map_or(DEFAULT_RADIUS, |radius| radius.0);
             let default = Ball { radius, mass: radius * radius, ..Ball::default() };
+            new.label_next(fields.label.as_ref());
             new.push(with_fields(default, fields), None, fields.color, random);
         }
         new
+    }
+
+    fn label_next(&mut self, label: Option<&Label>) {
+        let label = label.filter(|label| !label.is_empty());
+        self.labels.extend(label.map(|label| (self.placements.len(), label.clone())));
     }
 
     /// A default colour does not advance the generator, so that giving one changes no position.
@@ -89,6 +98,7 @@ impl NewBalls {
         let spin = group.spin.as_ref().map_or(0.0, |c| pick(c, random).0);
         let velocity = DVec2::from(drift) + heading;
         let ball = Ball { position: min, velocity, angle, spin, radius, mass, drag }.capped();
+        self.label_next(group.label.as_ref());
         self.push(ball, (min != max).then_some([min, max]), color, random);
     }
 
@@ -128,6 +138,20 @@ pub fn check_position(fields: &BallFields, settings: &Settings) -> Result<(), Re
     let given = [fields.x, fields.y].into_iter().enumerate();
     let mut given = given.filter_map(|(axis, at)| Some((axis, at?.0)));
     given.try_for_each(|(axis, at)| clip(axis, at, at, settings).map(drop))
+}
+
+/// Refuses a group of which some balls could only land outside the world.
+pub fn check_region(group: &SpawnGroup, settings: &Settings) -> Result<(), Refusal> {
+    [&group.x, &group.y].into_iter().enumerate().try_for_each(|(axis, choice)| {
+        let check =
+            |low: &Coordinate, high: &Coordinate| clip(axis, low.0, high.0, settings).map(drop);
+        match choice {
+            None => Ok(()),
+            Some(Choice::Value(at)) => check(at, at),
+            Some(Choice::Range(low, high)) => check(low, high),
+            Some(Choice::OneOf { one_of }) => one_of.iter().try_for_each(|at| check(at, at)),
+        }
+    })
 }
 
 /// Where along one axis a ball of a group may land.

@@ -6,7 +6,8 @@ use ballpit_protocol::{
     BallId, Command, PlayerId, Refusal, Role,
     ball::Field,
     command::{Get, Load},
-    reply::{BallList, Ids, Invites, Loaded, PlayerList, ReplyBody, Saved},
+    part::PartList,
+    reply::{BallList, Ids, Invites, ListedParts, Loaded, PlayerList, ReplyBody, Saved},
 };
 
 use super::state::Simulation;
@@ -35,12 +36,19 @@ pub enum Completion {
 /// parts on three threads: this one, the [`Handler`], and a deferred reply.
 pub fn prepare(command: Command) -> Result<Handler, Refusal> {
     Ok(match command {
-        Command::Spawn(spawn) => edit(move |sandbox, by| sandbox.spawn(&spawn, by.role).map(ids)),
-        Command::Remove(remove) => edit(move |sandbox, _| sandbox.remove(&remove).map(ids)),
-        Command::Edit(balls) => edit(move |sandbox, by| sandbox.edit(&balls, by.role).map(done)),
+        Command::Spawn(spawn) => {
+            edit(move |sandbox, by| sandbox.spawn(&spawn.action, by.role).map(ids))
+        }
+        Command::Remove(remove) => edit(move |sandbox, _| sandbox.remove(&remove.action).map(ids)),
+        Command::Edit(balls) => {
+            edit(move |sandbox, by| sandbox.edit(&balls.action, by.role).map(done))
+        }
         Command::Paint(stroke) => {
             let stroke = RasterStroke::new(&stroke);
             edit(move |sandbox, by| sandbox.add_stroke(by.player, stroke).map(done))
+        }
+        Command::Build(build) => {
+            edit(move |sandbox, _| sandbox.build_parts(&build.action.parts).map(done))
         }
         Command::Undo => edit(|sandbox, by| sandbox.undo(by.player).map(done)),
         Command::ClearPaint => edit(|sandbox, _| sandbox.clear_paint().map(done)),
@@ -92,6 +100,10 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         Command::Players => try_run(|sim, _| {
             Ok(reply(ReplyBody::Players(PlayerList { players: sim.players.list() })))
         }),
+        Command::Parts(selection) => try_run(move |sim, _| {
+            let parts = sim.sandbox.read_parts(selection.names.as_deref())?;
+            Ok(deferred(|| ReplyBody::Parts(ListedParts { parts: PartList(parts()) })))
+        }),
         Command::Stats => try_run(|sim, _| {
             let stats = sim.stats();
             Ok(deferred(|| ReplyBody::Stats(Box::new(stats()))))
@@ -119,14 +131,12 @@ fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Completion, Refus
 
 fn get(sandbox: &mut Sandbox, selection: Get, by: Caller) -> Result<Completion, Refusal> {
     let fields = selection.fields.unwrap_or_else(|| Field::ALL.into());
-    let Some(mut ids) = selection.ids else {
-        let balls = sandbox.balls.read_all(fields);
-        return Ok(deferred(|| ReplyBody::Balls(BallList { balls: balls() })));
-    };
-    if by.is_subscription {
+    let mut ids = selection.ids;
+    if let Some(ids) = ids.as_mut().filter(|_| by.is_subscription) {
         ids.retain(|&id| sandbox.balls.find(id).is_some());
     }
-    Ok(reply(ReplyBody::Balls(BallList { balls: sandbox.balls.read(&ids, &fields)? })))
+    let balls = sandbox.read_balls(ids.as_deref(), fields)?;
+    Ok(deferred(|| ReplyBody::Balls(BallList { balls: balls() })))
 }
 
 fn try_run(

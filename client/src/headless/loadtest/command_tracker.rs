@@ -42,13 +42,12 @@ impl CommandTracker {
         self.unanswered.push_back((now, ball));
         self.removals.extend(ball.map(|ball| (now, ball)));
         match ball {
-            Some(ball) => Command::Remove(Remove::Ids { ids: vec![ball] }),
+            Some(ball) => Command::Remove(Remove::Ids { ids: vec![ball] }.into()),
             None => {
                 let radius = Some(Choice::Value(Radius(1.0)));
-                Command::Spawn(Spawn::Group(Box::new(SpawnGroup {
-                    radius,
-                    ..SpawnGroup::default()
-                })))
+                Command::Spawn(
+                    Spawn::Group(Box::new(SpawnGroup { radius, ..SpawnGroup::default() })).into(),
+                )
             }
         }
     }

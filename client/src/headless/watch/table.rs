@@ -27,7 +27,6 @@ struct StatsEvent {
     stats: Stats,
 }
 
-/// Only numbers, colours and truth values go into a cell, so none can be taken for a formula.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Cell {
@@ -36,6 +35,14 @@ enum Cell {
     Boolean(bool),
     Text(String),
     Empty,
+}
+
+impl Cell {
+    /// A spreadsheet would run text that begins like a formula, unless an apostrophe comes first.
+    fn users_text(text: &str) -> Self {
+        let is_like_a_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+        Self::Text(if is_like_a_formula { format!("'{text}") } else { text.to_owned() })
+    }
 }
 
 impl Output {
@@ -114,6 +121,7 @@ fn cell(ball: &BallFields, field: Field) -> Option<Cell> {
         Field::Mass => Cell::Number(ball.mass?.0),
         Field::Drag => Cell::Number(ball.drag?.0),
         Field::Color => Cell::Text(ball.color?.to_string()),
+        Field::Label => Cell::users_text(ball.label.as_ref()?),
         Field::NearTerrain => Cell::Boolean(ball.near_terrain?),
     })
 }

@@ -116,10 +116,10 @@ impl GrabPrediction {
         // A grab has no effect while the world is paused, so the ball is edited instead.
         let command = if paused && session.denial(CommandKind::Edit).is_none() {
             let [x, y] = coordinates(ctx.camera.ball_bounds().clamp(to)).map(Some);
-            Command::Edit(Edit::Alike {
-                ids: vec![id],
-                change: BallFields { x, y, ..Default::default() },
-            })
+            Command::Edit(
+                Edit::Alike { ids: vec![id], change: BallFields { x, y, ..Default::default() } }
+                    .into(),
+            )
         } else {
             let [x, y] = coordinates(to);
             Command::Grab(Grab { id, x, y })
