@@ -9,6 +9,7 @@ mod query_results;
 mod receiver;
 #[cfg(test)]
 mod tests;
+mod view_reporter;
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -23,10 +24,11 @@ use ballpit_protocol::{
     identity::Player,
     image::TerrainImage,
     reply::{Loaded, ReplyHeader},
-    stream::{RoomSettings, Snapshot},
+    stream::{RoomSettings, Snapshot, StreamRequest, View},
 };
 use serde::Deserialize;
 
+use self::view_reporter::ViewReporter;
 pub use self::{
     link_stats::{LinkStats, Rates},
     notices::{Notice, Notices, Severity},
@@ -123,6 +125,7 @@ pub struct Session {
     now: Duration,
     status: ConnectionStatus,
     playback: Playback,
+    view_reporter: ViewReporter,
     /// Whether the next snapshot is the first of a stream. Until it comes, the old world is shown.
     awaits_first_snapshot: bool,
     last_arrival: Duration,
@@ -150,6 +153,7 @@ impl Session {
                 }
                 (self.status, self.awaits_first_snapshot) =
                     (ConnectionStatus::Online(player), true);
+                self.view_reporter.handle_connect();
                 // The first reply gives the round trip, which the tools need from the start.
                 self.send(&Command::Players);
             }
@@ -315,6 +319,17 @@ impl Session {
     /// The text messages that the link should send.
     pub fn take_outbox(&mut self) -> Vec<String> {
         mem::take(&mut self.outbox)
+    }
+
+    /// Says what the window shows, so that the server can leave out what it would not draw.
+    pub fn set_view(&mut self, view: View) {
+        self.view_reporter.view = Some(view);
+    }
+
+    /// What the link should send as a binary message, once it is encoded.
+    pub fn take_stream_request(&mut self) -> Option<StreamRequest> {
+        self.me()?;
+        self.view_reporter.poll_report(self.now).map(StreamRequest::View)
     }
 
     pub fn notify(&mut self, severity: Severity, text: impl ToString) {

@@ -25,6 +25,7 @@ mod planes;
 mod rotation;
 mod sender;
 mod snapshot;
+mod view;
 
 pub use self::{
     annotations::{Annotations, PartState, Table},
@@ -38,6 +39,7 @@ pub use self::{
     rotation::{Rotation, STEPS_PER_TURN, quantise_angle},
     sender::{StreamSender, Transmit},
     snapshot::{Cursor, RoomSettings, Snapshot, SnapshotHeader},
+    view::{Area, View},
 };
 
 /// The WebSocket subprotocol that selects this stream. Commands and replies still travel beside

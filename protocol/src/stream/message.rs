@@ -8,7 +8,7 @@ use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limi
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Annotations, Cursor, PartState, RELEASE, RoomSettings, SnapshotHeader, Table,
+    Annotations, Cursor, PartState, RELEASE, RoomSettings, SnapshotHeader, Table, View,
     annotations::AnnotationsDelta,
     ball_list::{BallListDelta, PackedBallList},
     motion::{MotionDelta, PackedMotion},
@@ -112,6 +112,8 @@ impl PackedTiles {
 pub enum StreamRequest {
     /// The client has thrown messages away, and wants the stream from the start.
     Restart,
+    /// What the client shows from now on. Until it says, it is sent every ball in full.
+    View(View),
 }
 
 impl StreamRequest {

@@ -67,10 +67,8 @@ impl Reader {
             });
             let text = match message {
                 Message::Text(text) => text,
-                Message::Binary(bytes)
-                    if StreamRequest::decode(&bytes) == Ok(StreamRequest::Restart) =>
-                {
-                    writer.handle_restart();
+                Message::Binary(bytes) if let Ok(request) = StreamRequest::decode(&bytes) => {
+                    writer.handle_request(request);
                     continue;
                 }
                 // Some tools send their text in binary messages.

@@ -13,7 +13,7 @@ use std::{
 
 use ballpit_protocol::{
     limits::KEEPALIVE,
-    stream::{Packet, SnapshotHistory, StreamSender, Transmit},
+    stream::{Packet, SnapshotHistory, StreamRequest, StreamSender, Transmit},
 };
 use bytes::Bytes;
 use tokio::{net::tcp::OwnedWriteHalf, sync::Notify, task, time};
@@ -212,6 +212,13 @@ impl Writer {
             && state.stream.handle_pong(u64::from_le_bytes(number), self.opened.elapsed())
         {
             self.wake_task.notify_one();
+        }
+    }
+
+    pub fn handle_request(&self, request: StreamRequest) {
+        match request {
+            StreamRequest::Restart => self.handle_restart(),
+            StreamRequest::View(_) => {}
         }
     }
 
