@@ -1,13 +1,14 @@
 //! The authoritative server: it owns each world, and serves it to everyone else.
 //!
 //! A command travels `net` → `session` → `simulation` → `sandbox`, and its effect returns through
-//! `stream` to every connection. Nothing but the simulation's thread may touch the world, and
-//! nothing that a client does may make that thread wait. Start reading at `process::server`.
+//! `stream` to every connection. Nothing but a room's simulation may touch its world, and nothing
+//! that a client does may make the simulation wait. Start reading at `process::server`.
 
 mod access;
-mod critical_thread;
+mod lock;
 mod metrics;
 mod net;
+mod pool;
 mod process;
 mod relay;
 mod room;

@@ -19,6 +19,7 @@ use crate::{
     access::{self, SandboxId},
     metrics::Metrics,
     net::{Listener, PageFile},
+    pool::Pool,
     relay::{self, Nats},
     room::{Room, RoomConfig, SaveTarget},
     sandbox::SandboxConfig,
@@ -93,7 +94,13 @@ impl Server {
             terrain_file,
         };
         let metrics = Arc::new(Metrics::new());
-        let room = Room::open(sandbox, config, Arc::new(ReplyBudget::new()), metrics.clone());
+        let room = Room::open(
+            sandbox,
+            config,
+            Arc::new(ReplyBudget::new()),
+            metrics.clone(),
+            &Pool::new(cores()),
+        );
 
         let relays = nats.map(|nats| {
             let (handle, feed) = (room.handle().clone(), room.subscribe());

@@ -14,6 +14,7 @@ use self::{autosave::Autosave, terrain_watcher::TerrainWatcher};
 use crate::{
     access::Policy,
     metrics::Metrics,
+    pool::Pool,
     sandbox::Sandbox,
     session::{CloseReason, ReplyBudget, RoomHandle, RoomStatus},
     simulation::{Simulation, SimulationConfig, SimulationHandle},
@@ -43,6 +44,7 @@ impl Room {
         config: RoomConfig,
         reply_budget: Arc<ReplyBudget>,
         metrics: Arc<Metrics>,
+        pool: &Pool,
     ) -> Self {
         let watched = config.terrain_file.zip(sandbox.png().map(|png| (**png).clone()));
         let air = sandbox.scene().air;
@@ -55,6 +57,11 @@ impl Room {
             feed.clone(),
             status.clone(),
             metrics,
+            pool,
+            || {
+                tracing::error!("the simulation crashed, so the server is stopping");
+                std::process::exit(1)
+            },
         );
         Self {
             handle: RoomHandle::new(simulation.clone(), feed, status, reply_budget),
@@ -116,7 +123,13 @@ mod tests {
             save_target: None,
             terrain_file: None,
         };
-        Room::open(sandbox.unwrap(), config, Arc::new(ReplyBudget::new()), Arc::new(Metrics::new()))
+        Room::open(
+            sandbox.unwrap(),
+            config,
+            Arc::new(ReplyBudget::new()),
+            Arc::new(Metrics::new()),
+            &Pool::new(1),
+        )
     }
 
     async fn join(room: &Room) -> PlayerSession {

@@ -7,7 +7,7 @@ use std::{
 
 use ballpit_protocol::cost::RoomSize;
 
-use crate::critical_thread::UNPOISONED;
+use crate::lock::lock;
 
 /// A room that has not reported for this long has stopped.
 const STOPPED_AFTER: Duration = Duration::from_secs(5);
@@ -23,19 +23,19 @@ impl RoomStatus {
     }
 
     pub fn size(&self) -> RoomSize {
-        *self.size.lock().expect(UNPOISONED)
+        *lock(&self.size)
     }
 
     pub fn set_size(&self, size: RoomSize) {
-        *self.size.lock().expect(UNPOISONED) = size;
+        *lock(&self.size) = size;
     }
 
     pub fn mark_alive(&self, now: Instant) {
-        *self.alive_at.lock().expect(UNPOISONED) = now;
+        *lock(&self.alive_at) = now;
     }
 
     pub fn is_alive(&self, now: Instant) -> bool {
-        now < *self.alive_at.lock().expect(UNPOISONED) + STOPPED_AFTER
+        now < *lock(&self.alive_at) + STOPPED_AFTER
     }
 }
 

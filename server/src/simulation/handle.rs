@@ -1,4 +1,4 @@
-//! The way into the simulation's thread. The slow part of a command is done before it gets there.
+//! The way into a simulation. The slow part of a command is done before it gets there.
 
 use std::sync::{Arc, mpsc};
 
@@ -15,15 +15,16 @@ use super::{
 };
 use crate::{
     access::Policy,
-    critical_thread,
     metrics::Metrics,
+    pool::{Pool, TaskHandle},
     session::{Authority, Envelope, RoomMessage, RoomStatus},
-    stream::{EncoderThread, Feed},
+    stream::{EncoderHandle, Feed},
 };
 
 #[derive(Clone)]
 pub struct SimulationHandle {
     jobs: mpsc::Sender<Job>,
+    task: TaskHandle,
     policy: Arc<Policy>,
     /// Players' commands that are slow to prepare go one at a time, from then until they have applied.
     /// That bounds their time and their memory.
@@ -37,16 +38,20 @@ impl SimulationHandle {
         feed: Feed,
         status: Arc<RoomStatus>,
         metrics: Arc<Metrics>,
+        pool: &Pool,
+        on_panic: impl FnOnce() + Clone + Send + 'static,
     ) -> Self {
         let (jobs, queue) = mpsc::channel();
-        let tick_loop = TickLoop::new(simulation, EncoderThread::start(feed), status, metrics);
-        critical_thread::spawn("simulation", move || tick_loop.run(&queue));
-        Self { jobs, policy: Arc::new(policy), preparing: Arc::new(Semaphore::new(1)) }
+        let encoder = EncoderHandle::start(pool, feed, on_panic.clone());
+        let task = pool.spawn(TickLoop::new(simulation, queue, encoder, status, metrics), on_panic);
+        task.wake();
+        Self { jobs, task, policy: Arc::new(policy), preparing: Arc::new(Semaphore::new(1)) }
     }
 
     /// After the stop, a job is dropped, and so is any reply channel in it.
     fn post(&self, job: impl FnOnce(&mut TickLoop) + Send + 'static) {
         let _ = self.jobs.send(Box::new(job));
+        self.task.wake();
     }
 
     /// Calls `function` between two ticks. The receiver fails if the simulation has stopped.
@@ -55,7 +60,11 @@ impl SimulationHandle {
         function: impl FnOnce(&mut Simulation) -> T + Send + 'static,
     ) -> oneshot::Receiver<T> {
         let (reply, result) = oneshot::channel();
-        self.post(|tick_loop| drop(reply.send(function(&mut tick_loop.simulation))));
+        self.post(|tick_loop| {
+            let value = function(&mut tick_loop.simulation);
+            tick_loop.publish_size();
+            drop(reply.send(value));
+        });
         result
     }
 

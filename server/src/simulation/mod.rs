@@ -1,4 +1,4 @@
-//! The one thread that owns a room's sandbox.
+//! The task that owns a room's sandbox. It runs on one of the pool's threads at a time.
 //!
 //! Other threads reach it through a [`SimulationHandle`]. `tick_loop` decides what runs when, and
 //! `handlers` says what each command does to the [`Simulation`].

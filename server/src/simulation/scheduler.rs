@@ -11,7 +11,7 @@ use std::{
 
 use ballpit_protocol::PlayerId;
 
-/// A lane gets one part in this many of the simulation's thread.
+/// A lane gets one part in this many of the simulation's time.
 const SHARE: u32 = 5;
 /// The bucket's capacity: the time that may be spent at once after a quiet spell.
 const BURST: Duration = Duration::from_millis(20);
@@ -55,7 +55,7 @@ impl<T> Scheduler<T> {
     }
 
     /// The lane whose next command may run soonest, and when.
-    pub fn next_turn(&self) -> Option<(Instant, Lane)> {
+    pub fn next_ready(&self) -> Option<(Instant, Lane)> {
         let busy = LANES.into_iter().filter(|&lane| !self.waiting[lane as usize].is_empty());
         let lane = busy.min_by_key(|&lane| self.full_at[lane as usize])?;
         let full_at = self.full_at[lane as usize];
@@ -63,18 +63,18 @@ impl<T> Scheduler<T> {
     }
 
     pub fn pop(&mut self, now: Instant) -> Option<(Lane, T)> {
-        let (_, lane) = self.next_turn().filter(|&(ready, _)| ready <= now)?;
+        let (_, lane) = self.next_ready().filter(|&(ready, _)| ready <= now)?;
         Some((lane, self.waiting[lane as usize].pop_front()?))
     }
 
-    /// Takes the commands that pass `test` out of their turn.
+    /// Takes the commands that pass `test` out of the queue.
     pub fn extract(&mut self, lane: Lane, test: impl Fn(&T) -> bool) -> VecDeque<T> {
         let (taken, kept) = self.waiting[lane as usize].drain(..).partition(test);
         self.waiting[lane as usize] = kept;
         taken
     }
 
-    /// Pays for time on the simulation's thread.
+    /// Pays for the simulation's time.
     pub fn charge(&mut self, lane: Lane, started: Instant, took: Duration) {
         let full_at = &mut self.full_at[lane as usize];
         *full_at = started.max(*full_at) + took * SHARE;
@@ -107,31 +107,31 @@ mod tests {
 
     /// How often each sender is served in ten seconds, if each asks again at once. A command takes
     /// 50 ms, and a read 50 ms to render.
-    fn turns<const N: usize>(senders: [Lane; N], load: f64) -> [u32; N] {
+    fn served<const N: usize>(senders: [Lane; N], load: f64) -> [u32; N] {
         let (start, cost) = (Instant::now(), Duration::from_millis(50));
-        let (mut scheduler, mut now, mut turns) = (Scheduler::new(start), start, [0; N]);
+        let (mut scheduler, mut now, mut served) = (Scheduler::new(start), start, [0; N]);
         senders.iter().enumerate().for_each(|(sender, &lane)| scheduler.push(lane, sender));
         while now < start + Duration::from_secs(10) {
             let (lane, sender) = scheduler.pop(now).unwrap();
-            turns[sender] += 1;
+            served[sender] += 1;
             match lane {
                 Lane::Commands => scheduler.charge(lane, now, cost),
                 _ => scheduler.charge_rendering(lane, cost, load),
             }
             scheduler.push(lane, sender);
-            now = now.max(scheduler.next_turn().unwrap().0);
+            now = now.max(scheduler.next_ready().unwrap().0);
         }
-        turns
+        served
     }
 
     #[test]
-    fn endless_costly_commands_get_a_fifth_of_the_time_in_turns() {
-        assert_eq!(turns([Lane::Commands; 4], 0.5), [11, 10, 10, 10]);
+    fn endless_costly_commands_get_a_fifth_of_the_time_in_equal_shares() {
+        assert_eq!(served([Lane::Commands; 4], 0.5), [11, 10, 10, 10]);
     }
 
     #[test]
     fn reads_get_a_core_beside_light_ticks_and_a_fifth_of_one_beside_heavy_ones() {
-        assert_eq!(turns([Lane::Reads; 2], 0.05), [101, 101]);
-        assert_eq!(turns([Lane::Reads, Lane::Reads, Lane::HostReads], 1.0), [21, 20, 41]);
+        assert_eq!(served([Lane::Reads; 2], 0.05), [101, 101]);
+        assert_eq!(served([Lane::Reads, Lane::Reads, Lane::HostReads], 1.0), [21, 20, 41]);
     }
 }

@@ -35,8 +35,9 @@ pub struct Simulation {
     pub clock: Clock,
     pub tick: Tick,
     pub invites: Vec<Invite>,
-    /// This rises whenever anything that a snapshot or a reply shows may have changed.
-    pub changes: u64,
+    /// This rises whenever anything that a snapshot or a reply shows may have changed, be it only
+    /// the tick or a pointer. What a saved file holds has [`Sandbox::revision`] instead.
+    pub generation: u64,
     /// How many commands have built something in this scene, as opposed to playing with it.
     pub user_edits: u64,
     rate_limit: NonZeroU32,
@@ -64,7 +65,7 @@ impl Simulation {
             clock: Clock::new(Instant::now(), snapshot_hz, paused),
             tick: Tick(0),
             invites,
-            changes: 1,
+            generation: 1,
             user_edits: 0,
             rate_limit,
             step_times: StepTimes::default(),
@@ -76,14 +77,14 @@ impl Simulation {
     }
 
     pub fn join(&mut self, name: Option<String>, role: Role) -> Joined {
-        self.changes += 1;
+        self.generation += 1;
         let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.rate_limit);
         Joined { player: self.players.join(name, role), not_before, rate_limit }
     }
 
     /// Ends a player's grab and their `step`.
     pub fn interrupt(&mut self, player: PlayerId) {
-        self.changes += 1;
+        self.generation += 1;
         self.sandbox.grabs.release(player);
         self.end_steps(|step| step.player == player);
     }
@@ -107,7 +108,7 @@ impl Simulation {
         if self.sandbox.loads() > 0 {
             return Err(Refusal::invalid("another scene has been loaded since"));
         }
-        self.changes += 1;
+        self.generation += 1;
         self.sandbox.set_image(image)
     }
 
@@ -145,7 +146,7 @@ impl Simulation {
         let took = start.elapsed();
         self.step_times.record(took);
         self.tick.0 += 1;
-        self.changes += 1;
+        self.generation += 1;
         if let Some(step) = self.steps.front_mut() {
             step.done += 1;
             self.end_steps(|step| step.done == step.ticks);

@@ -2,11 +2,7 @@
 //! encoder.
 
 use std::{
-    ops::ControlFlow,
-    sync::{
-        Arc,
-        mpsc::{Receiver, RecvTimeoutError},
-    },
+    sync::{Arc, mpsc::Receiver},
     time::{Duration, Instant},
 };
 
@@ -20,8 +16,9 @@ use super::{
 };
 use crate::{
     metrics::Metrics,
+    pool::{Next, Task},
     session::{Envelope, RoomStatus, SharedBody, share},
-    stream::EncoderThread,
+    stream::EncoderHandle,
 };
 
 /// When ticks are overdue, commands still get this long between two of them, or a tenth of a
@@ -29,11 +26,13 @@ use crate::{
 const COMMAND_SLICE: Duration = Duration::from_millis(2);
 /// Within that slice, how long to wait for the next command of a connection that was just answered.
 const FOLLOW_UP: Duration = Duration::from_micros(300);
+/// After running commands for this long, the loop lets other rooms have its thread.
+const QUANTUM: Duration = Duration::from_millis(1);
 /// How often a paused simulation reports that it is alive.
 const HEARTBEAT: Duration = Duration::from_secs(1);
-/// A player's command with more work than this, about a quarter of a millisecond, waits its turn.
+/// A player's command with more work than this, about a quarter of a millisecond, is rationed.
 const LIGHT_WORK: usize = 1_000;
-/// A read that takes longer than this to render waits its turn, and shares its reply.
+/// A read that takes longer than this to render is rationed, and shares its reply.
 const LIGHT_READ: Duration = Duration::from_millis(1);
 
 pub fn is_costly_read(cost: Cost) -> bool {
@@ -53,13 +52,14 @@ pub struct Prepared {
 struct SharedRead {
     command: Command,
     caller: Caller,
-    changes: u64,
+    generation: u64,
+    made: Instant,
     body: SharedBody,
 }
 
 impl SharedRead {
     fn answers(&self, envelope: &Envelope<Prepared>, simulation: &Simulation) -> bool {
-        self.changes == simulation.changes
+        self.generation == simulation.generation
             && envelope.command.read.as_ref() == Some(&self.command)
             && envelope.responder.is_subscription == self.caller.is_subscription
             && (envelope.role == Role::Host) == (self.caller.role == Role::Host)
@@ -73,29 +73,62 @@ pub struct TickLoop {
     pub simulation: Simulation,
     /// Set this to end the loop.
     pub is_stopped: bool,
+    jobs: Receiver<Job>,
+    /// Until then, waiting jobs come before an overdue tick.
+    slice_ends: Instant,
+    /// Until then, an overdue tick waits for the next command of a connection that was answered.
+    linger_until: Instant,
     scheduler: Scheduler<Envelope<Prepared>>,
     last_read: Option<SharedRead>,
     /// The share of its period that the last tick took.
     load: f64,
-    /// [`Simulation::changes`] when the last snapshot was taken.
+    /// [`Simulation::generation`] when the last snapshot was taken.
     published: u64,
-    encoder: EncoderThread,
+    encoder: EncoderHandle,
     status: Arc<RoomStatus>,
     metrics: Arc<Metrics>,
+}
+
+impl Task for TickLoop {
+    fn run(&mut self) -> Next {
+        let start = Instant::now();
+        let (mut now, mut has_advanced) = (start, false);
+        self.status.mark_alive(now);
+        while !self.is_stopped {
+            let due = self.next_deadline(now);
+            let is_slice_over = due.is_some_and(|due| now >= due.max(self.slice_ends));
+            if now > start + QUANTUM {
+                return Next::At(now);
+            } else if is_slice_over || !self.run_command(now) {
+                let due = due.map(|due| due.max(self.linger_until.min(self.slice_ends)));
+                if has_advanced || due.is_none_or(|due| due > now) {
+                    return self.sleep_until(due, now);
+                }
+                self.advance(now);
+                has_advanced = true;
+            }
+            now = Instant::now();
+        }
+        Next::Never
+    }
 }
 
 impl TickLoop {
     pub fn new(
         simulation: Simulation,
-        encoder: EncoderThread,
+        jobs: Receiver<Job>,
+        encoder: EncoderHandle,
         status: Arc<RoomStatus>,
         metrics: Arc<Metrics>,
     ) -> Self {
-        let scheduler = Scheduler::new(Instant::now());
+        let now = Instant::now();
         Self {
             simulation,
             is_stopped: false,
-            scheduler,
+            jobs,
+            slice_ends: now,
+            linger_until: now,
+            scheduler: Scheduler::new(now),
             last_read: None,
             load: 0.0,
             published: 0,
@@ -105,84 +138,70 @@ impl TickLoop {
         }
     }
 
-    /// Runs until it is stopped, or until nobody can send it jobs any more.
-    pub fn run(mut self, jobs: &Receiver<Job>) {
-        let mut slice = Duration::ZERO;
-        while self.serve_until_due(jobs, slice).is_continue() {
-            let now = Instant::now();
-            self.status.mark_alive(now);
-            // A large reply is not kept for long.
-            self.last_read = None;
-            let sim = &mut self.simulation;
-            let tick_due = sim.clock.take_tick(now);
-            if tick_due.is_some() || sim.stepping_since().is_some() {
-                let took = sim.advance();
-                self.load = took.div_duration_f64(sim.clock.period());
-                self.metrics.tick_seconds.observe(took.as_secs_f64());
-                self.metrics.overruns.inc_by(sim.clock.is_behind(Instant::now()).into());
-            }
-            slice = COMMAND_SLICE.max(now.elapsed() / 10);
-            if self.wants_snapshot()
-                && let Some(micros) = self.simulation.clock.take_snapshot(tick_due, Instant::now())
-            {
-                self.published = self.simulation.changes;
-                self.encoder.submit(self.simulation.take_snapshot(micros));
-            }
+    /// Runs a job or a rationed command, if there is one.
+    fn run_command(&mut self, now: Instant) -> bool {
+        if let Some((lane, envelope)) = self.scheduler.pop(now) {
+            self.execute_rationed(lane, envelope, now);
+        } else if let Ok(job) = self.jobs.try_recv() {
+            job(self);
+            let is_stepping = self.simulation.stepping_since().is_some();
+            self.linger_until = if is_stepping { now } else { Instant::now() + FOLLOW_UP };
+        } else {
+            return false;
         }
+        true
     }
 
-    /// Runs jobs until a tick or a snapshot is due. However late those are, jobs that are waiting
-    /// get `slice`.
-    fn serve_until_due(&mut self, jobs: &Receiver<Job>, slice: Duration) -> ControlFlow<()> {
-        let start = Instant::now();
-        let mut linger_until = start;
-        while !self.is_stopped {
-            let (now, due) = (Instant::now(), self.next_deadline(start));
-            if now >= due.max(start + slice) {
-                return ControlFlow::Continue(());
-            }
-            if let Some((lane, envelope)) = self.scheduler.pop(now) {
-                self.execute_in_turn(lane, envelope, now);
-                continue;
-            }
-            let next_turn =
-                self.scheduler.next_turn().map_or(start + HEARTBEAT, |(ready, _)| ready);
-            let wake = due.max(linger_until).min(next_turn);
-            match jobs.recv_timeout(wake.saturating_duration_since(now)) {
-                Ok(job) => job(self),
-                Err(RecvTimeoutError::Timeout) if Instant::now() < due => continue,
-                Err(RecvTimeoutError::Timeout) => return ControlFlow::Continue(()),
-                Err(RecvTimeoutError::Disconnected) => break,
-            }
-            self.status.set_size(self.simulation.size());
-            if self.simulation.stepping_since().is_none() {
-                linger_until = Instant::now() + FOLLOW_UP;
-            }
+    /// Runs the tick and takes the snapshot, if they are due.
+    fn advance(&mut self, now: Instant) {
+        let sim = &mut self.simulation;
+        let tick_due = sim.clock.take_tick(now);
+        if tick_due.is_some() || sim.stepping_since().is_some() {
+            let took = sim.advance();
+            self.load = took.div_duration_f64(sim.clock.period());
+            self.metrics.tick_seconds.observe(took.as_secs_f64());
+            self.metrics.overruns.inc_by(sim.clock.is_behind(now + took).into());
+            self.status.set_size(sim.size());
         }
-        ControlFlow::Break(())
+        if self.wants_snapshot()
+            && let Some(micros) = self.simulation.clock.take_snapshot(tick_due, Instant::now())
+        {
+            self.published = self.simulation.generation;
+            self.encoder.submit(self.simulation.take_snapshot(micros));
+        }
+        let end = Instant::now();
+        self.slice_ends = end + COMMAND_SLICE.max((end - now) / 10);
     }
 
-    /// When the next tick, snapshot or heartbeat is due, for a wait that began at `start`.
-    fn next_deadline(&self, start: Instant) -> Instant {
+    /// When the next tick or snapshot is due.
+    fn next_deadline(&self, now: Instant) -> Option<Instant> {
         let clock = &self.simulation.clock;
-        let step = self.simulation.stepping_since().map(|_| start);
+        let step = self.simulation.stepping_since().map(|_| now);
         let snapshot = clock.snapshot_between_ticks().filter(|_| self.wants_snapshot());
-        [step, clock.next_tick(), snapshot]
-            .into_iter()
-            .flatten()
-            .fold(start + HEARTBEAT, Instant::min)
+        [step, clock.next_tick(), snapshot].into_iter().flatten().min()
+    }
+
+    /// `due` is the next tick or snapshot.
+    fn sleep_until(&mut self, due: Option<Instant>, now: Instant) -> Next {
+        // A large reply is not kept for long.
+        self.last_read.take_if(|read| {
+            read.generation != self.simulation.generation || now >= read.made + HEARTBEAT
+        });
+        let rationed = self.scheduler.next_ready().map(|(ready, _)| ready);
+        let wake = [due, rationed, Some(now + HEARTBEAT)].into_iter().flatten().min();
+        wake.map_or(Next::WhenWoken, Next::At)
     }
 
     /// A short `step` shows as one snapshot, at its end.
     fn wants_snapshot(&self) -> bool {
         let sim = &self.simulation;
         let is_short = |started: Instant| started.elapsed() < sim.clock.snapshot_interval();
-        sim.changes != self.published
+        sim.generation != self.published
             && self.encoder.has_subscribers()
             && !sim.stepping_since().is_some_and(is_short)
     }
 
-    /// Executes a command now, or leaves it for its turn.
+    /// Executes a command now, or leaves it to the scheduler.
     pub fn schedule(&mut self, envelope: Envelope<Prepared>) {
         let (player, is_host, now) = (envelope.player, envelope.role == Role::Host, Instant::now());
         if envelope.command.read.is_some() {
@@ -207,8 +226,8 @@ impl TickLoop {
         }
     }
 
-    /// Executes a command whose turn has come, and every waiting read that is equal to it.
-    fn execute_in_turn(&mut self, lane: Lane, envelope: Envelope<Prepared>, now: Instant) {
+    /// Executes a command that the scheduler has released, and every waiting read that is equal to it.
+    fn execute_rationed(&mut self, lane: Lane, envelope: Envelope<Prepared>, now: Instant) {
         let render_time = envelope.cost.render_time;
         self.last_read = None;
         self.execute(envelope);
@@ -221,6 +240,11 @@ impl TickLoop {
             let equal = self.scheduler.extract(lane, |other| read.answers(other, &self.simulation));
             equal.into_iter().for_each(|other| self.execute(other));
         }
+    }
+
+    /// Tells other threads how large the room is, after something other than a command or a tick.
+    pub fn publish_size(&self) {
+        self.status.set_size(self.simulation.size());
     }
 
     fn shared_body(&self, envelope: &Envelope<Prepared>) -> Option<&SharedBody> {
@@ -238,15 +262,16 @@ impl TickLoop {
         let caller = Caller { player, role, is_subscription: responder.is_subscription };
         let permission = kind.permit(role, &sim.sandbox.config().allow);
         let outcome = permission.and_then(|()| (prepared.handler)(sim, caller));
-        sim.changes += u64::from(outcome.is_ok() && kind.least_role() > Role::Viewer);
+        sim.generation += u64::from(outcome.is_ok() && kind.least_role() > Role::Viewer);
         // The sender's next command must be costed for the room as this one leaves it.
         self.status.set_size(sim.size());
         match outcome {
             Ok(Completion::Reply(body)) => {
-                let (body, changes) = (share(body, cost), sim.changes);
+                let (body, generation) = (share(body, cost), sim.generation);
                 responder.accept(sim.tick, body.clone());
                 if let Some(command) = prepared.read {
-                    self.last_read = Some(SharedRead { command, caller, changes, body });
+                    let made = Instant::now();
+                    self.last_read = Some(SharedRead { command, caller, generation, made, body });
                 }
             }
             Ok(Completion::Step(ticks)) => sim.begin_step(player, ticks, responder),

@@ -50,7 +50,7 @@ impl KeyframeEncoder {
         if balls.len() <= QUICK && terrain.is_none() && paint.is_empty() {
             return history.keyframe(baseline);
         }
-        let _turn = self.0.lock().await;
+        let _exclusive = self.0.lock().await;
         task::spawn_blocking(move || history.keyframe(baseline)).await.unwrap_or_default()
     }
 }

@@ -21,7 +21,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Control
 
 use super::{frames::FrameQueue, liveness::Liveness};
 use crate::{
-    critical_thread::UNPOISONED,
+    lock::lock,
     metrics::Metrics,
     session::{CloseReason, RenderedResponse},
 };
@@ -61,7 +61,7 @@ impl Writer {
     }
 
     fn state(&self) -> MutexGuard<'_, WriterState> {
-        self.state.lock().expect(UNPOISONED)
+        lock(&self.state)
     }
 
     /// Sends the deltas that lead to the newest snapshot, if the client is ready for them.
