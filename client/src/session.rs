@@ -236,7 +236,7 @@ impl Session {
         // A page cannot see pings, so it can only tell a dead server by a missing reply.
         let is_silent = self.last_arrival.max(self.last_reply) + HEARTBEAT < now;
         if self.is_stalled() || (is_silent && self.pending.is_empty()) {
-            self.poll(&Command::Get(Get { ids: Some(Vec::new()), fields: None }), STALL);
+            self.poll(&Command::Get(Get { ids: Some(Vec::new()), ..Get::default() }), STALL);
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ball::Field;
+use crate::{ball::Field, limits::MAX_UNDO_ITEMS};
 
 /// About the length of a ball with every field, in JSON.
 pub(crate) const BYTES_PER_BALL: usize = 260;
@@ -15,6 +15,8 @@ pub(crate) const BYTES_PER_BALL: usize = 260;
 const BYTES_PER_ID: usize = 8;
 const BYTES_PER_PLAYER: usize = 100;
 const BYTES_PER_MARK: usize = 220;
+/// The length of a field in an array, on average over all of them with the longest labels.
+const BYTES_PER_CELL: usize = 16;
 /// About the memory of a part while it is listed, and of its JSON.
 const BYTES_PER_PART: usize = 700;
 /// Building a part takes about as long as changing this many balls.
@@ -96,6 +98,22 @@ impl Cost {
         );
         let render_time = (READING_A_BALL + WRITING_A_FIELD * fields as u32) * balls as u32;
         Self { reply_bytes: BYTES_PER_BALL * balls, render_time, ..finding }
+    }
+
+    /// As [`Self::reading`], but for an array, whose fields are only copied.
+    pub(crate) fn copying(selected: Option<usize>, fields: usize, room: &RoomSize) -> Self {
+        let reading = Self::reading(selected, Some(0), room);
+        Self {
+            reply_bytes: reading.reply_bytes / BYTES_PER_BALL * BYTES_PER_CELL * fields,
+            ..reading
+        }
+    }
+
+    /// For a step that may have changed any of the paint and the parts, and perhaps the balls.
+    pub(crate) fn undoing(with_balls: bool, room: &RoomSize) -> Self {
+        let balls = if with_balls { room.balls.max(MAX_UNDO_ITEMS) } else { 0 };
+        let rest = Self::repainting(room.paint_marks).work + Self::building(room.parts, room).work;
+        Self::changing(balls + rest)
     }
 
     /// For summing over every ball, which needs a list of their speeds.

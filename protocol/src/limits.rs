@@ -39,8 +39,10 @@ pub const MAX_LABELS: usize = 10_000;
 pub const MAX_ORDER: usize = 32;
 
 pub const MAX_STROKE_POINTS: usize = 4_096;
-/// How many strokes each connection can take back.
+/// How many strokes each player can take back one by one.
 pub const UNDO_DEPTH: usize = 100;
+/// How many balls and parts each player's other steps may hold. The last step is kept regardless.
+pub const MAX_UNDO_ITEMS: usize = 100_000;
 /// One mark is one colour on one tile. This is enough to cover the largest terrain six times.
 pub const MAX_PAINT_MARKS: usize = 400_000;
 

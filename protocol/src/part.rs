@@ -150,6 +150,11 @@ impl Design {
             Anchor::Point(_) => None,
         })
     }
+
+    pub fn balls_mut(&mut self) -> impl Iterator<Item = &mut BallId> {
+        let ends = if let Self::Link(link) = self { &mut link.ends[..] } else { &mut [] };
+        ends.iter_mut().filter_map(|end| if let Anchor::Ball(id) = end { Some(id) } else { None })
+    }
 }
 
 /// A spawn group can be read only from a format that describes itself, which the stream's does not.

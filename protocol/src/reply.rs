@@ -2,12 +2,13 @@
 //!
 //! A client reads a [`ReplyHeader`] from any reply, then the body it expects from the same text.
 
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     BallId, Color, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref,
-    cost::BYTES_PER_BALL, identity::Player, part::PartList, words::words,
+    cost::BYTES_PER_BALL, identity::Player, npy, part::PartList, rows::BallTable, words::words,
 };
 
 /// The part that all replies share.
@@ -61,7 +62,13 @@ pub(crate) struct Reply {
 pub enum ReplyBody {
     Ids(Ids),
     Loaded(Loaded),
-    Balls(BallList),
+    Balls {
+        #[schemars(with = "Vec<BallFields>")]
+        balls: BallTable,
+    },
+    /// A reply with no fields, which the balls follow as a binary message.
+    #[serde(skip)]
+    Array(BallTable),
     Parts(ListedParts),
     Stats(Box<Stats>),
     Players(PlayerList),
@@ -76,10 +83,16 @@ pub enum ReplyBody {
 
 impl ReplyBody {
     /// The end of a reply or an event: its fields, each after a comma, and the closing brace.
+    /// An array is appended, for [`split_messages`] to part from it again.
     pub fn to_json_tail(&self) -> Vec<u8> {
         let balls = match self {
             Self::Done {} => return b"}".into(),
-            Self::Balls(BallList { balls }) => balls.len(),
+            Self::Array(balls) => {
+                let mut messages = vec![b'}', SEPARATOR];
+                npy::write(balls, &mut messages);
+                return messages;
+            }
+            Self::Balls { balls } => balls.len,
             Self::Saved(Saved { scene }) => scene.state.as_ref().map_or(0, |it| it.balls.len()),
             _ => 0,
         };
@@ -88,6 +101,17 @@ impl ReplyBody {
         serde_json::to_writer(&mut json, self).expect("it has only string keys");
         json[0] = b',';
         json
+    }
+}
+
+/// Stands between the text of a reply and the array that follows it. No JSON has this byte.
+const SEPARATOR: u8 = 0;
+
+/// Parts the end of a reply into its text and the binary message that follows, if there is one.
+pub fn split_messages(tail: &Bytes) -> (Bytes, Option<Bytes>) {
+    match memchr::memchr(SEPARATOR, tail) {
+        Some(end) => (tail.slice(..end), Some(tail.slice(end + 1..))),
+        None => (tail.clone(), None),
     }
 }
 

@@ -53,7 +53,7 @@ fn a_list_far_past_the_limit_is_refused_before_any_of_it_is_read() {
     let server = home.serve(&["classic", "--max-balls", "1000"]);
     // Reading even the first of these would give another error.
     let balls = |count| "{},".repeat(count) + "{}";
-    let load = format!(r#"{{"cmd":"load","scene":{{"balls":[{}]}},"ref":7}}"#, balls(600_000));
+    let load = format!(r#"{{"cmd":"load","scene":{{"balls":[{}]}},"ref":7}}"#, balls(700_000));
     let reply = server.client().request(load);
     assert_eq!((&reply["error"]["code"], &reply["ref"]), (&json!("limit"), &json!(7)));
     assert!(reply["error"]["message"].as_str().unwrap().contains("1000 balls (--max-balls"));

@@ -2,6 +2,7 @@
 
 mod access;
 mod air;
+mod arrays;
 #[cfg(target_os = "linux")]
 mod as_root;
 mod browser;
@@ -24,4 +25,5 @@ mod saving;
 mod screen;
 mod stream;
 mod terrain;
+mod undo;
 mod window;

@@ -168,7 +168,7 @@ async fn remove(address: &Address, balls: &[BallId]) -> Result<()> {
     }
     let mut server = ServerConnection::open(address, Subprotocol::Json).await?;
     // Somebody else may have removed some, and one missing id refuses the whole command.
-    let get = Get { ids: None, fields: Some(vec![Field::Id]) };
+    let get = Get { fields: Some(vec![Field::Id]), ..Get::default() };
     let BallList { balls: all } = server.request(&Command::Get(get)).await?;
     let exists = |id: &BallId| all.binary_search_by_key(&Some(*id), |ball| ball.id).is_ok();
     let ids = balls.iter().copied().filter(exists).collect();

@@ -4,7 +4,9 @@ use ballpit_protocol::Refusal;
 use serde_json::{Map, Value};
 
 /// Fields that are always lists, so that `ids=7` can do without brackets.
-const LISTS: [&str; 3] = ["ids", "fields", "allow"];
+const LISTS: [&str; 6] = ["ids", "fields", "allow", "parts", "names", "kinds"];
+/// Fields that are always text, so that `label=7` and `label=a,b` can do without quotes.
+const TEXTS: [&str; 1] = ["label"];
 
 /// The JSON that `line` stands for. What it means is left to the server to judge.
 pub fn expand(line: &str) -> Result<String, Refusal> {
@@ -23,6 +25,7 @@ pub fn expand(line: &str) -> Result<String, Refusal> {
             ))
         })?;
         let value = match value(text) {
+            other if TEXTS.contains(&key) && !other.is_string() => text.into(),
             single if LISTS.contains(&key) && !single.is_array() => Value::Array(vec![single]),
             value => value,
         };

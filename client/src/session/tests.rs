@@ -27,7 +27,7 @@ fn shown(session: &Session) -> Vec<[f32; 2]> {
 #[test]
 fn replies_settle_commands_in_order_and_a_refusal_shows_for_a_while() {
     let mut session = joined(Role::Player);
-    let requests = [(); 3].map(|()| session.send(&Command::Undo).unwrap());
+    let requests = [(); 3].map(|()| session.send(&Command::Undo(Default::default())).unwrap());
     session.handle(reply(ACCEPTED, LATENCY));
     session.handle(reply(r#"{"ok":false,"error":{"code":"limit","message":"no\u001b"}}"#, LATENCY));
 
@@ -104,7 +104,7 @@ fn a_link_that_goes_silent_while_the_world_is_paused_is_probed_and_found_stalled
 fn after_a_restart_only_the_new_world_shows() {
     let mut session = joined(Role::Host);
     session.advance(LATENCY);
-    let unanswered = session.send(&Command::Undo).unwrap();
+    let unanswered = session.send(&Command::Undo(Default::default())).unwrap();
     session.handle(LinkEvent::Disconnected(Disconnect::closed("")));
     assert_eq!(
         *session.status(),

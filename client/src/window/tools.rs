@@ -126,7 +126,7 @@ impl Tools {
         // In the middle of a stroke, the rest of it would join the one before.
         if !matches!(self.gesture, Gesture::Painting) {
             self.stroke = StrokePrediction::default();
-            session.send(&Command::Undo);
+            session.send(&Command::Undo(Default::default()));
         }
     }
 

@@ -5,18 +5,21 @@ use serde::{Deserialize, Serialize};
 
 use super::CommandKind;
 use crate::{
-    BallId, Color, Preset, Scene,
+    BallId, Color, PlayerId, Preset, Scene,
     ball::{BallFields, ExactBall, Field, SpawnGroup, sparse},
     cost::{Cost, RoomSize},
     limits::{MAX_BALLS, MAX_PAINT_MARKS},
+    npy::EditArray,
     paint::TILE,
     part::PartList,
     quantity::{
         Coordinate, Friction, Gravity, Hertz, Radius, Reach, Restitution, RollingFriction, Seed,
         Speed, Ticks, TimeScale,
     },
+    rows::BallRow,
     scene::Collision,
-    text::PartName,
+    text::{Label, PartName},
+    words::words,
 };
 
 /// A command that `undo` can take back.
@@ -106,14 +109,25 @@ pub enum Edit {
         #[serde(flatten)]
         change: BallFields,
     },
+    /// This is what a binary message comes to. In JSON, the file is in base64.
+    Array { npy: EditArray },
 }
 
 impl Edit {
     /// How many changes it lists.
-    pub(super) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
+        self.rows().len()
+    }
+
+    /// Each change that it lists, with the new label if it gives one.
+    pub fn rows(&self) -> Box<dyn ExactSizeIterator<Item = (BallRow, Option<Label>)> + '_> {
+        let row = |id, change: &BallFields| (BallRow::new(id, change), change.label.clone());
         match self {
-            Self::Each { balls } => balls.len(),
-            Self::Alike { ids, .. } => ids.len(),
+            Self::Each { balls } => {
+                Box::new(balls.iter().map(move |ball| row(ball.id.unwrap_or_default(), ball)))
+            }
+            Self::Alike { ids, change } => Box::new(ids.iter().map(move |&id| row(id, change))),
+            Self::Array { npy } => Box::new(npy.rows()),
         }
     }
 }
@@ -203,6 +217,22 @@ pub struct Build {
 }
 
 sparse! {
+    Undo {
+        /// Whether the last step may also be a `spawn`, `edit` or `remove` of balls.
+        balls: bool,
+        /// Takes back all that this player has made. It needs the host role.
+        player: PlayerId,
+    }
+}
+
+impl Undo {
+    pub(super) fn cost(&self, room: &RoomSize) -> Cost {
+        let with_balls = self.balls == Some(true) || self.player.is_some();
+        Cost::undoing(with_balls, room)
+    }
+}
+
+sparse! {
     Parts {
         /// The default is every part.
         names: Vec<PartName>,
@@ -234,6 +264,32 @@ sparse! {
     Step {
         /// The default is 1.
         ticks: Ticks,
+        /// With any of `ids`, `fields` and `format`, the reply is that of such a `get` at the end.
+        ids: Vec<BallId>,
+        fields: Vec<Field>,
+        format: Format,
+    }
+}
+
+impl Step {
+    /// The `get` that follows the last tick, if one is asked for.
+    pub fn reading(&self) -> Option<Get> {
+        let get = Get { ids: self.ids.clone(), fields: self.fields.clone(), format: self.format };
+        (get != Get::default()).then_some(get)
+    }
+
+    /// It is no read, which others could share, so it has no time to render.
+    pub fn cost(&self, room: &RoomSize) -> Cost {
+        let reply_bytes = self.reading().map_or(0, |get| get.cost(room).reply_bytes);
+        Cost { reply_bytes, ..Cost::SMALL }
+    }
+}
+
+words! {
+    Format {
+        Json = "json",
+        /// The balls follow the reply as one binary message, which is a NumPy `.npy` file.
+        Npy = "npy",
     }
 }
 
@@ -250,6 +306,18 @@ sparse! {
         ids: Vec<BallId>,
         /// The default is every field.
         fields: Vec<Field>,
+        format: Format,
+    }
+}
+
+impl Get {
+    pub(super) fn cost(&self, room: &RoomSize) -> Cost {
+        let selected = self.ids.as_ref().map(Vec::len);
+        let fields = self.fields.as_ref().map_or(Field::ALL.len(), Vec::len);
+        match self.format {
+            Some(Format::Npy) => Cost::copying(selected, fields, room),
+            Some(Format::Json) | None => Cost::reading(selected, Some(fields), room),
+        }
     }
 }
 

@@ -6,6 +6,9 @@
 mod fields;
 mod read;
 
+use std::borrow::Cow;
+
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -16,6 +19,7 @@ use crate::{
     ErrorCode, Refusal, Role,
     cost::{Cost, RoomSize},
     limits::check_object_count,
+    npy::{self, EditArray},
     parse,
     words::words,
 };
@@ -104,8 +108,10 @@ commands! {
     /// Adds each part, or changes the given fields of the part of that name.
     Build(build: Undoable<Build>) = "build", AllowedPlayers,
         Cost::building(build.action.parts.0.len(), room);
-    /// Takes back this connection's last `paint`.
-    Undo = "undo", AllowedPlayers, Cost::repainting(room.paint_marks);
+    /// Takes back the sender's last change to paint or parts.
+    Undo(undo: Undo) = "undo", AllowedPlayers, undo.cost(room);
+    /// Reverses the sender's last `undo`. Players may use it whenever they may use that.
+    Redo = "redo", Players, Cost::undoing(true, room);
     /// Shows this connection's pointer in everyone's window.
     Cursor(_: Pointer) = "cursor", Players, Cost::SMALL;
     ClearPaint = "clear_paint", Hosts, Cost::repainting(room.paint_marks);
@@ -114,14 +120,13 @@ commands! {
     Pause = "pause", Hosts, Cost::SMALL;
     Resume = "resume", Hosts, Cost::SMALL;
     /// Pauses, then runs some ticks as fast as it can.
-    Step(_: Step) = "step", Hosts, Cost::SMALL;
+    Step(step: Step) = "step", Hosts, step.cost(room);
     Load(_: Load) = "load", Hosts,
         Cost::changing(room.max_balls).replying_ids(room.max_balls).slow_to_prepare(true);
     /// Gives the links that let others in.
     Invite = "invite", Hosts, Cost::SMALL;
     Save = "save", Everyone, Cost::saving(room);
-    Get(get: Get) = "get", Everyone,
-        Cost::reading(get.ids.as_ref().map(Vec::len), get.fields.as_ref().map(Vec::len), room);
+    Get(get: Get) = "get", Everyone, get.cost(room);
     /// Lists the parts as they stand, with their readings.
     Parts(parts: Parts) = "parts", Everyone,
         Cost::listing_parts(parts.names.as_ref().map_or(room.parts, Vec::len));
@@ -143,11 +148,13 @@ impl CommandKind {
     /// Whether `role` may send this, where the host lets players use the commands in `allow`.
     pub fn permit(self, role: Role, allow: &[CommandKind]) -> Result<(), Refusal> {
         let least = self.least_role();
-        let is_switched_off = self.senders() == Senders::AllowedPlayers && !allow.contains(&self);
+        let switch = if self == Self::Redo { Self::Undo } else { self };
+        let is_switched_off =
+            switch.senders() == Senders::AllowedPlayers && !allow.contains(&switch);
         let message = if role < least {
             format!("{self} needs the {least} role, and you are a {role}")
         } else if role == Role::Player && is_switched_off {
-            format!("the host has switched off {self} for players")
+            format!("the host has switched off {switch} for players")
         } else {
             return Ok(());
         };
@@ -184,6 +191,23 @@ impl Request {
         serde_json::to_string(self).expect("a request has only string keys")
     }
 
+    /// Reads a text message, or a binary one: an array is an `edit`, and anything else is text, as
+    /// some tools send it so.
+    pub fn parse_message(message: &Bytes, max_balls: usize) -> Result<Self, Malformed> {
+        if !npy::is_array(message) {
+            // The strict check is many times faster.
+            let text = str::from_utf8(message)
+                .map_or_else(|_| String::from_utf8_lossy(message), Cow::from);
+            return Self::parse(&text, max_balls);
+        }
+        match EditArray::parse(message.clone()) {
+            Ok(npy) => {
+                Ok(Self { command: Command::Edit(Edit::Array { npy }.into()), reference: None })
+            }
+            Err(refusal) => Err(Malformed { reference: None, refusal }),
+        }
+    }
+
     /// `max_balls` is the server's limit, by which an oversized message is refused unread.
     pub fn parse(text: &str, max_balls: usize) -> Result<Self, Malformed> {
         let mut fields = serde_json::from_str(text).map(UnreadFields).map_err(|error| {
@@ -205,6 +229,14 @@ impl Command {
     pub fn replaces(&self, earlier: &Self) -> bool {
         matches!((self, earlier), (Self::Cursor(_), Self::Cursor(_)))
             || matches!((self, earlier), (Self::Grab(new), Self::Grab(old)) if new.id == old.id)
+    }
+
+    /// Whether its reply is followed by a binary message.
+    pub fn asks_for_array(&self) -> bool {
+        let (Self::Get(Get { format, .. }) | Self::Step(Step { format, .. })) = self else {
+            return false;
+        };
+        *format == Some(Format::Npy)
     }
 
     /// The message that sends this command.

@@ -1,6 +1,6 @@
 //! Reads a command's fields, and checks the rules that hold between them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{
     Deserialize,
@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Build, Command, CommandKind, Edit, Energize, Explode, Get, Grab, Load, Parts, Pointer, Remove,
-    Reset, Set, Spawn, Step, Stroke, Subscribe, Undoable,
+    Reset, Set, Spawn, Step, Stroke, Subscribe, Undo, Undoable,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
@@ -71,7 +71,7 @@ macro_rules! independent_fields {
     )+};
 }
 
-independent_fields!(Reset, Grab, Explode, Step, Build, Parts);
+independent_fields!(Reset, Grab, Explode, Build, Parts, Undo);
 
 impl<T: Read> Read for Undoable<T> {
     fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
@@ -82,7 +82,14 @@ impl<T: Read> Read for Undoable<T> {
 
 /// Drops repeated fields, so that the work for each ball is bounded.
 fn distinct(fields: Option<Vec<Field>>) -> Option<Vec<Field>> {
-    fields.map(|given| Field::ALL.iter().copied().filter(|field| given.contains(field)).collect())
+    let mut seen = BTreeSet::new();
+    fields.map(|given| given.into_iter().filter(|&field| seen.insert(field)).collect())
+}
+
+impl Read for Step {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        fields.rest().map(|step: Self| Self { fields: distinct(step.fields), ..step })
+    }
 }
 
 impl Read for Get {
@@ -147,7 +154,9 @@ impl Read for Remove {
 
 impl Read for Edit {
     fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
-        if let Some(balls) = fields.take::<Vec<BallFields>>("balls")? {
+        if let Some(npy) = fields.take("npy")? {
+            return Ok(Self::Array { npy });
+        } else if let Some(balls) = fields.take::<Vec<BallFields>>("balls")? {
             return match balls.iter().position(|ball| ball.id.is_none()) {
                 Some(index) => Err(Refusal::invalid(format!("balls[{index}] must have an id"))),
                 None => Ok(Self::Each { balls }),

@@ -224,8 +224,10 @@ impl PartFields {
 
     fn zone(&self) -> Result<Zone, Refusal> {
         let side = |extent, axis| match required(extent, axis)? {
-            Extent::Between(Pair([min, max])) if min < max => Ok([min.0, max.0]),
-            _ => Err(Refusal::invalid(format!("{axis} must be [min, max], with min below max"))),
+            Extent::Between(Pair([min, max])) if min <= max => Ok([min.0, max.0]),
+            _ => Err(Refusal::invalid(format!(
+                "{axis} must be [min, max], with the smaller value first"
+            ))),
         };
         let ([left, right], [top, bottom]) = (side(self.x, "x")?, side(self.y, "y")?);
         let drain = self.drain.unwrap_or(false);

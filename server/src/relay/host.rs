@@ -293,7 +293,7 @@ impl RelayConnection {
         let outbox = self.outbox.clone();
         tokio::spawn(async move {
             while let Some(RelayedCommand { call, is_subscription, text }) = commands.recv().await {
-                let response = match session.parse(&String::from_utf8_lossy(&text)) {
+                let response = match session.parse(&text) {
                     Ok(request) => session.execute(request, is_subscription).await,
                     Err(bad) => RenderedResponse::refusal(bad.reference, bad.refusal),
                 };

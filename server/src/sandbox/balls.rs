@@ -5,13 +5,14 @@ use std::sync::Arc;
 use ballpit_physics::{Ball, World, WorldCopy};
 use ballpit_protocol::{
     BallId, Color, ErrorCode, Refusal,
-    ball::{BallFields, Field},
+    ball::Field,
+    rows::{BallRow, FieldSet},
     stream::{BallInfo, Flags, Poses, quantise, quantise_angle},
 };
 use glam::DVec2;
 
 use super::{
-    convert::to_fields,
+    convert::to_row,
     spawn::NewBalls,
     tracked::{Cached, Tracked},
 };
@@ -177,20 +178,18 @@ impl Balls {
         self.copy.get(self.world.revision(), overwrite).clone()
     }
 
-    pub fn read(&self, ids: &[BallId], fields: &[Field]) -> Result<Vec<BallFields>, Refusal> {
-        let Self { world, infos, .. } = self;
-        let read =
-            |slot| to_fields(&infos[slot], world.ball(slot), world.near_terrain(slot), fields);
-        Ok(self.slots(ids)?.into_iter().map(read).collect())
+    pub fn row(&self, slot: usize, fields: FieldSet) -> BallRow {
+        let near_terrain = fields.contains(Field::NearTerrain) && self.world.near_terrain(slot);
+        BallRow { near_terrain, ..to_row(&self.infos[slot], self.world.ball(slot), fields) }
     }
 
-    /// Only copies the balls. What it returns lists them, and is to be called on another thread.
-    pub fn read_all(&mut self, fields: Vec<Field>) -> impl FnOnce() -> Vec<BallFields> + use<> {
+    /// Only copies the balls. What it returns gives the row at each index of [`Self::infos`], and is
+    /// to be called on another thread.
+    pub fn rows(&mut self, fields: FieldSet) -> impl Fn(usize) -> BallRow + use<> {
         let (copy, infos) = (self.copy(), self.infos.clone());
-        move || {
-            let read =
-                |(slot, info)| to_fields(info, copy.ball(slot), copy.near_terrain(slot), &fields);
-            infos.iter().enumerate().map(read).collect()
+        move |index| {
+            let near_terrain = fields.contains(Field::NearTerrain) && copy.near_terrain(index);
+            BallRow { near_terrain, ..to_row(&infos[index], copy.ball(index), fields) }
         }
     }
 }

@@ -37,6 +37,10 @@ impl Labels {
         }
     }
 
+    pub fn remove(&mut self, ids: &[BallId]) {
+        ids.iter().for_each(|&id| self.set(id, None));
+    }
+
     /// Labels new balls. Each of `labels` comes with the index of its ball in `ids`.
     pub fn add(&mut self, ids: &[BallId], labels: &[(usize, Label)]) {
         labels.iter().for_each(|(index, label)| self.set(ids[*index], Some(label)));

@@ -8,10 +8,13 @@ mod balls;
 mod checkpoint;
 mod config;
 mod convert;
+mod edits;
 mod grabs;
+mod journal;
 mod kick;
 mod labels;
 mod motion_limit;
+mod owners;
 mod paint_layer;
 mod parts;
 pub mod presets;
@@ -21,19 +24,20 @@ mod stats;
 mod terrain;
 mod tracked;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use ballpit_physics::{Ball, Settings};
 use ballpit_protocol::{
     BallId, Color, CommandKind, PlayerId, Refusal, Role, Scene,
-    ball::{BallFields, ExactBall, Field},
-    command::{Edit, Energize, Explode, Grab, Remove, Set, Spawn},
+    ball::{ExactBall, Field},
+    command::{Energize, Explode, Format, Get, Grab, Set},
     cost::RoomSize,
     image::TerrainMask,
     paint::Paint,
     part::{End, PartFields, PartList},
     quantity::Seed,
-    reply::Stats,
+    reply::{ReplyBody, Stats},
+    rows::{BallRow, BallTable},
     scene::{SavedState, TerrainSource},
     stream::Annotations,
     text::PartName,
@@ -46,22 +50,26 @@ use rand_pcg::Pcg64Mcg;
 use self::{
     balls::Balls,
     checkpoint::Checkpoint,
-    convert::{to_settings, with_fields},
+    convert::to_settings,
     grabs::Grabs,
+    journal::Journal,
     labels::Labels,
     motion_limit::MotionLimit,
+    owners::Owners,
     paint_layer::PaintLayer,
     parts::{Blueprint, Parts},
     spawn::NewBalls,
     terrain::TerrainLayers,
     tracked::Tracked,
 };
-pub use self::{config::SandboxConfig, raster::RasterStroke, terrain::ImageLayer};
+pub use self::{config::SandboxConfig, edits::Author, raster::RasterStroke, terrain::ImageLayer};
 
 pub struct Sandbox {
     pub balls: Balls,
     pub grabs: Grabs,
     labels: Tracked<Labels>,
+    owners: Owners,
+    journal: Journal,
     parts: Tracked<Parts>,
     /// The parts that `reset` builds.
     scene_parts: Blueprint,
@@ -128,6 +136,8 @@ impl Sandbox {
             scene_parts: Blueprint::new(&scene.parts, &scene.balls, &balls)?,
             balls,
             labels: Tracked::new(Labels::default()),
+            owners: Owners::default(),
+            journal: Journal::default(),
             parts: Tracked::new(Parts::default()),
             grabs: Grabs::default(),
             scene: Tracked::new(Arc::new(scene)),
@@ -173,7 +183,8 @@ impl Sandbox {
         labels.check_room_for(new.labels.len())?;
         let ids = self.balls.replace(&new, random.random())?;
         labels.add(&ids, &new.labels);
-        *self.labels = labels;
+        (*self.labels, self.owners) = (labels, Owners::default());
+        self.journal.forget_balls();
         self.parts.restart(self.scene_parts.around(&ids, &self.balls));
         (*self.random, self.grabs, self.motion_limit) =
             (random, Grabs::default(), MotionLimit::new());
@@ -203,78 +214,6 @@ impl Sandbox {
     /// Runs one tick, and returns the seconds that it simulated.
     pub fn step(&mut self) -> f64 {
         self.balls.step(self.grabs.targets())
-    }
-
-    pub fn spawn(&mut self, spawn: &Spawn, role: Role) -> Result<Vec<BallId>, Refusal> {
-        let (exact, groups) = match spawn {
-            Spawn::Exact { balls } => (&balls[..], Vec::new()),
-            Spawn::Group(group) => (&[][..], vec![spawn::with_defaults(group, &self.scene.spawn)]),
-        };
-        let total = spawn::count(exact, &groups).saturating_add(self.balls.len() as u64);
-        self.config.check_count(total)?;
-        let mut random = self.random.clone();
-        let new = NewBalls::draw(exact, &groups, self.settings(), &mut random)?;
-        self.labels.check_room_for(new.labels.len())?;
-        let changes = new.expected().map(|ball| (None, ball));
-        let add = |balls: &mut Balls| balls.add(&new, random.random());
-        let ids = self.motion_limit.guard(&mut self.balls, role, changes, add)?;
-        self.labels.add(&ids, &new.labels);
-        *self.random = random;
-        Ok(ids)
-    }
-
-    pub fn remove(&mut self, remove: &Remove) -> Result<Vec<BallId>, Refusal> {
-        let balls = &mut self.balls;
-        let slots = match remove {
-            Remove::Ids { ids } => balls.slots(ids)?,
-            Remove::All { .. } => (0..balls.len()).collect(),
-            Remove::Within { x, y, radius } => balls.world.within(DVec2::new(x.0, y.0), radius.0),
-            Remove::Parts { parts } => {
-                let changes = self.parts.plan_removal(parts)?;
-                self.parts.apply(changes);
-                return Ok(Vec::new());
-            }
-        };
-        let ids = balls.ids(slots.iter().copied());
-        balls.remove(&slots);
-        self.grabs.retain(|_, ball| balls.find(ball).is_some());
-        ids.iter().for_each(|&id| self.labels.set(id, None));
-        let untied = self.parts.plan_untying(&ids);
-        self.parts.apply(untied);
-        Ok(ids)
-    }
-
-    pub fn edit(&mut self, edit: &Edit, role: Role) -> Result<(), Refusal> {
-        let listed: Vec<(BallId, &BallFields)> = match edit {
-            Edit::Each { balls } => balls.iter().filter_map(|b| Some((b.id?, b))).collect(),
-            Edit::Alike { ids, change } => ids.iter().map(|&id| (id, change)).collect(),
-        };
-        let mut edited: BTreeMap<usize, (Ball, Color)> = BTreeMap::new();
-        let mut labels = BTreeMap::new();
-        for (id, fields) in listed {
-            labels.extend(fields.label.as_ref().map(|label| (id, label)));
-            spawn::check_position(fields, self.settings())?;
-            let slot = self.balls.slot(id)?;
-            let current = (self.balls.world.ball(slot), self.balls.infos()[slot].color);
-            let (ball, color) = edited.entry(slot).or_insert(current);
-            (*ball, *color) = (with_fields(*ball, fields), fields.color.unwrap_or(*color));
-        }
-        let (edits, colors): (Vec<_>, Vec<_>) =
-            edited.into_iter().map(|(slot, (ball, color))| ((slot, ball), color)).unzip();
-        let changes = edits.iter().map(|&(slot, ball)| (Some(slot), ball));
-        let newly =
-            labels.iter().filter(|(id, new)| !new.is_empty() && self.labels.get(**id).is_none());
-        self.labels.check_room_for(newly.count())?;
-        self.motion_limit
-            .guard(&mut self.balls, role, changes, |balls| balls.edit(&edits, &colors))?;
-        labels.into_iter().for_each(|(id, label)| self.labels.set(id, Some(label)));
-        Ok(())
-    }
-
-    pub fn build_parts(&mut self, list: &PartList) -> Result<(), Refusal> {
-        let changes = self.parts.plan_build(list, &self.balls)?;
-        self.parts.apply(changes);
-        Ok(())
     }
 
     pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
@@ -324,23 +263,6 @@ impl Sandbox {
 
 /// Changing the terrain.
 impl Sandbox {
-    pub fn add_stroke(&mut self, player: PlayerId, stroke: RasterStroke) -> Result<(), Refusal> {
-        self.terrain.paint(&mut self.balls.world, player, stroke)
-    }
-
-    pub fn undo(&mut self, player: PlayerId) -> Result<(), Refusal> {
-        self.terrain.undo(&mut self.balls.world, player)
-    }
-
-    pub fn clear_paint(&mut self) -> Result<(), Refusal> {
-        self.terrain.clear_paint(&mut self.balls.world)
-    }
-
-    /// Makes the strokes of a player who has left permanent.
-    pub fn forget_history(&mut self, player: PlayerId) {
-        self.terrain.untracked_mut().paint.forget_history(player);
-    }
-
     /// Puts another image under the paint. A world that took its size from the old one follows.
     pub fn set_image(&mut self, image: ImageLayer) -> Result<(), Refusal> {
         let settings = to_settings(&self.scene, Some(image.mask.size));
@@ -395,27 +317,36 @@ impl Sandbox {
         self.parts.read(names)
     }
 
-    /// Gives the `fields` of the balls with these `ids`, or of all, in id order.
-    pub fn read_balls(
+    /// With `skips_missing`, balls that have gone are left out instead of being an error.
+    pub fn get(&mut self, selection: &Get, skips_missing: bool) -> Result<ReplyBody, Refusal> {
+        let mut ids = selection.ids.clone();
+        if let Some(ids) = ids.as_mut().filter(|_| skips_missing) {
+            ids.retain(|&id| self.balls.find(id).is_some());
+        }
+        let fields = selection.fields.clone().unwrap_or_else(|| Field::ALL.into());
+        let balls = self.read_balls(ids.as_deref(), fields)?;
+        Ok(match selection.format {
+            Some(Format::Npy) => ReplyBody::Array(balls),
+            Some(Format::Json) | None => ReplyBody::Balls { balls },
+        })
+    }
+
+    /// The `fields` of the balls with these `ids`, or of all, in id order.
+    fn read_balls(
         &mut self,
         ids: Option<&[BallId]>,
         fields: Vec<Field>,
-    ) -> Result<impl FnOnce() -> Vec<BallFields> + use<>, Refusal> {
-        let labels = fields.contains(&Field::Label).then(|| self.labels.clone());
-        let slots = ids.map(|ids| self.balls.slots(ids)).transpose()?;
-        let listed = slots.map(|slots| self.balls.ids(slots));
-        let some = ids.map(|ids| self.balls.read(ids, &fields)).transpose()?;
-        let all = some.is_none().then(|| (self.balls.read_all(fields), self.balls.infos().clone()));
-        Ok(move || {
-            let (mut rows, ids) = match all {
-                Some((read, infos)) => (read(), infos.iter().map(|info| info.id).collect()),
-                None => (some.unwrap_or_default(), listed.unwrap_or_default()),
-            };
-            for (row, id) in rows.iter_mut().zip(ids).filter(|_| labels.is_some()) {
-                row.label = labels.as_ref().and_then(|labels| labels.get(id).cloned());
+    ) -> Result<BallTable, Refusal> {
+        let (wanted, labels) = (fields.iter().copied().collect(), self.labels.table().clone());
+        let (len, row): (usize, Box<dyn Fn(usize) -> BallRow + Send>) = match ids {
+            None => (self.balls.len(), Box::new(self.balls.rows(wanted))),
+            Some(ids) => {
+                let slots = self.balls.slots(ids)?.into_iter();
+                let rows: Vec<_> = slots.map(|slot| self.balls.row(slot, wanted)).collect();
+                (rows.len(), Box::new(move |index| rows[index]))
             }
-            rows
-        })
+        };
+        Ok(BallTable { fields, len, row, labels })
     }
 
     pub fn loads(&self) -> u64 {
@@ -467,12 +398,13 @@ impl Sandbox {
         let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
         let SandboxConfig { time_scale, allow, .. } = self.config.clone();
         move || {
-            let (mut balls, mut parts) = (balls(), parts());
+            let (mut listed, mut parts) = (Vec::with_capacity(balls.len), parts());
+            listed.extend(balls.to_list().map(ExactBall));
             // Balls get new ids on loading, so those that links name are numbered by their place.
             for end in parts.iter_mut().flat_map(|part| [&mut part.a, &mut part.b]) {
                 if let Some(End::Ball(id)) = end {
                     let index = infos.partition_point(|info| info.id < *id);
-                    *id = *balls[index].id.insert(BallId(index as u64 + 1));
+                    *id = *listed[index].0.id.insert(BallId(index as u64 + 1));
                 }
             }
             let has_parts = !parts.is_empty() || !scene.parts.is_empty();
@@ -481,7 +413,7 @@ impl Sandbox {
                 state: Some(SavedState {
                     time_scale: Some(time_scale),
                     allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
-                    balls: balls.into_iter().map(ExactBall).collect(),
+                    balls: listed,
                     parts: has_parts.then_some(PartList(parts)),
                     paint: paint.to_saved(),
                     checkpoint: Some(

@@ -4,17 +4,18 @@ use std::{array, f64::consts::TAU};
 
 use ballpit_physics::{Ball, Placement, Settings};
 use ballpit_protocol::{
-    Color, Refusal,
-    ball::{BallFields, Choice, ExactBall, SpawnGroup},
+    BallId, Color, Refusal,
+    ball::{Choice, ExactBall, Field, SpawnGroup},
     limits::MAX_WORLD_SIDE,
     quantity::{Angle, Coordinate, Count, Drag, Mass, Radius, Speed, Spin, Velocity},
+    rows::BallRow,
     text::Label,
 };
 use glam::DVec2;
 use rand::{RngExt, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
 
-use super::convert::with_fields;
+use super::convert::to_ball;
 
 /// The radius in px, where neither the command nor the scene gives one.
 const DEFAULT_RADIUS: f64 = 8.0;
@@ -37,7 +38,7 @@ impl NewBalls {
         random: &mut Pcg64Mcg,
     ) -> Result<Self, Refusal> {
         for (index, ExactBall(fields)) in exact.iter().enumerate() {
-            check_position(fields, settings)
+            check_position(&BallRow::new(BallId::default(), fields), settings)
                 .map_err(|refusal| Refusal::invalid(format!("balls[{index}].{refusal}")))?;
         }
         let mut new = Self::unchecked(exact, random);
@@ -60,14 +61,15 @@ impl NewBalls {
         let mut new = Self::default();
         for ExactBall(fields) in exact {
             let radius = fields.radius.map_or(DEFAULT_RADIUS, |radius| radius.0);
-            let default = Ball { radius, mass: radius * radius, ..Ball::default() };
+            let mut row = BallRow { radius, mass: radius * radius, ..BallRow::default() };
+            row.overwrite(&BallRow::new(row.id, fields));
             new.label_next(fields.label.as_ref());
-            new.push(with_fields(default, fields), None, fields.color, random);
+            new.push(to_ball(&row), None, fields.color, random);
         }
         new
     }
 
-    fn label_next(&mut self, label: Option<&Label>) {
+    pub fn label_next(&mut self, label: Option<&Label>) {
         let label = label.filter(|label| !label.is_empty());
         self.labels.extend(label.map(|label| (self.placements.len(), label.clone())));
     }
@@ -134,10 +136,10 @@ pub fn with_defaults(group: &SpawnGroup, scene_groups: &[SpawnGroup]) -> SpawnGr
 }
 
 /// Refuses an `x` or a `y` that lies outside the world.
-pub fn check_position(fields: &BallFields, settings: &Settings) -> Result<(), Refusal> {
-    let given = [fields.x, fields.y].into_iter().enumerate();
-    let mut given = given.filter_map(|(axis, at)| Some((axis, at?.0)));
-    given.try_for_each(|(axis, at)| clip(axis, at, at, settings).map(drop))
+pub fn check_position(row: &BallRow, settings: &Settings) -> Result<(), Refusal> {
+    let axes = [(0, Field::X, row.x), (1, Field::Y, row.y)];
+    let mut given = axes.into_iter().filter(|&(_, field, _)| row.fields.contains(field));
+    given.try_for_each(|(axis, _, at)| clip(axis, at, at, settings).map(drop))
 }
 
 /// Refuses a group of which some balls could only land outside the world.

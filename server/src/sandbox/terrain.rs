@@ -4,7 +4,7 @@ use std::{array, sync::Arc};
 
 use ballpit_physics::{Settings, Tile, Workers, World};
 use ballpit_protocol::{
-    Color, PlayerId, Refusal,
+    Color, Refusal,
     image::TerrainMask,
     limits::MAX_TERRAIN_SIDE,
     paint::{Ink, Mark, Mask, TILE, TileKey},
@@ -38,35 +38,19 @@ pub struct TerrainLayers {
 }
 
 impl TerrainLayers {
-    pub fn paint(
-        &mut self,
-        world: &mut World,
-        player: PlayerId,
-        mut stroke: RasterStroke,
-    ) -> Result<(), Refusal> {
-        let size = world.settings().size;
+    /// The part of `stroke` that lies within a world of `size`.
+    pub fn clip_stroke(&self, stroke: &RasterStroke, size: DVec2) -> Result<RasterStroke, Refusal> {
         if stroke.far_corner.min(size).max_element() > f64::from(MAX_TERRAIN_SIDE) {
             return Err(Refusal::limit(format!(
                 "paint covers only the first {MAX_TERRAIN_SIDE} px of each side of the world"
             )));
         }
-        stroke.tiles.retain_mut(|(key, mask)| {
-            *mask = clip(*mask, *key, size);
-            *mask != Mask::default()
-        });
-        self.paint.make_room(player, stroke.tiles.len());
-        self.repaint(world, self.paint.plan_stroke(player, &stroke)?)
+        let tiles = stroke.tiles.iter().map(|&(key, mask)| (key, clip(mask, key, size)));
+        let tiles = tiles.filter(|(_, mask)| *mask != Mask::default()).collect();
+        Ok(RasterStroke { tiles, ..*stroke })
     }
 
-    pub fn undo(&mut self, world: &mut World, player: PlayerId) -> Result<(), Refusal> {
-        self.repaint(world, self.paint.plan_undo(player)?)
-    }
-
-    pub fn clear_paint(&mut self, world: &mut World) -> Result<(), Refusal> {
-        self.repaint(world, self.paint.plan_clear())
-    }
-
-    fn repaint(&mut self, world: &mut World, edit: PaintEdit) -> Result<(), Refusal> {
+    pub fn repaint(&mut self, world: &mut World, edit: PaintEdit) -> Result<(), Refusal> {
         let (image, size) = (self.image.as_ref(), world.settings().size);
         let changed = edit.tiles().filter_map(|(key, marks)| {
             Some(tile(image, marks, key, size)).filter(|new| *new != self.tile(image, key, size))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ballpit_protocol::{CommandKind, ErrorCode, Refusal, Request, Role, command::Malformed};
+use bytes::Bytes;
 use tokio::{sync::oneshot, task};
 
 use super::{
@@ -30,9 +31,9 @@ impl PlayerSession {
     }
 
     /// While a long command is parsed, the runtime's other tasks move to another thread.
-    pub fn parse(&self, text: &str) -> Result<Request, Malformed> {
-        let parse = || Request::parse(text, self.room.status.size().max_balls);
-        if text.len() <= QUICK_MESSAGE_BYTES { parse() } else { task::block_in_place(parse) }
+    pub fn parse(&self, message: &Bytes) -> Result<Request, Malformed> {
+        let parse = || Request::parse_message(message, self.room.status.size().max_balls);
+        if message.len() <= QUICK_MESSAGE_BYTES { parse() } else { task::block_in_place(parse) }
     }
 
     /// See [`Responder::is_subscription`].

@@ -3,16 +3,15 @@
 use std::time::Instant;
 
 use ballpit_protocol::{
-    BallId, Command, PlayerId, Refusal, Role,
-    ball::Field,
-    command::{Get, Load},
+    BallId, Command, ErrorCode, PlayerId, Refusal, Role,
+    command::{Load, Step, Undo, Undoable},
     part::PartList,
-    reply::{BallList, Ids, Invites, ListedParts, Loaded, PlayerList, ReplyBody, Saved},
+    reply::{Ids, Invites, ListedParts, Loaded, PlayerList, ReplyBody, Saved},
 };
 
 use super::state::Simulation;
 use crate::{
-    sandbox::{DecodedScene, RasterStroke, Sandbox, presets},
+    sandbox::{Author, DecodedScene, RasterStroke, Sandbox, presets},
     session::Deferred,
 };
 
@@ -26,31 +25,50 @@ pub struct Caller {
     pub is_subscription: bool,
 }
 
+impl Caller {
+    fn author(self, extend: bool) -> Author {
+        Author { player: self.player, role: self.role, extend }
+    }
+}
+
 pub enum Completion {
     Reply(Deferred<ReplyBody>),
-    /// The reply is sent when this many ticks have run.
-    Step(u64),
+    /// The reply is sent when the ticks have run.
+    Step(Step),
 }
 
 /// Does the part of `command` that needs no sandbox, and returns the rest. A command has up to three
 /// parts on three threads: this one, the [`Handler`], and a deferred reply.
 pub fn prepare(command: Command) -> Result<Handler, Refusal> {
     Ok(match command {
-        Command::Spawn(spawn) => {
-            edit(move |sandbox, by| sandbox.spawn(&spawn.action, by.role).map(ids))
+        Command::Spawn(Undoable { action, extend }) => {
+            edit(move |sandbox, by| sandbox.spawn(&action, by.author(extend)).map(ids))
         }
-        Command::Remove(remove) => edit(move |sandbox, _| sandbox.remove(&remove.action).map(ids)),
-        Command::Edit(balls) => {
-            edit(move |sandbox, by| sandbox.edit(&balls.action, by.role).map(done))
+        Command::Remove(Undoable { action, extend }) => {
+            edit(move |sandbox, by| sandbox.remove(&action, by.author(extend)).map(ids))
+        }
+        Command::Edit(Undoable { action, extend }) => {
+            edit(move |sandbox, by| sandbox.edit(&action, by.author(extend)).map(done))
+        }
+        Command::Build(Undoable { action, extend }) => {
+            edit(move |sandbox, by| sandbox.build_parts(&action.parts, by.author(extend)).map(done))
         }
         Command::Paint(stroke) => {
             let stroke = RasterStroke::new(&stroke);
-            edit(move |sandbox, by| sandbox.add_stroke(by.player, stroke).map(done))
+            edit(move |sandbox, by| sandbox.add_stroke(&stroke, by.author(stroke.extend)).map(done))
         }
-        Command::Build(build) => {
-            edit(move |sandbox, _| sandbox.build_parts(&build.action.parts).map(done))
+        Command::Undo(Undo { balls, player: None }) => {
+            edit(move |sandbox, by| sandbox.undo(balls == Some(true), by.author(false)).map(ids))
         }
-        Command::Undo => edit(|sandbox, by| sandbox.undo(by.player).map(done)),
+        Command::Undo(Undo { player: Some(player), .. }) => edit(move |sandbox, by| {
+            if by.role < Role::Host {
+                let message =
+                    format!("undo with a player needs the host role, and you are a {}", by.role);
+                return Err(Refusal::new(ErrorCode::Forbidden, message));
+            }
+            sandbox.undo_player(player).map(ids)
+        }),
+        Command::Redo => edit(|sandbox, by| sandbox.redo(by.author(false)).map(ids)),
         Command::ClearPaint => edit(|sandbox, _| sandbox.clear_paint().map(done)),
 
         Command::Reset(reset) => try_run(move |sim, _| sim.sandbox.reset(reset.seed).map(ids)),
@@ -82,9 +100,10 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             sim.cancel_steps();
             sim.clock.resume(Instant::now());
         }),
-        Command::Step(step) => {
-            try_run(move |_, _| Ok(Completion::Step(step.ticks.map_or(1, |ticks| ticks.0))))
-        }
+        Command::Step(step) => try_run(move |sim, _| {
+            sim.sandbox.balls.slots(step.ids.as_deref().unwrap_or_default())?;
+            Ok(Completion::Step(step.clone()))
+        }),
         Command::Load(source) => {
             let scene = match source {
                 Load::Preset { preset } => presets::scene(preset),
@@ -112,7 +131,9 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             let scene = sim.sandbox.save();
             Ok(deferred(|| ReplyBody::Saved(Saved { scene: Box::new(scene()) })))
         }),
-        Command::Get(selection) => try_run(|sim, by| get(&mut sim.sandbox, selection, by)),
+        Command::Get(selection) => {
+            try_run(move |sim, by| sim.sandbox.get(&selection, by.is_subscription).map(reply))
+        }
         // The connection keeps the subscription, and sends a `get` for each event.
         Command::Subscribe(subscribe) => {
             try_run(|sim, _| sim.sandbox.balls.slots(&subscribe.ids.unwrap_or_default()).map(done))
@@ -127,16 +148,6 @@ fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Completion, Refus
     // Saved work goes on from here, and is offered again if the window closes on it.
     sim.user_edits = is_saved_work.into();
     Ok(reply(ReplyBody::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
-}
-
-fn get(sandbox: &mut Sandbox, selection: Get, by: Caller) -> Result<Completion, Refusal> {
-    let fields = selection.fields.unwrap_or_else(|| Field::ALL.into());
-    let mut ids = selection.ids;
-    if let Some(ids) = ids.as_mut().filter(|_| by.is_subscription) {
-        ids.retain(|&id| sandbox.balls.find(id).is_some());
-    }
-    let balls = sandbox.read_balls(ids.as_deref(), fields)?;
-    Ok(deferred(|| ReplyBody::Balls(BallList { balls: balls() })))
 }
 
 fn try_run(

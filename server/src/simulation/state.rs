@@ -10,6 +10,7 @@ use std::{
 use ballpit_physics::TICK;
 use ballpit_protocol::{
     CommandKind, PlayerId, Refusal, Role, Tick,
+    command::{Get, Step},
     cost::{Cost, RoomSize},
     limits::TICKS_PER_SECOND,
     reply::{Invite, ReplyBody, Stats},
@@ -52,6 +53,9 @@ struct PendingStep {
     player: PlayerId,
     ticks: u64,
     done: u64,
+    /// What the reply lists after the last tick.
+    reading: Option<Get>,
+    cost: Cost,
     started: Instant,
     responder: Responder,
 }
@@ -91,7 +95,6 @@ impl Simulation {
 
     pub fn leave(&mut self, player: PlayerId) {
         self.interrupt(player);
-        self.sandbox.forget_history(player);
         self.players.leave(player);
     }
 
@@ -112,11 +115,21 @@ impl Simulation {
         self.sandbox.set_image(image)
     }
 
-    /// Pauses, and responds once `ticks` have run or the step is cancelled.
-    pub fn begin_step(&mut self, player: PlayerId, ticks: u64, responder: Responder) {
+    /// Pauses, and responds once the ticks have run or the step is cancelled.
+    pub fn begin_step(&mut self, player: PlayerId, step: &Step, responder: Responder) {
         self.clock.pause();
         let started = Instant::now();
-        self.steps.push_back(PendingStep { player, ticks, done: 0, started, responder });
+        let (ticks, reading) = (step.ticks.map_or(1, |ticks| ticks.0), step.reading());
+        let cost = step.cost(&self.size());
+        self.steps.push_back(PendingStep {
+            player,
+            ticks,
+            done: 0,
+            reading,
+            cost,
+            started,
+            responder,
+        });
     }
 
     /// When the `step` that is running began, if there is one.
@@ -131,11 +144,15 @@ impl Simulation {
     fn end_steps(&mut self, ends: impl Fn(&PendingStep) -> bool) {
         while let Some(step) = self.steps.iter().position(&ends).and_then(|i| self.steps.remove(i))
         {
-            let body = match step.ticks - step.done {
-                0 => ReplyBody::Done {},
-                _ => ReplyBody::Cancelled { cancelled_after: step.done },
+            let outcome = match (step.ticks - step.done, &step.reading) {
+                (0, None) => Ok(ReplyBody::Done {}),
+                (0, Some(reading)) => self.sandbox.get(reading, true),
+                _ => Ok(ReplyBody::Cancelled { cancelled_after: step.done }),
             };
-            step.responder.accept(self.tick, share(Box::new(|| body), Cost::default()));
+            match outcome {
+                Ok(body) => step.responder.accept(self.tick, share(Box::new(|| body), step.cost)),
+                Err(refusal) => step.responder.refuse(refusal),
+            }
         }
     }
 

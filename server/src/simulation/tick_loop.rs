@@ -274,7 +274,7 @@ impl TickLoop {
                     self.last_read = Some(SharedRead { command, caller, generation, made, body });
                 }
             }
-            Ok(Completion::Step(ticks)) => sim.begin_step(player, ticks, responder),
+            Ok(Completion::Step(step)) => sim.begin_step(player, &step, responder),
             Err(refusal) => responder.refuse(refusal),
         }
     }

@@ -15,7 +15,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, id: BallId) {
         note(ui, "This ball is gone. Inspect another by clicking it.");
         return;
     }
-    session.poll(&Command::Get(Get { ids: Some(vec![id]), fields: None }), REFRESH);
+    session.poll(&Command::Get(Get { ids: Some(vec![id]), ..Get::default() }), REFRESH);
     if let Some(ball) = session.results.ball.as_ref().filter(|ball| ball.id == Some(id)) {
         describe(ui, ball);
     }

@@ -14,9 +14,9 @@ use ballpit_protocol::{
     quantity::Hertz,
     throttle::Throttle,
 };
+use bytes::Bytes;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{sync::mpsc, time};
-use tokio_tungstenite::tungstenite::Utf8Bytes;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{coalesce, reader::QueuedCommand, writer::Writer};
@@ -36,6 +36,7 @@ type Queue = mpsc::UnboundedReceiver<QueuedCommand>;
 pub struct Executor<'a> {
     session: &'a PlayerSession,
     writer: &'a Writer,
+    wants_stream: bool,
     rate_limit: NonZeroU32,
     limiter: Option<DefaultDirectRateLimiter>,
     subscription: Option<Box<Subscription>>,
@@ -51,11 +52,16 @@ struct Subscription {
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(session: &'a PlayerSession, writer: &'a Writer, rate_limit: NonZeroU32) -> Self {
+    pub fn new(
+        session: &'a PlayerSession,
+        writer: &'a Writer,
+        wants_stream: bool,
+        rate_limit: NonZeroU32,
+    ) -> Self {
         let rate_limit = rate_limit.min(session.joined.rate_limit);
         let is_limited = session.joined.player.role < Role::Host;
         let limiter = is_limited.then(|| RateLimiter::direct(Quota::per_second(rate_limit)));
-        Self { session, writer, rate_limit, limiter, subscription: None }
+        Self { session, writer, wants_stream, rate_limit, limiter, subscription: None }
     }
 
     /// Ends when `queue` does, or when the client leaves a large reply unread while others need
@@ -77,7 +83,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Sends the reply to a command's `text`, or with none, the subscription's next event.
-    async fn respond(&mut self, text: Option<Utf8Bytes>, queue: &mut Queue) -> ControlFlow<()> {
+    async fn respond(&mut self, text: Option<Bytes>, queue: &mut Queue) -> ControlFlow<()> {
         self.writer.set_executing(text.is_some());
         let last = match text {
             Some(text) => self.execute_from(text, queue).await,
@@ -96,11 +102,7 @@ impl<'a> Executor<'a> {
 
     /// Executes the command in `text`. If that is a pointer update, it takes the waiting ones after
     /// it too, and replies to them. It returns the response to any other command that it took.
-    async fn execute_from(
-        &mut self,
-        text: Utf8Bytes,
-        queue: &mut Queue,
-    ) -> Option<RenderedResponse> {
+    async fn execute_from(&mut self, text: Bytes, queue: &mut Queue) -> Option<RenderedResponse> {
         let (mut updates, mut next) = (Vec::new(), Some(self.parse(text).await));
         let is_update = |request: &Request| request.command.replaces(&request.command);
         while let Some(Ok(update)) = next.take_if(|next| next.as_ref().is_ok_and(is_update)) {
@@ -121,7 +123,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Also applies the limits on a message's size and rate.
-    async fn parse(&self, text: Utf8Bytes) -> Result<Request, RenderedResponse> {
+    async fn parse(&self, text: Bytes) -> Result<Request, RenderedResponse> {
         let role = self.session.joined.player.role;
         let over_rate = self.charge(text.len()).await;
         if text.len() > max_message_bytes(role) {
@@ -137,6 +139,11 @@ impl<'a> Executor<'a> {
     }
 
     async fn execute(&mut self, request: Request) -> RenderedResponse {
+        if request.command.asks_for_array() && self.wants_stream {
+            let message =
+                "an array cannot be told from the binary stream: connect with no subprotocol";
+            return RenderedResponse::refusal(request.reference, Refusal::invalid(message));
+        }
         // Subscribing to the feed comes first, because it is the command that wakes the simulation.
         let subscription = match &request.command {
             Command::Subscribe(subscribe) => Some(self.subscribe(subscribe)),
@@ -173,7 +180,11 @@ impl<'a> Executor<'a> {
         let mut feed = self.session.room.feed.subscribe();
         feed.mark_changed();
         Some(Box::new(Subscription {
-            selection: Get { ids: subscribe.ids.clone(), fields: subscribe.fields.clone() },
+            selection: Get {
+                ids: subscribe.ids.clone(),
+                fields: subscribe.fields.clone(),
+                format: None,
+            },
             feed,
             throttle: Throttle::new(subscribe.hz, Instant::now()),
             last_hash: 0,

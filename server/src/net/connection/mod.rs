@@ -88,7 +88,7 @@ pub async fn run(
         Some(session) => tokio::select! {
             biased;
             reason = disconnected => reason,
-            reason = serve(&session, &mut reader, &writer, rate_limit) => reason,
+            reason = serve(&session, &mut reader, &writer, wants_stream, rate_limit) => reason,
             never = catch_up(&writer, feed, &session.joined, &served.keyframes) => never,
         },
     };
@@ -101,10 +101,11 @@ async fn serve(
     session: &PlayerSession,
     reader: &mut Reader,
     writer: &Writer,
+    wants_stream: bool,
     rate_limit: NonZeroU32,
 ) -> CloseReason {
     let (queue, queued) = mpsc::unbounded_channel();
-    let mut executing = pin!(Executor::new(session, writer, rate_limit).run(queued));
+    let mut executing = pin!(Executor::new(session, writer, wants_stream, rate_limit).run(queued));
     let reason = tokio::select! {
         reason = reader.run(writer, queue) => reason,
         reason = writer.keep_alive() => reason,

@@ -12,7 +12,7 @@ use tokio::{
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        Error, Message, Utf8Bytes,
+        Bytes, Error, Message,
         error::ProtocolError,
         protocol::{Role, WebSocketConfig},
     },
@@ -30,8 +30,8 @@ const OVERSIZE_ALLOWANCE: usize = 1 << 20;
 /// Each message counts as at least 1 KiB.
 const READ_AHEAD_KIB: usize = 512;
 
-/// A command's text, and its share of the read-ahead.
-pub type QueuedCommand = (Utf8Bytes, OwnedSemaphorePermit);
+/// A command's text or array, and its share of the read-ahead.
+pub type QueuedCommand = (Bytes, OwnedSemaphorePermit);
 
 /// The library only reads. The pongs and closing frames that it would write go nowhere, and the
 /// [`Writer`] sends its own, in turn with everything else.
@@ -66,13 +66,12 @@ impl Reader {
                 None
             });
             let text = match message {
-                Message::Text(text) => text,
+                Message::Text(text) => text.into(),
                 Message::Binary(bytes) if let Ok(request) = StreamRequest::decode(&bytes) => {
                     writer.handle_request(request);
                     continue;
                 }
-                // Some tools send their text in binary messages.
-                Message::Binary(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+                Message::Binary(bytes) => bytes,
                 Message::Ping(payload) => {
                     writer.send_pong(&payload);
                     continue;

@@ -11,6 +11,7 @@ use std::{
     time::Instant,
 };
 
+use ballpit_protocol::reply::split_messages;
 use ballpit_protocol::{
     limits::KEEPALIVE,
     stream::{Packet, SnapshotHistory, StreamRequest, StreamSender, Transmit},
@@ -104,7 +105,15 @@ impl Writer {
     /// Starts to send a response, and leaves the rest for [`Self::flush`]. A long one goes in
     /// fragments, with pings between them.
     pub fn send_response(&self, RenderedResponse { head, body, .. }: &RenderedResponse) {
-        let (mut rest, mut kind) = ([head.clone(), body.clone()], Data::Text);
+        // A response that a relay has passed on is all in `head`.
+        let [(head, relayed), (body, array)] = [head, body].map(split_messages);
+        self.send_message(Data::Text, [head, body]);
+        if let Some(array) = array.or(relayed) {
+            self.send_message(Data::Binary, [array]);
+        }
+    }
+
+    fn send_message<const N: usize>(&self, mut kind: Data, mut rest: [Bytes; N]) {
         let fragments = std::iter::from_fn(|| {
             rest.iter().find(|piece| !piece.is_empty())?;
             let fragment =

@@ -8,10 +8,10 @@ use std::{
 use ballpit_protocol::{
     BallId, Refusal,
     ball::ExactBall,
-    part::{Anchor, Design, Part, PartList},
+    part::{Design, Part, PartList},
 };
 
-use super::{Counts, PartChanges, about, check_emitter, fit};
+use super::{Counts, Credits, PartChange, about, check_emitter, fit};
 use crate::sandbox::balls::Balls;
 
 /// Its links name each ball by its index in the scene's list, as the ids are not known yet.
@@ -43,7 +43,7 @@ impl Blueprint {
                 } else if let Design::Emitter(emitter) = &part.design {
                     check_emitter(&emitter.spawn, world)?;
                 }
-                for id in balls_of(&mut part) {
+                for id in part.design.balls_mut() {
                     *id = index_of(*id)?;
                 }
                 Ok(part)
@@ -56,17 +56,13 @@ impl Blueprint {
     }
 
     /// The parts, once the listed balls have been placed and given the first of `ids`.
-    pub fn around(&self, ids: &[BallId], balls: &Balls) -> PartChanges {
+    pub fn around(&self, ids: &[BallId], balls: &Balls) -> Vec<PartChange> {
         let placed = |mut part: Part| {
-            balls_of(&mut part).for_each(|id| *id = ids[id.0 as usize]);
-            let part = fit(part, balls).ok()?;
-            Some((part.name.clone(), Some(Arc::new(part))))
+            part.design.balls_mut().for_each(|id| *id = ids[id.0 as usize]);
+            fit(part, balls)
+                .ok()
+                .map(|part| PartChange::addition(Arc::new(part), Credits::default()))
         };
         self.0.iter().cloned().filter_map(placed).collect()
     }
-}
-
-fn balls_of(part: &mut Part) -> impl Iterator<Item = &mut BallId> {
-    let ends = if let Design::Link(link) = &mut part.design { &mut link.ends[..] } else { &mut [] };
-    ends.iter_mut().filter_map(|end| if let Anchor::Ball(id) = end { Some(id) } else { None })
 }

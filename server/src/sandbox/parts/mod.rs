@@ -2,10 +2,13 @@
 
 mod blueprint;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use ballpit_protocol::{
-    BallId, ErrorCode, Refusal,
+    BallId, ErrorCode, PlayerId, Refusal,
     ball::SpawnGroup,
     identity::PartId,
     limits::{MAX_PARTS, MAX_PARTS_OF_A_KIND},
@@ -18,13 +21,43 @@ use glam::DVec2;
 pub use self::blueprint::Blueprint;
 use super::{balls::Balls, spawn};
 
-/// What each of these names is to stand for. With no part, the one of that name goes.
-pub type PartChanges = Vec<(PartName, Option<Arc<Part>>)>;
+/// Who built a part, and who changed it last. The scene's own parts are nobody's.
+#[derive(Clone, Copy, Default)]
+struct Credits {
+    author: Option<PlayerId>,
+    editor: Option<PlayerId>,
+}
+
+/// What a name is to stand for.
+#[derive(Clone)]
+pub struct PartChange {
+    name: PartName,
+    /// With none, the part of that name goes.
+    pub part: Option<Arc<Part>>,
+    credits: Credits,
+    /// Whether there was a part of that name when the change was planned.
+    replaces: bool,
+}
+
+impl PartChange {
+    fn addition(part: Arc<Part>, credits: Credits) -> Self {
+        Self { name: part.name.clone(), part: Some(part), credits, replaces: false }
+    }
+
+    fn removal(name: &PartName) -> Self {
+        Self { name: name.clone(), part: None, credits: Credits::default(), replaces: true }
+    }
+
+    /// Whether it comes to the same if `earlier` is not made before this.
+    pub fn makes_needless(&self, earlier: &Self) -> bool {
+        self.name == earlier.name && self.replaces && earlier.replaces
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Parts {
     built: Table<PartId, Arc<Part>>,
-    ids: Table<PartName, PartId>,
+    ids: Table<PartName, (PartId, Credits)>,
     next_id: PartId,
     counts: Counts,
 }
@@ -38,77 +71,124 @@ impl Parts {
         &self.built
     }
 
-    pub fn get(&self, name: &PartName) -> Option<&Arc<Part>> {
-        self.built.get(self.ids.get(name)?)
+    pub fn count_of(&self, player: PlayerId) -> usize {
+        self.ids.values().filter(|(_, credits)| credits.author == Some(player)).count()
+    }
+
+    fn get(&self, name: &PartName) -> Option<&Arc<Part>> {
+        self.built.get(&self.ids.get(name)?.0)
+    }
+
+    fn credits(&self, name: &PartName) -> Option<Credits> {
+        self.ids.get(name).map(|&(_, credits)| credits)
     }
 
     fn id(&self, name: &PartName) -> Result<PartId, Refusal> {
         let message = || format!("there is no part named \"{name}\"; `parts` lists them");
-        self.ids.get(name).copied().ok_or_else(|| Refusal::new(ErrorCode::NotFound, message()))
+        let id = self.ids.get(name).map(|&(id, _)| id);
+        id.ok_or_else(|| Refusal::new(ErrorCode::NotFound, message()))
     }
 
     /// What `build` would change. A name that is listed twice is changed twice.
-    pub fn plan_build(&self, list: &PartList, balls: &Balls) -> Result<PartChanges, Refusal> {
-        let (mut changes, mut places) = (PartChanges::new(), BTreeMap::new());
+    pub fn plan_build(
+        &self,
+        list: &PartList,
+        balls: &Balls,
+        player: PlayerId,
+    ) -> Result<Vec<PartChange>, Refusal> {
+        let (mut changes, mut places) = (Vec::new(), BTreeMap::new());
         for (index, fields) in list.0.iter().enumerate() {
             let place = *places.entry(&fields.name).or_insert_with(|| {
-                changes.push((fields.name.clone(), self.get(&fields.name).cloned()));
+                let (name, editor) = (fields.name.clone(), Some(player));
+                let author = self.credits(&name).map_or(editor, |credits| credits.author);
+                let (part, credits) = (self.get(&name).cloned(), Credits { author, editor });
+                changes.push(PartChange { name, replaces: part.is_some(), part, credits });
                 changes.len() - 1
             });
-            let part = fields.to_part(changes[place].1.as_deref());
+            let part = fields.to_part(changes[place].part.as_deref());
             let part = part.and_then(|part| fit(part, balls));
-            changes[place].1 = Some(Arc::new(part.map_err(|it| about(index, fields, it))?));
+            changes[place].part = Some(Arc::new(part.map_err(|it| about(index, fields, it))?));
         }
-        self.check_room_for(&changes)?;
         Ok(changes)
     }
 
-    pub fn plan_removal(&self, names: &[PartName]) -> Result<PartChanges, Refusal> {
-        names.iter().map(|name| self.id(name).map(|_| (name.clone(), None))).collect()
+    pub fn plan_removal(&self, names: &[PartName]) -> Result<Vec<PartChange>, Refusal> {
+        let names: BTreeSet<_> = names.iter().collect();
+        names.into_iter().map(|name| self.id(name).map(|_| PartChange::removal(name))).collect()
     }
 
-    fn check_room_for(&self, changes: &PartChanges) -> Result<(), Refusal> {
+    pub fn plan_removal_of(&self, player: PlayerId) -> Vec<PartChange> {
+        let own = self.ids.iter().filter(|(_, (_, credits))| credits.author == Some(player));
+        own.map(|(name, _)| PartChange::removal(name)).collect()
+    }
+
+    /// The removal of every link to one of the balls in `ids`, which are ascending.
+    pub fn plan_untying(&self, ids: &[BallId]) -> Vec<PartChange> {
+        let is_tied =
+            |part: &&Arc<Part>| part.design.balls().any(|id| ids.binary_search(&id).is_ok());
+        self.built.values().filter(is_tied).map(|part| PartChange::removal(&part.name)).collect()
+    }
+
+    /// Those of the `changes` in `player`'s journal that still fit the world, and overwrite nothing
+    /// that somebody else has done since. A player may always take back a part that they built.
+    pub fn plan_reversal(
+        &self,
+        changes: &[PartChange],
+        balls: &Balls,
+        player: PlayerId,
+    ) -> Vec<PartChange> {
+        let applies = |change: &&PartChange| {
+            let is_theirs = match self.credits(&change.name) {
+                None => !change.replaces,
+                Some(Credits { author, editor }) => {
+                    let is_removal = change.part.is_none();
+                    change.replaces
+                        && (editor == Some(player) || is_removal && author == Some(player))
+                }
+            };
+            let mut tied = change.part.iter().flat_map(|part| part.design.balls());
+            is_theirs && tied.all(|id| balls.find(id).is_some())
+        };
+        changes.iter().filter(applies).cloned().collect()
+    }
+
+    /// Each name may stand in `changes` only once.
+    pub fn check_room_for(&self, changes: &[PartChange]) -> Result<(), Refusal> {
         let mut counts = self.counts;
-        for (name, part) in changes {
+        for PartChange { name, part, .. } in changes {
             counts.replace(self.get(name).map(Arc::as_ref), part.as_deref());
         }
         counts.check()
     }
 
-    pub fn apply(&mut self, changes: PartChanges) {
-        for (name, part) in changes {
-            let id = self.ids.get(&name).copied();
-            let old = match (id, part.clone()) {
-                (Some(id), Some(part)) => Arc::make_mut(&mut self.built).insert(id, part),
-                (Some(id), None) => {
-                    Arc::make_mut(&mut self.ids).remove(&name);
-                    Arc::make_mut(&mut self.built).remove(&id)
-                }
-                (None, Some(part)) => {
-                    self.next_id.0 += 1;
-                    Arc::make_mut(&mut self.ids).insert(name, self.next_id);
-                    Arc::make_mut(&mut self.built).insert(self.next_id, part)
-                }
-                (None, None) => None,
-            };
+    /// Gives the inverse of `changes`.
+    pub fn apply(&mut self, changes: Vec<PartChange>) -> Vec<PartChange> {
+        let (built, ids) = (Arc::make_mut(&mut self.built), Arc::make_mut(&mut self.ids));
+        let swap = |PartChange { name, part, credits, .. }| {
+            let (id, old_credits) = ids.remove(&name).unwrap_or_else(|| {
+                self.next_id.0 += 1;
+                (self.next_id, Credits::default())
+            });
+            let old = built.remove(&id);
             self.counts.replace(old.as_deref(), part.as_deref());
-        }
-    }
-
-    /// The removal of every link to one of the balls in `ids`, which are ascending.
-    pub fn plan_untying(&self, ids: &[BallId]) -> PartChanges {
-        let is_tied =
-            |part: &&Arc<Part>| part.design.balls().any(|id| ids.binary_search(&id).is_ok());
-        self.built.values().filter(is_tied).map(|part| (part.name.clone(), None)).collect()
+            let replaces = part.is_some();
+            if let Some(part) = part {
+                built.insert(id, part);
+                ids.insert(name.clone(), (id, credits));
+            }
+            PartChange { name, part: old, credits: old_credits, replaces }
+        };
+        changes.into_iter().map(swap).collect()
     }
 
     /// Starts again after the balls have been replaced: with the scene's `own` parts, and then as
     /// many of the others as need no ball and fit the limits.
-    pub fn restart(&mut self, own: PartChanges) {
+    pub fn restart(&mut self, own: Vec<PartChange>) {
         let old = std::mem::replace(self, Self { next_id: self.next_id, ..Self::default() });
         self.apply(own);
         for part in old.built.values().filter(|part| !matches!(part.design, Design::Link(_))) {
-            let again = vec![(part.name.clone(), Some(part.clone()))];
+            let credits = old.credits(&part.name).unwrap_or_default();
+            let again = vec![PartChange::addition(part.clone(), credits)];
             if self.get(&part.name).is_none() && self.check_room_for(&again).is_ok() {
                 self.apply(again);
             }
