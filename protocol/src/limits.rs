@@ -30,6 +30,8 @@ const MAX_SPAWN_OBJECTS: usize = 100_000;
 pub const MAX_PARTS: usize = 50_000;
 /// How many zones a room may have, and as many walls, emitters and texts.
 pub const MAX_PARTS_OF_A_KIND: usize = 1_000;
+/// How many balls a second all of a room's emitters together may make.
+pub const MAX_EMISSION: usize = 10_000;
 /// The length of an emitter's spawn group as JSON, which every window is sent.
 pub const MAX_EMITTER_BYTES: usize = 4 << 10;
 pub const MAX_TEXT_CHARS: usize = 500;
@@ -64,7 +66,8 @@ pub const KEEPALIVE: Duration = Duration::from_secs(5);
 /// opens them. Parsing would take a hundred times as long, and up to a hundred times the memory.
 pub(crate) fn check_object_count(text: &str, max_balls: usize) -> Result<(), Refusal> {
     // A saved file lists the scene's own balls and parts, both as they stood, and the paint.
-    let most = 2 * (max_balls + MAX_PARTS) + MAX_PAINT_MARKS + MAX_SPAWN_OBJECTS;
+    let most =
+        2 * (max_balls + MAX_PARTS + MAX_PARTS_OF_A_KIND) + MAX_PAINT_MARKS + MAX_SPAWN_OBJECTS;
     if text.len() <= most {
         return Ok(());
     }

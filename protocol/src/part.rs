@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-pub use self::fields::{End, Extent, PartFields, PartList};
+pub use self::fields::{End, Extent, PartFields, PartList, PartProgress};
 use crate::{
     BallId, Color,
     ball::SpawnGroup,

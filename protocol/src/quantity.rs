@@ -5,7 +5,9 @@ use std::{borrow::Cow, fmt, ops::RangeInclusive};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use crate::limits::{MAX_BALLS, MAX_GRAVITY, MAX_SPEED, MAX_TERRAIN_SIDE, MAX_WORLD_SIDE};
+use crate::limits::{
+    MAX_BALLS, MAX_EMISSION, MAX_GRAVITY, MAX_SPEED, MAX_TERRAIN_SIDE, MAX_WORLD_SIDE,
+};
 
 macro_rules! quantities {
     ($($(#[$meta:meta])* $name:ident($number:ident) in $range:expr;)+) => {$(
@@ -56,6 +58,7 @@ quantities! {
     Mass(f64) in 1e-6..=1e12;
     /// A rate in 1/s: speed decays as e^(−drag·t).
     Drag(f64) in 0.0..=1_000.0;
+    Share(f64) in 0.0..=1.0;
     Restitution(f64) in 0.0..=1.0;
     /// Coulomb's coefficient of friction.
     Friction(f64) in 0.0..=10.0;
@@ -71,7 +74,7 @@ quantities! {
     /// How many of its balls an emitter keeps.
     Keep(u64) in 1..=MAX_BALLS as u64;
     /// An emitter's balls a second.
-    Rate(f64) in 0.0..=10_000.0;
+    Rate(f64) in 0.0..=MAX_EMISSION as f64;
     /// A spring's force for each px of stretch.
     Stiffness(f64) in 0.0..=1e12;
     /// A spring's force for each px/s at which it stretches.

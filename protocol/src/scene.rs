@@ -11,7 +11,7 @@ use crate::{
     Color, CommandKind,
     ball::{ExactBall, SpawnGroup},
     paint::SavedMark,
-    part::PartList,
+    part::{PartList, PartProgress},
     quantity::{
         Friction, Gravity, PixelsPerMeter, Restitution, RollingFriction, Seed, Side, TimeScale,
     },
@@ -107,6 +107,8 @@ pub struct SavedState {
     /// These parts are used at the start, with their readings, in place of the scene's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<PartList>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub progress: Vec<PartProgress>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub paint: Vec<SavedMark>,
     /// The random generator and the solver's state, with which the world goes on exactly as it

@@ -15,6 +15,7 @@ mod harness;
 mod limits;
 mod manual;
 mod nats;
+mod parts;
 mod phone;
 mod presets;
 mod proxy;

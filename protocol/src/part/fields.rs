@@ -15,8 +15,8 @@ use crate::{
     limits::{MAX_EMITTER_BYTES, MAX_PARTS, MAX_SPEED},
     parse::{self, Object},
     quantity::{
-        Coordinate, Count, Damping, Keep, Pair, Radius, Rate, Reach, Spin, Stiffness, TextSize,
-        Velocity,
+        Coordinate, Count, Damping, Keep, Pair, Radius, Rate, Reach, Share, Spin, Stiffness,
+        TextSize, Velocity,
     },
     text::{Caption, Label, PartName},
 };
@@ -187,6 +187,22 @@ impl<'de> Deserialize<'de> for PartList {
         let parts = parse::at_most(MAX_PARTS, "parts", from)?;
         Ok(Self(parts.into_iter().map(|Object(part)| part).collect()))
     }
+}
+
+/// What a saved file holds of a part beyond its fields: what it is in the middle of.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+pub struct PartProgress {
+    pub name: PartName,
+    /// How much of an emitter's next ball is due.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due: Option<Share>,
+    /// An emitter's balls that are still there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub balls: Vec<BallId>,
+    /// Where a wall's ends are, while it is on its way to its `from` and `to`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends: Option<Pair<Pair<Coordinate>>>,
 }
 
 impl PartFields {

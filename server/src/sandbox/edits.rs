@@ -9,6 +9,7 @@ use ballpit_physics::Placement;
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
     command::{Edit, Remove, Spawn},
+    identity::PartId,
     part::PartList,
     rows::{BallRow, FieldSet},
     text::Label,
@@ -21,7 +22,7 @@ use super::{
     balls::Balls,
     convert::to_ball,
     journal::{Change, History, RemovedBall, Step},
-    parts::PartChange,
+    parts::{PartChange, emitters},
     raster::RasterStroke,
     spawn::{self, NewBalls},
 };
@@ -56,7 +57,7 @@ impl Sandbox {
         self.config.check_count(total)?;
         let mut random = self.random.clone();
         let new = NewBalls::draw(exact, &groups, self.settings(), &mut random)?;
-        let ids = self.add_balls(&new, random.random(), by.role)?;
+        let ids = self.add_balls(&new, random.random(), Some(by))?;
         *self.random = random;
         self.owners.add(&ids, by.player);
         self.record(by, Change::RemoveBalls(ids.clone()));
@@ -96,7 +97,7 @@ impl Sandbox {
     }
 
     pub fn build_parts(&mut self, list: &PartList, by: Author) -> Result<(), Refusal> {
-        let inverse = self.change_parts(self.parts.plan_build(list, &self.balls, by.player)?)?;
+        let inverse = self.change_parts(self.parts.plan_build(list, &self.balls, by)?)?;
         self.record(by, Change::Parts(inverse));
         Ok(())
     }
@@ -132,6 +133,28 @@ impl Sandbox {
             paint_marks: self.terrain.paint.held_by(player),
             parts: self.parts.count_of(player),
         }
+    }
+}
+
+/// What emitters do.
+impl Sandbox {
+    /// Adds the balls that have become due in `seconds`, as far as there is room. An emitter that a
+    /// player has set up is held to that player's limits.
+    pub(super) fn emit(&mut self, id: PartId, seconds: f64) {
+        let (emitter, by) = self.parts.emitter(id);
+        let parts = if emitter.rate > 0.0 { &mut *self.parts } else { self.parts.untracked_mut() };
+        let (due, oldest) = parts.emitters.advance(id, &emitter, seconds);
+        self.discard_balls(&oldest);
+        if due == 0 {
+            return;
+        }
+        let count = due.min(self.config.max_balls.saturating_sub(self.balls.len()) as u64);
+        let limited = by.filter(|by| by.role < Role::Host);
+        let added = emitters::draw(&emitter.spawn, count, &self.balls.world, &mut self.random)
+            .and_then(|new| self.add_balls(&new, 0, limited))
+            .unwrap_or_default();
+        by.into_iter().for_each(|by| self.owners.add(&added, by.player));
+        self.parts.emitters.settle(id, &added);
     }
 }
 
@@ -268,7 +291,7 @@ impl Sandbox {
                 self.edit_balls(rows, labels, by.role)
             }
             Change::RestoreBalls { balls, links } => {
-                let ids = self.restore_balls(balls, by.role)?;
+                let ids = self.restore_balls(balls, by)?;
                 renamed.extend(balls.iter().map(|ball| ball.row.id).zip(ids.iter().copied()));
                 let mut links = Change::Parts(links.clone());
                 links.rename(renamed);
@@ -282,29 +305,36 @@ impl Sandbox {
 
 /// The changes themselves, which keep the balls, labels, owners, grabs and parts in step.
 impl Sandbox {
-    pub(super) fn add_balls(
+    /// Balls that nobody adds are the scene's doing, and no player's limit holds for them.
+    fn add_balls(
         &mut self,
         new: &NewBalls,
         seed: u64,
-        role: Role,
+        by: Option<Author>,
     ) -> Result<Vec<BallId>, Refusal> {
+        if new.placements.is_empty() {
+            return Ok(Vec::new());
+        }
         self.config.check_count((self.balls.len() + new.placements.len()) as u64)?;
         self.labels.check_room_for(new.labels.len())?;
         let changes = new.expected().map(|ball| (None, ball));
         let add = |balls: &mut Balls| balls.add(new, seed);
-        let ids = self.motion_limit.guard(&mut self.balls, role, changes, add)?;
+        let ids = match by {
+            Some(by) => self.motion_limit.guard(&mut self.balls, by.role, changes, add),
+            None => add(&mut self.balls),
+        }?;
         self.labels.add(&ids, &new.labels);
         Ok(ids)
     }
 
-    fn restore_balls(&mut self, balls: &[RemovedBall], role: Role) -> Result<Vec<BallId>, Refusal> {
+    fn restore_balls(&mut self, balls: &[RemovedBall], by: Author) -> Result<Vec<BallId>, Refusal> {
         let mut new = NewBalls::default();
         for RemovedBall { row, label, .. } in balls {
             new.label_next(label.as_ref());
             new.placements.push(Placement { ball: to_ball(row), region: None });
             new.colors.push(row.color);
         }
-        let ids = self.add_balls(&new, 0, role)?;
+        let ids = self.add_balls(&new, 0, Some(by))?;
         for (ball, &id) in balls.iter().zip(&ids) {
             ball.owner.into_iter().for_each(|owner| self.owners.add(&[id], owner));
         }
@@ -337,6 +367,7 @@ impl Sandbox {
         self.grabs.retain(|_, ball| ids.binary_search(&ball).is_err());
         self.labels.remove(ids);
         self.owners.remove(ids);
+        self.parts.emitters.forget_balls(ids);
         links
     }
 

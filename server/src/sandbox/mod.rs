@@ -19,6 +19,7 @@ mod paint_layer;
 mod parts;
 pub mod presets;
 mod raster;
+mod saving;
 mod spawn;
 mod stats;
 mod terrain;
@@ -28,17 +29,17 @@ use std::sync::Arc;
 
 use ballpit_physics::{Ball, Settings};
 use ballpit_protocol::{
-    BallId, Color, CommandKind, PlayerId, Refusal, Role, Scene,
-    ball::{ExactBall, Field},
+    BallId, Color, PlayerId, Refusal, Role, Scene,
+    ball::Field,
     command::{Energize, Explode, Format, Get, Grab, Set},
     cost::RoomSize,
     image::TerrainMask,
     paint::Paint,
-    part::{End, PartFields, PartList},
+    part::PartFields,
     quantity::Seed,
     reply::{ReplyBody, Stats},
     rows::{BallRow, BallTable},
-    scene::{SavedState, TerrainSource},
+    scene::TerrainSource,
     stream::Annotations,
     text::PartName,
 };
@@ -49,7 +50,6 @@ use rand_pcg::Pcg64Mcg;
 
 use self::{
     balls::Balls,
-    checkpoint::Checkpoint,
     convert::to_settings,
     grabs::Grabs,
     journal::Journal,
@@ -57,7 +57,7 @@ use self::{
     motion_limit::MotionLimit,
     owners::Owners,
     paint_layer::PaintLayer,
-    parts::{Blueprint, Parts},
+    parts::{Blueprint, Parts, WrittenIds},
     spawn::NewBalls,
     terrain::TerrainLayers,
     tracked::Tracked,
@@ -133,7 +133,7 @@ impl Sandbox {
         let scene_balls = spawn::count(&scene.balls, &scene.spawn).min(config.max_balls as u64);
         let balls = Balls::new(world, next_id);
         let mut sandbox = Self {
-            scene_parts: Blueprint::new(&scene.parts, &scene.balls, &balls)?,
+            scene_parts: Blueprint::new(&scene.parts, &WrittenIds::of(&scene.balls), &balls)?,
             balls,
             labels: Tracked::new(Labels::default()),
             owners: Owners::default(),
@@ -149,19 +149,7 @@ impl Sandbox {
             loads: 0,
         };
         match state {
-            Some(state) => {
-                let checkpoint = state.checkpoint.as_deref().and_then(Checkpoint::decode);
-                let (random, solver_state) =
-                    checkpoint.map(|it| (it.random, it.solver_state)).unzip();
-                *sandbox.random = random.unwrap_or_else(|| sandbox.random.clone());
-                let saved = NewBalls::unchecked(&state.balls, &sandbox.random);
-                sandbox.labels.check_room_for(saved.labels.len())?;
-                let parts = state.parts.as_ref().unwrap_or(&sandbox.scene.parts);
-                let parts = Blueprint::new(parts, &state.balls, &sandbox.balls)?;
-                let ids = sandbox.balls.restore(&saved, solver_state.as_deref())?;
-                sandbox.labels.add(&ids, &saved.labels);
-                sandbox.parts.restart(parts.around(&ids, &sandbox.balls));
-            }
+            Some(state) => sandbox.resume(&state)?,
             None => drop(sandbox.reset(Some(seed))?),
         }
         Ok(sandbox)
@@ -213,7 +201,11 @@ impl Sandbox {
 impl Sandbox {
     /// Runs one tick, and returns the seconds that it simulated.
     pub fn step(&mut self) -> f64 {
-        self.balls.step(self.grabs.targets())
+        let seconds = self.balls.step(self.grabs.targets());
+        for id in self.parts.emitters.ids() {
+            self.emit(id, seconds);
+        }
+        seconds
     }
 
     pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
@@ -381,47 +373,5 @@ impl Sandbox {
     pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
         let (copy, walls) = (self.balls.copy(), self.balls.world.wall_impulse());
         move || stats::measure(&copy, walls)
-    }
-
-    /// The scene with its `state` filled in: all that is needed to carry on from here.
-    pub fn save(&mut self) -> impl FnOnce() -> Scene + use<> {
-        let (copy, random) = (self.balls.copy(), self.random.clone());
-        let mut fields = Field::ALL.to_vec();
-        fields.retain(|field| match field {
-            Field::Id | Field::NearTerrain => false,
-            Field::Angle | Field::Spin => self.balls.world.has_rotation(),
-            _ => true,
-        });
-        let balls = self.read_balls(None, fields).expect("no ball is named");
-        let (parts, infos) =
-            (self.parts.read(None).expect("no part is named"), self.balls.infos().clone());
-        let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
-        let SandboxConfig { time_scale, allow, .. } = self.config.clone();
-        move || {
-            let (mut listed, mut parts) = (Vec::with_capacity(balls.len), parts());
-            listed.extend(balls.to_list().map(ExactBall));
-            // Balls get new ids on loading, so those that links name are numbered by their place.
-            for end in parts.iter_mut().flat_map(|part| [&mut part.a, &mut part.b]) {
-                if let Some(End::Ball(id)) = end {
-                    let index = infos.partition_point(|info| info.id < *id);
-                    *id = *listed[index].0.id.insert(BallId(index as u64 + 1));
-                }
-            }
-            let has_parts = !parts.is_empty() || !scene.parts.is_empty();
-            Scene {
-                terrain: png.map(|png| TerrainSource::Png((*png).clone())),
-                state: Some(SavedState {
-                    time_scale: Some(time_scale),
-                    allow: Some(allow).filter(|allow| *allow != CommandKind::switchable()),
-                    balls: listed,
-                    parts: has_parts.then_some(PartList(parts)),
-                    paint: paint.to_saved(),
-                    checkpoint: Some(
-                        Checkpoint { random, solver_state: copy.solver_state() }.encode(),
-                    ),
-                }),
-                ..Arc::unwrap_or_clone(scene)
-            }
-        }
     }
 }

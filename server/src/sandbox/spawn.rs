@@ -104,6 +104,12 @@ impl NewBalls {
         self.push(ball, (min != max).then_some([min, max]), color, random);
     }
 
+    pub fn truncate(&mut self, count: usize) {
+        self.placements.truncate(count);
+        self.colors.truncate(count);
+        self.labels.retain(|&(index, _)| index < count);
+    }
+
     /// Each ball, at the middle of the region in which it will land.
     pub fn expected(&self) -> impl Iterator<Item = Ball> {
         self.placements.iter().map(|&Placement { ball, region }| Ball {

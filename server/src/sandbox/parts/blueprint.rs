@@ -11,30 +11,40 @@ use ballpit_protocol::{
     part::{Design, Part, PartList},
 };
 
-use super::{Counts, Credits, PartChange, about, check_emitter, fit};
+use super::{Credits, PartChange, about, check_emitter, counts::Counts, fit};
 use crate::sandbox::balls::Balls;
 
 /// Its links name each ball by its index in the scene's list, as the ids are not known yet.
 #[derive(Clone, Default)]
 pub struct Blueprint(Arc<Vec<Part>>);
 
-impl Blueprint {
-    /// `listed` are the balls whose written ids the links name. `world` is where they will stand.
-    pub fn new(list: &PartList, listed: &[ExactBall], world: &Balls) -> Result<Self, Refusal> {
-        let mut indices: HashMap<BallId, Option<usize>> = HashMap::new();
-        for (index, ExactBall(ball)) in listed.iter().enumerate().filter(|_| !list.is_empty()) {
-            if let Some(id) = ball.id {
-                indices.entry(id).and_modify(|shared| *shared = None).or_insert(Some(index));
-            }
+/// Where in a scene's list the ball with each written `id` is, or none if several share it.
+pub struct WrittenIds(HashMap<BallId, Option<usize>>);
+
+impl WrittenIds {
+    pub fn of(balls: &[ExactBall]) -> Self {
+        let mut indices = HashMap::new();
+        for (index, id) in balls.iter().enumerate().filter_map(|(at, ball)| Some((at, ball.0.id?)))
+        {
+            indices.entry(id).and_modify(|shared| *shared = None).or_insert(Some(index));
         }
-        let index_of = |id: BallId| match indices.get(&id) {
-            Some(&Some(index)) => Ok(BallId(index as u64)),
+        Self(indices)
+    }
+
+    pub fn index_of(&self, id: BallId) -> Result<usize, Refusal> {
+        match self.0.get(&id) {
+            Some(&Some(index)) => Ok(index),
             Some(None) => Err(Refusal::invalid(format!("two of the scene's balls have id {id}"))),
             None => Err(Refusal::invalid(format!(
                 "none of the scene's balls has id {id}: write it on the ball that you mean"
             ))),
-        };
+        }
+    }
+}
 
+impl Blueprint {
+    /// `world` is where the parts will stand.
+    pub fn new(list: &PartList, written: &WrittenIds, world: &Balls) -> Result<Self, Refusal> {
         let (mut parts, mut names, mut counts) = (Vec::new(), BTreeSet::new(), Counts::default());
         for (index, fields) in list.0.iter().enumerate() {
             let checked = fields.to_part(None).and_then(|mut part| {
@@ -44,7 +54,7 @@ impl Blueprint {
                     check_emitter(&emitter.spawn, world)?;
                 }
                 for id in part.design.balls_mut() {
-                    *id = index_of(*id)?;
+                    *id = BallId(written.index_of(*id)? as u64);
                 }
                 Ok(part)
             });

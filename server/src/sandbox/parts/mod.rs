@@ -1,6 +1,8 @@
 //! The parts that stand in the world, and what they read.
 
 mod blueprint;
+mod counts;
+pub mod emitters;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,21 +13,25 @@ use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal,
     ball::SpawnGroup,
     identity::PartId,
-    limits::{MAX_PARTS, MAX_PARTS_OF_A_KIND},
-    part::{Anchor, Design, Link, Part, PartFields, PartKind, PartList},
+    part::{Anchor, Design, Emitter, End, Link, Part, PartFields, PartList, PartProgress},
+    quantity::{Count, Share},
     stream::{PartState, Table},
     text::PartName,
 };
 use glam::DVec2;
 
-pub use self::blueprint::Blueprint;
-use super::{balls::Balls, spawn};
+pub use self::blueprint::{Blueprint, WrittenIds};
+use self::{
+    counts::Counts,
+    emitters::{EmitterState, Emitters},
+};
+use super::{Author, balls::Balls, spawn};
 
 /// Who built a part, and who changed it last. The scene's own parts are nobody's.
 #[derive(Clone, Copy, Default)]
 struct Credits {
     author: Option<PlayerId>,
-    editor: Option<PlayerId>,
+    editor: Option<Author>,
 }
 
 /// What a name is to stand for.
@@ -56,6 +62,7 @@ impl PartChange {
 
 #[derive(Clone, Default)]
 pub struct Parts {
+    pub emitters: Emitters,
     built: Table<PartId, Arc<Part>>,
     ids: Table<PartName, (PartId, Credits)>,
     next_id: PartId,
@@ -94,13 +101,13 @@ impl Parts {
         &self,
         list: &PartList,
         balls: &Balls,
-        player: PlayerId,
+        by: Author,
     ) -> Result<Vec<PartChange>, Refusal> {
         let (mut changes, mut places) = (Vec::new(), BTreeMap::new());
         for (index, fields) in list.0.iter().enumerate() {
             let place = *places.entry(&fields.name).or_insert_with(|| {
-                let (name, editor) = (fields.name.clone(), Some(player));
-                let author = self.credits(&name).map_or(editor, |credits| credits.author);
+                let (name, editor) = (fields.name.clone(), Some(by));
+                let author = self.credits(&name).map_or(Some(by.player), |credits| credits.author);
                 let (part, credits) = (self.get(&name).cloned(), Credits { author, editor });
                 changes.push(PartChange { name, replaces: part.is_some(), part, credits });
                 changes.len() - 1
@@ -143,7 +150,8 @@ impl Parts {
                 Some(Credits { author, editor }) => {
                     let is_removal = change.part.is_none();
                     change.replaces
-                        && (editor == Some(player) || is_removal && author == Some(player))
+                        && (editor.is_some_and(|by| by.player == player)
+                            || is_removal && author == Some(player))
                 }
             };
             let mut tied = change.part.iter().flat_map(|part| part.design.balls());
@@ -171,6 +179,13 @@ impl Parts {
             });
             let old = built.remove(&id);
             self.counts.replace(old.as_deref(), part.as_deref());
+            match (part.as_ref().map(|part| &part.design), self.emitters.get(id)) {
+                (Some(Design::Emitter(_)), Some(_)) => {}
+                (Some(Design::Emitter(_)), None) => {
+                    self.emitters.insert(id, EmitterState::default())
+                }
+                _ => self.emitters.remove(id),
+            }
             let replaces = part.is_some();
             if let Some(part) = part {
                 built.insert(id, part);
@@ -184,7 +199,7 @@ impl Parts {
     /// Starts again after the balls have been replaced: with the scene's `own` parts, and then as
     /// many of the others as need no ball and fit the limits.
     pub fn restart(&mut self, own: Vec<PartChange>) {
-        let old = std::mem::replace(self, Self { next_id: self.next_id, ..Self::default() });
+        let old = std::mem::take(self);
         self.apply(own);
         for part in old.built.values().filter(|part| !matches!(part.design, Design::Link(_))) {
             let credits = old.credits(&part.name).unwrap_or_default();
@@ -206,20 +221,83 @@ impl Parts {
         Arc::new(self.built.iter().filter_map(state).collect())
     }
 
+    /// An emitter, and who set it up.
+    pub fn emitter(&self, id: PartId) -> (Emitter, Option<Author>) {
+        let part = &self.built[&id];
+        let Design::Emitter(emitter) = &part.design else {
+            unreachable!("it has an emitter's state")
+        };
+        (emitter.clone(), self.credits(&part.name).and_then(|credits| credits.editor))
+    }
+
     /// Returns what lists the parts with these `names`, or all, and is for another thread to call.
     pub fn read(
         &self,
         names: Option<&[PartName]>,
     ) -> Result<impl FnOnce() -> Vec<PartFields> + use<>, Refusal> {
-        let ids = names.map(|names| names.iter().map(|name| self.id(name)).collect());
-        let ids: Option<Result<Vec<PartId>, Refusal>> = ids;
-        let (ids, built) = (ids.transpose()?, self.built.clone());
+        let find = |names: &[PartName]| names.iter().map(|name| self.id(name)).collect();
+        let (ids, parts): (Option<BTreeSet<PartId>>, _) =
+            (names.map(find).transpose()?, self.clone());
         Ok(move || {
-            let mut ids = ids.unwrap_or_else(|| built.keys().copied().collect());
-            ids.sort_unstable();
-            ids.dedup();
-            ids.iter().map(|id| built[id].to_fields()).collect()
+            let ids = ids.unwrap_or_else(|| parts.built.keys().copied().collect());
+            ids.into_iter().map(|id| parts.fields(id)).collect()
         })
+    }
+
+    /// A part as it stands, with its readings.
+    fn fields(&self, id: PartId) -> PartFields {
+        let emitted = self.emitters.get(id).map(|state| Count(state.emitted));
+        PartFields { emitted, ..self.built[&id].to_fields() }
+    }
+
+    /// What a saved file holds. `number` gives the id that a ball has there.
+    pub fn save(&self, mut number: impl FnMut(BallId) -> BallId) -> (PartList, Vec<PartProgress>) {
+        let (mut parts, mut progress) = (Vec::new(), Vec::new());
+        for (&id, part) in self.built.iter() {
+            let mut fields = self.fields(id);
+            for end in [&mut fields.a, &mut fields.b] {
+                if let Some(End::Ball(ball)) = end {
+                    *ball = number(*ball);
+                }
+            }
+            parts.push(fields);
+            if let Some(state) = self.emitters.get(id) {
+                let balls = state.balls.iter().map(|&ball| number(ball)).collect();
+                progress.push(PartProgress {
+                    name: part.name.clone(),
+                    due: Some(Share(state.due)),
+                    balls,
+                    ends: None,
+                });
+            }
+        }
+        (PartList(parts), progress)
+    }
+
+    /// Takes the readings and the progress of a saved file, whose parts have just been built.
+    /// `find` gives the id that one of its balls has now.
+    pub fn resume(
+        &mut self,
+        saved: &PartList,
+        progress: &[PartProgress],
+        find: impl Fn(BallId) -> Option<BallId>,
+    ) {
+        let progress: BTreeMap<_, _> = progress.iter().map(|it| (&it.name, it)).collect();
+        let mut claimed = BTreeSet::new();
+        for fields in &saved.0 {
+            let (Ok(id), progress) = (self.id(&fields.name), progress.get(&fields.name)) else {
+                continue;
+            };
+            if self.emitters.get(id).is_some() {
+                let balls = progress.iter().flat_map(|it| &it.balls).filter_map(|&ball| find(ball));
+                let state = EmitterState {
+                    emitted: fields.emitted.map_or(0, |count| count.0),
+                    due: progress.and_then(|it| it.due).map_or(0.0, |due| due.0),
+                    balls: Arc::new(balls.filter(|&ball| claimed.insert(ball)).collect()),
+                };
+                self.emitters.insert(id, state);
+            }
+        }
     }
 }
 
@@ -248,32 +326,4 @@ fn check_emitter(group: &SpawnGroup, balls: &Balls) -> Result<(), Refusal> {
 /// Says which part of a list a refusal is about.
 fn about(index: usize, fields: &PartFields, refusal: Refusal) -> Refusal {
     Refusal::new(refusal.code, format!("parts[{index}] (\"{}\"): {}", fields.name, refusal.message))
-}
-
-/// How many parts there are of each [`PartKind`].
-#[derive(Clone, Copy, Default)]
-struct Counts([usize; PartKind::ALL.len()]);
-
-impl Counts {
-    fn replace(&mut self, old: Option<&Part>, new: Option<&Part>) {
-        old.iter().for_each(|old| self.0[old.design.kind() as usize] -= 1);
-        new.iter().for_each(|new| self.0[new.design.kind() as usize] += 1);
-    }
-
-    fn check(&self) -> Result<(), Refusal> {
-        let over = |count: usize, things: &str, most: usize| {
-            Err(Refusal::limit(format!(
-                "that would make {count} {things}s, and the limit is {most}"
-            )))
-        };
-        for kind in [PartKind::Zone, PartKind::Emitter, PartKind::Wall, PartKind::Text] {
-            if self.0[kind as usize] > MAX_PARTS_OF_A_KIND {
-                return over(self.0[kind as usize], kind.name(), MAX_PARTS_OF_A_KIND);
-            }
-        }
-        match self.0.iter().sum() {
-            total if total > MAX_PARTS => over(total, "part", MAX_PARTS),
-            _ => Ok(()),
-        }
-    }
 }
