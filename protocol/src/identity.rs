@@ -1,12 +1,17 @@
 //! Ids, roles and names.
 
-use std::fmt;
+use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
-use crate::{Color, Refusal, limits::MAX_NAME_CHARS, words::words};
+use crate::{
+    Color, Refusal,
+    limits::{MAX_KEY_BYTES, MAX_NAME_CHARS},
+    parse,
+    words::words,
+};
 
 macro_rules! counter {
     ($(#[$meta:meta])* $name:ident) => {
@@ -38,7 +43,7 @@ counter! {
     Tick
 }
 counter! {
-    /// The id of a player. Each connection is a player of its own.
+    /// The id of a player within a room. Connections with the same key are one player.
     PlayerId
 }
 
@@ -67,6 +72,75 @@ pub fn clean_name(name: &str) -> Result<String, Refusal> {
         return Err(Refusal::limit(message));
     }
     Ok(crate::text::harmless(name.trim()))
+}
+
+/// Checks a `?key=`. The refusal does not repeat it, since it is a secret.
+pub fn check_key(key: &str) -> Result<(), Refusal> {
+    let fits = key.len() <= MAX_KEY_BYTES && key.bytes().all(|byte| byte.is_ascii_graphic());
+    fits.then_some(()).ok_or_else(|| {
+        Refusal::invalid(format!(
+            "a key is at most {MAX_KEY_BYTES} printable ASCII characters, without spaces"
+        ))
+    })
+}
+
+/// It is safe as it stands in a URL, a file's name, a NATS subject and the log.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RoomName(Arc<str>);
+
+impl RoomName {
+    const MAIN: &str = "main";
+
+    /// The room that a server starts with.
+    pub fn main() -> Self {
+        Self(Self::MAIN.into())
+    }
+
+    pub fn is_main(&self) -> bool {
+        &*self.0 == Self::MAIN
+    }
+
+    /// The path of the room's page, relative to the server's.
+    pub fn folder(&self) -> String {
+        if self.is_main() { String::new() } else { format!("r/{self}/") }
+    }
+}
+
+impl FromStr for RoomName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let fits = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+        if (1..=MAX_NAME_CHARS).contains(&text.len()) && text.bytes().all(fits) {
+            return Ok(Self(text.into()));
+        }
+        Err(format!("must be 1 to {MAX_NAME_CHARS} of a-z, 0-9 and -, got {}", parse::quote(text)))
+    }
+}
+
+impl TryFrom<String> for RoomName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for RoomName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl JsonSchema for RoomName {
+    fn schema_name() -> Cow<'static, str> {
+        "RoomName".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "pattern": format!("^[a-z0-9-]{{1,{MAX_NAME_CHARS}}}$") })
+    }
 }
 
 /// What a running host leaves in its user's configuration folder, so that the same user's

@@ -54,6 +54,12 @@ pub const MAX_HOST_MESSAGE_BYTES: usize = 256 << 20;
 /// A terrain file has to leave room in a saved scene for the balls and the paint.
 pub const MAX_TERRAIN_BYTES: usize = 80 << 20;
 pub const MAX_NAME_CHARS: usize = 32;
+pub const MAX_KEY_BYTES: usize = 128;
+/// How many of those who have left a room it remembers, and how many of them `players` lists.
+pub const MAX_ABSENT_PLAYERS: usize = 1_000;
+pub const MAX_LISTED_ABSENT: usize = 32;
+/// How many connections of hosts are let in beyond `--max-clients`.
+pub const RESERVED_FOR_HOSTS: usize = 16;
 /// How many pointers the stream carries at once.
 pub const MAX_CURSORS: usize = 32;
 

@@ -7,8 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BallId, Color, Refusal, Role, Scene, Tick, ball::BallFields, command::Ref,
-    cost::BYTES_PER_BALL, identity::Player, npy, part::PartList, rows::BallTable, words::words,
+    BallId, Color, Refusal, Role, Scene, Tick,
+    ball::BallFields,
+    command::Ref,
+    cost::BYTES_PER_BALL,
+    identity::{Player, RoomName},
+    npy,
+    part::PartList,
+    rows::BallTable,
+    words::words,
 };
 
 /// The part that all replies share.
@@ -74,6 +81,7 @@ pub enum ReplyBody {
     Players(PlayerList),
     Saved(Saved),
     Invites(Invites),
+    Rooms(RoomList),
     /// A `step` that was ended early, after this many of its ticks.
     Cancelled {
         cancelled_after: u64,
@@ -141,6 +149,21 @@ pub struct ListedParts {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct PlayerList {
     pub players: Vec<Player>,
+    /// For a host: the last to leave of those who built something or were kicked, latest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<Player>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RoomList {
+    pub rooms: Vec<RoomSummary>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RoomSummary {
+    pub name: RoomName,
+    pub balls: usize,
+    pub clients: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -106,7 +106,9 @@ fn narrow_command(form: &mut Value) {
                 CommandKind::ALL.iter().filter(|v| v.least_role() < Role::Host).collect();
             form["properties"]["allow"]["items"] = json!({ "enum": open });
         }
-        Some(CommandKind::Load) if has("scene") => {
+        Some(CommandKind::Load | CommandKind::OpenRoom) if has("scene") => {
+            let both = json!({ "preset": { "type": "string" }, "scene": { "type": "object" } });
+            form["not"] = json!({ "properties": both, "required": ["preset", "scene"] });
             form["properties"]["scene"]["properties"] =
                 json!({ "terrain": { "pattern": "^data:image/png;base64," } });
         }

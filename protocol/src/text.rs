@@ -17,6 +17,10 @@ pub(crate) fn harmless(line: &str) -> String {
     line.replace(steers, "\u{fffd}")
 }
 
+fn harmless_trimmed(line: &str) -> String {
+    harmless(line.trim())
+}
+
 fn harmless_lines(text: &str) -> String {
     text.lines().map(harmless).collect::<Vec<_>>().join("\n")
 }
@@ -73,6 +77,8 @@ texts! {
     Label(0..=MAX_NAME_CHARS, harmless);
     /// A part's name, which no other part in the room has.
     PartName(1..=MAX_NAME_CHARS, harmless);
+    /// What a player or a mark is called.
+    Name(1..=MAX_NAME_CHARS, harmless_trimmed);
     /// What a `text` part says. It may have several lines.
     Caption(0..=MAX_TEXT_CHARS, harmless_lines);
 }

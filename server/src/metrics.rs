@@ -1,4 +1,6 @@
 //! What the server counts about itself, for `/metrics`. Nothing may steer by these numbers.
+//!
+//! They are totals, with no label for a room, so that the page is as short for a thousand as for one.
 
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntGauge, Registry, TextEncoder, core::Collector,
@@ -7,6 +9,7 @@ use prometheus::{
 
 pub struct Metrics {
     pub balls: IntGauge,
+    pub rooms: IntGauge,
     pub clients: IntGauge,
     pub tick_seconds: Histogram,
     pub overruns: IntCounter,
@@ -24,7 +27,8 @@ impl Metrics {
         let ticks = HistogramOpts::new("tick_seconds", "Time to run a tick.")
             .buckets(exponential_buckets(0.000_25, 2.0, 12).expect(VALID));
         Self {
-            balls: gauge("balls", "Balls in the world."),
+            balls: gauge("balls", "Balls in all rooms."),
+            rooms: gauge("rooms", "Rooms that are open."),
             clients: gauge("clients", "WebSocket connections to this process."),
             tick_seconds: register(&registry, Histogram::with_opts(ticks)),
             overruns: counter("tick_overruns_total", "Ticks that ended after the next was due."),

@@ -119,7 +119,7 @@ fn loadtest_reports_removes_its_balls_and_fails_if_a_client_does() {
     assert!(number(&report["command_latency_ms"]["p50"]) > 0.0);
     assert_eq!(server.client().cmd("stats")["balls"], 30);
 
-    let crowded = loadtest("40");
+    let crowded = loadtest("50");
     assert!(crowded.code == Some(1) && crowded.stdout.contains("HTTP 503"), "{crowded:?}");
 }
 

@@ -138,7 +138,7 @@ fn an_oversized_message_is_refused_in_words() {
 
 #[test]
 fn past_max_clients_the_answer_is_503_until_one_leaves() {
-    let server = Home::new().serve(&["classic", "--max-clients", "2"]);
+    let server = Home::new().serve(&["classic", "--max-clients", "2", "--public", "player"]);
     let (first, _second) = (server.client(), server.client());
     assert_eq!(server.connect("", &[]).err(), Some(503));
     drop(first);

@@ -16,12 +16,14 @@ mod limits;
 mod manual;
 mod nats;
 mod parts;
+mod people;
 mod phone;
 mod presets;
 mod proxy;
 #[cfg(target_os = "linux")]
 mod recovery;
 mod relay;
+mod rooms;
 mod saving;
 mod screen;
 mod stream;

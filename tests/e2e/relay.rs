@@ -5,15 +5,18 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
+    time::Duration,
 };
 
-use ballpit_protocol::stream::SUBPROTOCOL;
+use ballpit_protocol::{Role, stream::SUBPROTOCOL};
 use serde_json::{Value, json};
 
 use crate::{
     access::TOKENS,
     harness::{Client, Home, Server, eventually, number},
     nats::Nats,
+    people::await_role,
+    rooms::open,
 };
 
 /// Passes a connection on to NATS, but loses the next message in either direction that holds
@@ -278,4 +281,49 @@ fn sandboxes_share_a_cluster_behind_a_password_and_tls() {
         home.run(&["relay", "--bind", "127.0.0.1:0", "--nats", &wrong, "--nats-ca", &cert]);
     refused.assert_failed(1, "authorization");
     assert!(!refused.stderr.contains("hunter2"));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_relay_serves_every_room_and_carries_only_those_that_it_has_clients_in() {
+    let cluster = Cluster::new(&[&["classic"], &TOKENS[..]].concat());
+    let (host, relay) = (&cluster.host, &cluster.relay(&TOKENS));
+    let mut admin = relay.client_with("h-secret");
+    let (links, _) = (open(&mut admin, "a"), open(&mut admin, "b"));
+    assert_eq!(relay.enter("c", "token=h-secret").err(), Some(404));
+    assert_eq!((relay.get("/r/a/", &[]).0, relay.get("/r/c/", &[]).0), (200, 404));
+    assert_eq!(relay.enter("b", &links[1]).err(), Some(401));
+    let url = format!("ws://{}/r/a/ws?{}&key=k", relay.address, links[1]);
+    let connect =
+        || Client::connect(&relay.address, &url, &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]);
+    let mut ada = connect().unwrap();
+    ada.cmd("spawn");
+    ada.snapshot(|snapshot| snapshot.balls.len() == 31);
+
+    let mut teacher = host.enter("a", "token=h-secret").unwrap();
+    teacher.ok(json!({"cmd": "set_role", "player": 1, "role": "host"}));
+    await_role(&mut ada, Role::Host);
+    ada.step(1);
+    teacher.ok(json!({"cmd": "kick", "player": 1}));
+    assert_eq!((ada.close_frame().0, connect().err()), (1008, Some(403)));
+    let mut last = relay.enter("b", "token=h-secret").unwrap();
+    last.cmd("stats");
+    admin.ok(json!({"cmd": "close_room", "name": "b"}));
+    assert_eq!(last.close_frame().1, "the host has closed this room");
+
+    // A room that is carried has at least two heartbeats a second.
+    teacher.cmd("resume");
+    drop((admin, ada, last));
+    let sent = || {
+        host.get("/metrics?token=v-secret", &[])
+            .1
+            .lines()
+            .find(|it| it.starts_with("ballpit_sent"))
+            .map(str::to_owned)
+    };
+    eventually("nothing is published", || {
+        let before = sent();
+        thread::sleep(Duration::from_secs(1));
+        (sent() == before).then_some(())
+    });
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 /// Fields that are always lists, so that `ids=7` can do without brackets.
 const LISTS: [&str; 6] = ["ids", "fields", "allow", "parts", "names", "kinds"];
 /// Fields that are always text, so that `label=7` and `label=a,b` can do without quotes.
-const TEXTS: [&str; 1] = ["label"];
+const TEXTS: [&str; 2] = ["label", "name"];
 
 /// The JSON that `line` stands for. What it means is left to the server to judge.
 pub fn expand(line: &str) -> Result<String, Refusal> {

@@ -257,6 +257,8 @@ sparse! {
         time_scale: TimeScale,
         /// The commands that players may use.
         allow: Vec<CommandKind>,
+        /// While this is true, newcomers below host are viewers.
+        locked: bool,
     }
 }
 

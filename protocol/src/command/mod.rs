@@ -4,6 +4,7 @@
 //! `fields`, and any rule that holds between them in `read`.
 
 mod fields;
+mod hosting;
 mod read;
 
 use std::borrow::Cow;
@@ -13,10 +14,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-pub use self::fields::*;
 use self::read::{Read, UnreadFields};
+pub use self::{fields::*, hosting::*};
 use crate::{
-    ErrorCode, Refusal, Role,
+    BallId, ErrorCode, Refusal, Role,
     cost::{Cost, RoomSize},
     limits::check_object_count,
     npy::{self, EditArray},
@@ -35,14 +36,22 @@ enum Senders {
     Hosts,
 }
 
+/// What a command sets outright. It leaves no trace of an earlier one with the same target, which
+/// therefore need not run if it is still waiting.
+#[derive(Clone, Copy, PartialEq)]
+pub enum UpdateTarget {
+    Cursor,
+    Grab(BallId),
+}
+
 /// Makes [`Command`] and [`CommandKind`] from a table with one line for each command: its fields,
-/// its name, who may send it, and what it costs in a room of the given size.
+/// its name, who may send it, what it costs in a room of the given size, and any [`UpdateTarget`].
 macro_rules! commands {
     (
         |$room:ident|
         $(
             $(#[$meta:meta])*
-            $variant:ident$(($binding:tt: $fields:ty))? = $word:literal, $senders:ident, $cost:expr;
+            $variant:ident$(($binding:tt: $fields:ty))? = $word:literal, $senders:ident, $cost:expr $(, updates $target:expr)?;
         )+
     ) => {
         #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -63,9 +72,17 @@ macro_rules! commands {
                 }
             }
 
+            #[allow(unused_variables, reason = "a line may need its fields only for its target")]
             pub fn cost(&self, $room: &RoomSize) -> Cost {
                 match self {
                     $(Self::$variant$(($binding))? => $cost,)+
+                }
+            }
+
+            #[allow(unused_variables, reason = "a line may need its fields only for its cost")]
+            pub fn update_target(&self) -> Option<UpdateTarget> {
+                match self {
+                    $(Self::$variant$(($binding))? => None$(.or(Some($target)))?,)+
                 }
             }
 
@@ -100,7 +117,7 @@ commands! {
     Remove(remove: Undoable<Remove>) = "remove", AllowedPlayers, remove.action.cost(room);
     Edit(edit: Undoable<Edit>) = "edit", AllowedPlayers, Cost::changing(edit.action.count());
     /// Pulls a ball toward a point until `release`.
-    Grab(_: Grab) = "grab", AllowedPlayers, Cost::SMALL;
+    Grab(grab: Grab) = "grab", AllowedPlayers, Cost::SMALL, updates UpdateTarget::Grab(grab.id);
     Release = "release", Players, Cost::SMALL;
     Explode(_: Explode) = "explode", AllowedPlayers,
         Cost::scanning(room.balls).replying_ids(room.balls);
@@ -112,8 +129,8 @@ commands! {
     Undo(undo: Undo) = "undo", AllowedPlayers, undo.cost(room);
     /// Reverses the sender's last `undo`. Players may use it whenever they may use that.
     Redo = "redo", Players, Cost::undoing(true, room);
-    /// Shows this connection's pointer in everyone's window.
-    Cursor(_: Pointer) = "cursor", Players, Cost::SMALL;
+    /// Shows the sender's pointer in everyone's window.
+    Cursor(_: Pointer) = "cursor", Players, Cost::SMALL, updates UpdateTarget::Cursor;
     ClearPaint = "clear_paint", Hosts, Cost::repainting(room.paint_marks);
     Set(_: Set) = "set", Hosts, Cost::scanning(room.balls);
     /// Also ends any `step` that is under way.
@@ -124,7 +141,18 @@ commands! {
     Load(_: Load) = "load", Hosts,
         Cost::changing(room.max_balls).replying_ids(room.max_balls).slow_to_prepare(true);
     /// Gives the links that let others in.
-    Invite = "invite", Hosts, Cost::SMALL;
+    Invite(_: InviteOptions) = "invite", Hosts, Cost::SMALL;
+    /// Lets others into a server that listens only on loopback. For a host of `main`.
+    Share(_: Share) = "share", Hosts, Cost::SMALL;
+    /// For a host of `main`, as the next two are.
+    OpenRoom(_: OpenRoom) = "open_room", Hosts, Cost::SMALL;
+    CloseRoom(_: CloseRoom) = "close_room", Hosts, Cost::SMALL;
+    Rooms = "rooms", Hosts, Cost::SMALL;
+    /// Also lets a player who was kicked come back.
+    SetRole(_: SetRole) = "set_role", Hosts, Cost::SMALL;
+    /// Closes a player's connections, and refuses their key.
+    Kick(_: Kick) = "kick", Hosts, Cost::SMALL;
+    Rename(_: Rename) = "rename", Everyone, Cost::scanning(room.players);
     Save = "save", Everyone, Cost::saving(room);
     Get(get: Get) = "get", Everyone, get.cost(room);
     /// Lists the parts as they stand, with their readings.
@@ -224,13 +252,6 @@ impl Request {
 }
 
 impl Command {
-    /// Whether this leaves no trace of an `earlier` command, so that the earlier one need not run
-    /// if it is still waiting.
-    pub fn replaces(&self, earlier: &Self) -> bool {
-        matches!((self, earlier), (Self::Cursor(_), Self::Cursor(_)))
-            || matches!((self, earlier), (Self::Grab(new), Self::Grab(old)) if new.id == old.id)
-    }
-
     /// Whether its reply is followed by a binary message.
     pub fn asks_for_array(&self) -> bool {
         let (Self::Get(Get { format, .. }) | Self::Step(Step { format, .. })) = self else {

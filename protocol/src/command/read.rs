@@ -9,8 +9,9 @@ use serde::{
 use serde_json::value::RawValue;
 
 use super::{
-    Build, Command, CommandKind, Edit, Energize, Explode, Get, Grab, Load, Parts, Pointer, Remove,
-    Reset, Set, Spawn, Step, Stroke, Subscribe, Undo, Undoable,
+    Build, CloseRoom, Command, CommandKind, Edit, Energize, Explode, Get, Grab, InviteOptions,
+    Kick, Load, OpenRoom, Parts, Pointer, Remove, Rename, Reset, Set, SetRole, Share, Spawn, Step,
+    Stroke, Subscribe, Undo, Undoable,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
@@ -72,6 +73,7 @@ macro_rules! independent_fields {
 }
 
 independent_fields!(Reset, Grab, Explode, Build, Parts, Undo);
+independent_fields!(InviteOptions, Share, CloseRoom, SetRole, Kick, Rename);
 
 impl<T: Read> Read for Undoable<T> {
     fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
@@ -216,12 +218,23 @@ impl Read for Load {
         match fields.rest()? {
             Given { preset: Some(preset), scene: None } => Ok(Self::Preset { preset }),
             Given { preset: None, scene: Some(scene) } => {
-                let message = "scene.terrain must be a data:image/png;base64, URL: a command \
-                               cannot name a file on the server; `ballpit load` embeds it for you";
-                require(!matches!(scene.terrain, Some(TerrainSource::Path(_))), message)?;
-                Ok(Self::Scene { scene })
+                require_embedded(&scene).map(|()| Self::Scene { scene })
             }
             _ => Err(Refusal::invalid("load takes either preset or scene")),
         }
     }
+}
+
+impl Read for OpenRoom {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let open: Self = fields.rest()?;
+        require(open.preset.is_none() || open.scene.is_none(), "give preset or scene, not both")?;
+        open.scene.as_deref().map_or(Ok(()), require_embedded).map(|()| open)
+    }
+}
+
+fn require_embedded(scene: &Scene) -> Result<(), Refusal> {
+    let message = "scene.terrain must be a data:image/png;base64, URL: a command cannot name a \
+                   file on the server; `ballpit load` embeds it for you";
+    require(!matches!(scene.terrain, Some(TerrainSource::Path(_))), message)
 }

@@ -5,25 +5,29 @@ use std::{
     net::{IpAddr, SocketAddr},
 };
 
-use ballpit_protocol::{Role, reply::Invite};
+use ballpit_protocol::{Role, identity::RoomName, reply::Invite};
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use url::Url;
 
-use super::policy::Policy;
+/// The address at which others reach the server's page.
+pub fn base_url(bound: SocketAddr, public_url: Option<&Url>) -> Url {
+    let own = || Url::parse(&format!("http://{}/", outward_address(bound)));
+    public_url.cloned().unwrap_or_else(|| own().expect("an address and a port make a URL"))
+}
 
-/// A link for each token, at an address that its holders can reach.
-pub fn links(policy: &Policy, bound: SocketAddr, public_url: Option<&Url>) -> Vec<Invite> {
+/// A link to `room` for each token.
+pub fn links(tokens: &[(Role, String)], base_url: &Url, room: &RoomName) -> Vec<Invite> {
     let invite = |(role, token): &(Role, String)| {
-        let own = || Url::parse(&format!("http://{}/", outward_address(bound))).ok();
-        let mut url = public_url.cloned().or_else(own)?;
+        let mut url = base_url.clone();
+        url.set_path(&format!("{}{}", base_url.path(), room.folder()));
         url.query_pairs_mut().append_pair("token", token);
-        Some(Invite { role: *role, url: url.into() })
+        Invite { role: *role, url: url.into() }
     };
-    policy.tokens.iter().filter_map(invite).collect()
+    tokens.iter().map(invite).collect()
 }
 
 /// A server that listens on every interface is given its likeliest address on the local network.
-fn outward_address(bound: SocketAddr) -> SocketAddr {
+pub fn outward_address(bound: SocketAddr) -> SocketAddr {
     if !bound.ip().is_unspecified() {
         return SocketAddr::new(bound.ip(), bound.port());
     }

@@ -43,6 +43,10 @@ pub struct AccessOptions {
 }
 
 impl AccessOptions {
+    pub fn gives_tokens(&self) -> bool {
+        [&self.host_token, &self.player_token, &self.viewer_token].iter().any(|it| it.is_some())
+    }
+
     pub fn rate_limit(&self) -> NonZeroU32 {
         const DEFAULT: NonZeroU32 = NonZeroU32::new(240).unwrap();
         self.rate_limit.and_then(NonZeroU32::new).unwrap_or(DEFAULT)

@@ -24,6 +24,11 @@ impl OriginCheck {
         }
     }
 
+    /// For the socket that `share` opens, on which no request counts as direct.
+    pub fn for_sharing(options: &AccessOptions) -> Self {
+        Self { is_behind_proxy: true, ..Self::new(options, false) }
+    }
+
     /// Lets a request through, and says whether it is direct: addressed to loopback, with no sign
     /// of a proxy or of a foreign page.
     pub fn check(&self, headers: &HeaderMap) -> Result<bool, Denial> {

@@ -27,15 +27,29 @@ const PRIVATE_SUFFIX: &str = "-private";
 type Tokens = BTreeMap<Role, String>;
 
 /// What a set of generated tokens belongs to.
-#[derive(Clone, Copy)]
-pub enum SandboxId<'a> {
+pub enum SandboxId {
     /// The path must be canonical.
-    StateFile(&'a Path),
+    StateFile(PathBuf),
     Port(u16),
 }
 
-impl SandboxId<'_> {
-    fn tokens_path(self, suffix: &str) -> Result<PathBuf> {
+impl SandboxId {
+    /// Where `main` keeps its people and its pause, if it is kept at all.
+    pub fn record_path(&self) -> Option<PathBuf> {
+        self.tokens_path("-room").ok().filter(|_| matches!(self, Self::StateFile(_)))
+    }
+
+    /// The tokens with which a private server is shared, which are those it would have otherwise.
+    pub fn shared_tokens(&self) -> Result<Vec<(Role, String)>> {
+        invite_tokens(&AccessOptions::default(), self)
+    }
+
+    /// Replaces the generated tokens.
+    pub fn keep_tokens(&self, tokens: &[(Role, String)]) -> Result<()> {
+        write_owner_only(&self.tokens_path("")?, &tokens.iter().cloned().collect::<Tokens>())
+    }
+
+    fn tokens_path(&self, suffix: &str) -> Result<PathBuf> {
         let name = match self {
             Self::StateFile(path) => {
                 format!("state-{:032x}", xxh3_128(path.as_os_str().as_encoded_bytes()))
@@ -47,7 +61,7 @@ impl SandboxId<'_> {
 }
 
 /// `is_private` says that the server is for its own user alone.
-pub fn host_policy(options: &AccessOptions, is_private: bool, id: SandboxId) -> Result<Policy> {
+pub fn host_policy(options: &AccessOptions, is_private: bool, id: &SandboxId) -> Result<Policy> {
     let tokens =
         if is_private { vec![(Role::Host, own_token(id))] } else { invite_tokens(options, id)? };
     Ok(Policy { own_user: is_private, tokens, public: options.public })
@@ -76,7 +90,7 @@ fn given_tokens(options: &AccessOptions) -> Result<Vec<(Role, String)>> {
 }
 
 /// A token for every role: the one that was given, or else one that is generated and kept.
-fn invite_tokens(options: &AccessOptions, id: SandboxId) -> Result<Vec<(Role, String)>> {
+fn invite_tokens(options: &AccessOptions, id: &SandboxId) -> Result<Vec<(Role, String)>> {
     let given = given_tokens(options)?;
     if given.len() == Role::ALL.len() && !options.new_tokens {
         return Ok(given);
@@ -108,7 +122,7 @@ fn adopt_version_1(path: &Path) -> Result<()> {
 
 /// The token with which a private server admits a browser that it cannot tell is its user's. It
 /// has a file of its own, so that it does not open the sandbox once that is shared.
-fn own_token(id: SandboxId) -> String {
+fn own_token(id: &SandboxId) -> String {
     let kept =
         id.tokens_path(PRIVATE_SUFFIX).and_then(|path| kept_tokens(&path, &[Role::Host], false));
     // A private server is of use without it, so it starts even with no home folder to write to.
@@ -120,19 +134,24 @@ fn own_token(id: SandboxId) -> String {
 
 /// Reads the tokens at `path`, and generates and keeps those that `roles` lack.
 fn kept_tokens(path: &Path, roles: &[Role], renew: bool) -> Result<Tokens> {
-    let mut tokens: Tokens = match fs::read(path) {
+    let kept: Tokens = match fs::read(path) {
         _ if renew => Tokens::new(),
         Err(error) if error.kind() == ErrorKind::NotFound => Tokens::new(),
         read => serde_json::from_slice(&read?)?,
     };
-    tokens.retain(|_, token| !token.is_empty());
-    if !roles.iter().all(|role| tokens.contains_key(role)) {
-        for &role in roles {
-            tokens.entry(role).or_insert_with(generate);
-        }
+    let complete = complete_tokens(kept.clone()).into_iter();
+    let tokens: Tokens = complete.filter(|(role, _)| roles.contains(role)).collect();
+    if tokens != kept {
         write_owner_only(path, &tokens)?;
     }
     Ok(tokens)
+}
+
+/// Generates the tokens that are missing. The host's is first.
+pub fn complete_tokens(mut tokens: BTreeMap<Role, String>) -> Vec<(Role, String)> {
+    let token =
+        |&role| (role, tokens.remove(&role).filter(|it| !it.is_empty()).unwrap_or_else(generate));
+    Role::ALL.iter().rev().map(token).collect()
 }
 
 fn generate() -> String {
@@ -142,17 +161,24 @@ fn generate() -> String {
 /// Keeps a [`LocalHostFile`] on disk, and locked, for as long as it lives.
 pub struct LocalHostGuard {
     path: PathBuf,
+    contents: LocalHostFile,
     _lock: File,
 }
 
 impl LocalHostGuard {
-    pub fn write(port: u16, contents: &LocalHostFile) -> Result<Self> {
+    pub fn write(port: u16, contents: LocalHostFile) -> Result<Self> {
         let path = config_path(&LocalHostFile::path(port))?;
         fs::create_dir_all(path.parent().context("it has no folder")?)?;
         let lock = File::create(path.with_added_extension("lock"))?;
         lock.try_lock().context("another of your servers has the same port")?;
-        write_owner_only(&path, contents)?;
-        Ok(Self { path, _lock: lock })
+        write_owner_only(&path, &contents)?;
+        Ok(Self { path, contents, _lock: lock })
+    }
+
+    /// Takes the host's token from `tokens`, where it is first.
+    pub fn set_token(&mut self, tokens: &[(Role, String)]) -> Result<()> {
+        self.contents.token.clone_from(&tokens[0].1);
+        write_owner_only(&self.path, &self.contents)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Accepts TCP connections and speaks HTTP on them, within bounds.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{collections::VecDeque, io, net::SocketAddr, time::Duration};
 
 use axum::{Extension, Router};
 use hyper::server::conn::http1;
@@ -8,7 +8,11 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, task::JoinHandle, time};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    task::JoinHandle,
+    time,
+};
 use tower_layer::Layer;
 
 use crate::access::Endpoints;
@@ -22,6 +26,17 @@ const HTTP_LIFETIME: Duration = Duration::from_secs(120);
 const MAX_HTTP_CONNECTIONS: usize = 2_048;
 const MAX_HEADER_BYTES: usize = 16 << 10;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// This many connections may wait to be accepted, so that a whole class can arrive at once.
+const ACCEPT_BACKLOG: u32 = 4_096;
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Unix this only allows a quick restart. On Windows it would let others share the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(ACCEPT_BACKLOG)
+}
 
 /// It never ends. Drop it to stop accepting.
 pub async fn accept(listener: TcpListener, router: Router) {

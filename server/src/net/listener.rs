@@ -6,36 +6,34 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use ballpit_protocol::{identity::LocalHostFile, reply::Invite};
-use clap::{Args, value_parser};
-use tokio::{
-    net::{TcpListener, TcpSocket},
-    sync::Semaphore,
-    time,
+use ballpit_protocol::{
+    identity::{LocalHostFile, RoomName},
+    reply::Invite,
 };
+use clap::{Args, value_parser};
+use tokio::{net::TcpListener, time};
 use url::{Url, form_urlencoded};
 
 use super::{
-    accept::accept,
-    connection::{CLOSE_TIMEOUT, ServedRoom},
+    accept::{accept, listen},
+    capacity::Capacity,
+    connection::CLOSE_TIMEOUT,
     http::{self, AppState},
     page::PageFile,
+    sharing::Sharing,
 };
 use crate::{
     access::{self, AccessOptions, LocalHostGuard, OriginCheck, Policy},
     metrics::Metrics,
-    session::{CloseReason, RoomHandle},
+    session::Directory,
 };
-
-/// This many connections may wait to be accepted, so that a whole class can arrive at once.
-const ACCEPT_BACKLOG: u32 = 4_096;
 
 #[derive(Args)]
 pub struct ListenOptions {
     /// Where to listen. 0.0.0.0:7878 lets other machines in; port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7878")]
     pub bind: String,
-    /// Refuse more connections than this
+    /// Refuse more connections than this, but for a few of hosts
     #[arg(long, value_name = "N", default_value_t = 10_000)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub max_clients: u32,
@@ -51,7 +49,7 @@ pub struct Listener<'a> {
 
 impl<'a> Listener<'a> {
     pub fn bind(options: &'a ListenOptions) -> Result<Self> {
-        let socket = listen(&options.bind).with_context(|| {
+        let socket = listen_on_name(&options.bind).with_context(|| {
             let advice = "choose another with --bind, like 127.0.0.1:7879";
             format!("cannot listen on {} ({advice})", options.bind)
         })?;
@@ -64,8 +62,9 @@ impl<'a> Listener<'a> {
     }
 
     /// A link for each of the policy's tokens.
-    pub fn links(&self, policy: &Policy) -> Vec<Invite> {
-        access::links(policy, self.address, self.options.access.public_url.as_ref())
+    fn links(&self, policy: &Policy) -> Vec<Invite> {
+        let base_url = access::base_url(self.address, self.options.access.public_url.as_ref());
+        access::links(&policy.tokens, &base_url, &RoomName::main())
     }
 
     /// The address at which this machine reaches the socket.
@@ -86,67 +85,59 @@ impl<'a> Listener<'a> {
     }
 
     /// Lets this user's own commands find the host token, while the guard is kept.
-    fn share_host_token(&self, policy: &Policy, links: &[Invite]) -> Option<LocalHostGuard> {
+    pub fn share_host_token(&self, policy: &Policy) -> Option<LocalHostGuard> {
         let (token, own) = (policy.host_token()?.to_owned(), self.own_address());
         let mut urls = vec![format!("ws://{own}"), format!("ws://{}", self.address)];
         if own.ip() == Ipv4Addr::LOCALHOST || own.ip() == Ipv6Addr::LOCALHOST {
             urls.push("ws://localhost".to_owned());
         }
         if self.options.access.public_url.is_none() {
-            urls.extend(links.first().map(|link| link.url.clone()));
+            urls.extend(self.links(policy).first().map(|link| link.url.clone()));
         }
         let host = |url: &String| Some(Url::parse(url).ok()?.host_str()?.to_owned());
         let file = LocalHostFile { token, hosts: urls.iter().filter_map(host).collect() };
-        let guard = LocalHostGuard::write(own.port(), &file);
+        let guard = LocalHostGuard::write(own.port(), file);
         if let (Err(error), false) = (&guard, policy.own_user) {
             tracing::warn!("your own commands will need --token: {error}");
         }
         guard.ok()
     }
 
-    /// Announces the server. What it returns serves until `stop`, then closes every client.
+    /// Announces the server. The future serves until `stop`, then closes every client.
     pub fn serve<Stop: Future<Output = ()>>(
         self,
-        room: Arc<RoomHandle>,
+        directory: Arc<dyn Directory>,
         policy: &Policy,
         page: &'static [PageFile],
         metrics: Arc<Metrics>,
         stop: Stop,
-    ) -> impl Future<Output = ()> + use<Stop> {
+    ) -> (impl Future<Output = ()> + use<Stop>, Sharing) {
         let ListenOptions { max_clients, access, .. } = self.options;
-        let app = Arc::new(AppState {
-            served: ServedRoom::new(room, metrics),
-            origin_check: OriginCheck::new(access, self.is_private()),
-            max_clients: *max_clients,
-            client_permits: Arc::new(Semaphore::new(*max_clients as usize)),
-            rate_limit: access.rate_limit(),
-        });
+        let (capacity, rate_limit) = (Capacity::new(*max_clients), access.rate_limit());
+        let served = Default::default();
+        let app = Arc::new(AppState { directory, served, metrics, capacity, rate_limit });
         let folder = access.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
-        let router = http::router(app.clone(), page, folder);
-        let links = self.links(policy);
-        let host_token = self.share_host_token(policy, &links);
-        access::announce(self.address, &links, self.is_private());
+        let [router, shared_router] =
+            [OriginCheck::new(access, self.is_private()), OriginCheck::for_sharing(access)]
+                .map(|origin_check| http::router(app.clone(), origin_check, page, folder));
+        let sharing =
+            Sharing::new(self.is_private(), self.address, access.public_url.clone(), shared_router);
+        access::announce(self.address, &self.links(policy), self.is_private());
 
         let socket = self.socket;
-        async move {
+        let serving = async move {
             tokio::select! {
                 () = accept(socket, router) => {}
                 () = stop => {}
             }
-            drop(host_token);
-            app.served.room.disconnect_all(CloseReason::ServerStopping);
-            let all_closed = app.client_permits.acquire_many(app.max_clients);
-            let _ = time::timeout(CLOSE_TIMEOUT, all_closed).await;
-        }
+            app.directory.disconnect_all();
+            let _ = time::timeout(CLOSE_TIMEOUT, app.capacity.emptied()).await;
+        };
+        (serving, sharing)
     }
 }
 
-fn listen(address: &str) -> Result<TcpListener> {
+fn listen_on_name(address: &str) -> Result<TcpListener> {
     // Of a name's several addresses this takes IPv4, which is where clients look first.
-    let address = address.to_socket_addrs()?.min().context("that name has no address")?;
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // On Unix this only allows a quick restart. On Windows it would let others share the port.
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    Ok(socket.listen(ACCEPT_BACKLOG)?)
+    Ok(listen(address.to_socket_addrs()?.min().context("that name has no address")?)?)
 }

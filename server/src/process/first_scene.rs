@@ -22,6 +22,8 @@ use crate::{
 pub struct FirstScene {
     pub sandbox: Sandbox,
     pub state_file: Option<StateFile>,
+    /// Whether the sandbox came from the state file.
+    pub is_restored: bool,
     /// The file that the sandbox's terrain came from, if it had one of its own.
     pub terrain_file: Option<PathBuf>,
 }
@@ -30,7 +32,9 @@ impl FirstScene {
     pub fn open(options: &HostOptions, config: SandboxConfig) -> Result<Self> {
         let (state_file, saved) =
             options.state.as_deref().map(StateFile::open).transpose()?.unzip();
-        let (source, opened) = match saved.flatten().zip(options.state.as_ref()) {
+        let saved = saved.flatten();
+        let is_restored = saved.is_some();
+        let (source, opened) = match saved.zip(options.state.as_ref()) {
             Some((scene, path)) => {
                 tracing::info!("carrying on from {}", path.display());
                 (path, Opened { terrain_file: saved_terrain_file(&options.scene, &scene), scene })
@@ -46,7 +50,7 @@ impl FirstScene {
         if let Some(air) = sandbox.air() {
             tracing::info!("{}", air::report(air));
         }
-        Ok(Self { sandbox, state_file, terrain_file })
+        Ok(Self { sandbox, state_file, is_restored, terrain_file })
     }
 }
 

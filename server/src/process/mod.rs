@@ -1,5 +1,6 @@
 //! What there is one of in a process: its flags, its runtime, its signals and its allocator.
 
+mod admin;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
 mod first_scene;

@@ -28,11 +28,15 @@ pub struct HostOptions {
     #[arg(long, value_name = "N", default_value_t = 60)]
     #[arg(value_parser = value_parser!(u32).range(1..=1_000))]
     pub snapshot_hz: u32,
-    /// Refuse to hold more balls than this
+    /// Refuse to hold more balls than this in a room
     #[arg(long, value_name = "N", default_value_t = 250_000)]
     #[arg(value_parser = value_parser!(u64).range(..=MAX_BALLS as u64))]
     pub max_balls: u64,
-    /// Keep the sandbox in this file: restored at the start, saved every 5 s and on exit
+    /// Refuse to open more rooms than this, main included
+    #[arg(long, value_name = "N", default_value_t = 1_000)]
+    #[arg(value_parser = value_parser!(u32).range(1..=100_000))]
+    pub max_rooms: u32,
+    /// Keep the sandbox in this file, and other rooms beside it: restored at the start, saved every 5 s and on exit
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
     #[command(flatten)]

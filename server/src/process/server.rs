@@ -4,6 +4,8 @@ use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, thread};
 
 use anyhow::{Context, Result};
 use ballpit_physics::Workers;
+use ballpit_protocol::quantity::Seed;
+use futures_util::{FutureExt, future};
 use tokio::{
     runtime::{self, Runtime},
     sync::watch,
@@ -11,6 +13,7 @@ use tokio::{
 };
 
 use super::{
+    admin::Admin,
     first_scene::FirstScene,
     options::{HostOptions, RelayOptions},
     signals,
@@ -19,13 +22,11 @@ use crate::{
     access::{self, SandboxId},
     metrics::Metrics,
     net::{Listener, PageFile},
-    pool::Pool,
-    relay::{self, Nats},
-    room::{Room, RoomConfig, SaveTarget},
+    relay::{Nats, RelayedRooms, dispatch},
+    room::{RoomConfig, Rooms, RoomsConfig},
     sandbox::SandboxConfig,
-    session::ReplyBudget,
-    simulation::SimulationConfig,
-    storage::Recovery,
+    simulation::Services,
+    storage::{Recovery, RoomFolder},
 };
 
 /// The blocking threads beyond one for each core. They are few, because a trickle of work keeps
@@ -68,56 +69,61 @@ impl Server {
         let (runtime, stopper) = start_runtime()?;
         let _context = runtime.handle().enter();
         let workers = Workers::new(options.threads.map_or_else(cores, |threads| threads as usize));
-        let FirstScene { sandbox, state_file, terrain_file } =
-            FirstScene::open(options, SandboxConfig::new(workers, options.max_balls as usize))?;
+        let sandbox_config = SandboxConfig::new(workers, options.max_balls as usize);
+        let FirstScene { sandbox, state_file, is_restored, terrain_file } =
+            FirstScene::open(options, sandbox_config.clone())?;
 
         let (listener, flags) = (Listener::bind(&options.listen)?, &options.listen.access);
         let id = match &state_file {
-            Some(file) => SandboxId::StateFile(file.path()),
+            Some(file) => SandboxId::StateFile(file.path().to_owned()),
             None => SandboxId::Port(listener.address.port()),
         };
-        let policy = access::host_policy(flags, listener.is_private(), id)?;
+        let policy = access::host_policy(flags, listener.is_private(), &id)?;
         let nats = runtime.block_on(Nats::connect(&options.nats))?;
 
-        let recovery = (keeps_unsaved_work && state_file.is_none()).then(Recovery::default);
-        let recovered = recovery.as_ref().and_then(|_| Recovery::take_offer());
-        let config = RoomConfig {
-            simulation: SimulationConfig {
-                paused: options.paused,
-                snapshot_hz: options.snapshot_hz,
-                rate_limit: flags.rate_limit(),
-                // A private server's one link is for its own user.
-                invites: if listener.is_private() { Vec::new() } else { listener.links(&policy) },
-            },
-            policy: policy.clone(),
-            save_target: state_file.map(SaveTarget::State).or(recovery.map(SaveTarget::Recovery)),
-            terrain_file,
+        let (services, requests) = Services::new(cores(), options.snapshot_hz, flags.rate_limit());
+        let metrics = services.metrics.clone();
+        let config = RoomsConfig {
+            services,
+            sandbox: sandbox_config,
+            folder: state_file.as_ref().map(|file| Arc::new(RoomFolder::beside(file.path()))),
+            max_rooms: options.max_rooms as usize,
+            public: flags.public,
+            seed: options.seed.map(Seed),
+            paused: options.paused,
         };
-        let metrics = Arc::new(Metrics::new());
-        let room = Room::open(
-            sandbox,
-            config,
-            Arc::new(ReplyBudget::new()),
-            metrics.clone(),
-            &Pool::new(cores()),
-        );
+        let recovers = keeps_unsaved_work && state_file.is_none();
+        let recovered = recovers.then(Recovery::take_offer).flatten();
+        let main = match state_file {
+            Some(file) => RoomConfig::kept_main(
+                policy.clone(),
+                options.paused,
+                file,
+                id.record_path(),
+                is_restored,
+            ),
+            None => RoomConfig::main(policy.clone(), options.paused, recovers),
+        };
+        let rooms = Rooms::new(config, sandbox, RoomConfig { terrain_file, ..main });
+        rooms.restore(flags.new_tokens)?;
+        let (crashed, on_crash) = (rooms.main_crashed(), stopper.clone());
+        tokio::spawn(crashed.map(move |()| on_crash.stop()));
 
-        let relays = nats.map(|nats| {
-            let (handle, feed) = (room.handle().clone(), room.subscribe());
-            tokio::spawn(relay::host::run(nats, handle, feed, metrics.clone(), stopper.stopped()))
-        });
-        let own_url = listener.own_url(&policy);
-        let clients =
-            listener.serve(room.handle().clone(), &policy, page, metrics, stopper.stopped());
+        let relays =
+            nats.map(|it| dispatch::start(it, rooms.clone(), metrics.clone(), stopper.stopped()));
+        let relays =
+            relays.map(|starting| runtime.block_on(starting)).transpose()?.map(tokio::spawn);
+        let (own_url, local_host) = (listener.own_url(&policy), listener.share_host_token(&policy));
+        let (clients, sharing) =
+            listener.serve(rooms.clone(), &policy, page, metrics, stopper.stopped());
+        let has_given_tokens = flags.gives_tokens();
+        let admin = Admin { rooms: rooms.clone(), sharing, id, local_host, has_given_tokens };
+        let admin = tokio::spawn(admin.run(requests, stopper.stopped()));
+        let clients = tokio::spawn(clients);
         let serving = tokio::spawn(async move {
-            clients.await;
-            let relayed = match relays {
-                Some(relays) => relays.await,
-                None => Ok(Ok(())),
-            };
-            // No command can be accepted any more, so this save is complete.
-            room.close().await?;
-            relayed?
+            // Once these have ended no command can be accepted, so the last save is complete.
+            let tasks = [Some(clients), Some(admin), relays].into_iter().flatten();
+            rooms.keep_saved(future::join_all(tasks).map(drop)).await
         });
         Ok(Self { runtime, serving, stopper, own_url, recovered })
     }
@@ -129,12 +135,14 @@ impl Server {
         let policy = access::relay_policy(&options.listen.access, listener.is_private())?;
         let nats = runtime.block_on(Nats::connect(&options.nats))?;
         let nats = nats.context("a relay needs --nats URL")?;
-        let room = runtime.block_on(relay::upstream::start(nats, policy.clone()))?;
+        let rooms = runtime.block_on(RelayedRooms::start(nats, policy.clone()));
 
         let (own_url, metrics) = (listener.own_url(&policy), Arc::new(Metrics::new()));
-        let clients = listener.serve(room, &policy, page, metrics, stopper.stopped());
+        let local_host = listener.share_host_token(&policy);
+        let (clients, _) = listener.serve(rooms, &policy, page, metrics, stopper.stopped());
         let serving = tokio::spawn(async {
             clients.await;
+            drop(local_host);
             Ok(())
         });
         Ok(Self { runtime, serving, stopper, own_url, recovered: None })

@@ -1,21 +1,13 @@
-//! The host's end: publishes the stream once, and gives each relay's players sessions like its own.
+//! The host's end for one room: publishes the stream once, and gives each relay's players sessions like its own.
 
-use std::{
-    collections::HashMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use anyhow::Result;
 use async_nats::Subscriber;
-use ballpit_protocol::{
-    PlayerId,
-    stream::{Packet, RELEASE, SnapshotHistory, StreamSender, Transmit},
-};
+use ballpit_protocol::stream::{Packet, RELEASE, SnapshotHistory, StreamSender, Transmit};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::{Notify, mpsc, watch},
     task::JoinSet,
     time,
 };
@@ -27,21 +19,27 @@ use super::{
 };
 use crate::{
     metrics::Metrics,
-    session::{PlayerSession, RenderedResponse, RoomHandle, RoomMessage},
+    session::{
+        CloseReason, ConnectionId, PlayerSession, RenderedResponse, RoomHandle, RoomMessage,
+        Standing,
+    },
     stream::{FeedReceiver, KeyframeEncoder},
 };
 
-/// Serves relays until `stop`.
+/// A room that no relay has wanted for this many heartbeats is no longer published.
+const LONELY_HEARTBEATS: u32 = 2;
+
+/// Serves relays until the room closes or none is left. Each of `hellos` asks for a heartbeat.
 pub async fn run(
     nats: Nats,
+    epoch: u64,
     room: Arc<RoomHandle>,
-    feed: FeedReceiver,
+    hellos: mpsc::Receiver<()>,
     metrics: Arc<Metrics>,
-    stop: impl Future<Output = ()>,
-) -> Result<()> {
-    let (epoch, keyframe_wanted) = (rand::random(), Notify::new());
-    let inbox = nats.subscribe(Route::Host(epoch)).await?;
-    let hellos = nats.subscribe(Route::Hello).await?;
+) {
+    let (closed, feed, keyframe_wanted) =
+        (room.disconnected(), room.feed.subscribe(), Notify::new());
+    let Ok(inbox) = nats.subscribe(Route::Host(epoch)).await else { return };
     let mut publisher = Publisher {
         output: Fragmenter::new(&nats, Route::Stream, epoch),
         stream: StreamSender::default(),
@@ -57,17 +55,17 @@ pub async fn run(
         joining: JoinSet::new(),
         keyframe_wanted: &keyframe_wanted,
     };
-    tokio::select! {
-        () = publisher.run(&room, feed, hellos, &keyframe_wanted) => {}
-        () = relays.run(inbox) => {}
-        () = stop => {}
-    }
+    let reason = tokio::select! {
+        () = publisher.run(&room, feed, hellos, &keyframe_wanted) => return,
+        // A relay that was given up for dead, or is just arriving, hears this and starts again.
+        () = relays.run(inbox) => CloseReason::HostLost,
+        reason = closed => reason,
+    };
     let shutdown = async {
-        publisher.send(&Broadcast::Shutdown, &[]).await;
+        publisher.send(&Broadcast::Shutdown(reason), &[]).await;
         nats.client.flush().await
     };
     let _ = time::timeout(HEARTBEAT, shutdown).await;
-    Ok(())
 }
 
 /// Follows the feed as one more client would, however many relays listen.
@@ -84,7 +82,7 @@ impl Publisher<'_> {
         &mut self,
         room: &RoomHandle,
         mut feed: FeedReceiver,
-        mut hellos: Subscriber,
+        mut hellos: mpsc::Receiver<()>,
         keyframe_wanted: &Notify,
     ) {
         let mut timer = heartbeat_timer();
@@ -93,7 +91,7 @@ impl Publisher<'_> {
             let is_keyframe_wanted = tokio::select! {
                 _ = feed.changed() => false,
                 () = keyframe_wanted.notified() => true,
-                Some(_) = hellos.next() => {
+                Some(()) = hellos.recv() => {
                     timer.reset_immediately();
                     continue;
                 }
@@ -101,7 +99,6 @@ impl Publisher<'_> {
                     let heartbeat = Broadcast::Heartbeat {
                         release: RELEASE.to_owned(),
                         sequence: self.stream.sent(),
-                        is_alive: room.status.is_alive(Instant::now()),
                         size: room.status.size(),
                     };
                     self.send(&heartbeat, &[]).await;
@@ -165,7 +162,12 @@ struct RelayConnection {
     input: Reassembler,
     missed_heartbeats: u32,
     outbox: Outbox,
-    players: HashMap<PlayerId, mpsc::UnboundedSender<RelayedCommand>>,
+    clients: HashMap<ConnectionId, RelayedClient>,
+}
+
+struct RelayedClient {
+    commands: mpsc::UnboundedSender<RelayedCommand>,
+    standing: watch::Receiver<Standing>,
 }
 
 /// It holds at most one response for each player, since each waits for the last.
@@ -179,18 +181,22 @@ struct RelayedCommand {
 }
 
 impl Relays<'_> {
+    /// Ends when there has been no relay for a few heartbeats.
     async fn run(mut self, mut inbox: Subscriber) {
-        let mut timer = heartbeat_timer();
-        loop {
+        let (mut timer, mut lonely_heartbeats) = (heartbeat_timer(), 0);
+        while lonely_heartbeats <= LONELY_HEARTBEATS || !self.connected.is_empty() {
             tokio::select! {
                 biased;
                 Some(Ok((id, call, session))) = self.joining.join_next() => {
                     if let Some((relay, session)) = self.connected.get_mut(&id).zip(session) {
-                        relay.add_player(call, session);
+                        relay.add_client(call, session);
                     }
                 }
                 Some(message) = inbox.next() => self.receive(message.payload).await,
-                _ = timer.tick() => self.drop_silent_relays(),
+                _ = timer.tick() => {
+                    self.drop_silent_relays();
+                    lonely_heartbeats = if self.connected.is_empty() { lonely_heartbeats + 1 } else { 0 };
+                }
             }
         }
     }
@@ -223,21 +229,33 @@ impl Relays<'_> {
             ToHost::Admit { call, credentials } => {
                 relay.send(ToRelay::Admitted { call, verdict: room.admit(credentials).await });
             }
-            ToHost::Join { call, name, role } => {
-                let joining = PlayerSession::join(room.clone(), name, role);
+            ToHost::Join { call, request } => {
+                let joining = PlayerSession::join(room.clone(), request);
                 self.joining.spawn(async move { (id, call, joining.await) });
             }
-            ToHost::Command { call, player, is_subscription } => {
+            ToHost::Command { call, connection, is_subscription } => {
                 let command = RelayedCommand { call, is_subscription, text: body };
-                if relay.players.get(&player).is_none_or(|queue| queue.send(command).is_err()) {
+                if relay
+                    .clients
+                    .get(&connection)
+                    .is_none_or(|it| it.commands.send(command).is_err())
+                {
                     relay.send(ToRelay::SessionExpired);
                 }
             }
-            ToHost::Interrupt(player) => room.authority.send(RoomMessage::Interrupt(player)),
-            ToHost::Leave(player) => relay.retain_players(room, |other| other != player),
-            ToHost::Players(mut present) => {
-                present.sort_unstable();
-                relay.retain_players(room, |player| present.binary_search(&player).is_ok());
+            ToHost::Interrupt(id) => room.authority.send(RoomMessage::Interrupt(id)),
+            ToHost::Leave(id) => relay.retain_clients(room, |other| other != id),
+            ToHost::Connections(mut open) => {
+                open.sort_unstable();
+                relay.retain_clients(room, |id| open.binary_search(&id).is_ok());
+                // A new role or a kick may be what was lost.
+                for (&id, client) in &relay.clients {
+                    relay.send(ToRelay::Standing(id, client.standing.borrow().clone()));
+                }
+            }
+            ToHost::Goodbye => {
+                relay.retain_clients(room, |_| false);
+                self.connected.remove(&id);
             }
         }
     }
@@ -253,9 +271,8 @@ impl Relays<'_> {
                 metrics.sent_bytes.inc_by(output.send(&message, &text).await as u64);
             }
         });
-        tracing::info!("a relay has joined");
-        let (input, players) = Default::default();
-        RelayConnection { input, missed_heartbeats: 0, outbox, players }
+        let (input, clients) = Default::default();
+        RelayConnection { input, missed_heartbeats: 0, outbox, clients }
     }
 
     /// While NATS itself is away, silence proves nothing, and the players are only interrupted.
@@ -266,14 +283,14 @@ impl Relays<'_> {
             if !is_connected {
                 relay.missed_heartbeats = 0;
                 relay
-                    .players
+                    .clients
                     .keys()
                     .for_each(|&id| room.authority.send(RoomMessage::Interrupt(id)));
             }
             let is_silent = relay.missed_heartbeats > MAX_MISSED_HEARTBEATS;
             if is_silent {
-                tracing::warn!("a relay with {} clients has gone silent", relay.players.len());
-                relay.retain_players(room, |_| false);
+                tracing::warn!("a relay with {} clients has gone silent", relay.clients.len());
+                relay.retain_clients(room, |_| false);
             }
             !is_silent
         });
@@ -285,28 +302,44 @@ impl RelayConnection {
         let _ = self.outbox.send((message, None));
     }
 
-    /// Starts a task that executes the player's commands in order, and leaves after the last.
-    fn add_player(&mut self, call: u64, session: PlayerSession) {
-        let (queue, mut commands) = mpsc::unbounded_channel();
-        self.players.insert(session.joined.player.id, queue);
-        self.send(ToRelay::Joined { call, joined: session.joined.clone() });
+    /// Starts a task that executes the client's commands in order, and leaves after the last.
+    fn add_client(&mut self, call: u64, session: PlayerSession) {
+        let (id, mut standing) = (session.joined.connection, session.standing.clone());
+        let (commands, mut queued) = mpsc::unbounded_channel();
+        self.clients.insert(id, RelayedClient { commands, standing: standing.clone() });
+        let first = standing.borrow_and_update().clone();
+        self.send(ToRelay::Joined { call, joined: session.joined.clone(), standing: first });
         let outbox = self.outbox.clone();
         tokio::spawn(async move {
-            while let Some(RelayedCommand { call, is_subscription, text }) = commands.recv().await {
-                let response = match session.parse(&text) {
-                    Ok(request) => session.execute(request, is_subscription).await,
-                    Err(bad) => RenderedResponse::refusal(bad.reference, bad.refusal),
-                };
-                let message = ToRelay::Response { call, accepted: response.accepted };
-                let _ = outbox.send((message, Some(response)));
+            let execute = async {
+                while let Some(RelayedCommand { call, is_subscription, text }) = queued.recv().await
+                {
+                    let response = match session.parse(&text) {
+                        Ok(request) => session.execute(request, is_subscription).await,
+                        Err(bad) => RenderedResponse::refusal(bad.reference, bad.refusal),
+                    };
+                    let message = ToRelay::Response { call, outcome: response.outcome.clone() };
+                    let _ = outbox.send((message, Some(response)));
+                }
+            };
+            let follow_standing = async {
+                while standing.changed().await.is_ok() {
+                    let _ = outbox.send((ToRelay::Standing(id, standing.borrow().clone()), None));
+                }
+                std::future::pending().await
+            };
+            tokio::select! {
+                biased;
+                () = follow_standing => {}
+                () = execute => {}
             }
         });
     }
 
-    /// The other players leave, once any command of theirs has ended.
-    fn retain_players(&mut self, room: &RoomHandle, stays: impl Fn(PlayerId) -> bool) {
-        for (player, _) in self.players.extract_if(|&player, _| !stays(player)) {
-            room.authority.send(RoomMessage::Interrupt(player));
+    /// The other clients leave, once any command of theirs has ended.
+    fn retain_clients(&mut self, room: &RoomHandle, stays: impl Fn(ConnectionId) -> bool) {
+        for (id, _) in self.clients.extract_if(|&id, _| !stays(id)) {
+            room.authority.send(RoomMessage::Interrupt(id));
         }
     }
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use ballpit_protocol::{PlayerId, Role, cost::RoomSize};
+use ballpit_protocol::{Refusal, Tick, cost::RoomSize};
 use serde::{Deserialize, Serialize};
 use tokio::time::{self, Interval, MissedTickBehavior};
 
 use crate::{
-    access::{Credentials, Denial},
-    session::Joined,
+    access::{Admission, Credentials, Denial},
+    session::{CloseReason, ConnectionId, JoinRequest, Joined, Standing},
 };
 
 /// The time between heartbeats, in both directions. Each also shows up a loss just before it.
@@ -30,8 +30,6 @@ pub enum Broadcast {
         release: String,
         /// The snapshot that a relay should have by now.
         sequence: Option<u64>,
-        /// Whether the simulation is running.
-        is_alive: bool,
         size: RoomSize,
     },
     /// The body is the chunks of one delta, which have these lengths.
@@ -41,7 +39,7 @@ pub enum Broadcast {
         sequence: u64,
         chunks: Vec<usize>,
     },
-    Shutdown,
+    Shutdown(CloseReason),
 }
 
 /// From a relay to the host. A `call` is echoed in the response.
@@ -56,19 +54,20 @@ pub enum ToHost {
     },
     Join {
         call: u64,
-        name: Option<String>,
-        role: Role,
+        request: JoinRequest,
     },
     /// The body is the command, as a client would send it.
     Command {
         call: u64,
-        player: PlayerId,
+        connection: ConnectionId,
         is_subscription: bool,
     },
-    Interrupt(PlayerId),
-    Leave(PlayerId),
-    /// This follows a loss, and lists the only players that the relay has.
-    Players(Vec<PlayerId>),
+    Interrupt(ConnectionId),
+    Leave(ConnectionId),
+    /// This follows a loss, and lists the only connections that the relay has.
+    Connections(Vec<ConnectionId>),
+    /// The relay has no clients left in the room.
+    Goodbye,
 }
 
 /// From the host to one relay.
@@ -77,16 +76,18 @@ pub enum ToRelay {
     Heartbeat,
     Admitted {
         call: u64,
-        verdict: Result<Role, Denial>,
+        verdict: Result<Admission, Denial>,
     },
     Joined {
         call: u64,
         joined: Joined,
+        standing: Standing,
     },
+    Standing(ConnectionId, Standing),
     /// The body is the text for the client.
     Response {
         call: u64,
-        accepted: bool,
+        outcome: Result<Tick, Refusal>,
     },
     /// Something from the relay did not arrive.
     Lost,

@@ -9,17 +9,18 @@ use ballpit_protocol::{
 };
 use bytes::Bytes;
 
-use crate::session::RoomHandle;
+use crate::{session::RoomStatus, stream::Feed};
 
 pub struct Mirror {
-    room: Arc<RoomHandle>,
+    feed: Feed,
+    status: Arc<RoomStatus>,
     /// There is none while a keyframe is needed.
     decoder: Option<SnapshotDecoder>,
 }
 
 impl Mirror {
-    pub fn new(room: Arc<RoomHandle>) -> Self {
-        Self { room, decoder: None }
+    pub fn new(feed: Feed, status: Arc<RoomStatus>) -> Self {
+        Self { feed, status, decoder: None }
     }
 
     pub fn wants_keyframe(&self) -> bool {
@@ -68,9 +69,9 @@ impl Mirror {
             Update::Keyframe(snapshot) => (snapshot, None),
             Update::Welcome(_) => return None,
         };
-        let (status, balls) = (&self.room.status, snapshot.balls.len());
+        let (status, balls) = (&self.status, snapshot.balls.len());
         status.set_size(RoomSize { balls, ..status.size() });
-        self.room.feed.publish(snapshot, delta);
+        self.feed.publish(snapshot, delta);
         Some(decoder)
     }
 }

@@ -1,9 +1,10 @@
-//! The connection to NATS, and one room's subjects on it.
+//! The connection to NATS, and the subjects on it.
 
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use async_nats::{Client, ConnectOptions, Event, ServerAddr, Subscriber, connection::State};
+use ballpit_protocol::identity::RoomName;
 use clap::Args;
 use percent_encoding::percent_decode_str;
 
@@ -15,7 +16,7 @@ pub struct NatsOptions {
     /// The NATS servers that link a host to its relays, like nats://user:password@10.0.0.5
     #[arg(long = "nats", value_name = "URL")]
     pub url: Option<String>,
-    /// The sandbox's name there, so that several can share a cluster
+    /// The host's name there, so that several can share a cluster
     #[arg(long, value_name = "NAME", default_value = "ballpit", value_parser = subject)]
     pub subject: String,
     /// A NATS credentials file
@@ -41,7 +42,7 @@ fn subject(text: &str) -> Result<String, &'static str> {
 #[derive(Clone)]
 pub struct Nats {
     pub client: Client,
-    /// Every subject starts with this, which is `--subject`.
+    /// Every subject starts with this, which is `--subject`, or a room below that.
     pub prefix: String,
 }
 
@@ -57,6 +58,7 @@ impl Nats {
 
         let mut connect = ConnectOptions::new()
             .name("ballpit")
+            .custom_inbox_prefix(format!("{}.inbox", options.subject))
             .ping_interval(Duration::from_secs(2))
             .connection_timeout(Duration::from_secs(2))
             .reconnect_delay_callback(|attempt| RECONNECT_DELAY * u32::from(attempt > 1))
@@ -88,6 +90,11 @@ impl Nats {
         Ok(Some(Self { client, prefix: options.subject.clone() }))
     }
 
+    /// The same connection, for the routes of one room.
+    pub fn of_room(&self, name: &RoomName) -> Self {
+        Self { client: self.client.clone(), prefix: format!("{}.room.{name}", self.prefix) }
+    }
+
     pub fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
     }
@@ -95,6 +102,7 @@ impl Nats {
     pub fn subject(&self, route: Route) -> String {
         match route {
             Route::Stream => format!("{}.stream", self.prefix),
+            Route::Overview => format!("{}.overview", self.prefix),
             Route::Hello => format!("{}.hello", self.prefix),
             Route::Host(epoch) => format!("{}.host.{epoch:x}", self.prefix),
             Route::Relay(id) => format!("{}.relay.{id:x}", self.prefix),
@@ -109,6 +117,7 @@ impl Nats {
 #[derive(Clone, Copy)]
 pub enum Route {
     Stream,
+    Overview,
     Hello,
     Host(u64),
     Relay(u64),

@@ -1,35 +1,32 @@
-//! The relay's end: stands in for the simulation, by passing each message to the host.
+//! The relay's end for one room: stands in for the simulation, by passing each message to the host.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     future,
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Instant,
 };
 
-use anyhow::Result;
 use async_nats::Subscriber;
 use ballpit_protocol::{
-    ErrorCode, PlayerId, Refusal, Request, Role, cost::RoomSize, stream::RELEASE,
+    ErrorCode, Refusal, Request, cost::RoomSize, identity::RoomName, stream::RELEASE,
 };
 use bytes::Bytes;
 use futures_util::StreamExt;
-use tokio::{
-    sync::{mpsc, oneshot},
-    time,
-};
+use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{
+    admission::{AdmissionLimit, apply_relay_policy},
     framing::{Fragment, Fragmenter, Reassembler},
     messages::{Broadcast, HEARTBEAT, MAX_MISSED_HEARTBEATS, ToHost, ToRelay, heartbeat_timer},
     mirror::Mirror,
     nats::{Nats, Route},
 };
 use crate::{
-    access::{Credentials, Denial, Policy},
+    access::{Admission, Denial, Policy},
     session::{
-        Authority, CloseReason, Envelope, Joined, RenderedResponse, ReplyBudget, Responder,
-        RoomHandle, RoomMessage, RoomStatus,
+        Authority, CloseReason, ConnectionId, Envelope, JoinReply, RenderedResponse, ReplyBudget,
+        Responder, RoomHandle, RoomMessage, RoomStatus, Standing,
     },
     stream::Feed,
 };
@@ -45,27 +42,39 @@ impl Authority for mpsc::UnboundedSender<RoomMessage> {
     }
 }
 
-/// Waits a moment for the host, so that the first client need not be turned away.
-pub async fn start(nats: Nats, policy: Policy) -> Result<Arc<RoomHandle>> {
+/// Follows the room for as long as its handle is held. The receiver says whether a host is there.
+pub fn start(
+    nats: Nats,
+    name: RoomName,
+    policy: Policy,
+    reply_budget: Arc<ReplyBudget>,
+) -> (Arc<RoomHandle>, watch::Receiver<bool>) {
     let (authority, messages) = mpsc::unbounded_channel();
     let status = Arc::new(RoomStatus::new(RoomSize::default(), Instant::now()));
-    let room = RoomHandle::new(authority, Feed::default(), status, Arc::new(ReplyBudget::new()));
-    let broadcasts = nats.subscribe(Route::Stream).await?;
-    nats.client.publish(nats.subject(Route::Hello), Bytes::new()).await?;
-    let (mut feed, subject) = (room.feed.subscribe(), nats.prefix.clone());
-    let upstream = Upstream { nats, policy, room: room.clone(), host: None, warned_of: None };
-    tokio::spawn(upstream.run(broadcasts, messages));
-    let first_snapshot = feed.wait_for(Option::is_some);
-    if time::timeout(HEARTBEAT * MAX_MISSED_HEARTBEATS, first_snapshot).await.is_err() {
-        tracing::warn!("waiting for a host on the subject {subject}: `ballpit serve --nats URL`");
-    }
-    Ok(room)
+    let room = RoomHandle::new(authority, Feed::default(), status, reply_budget);
+    let (is_up, receiver) = watch::channel(false);
+    let upstream = Upstream {
+        hello_subject: nats.subject(Route::Hello),
+        nats: nats.of_room(&name),
+        name,
+        policy,
+        room: Arc::downgrade(&room),
+        is_up,
+        host: None,
+        warned_of: None,
+    };
+    tokio::spawn(upstream.run(messages));
+    (room, receiver)
 }
 
 struct Upstream {
+    /// This has the room's own subjects.
     nats: Nats,
+    hello_subject: String,
+    name: RoomName,
     policy: Policy,
-    room: Arc<RoomHandle>,
+    room: Weak<RoomHandle>,
+    is_up: watch::Sender<bool>,
     host: Option<HostConnection>,
     /// The last host that could not be followed, so that the log says so once.
     warned_of: Option<u64>,
@@ -85,23 +94,19 @@ struct HostConnection {
     outbox: mpsc::UnboundedSender<(ToHost, String)>,
     calls: HashMap<u64, Call>,
     next_call: u64,
-    players: HashSet<PlayerId>,
+    clients: HashMap<ConnectionId, watch::Sender<Standing>>,
 }
 
 /// Someone who waits for the host. Dropping it tells them that the outcome is unknown.
 enum Call {
-    /// The role is the most that this relay's own flags grant.
-    Admit(Role, oneshot::Sender<Result<Role, Denial>>),
-    Join(oneshot::Sender<Joined>),
+    Admit(AdmissionLimit, oneshot::Sender<Result<Admission, Denial>>),
+    Join(JoinReply),
     Command(Responder),
 }
 
 impl Upstream {
-    async fn run(
-        mut self,
-        mut broadcasts: Subscriber,
-        mut local: mpsc::UnboundedReceiver<RoomMessage>,
-    ) {
+    async fn run(mut self, mut local: mpsc::UnboundedReceiver<RoomMessage>) {
+        let Ok(mut broadcasts) = self.nats.subscribe(Route::Stream).await else { return };
         let mut timer = heartbeat_timer();
         loop {
             let response = async {
@@ -113,17 +118,21 @@ impl Upstream {
             tokio::select! {
                 Some(message) = broadcasts.next() => self.on_broadcast(message.payload).await,
                 Some(message) = response => self.on_response(message.payload),
-                Some(message) = local.recv() => self.on_local(message),
+                message = local.recv() => match message {
+                    Some(message) => self.on_local(message),
+                    None => return self.host.iter().for_each(|host| host.send(ToHost::Goodbye)),
+                },
                 _ = timer.tick() => self.on_heartbeat(),
             }
         }
     }
 
     fn disconnect(&mut self, reason: CloseReason) {
-        if self.host.take().is_some() {
-            tracing::warn!("{}", reason.text());
-            self.room.disconnect_all(reason);
-            self.room.feed.clear();
+        self.is_up.send_replace(false);
+        if let Some(room) = self.host.take().and(self.room.upgrade()) {
+            tracing::warn!("{}: {}", self.name, reason.text());
+            room.disconnect_all(reason);
+            room.feed.clear();
         }
     }
 
@@ -139,17 +148,18 @@ impl Upstream {
         let was_in_step = !host.mirror.wants_keyframe();
         match host.broadcasts.receive(&fragment).message {
             None => {}
-            Some((Broadcast::Shutdown, _)) => return self.disconnect(CloseReason::HostStopped),
+            Some((Broadcast::Shutdown(CloseReason::ServerStopping), _)) => {
+                return self.disconnect(CloseReason::HostStopped);
+            }
+            Some((Broadcast::Shutdown(reason), _)) => return self.disconnect(reason),
             Some((Broadcast::Delta(chunks), body)) => host.mirror.handle_delta(&chunks, body),
             Some((Broadcast::Keyframe { sequence, chunks }, body)) => {
                 host.mirror.handle_keyframe(sequence, &chunks, body);
             }
-            Some((Broadcast::Heartbeat { sequence, is_alive, size, .. }, _)) => {
+            Some((Broadcast::Heartbeat { sequence, size, .. }, _)) => {
                 host.mirror.expect(sequence);
-                self.room.status.set_size(size);
-                if is_alive {
-                    self.room.status.mark_alive(Instant::now());
-                }
+                self.room.upgrade().inspect(|room| room.status.set_size(size));
+                self.is_up.send_if_modified(|is_up| !std::mem::replace(is_up, true));
             }
         }
         if was_in_step && host.mirror.wants_keyframe() {
@@ -178,6 +188,7 @@ impl Upstream {
             return;
         }
         self.disconnect(CloseReason::HostRestarted);
+        let Some(room) = self.room.upgrade() else { return };
         let id = rand::random();
         let Ok(inbox) = self.nats.subscribe(Route::Relay(id)).await else { return };
         let mut output = Fragmenter::new(&self.nats, Route::Host(fragment.sender), id);
@@ -191,17 +202,16 @@ impl Upstream {
             epoch: fragment.sender,
             broadcasts: Reassembler::default(),
             last_broadcast: Instant::now(),
-            mirror: Mirror::new(self.room.clone()),
+            mirror: Mirror::new(room.feed.clone(), room.status.clone()),
             inbox,
             responses: Reassembler::default(),
             missed_heartbeats: 0,
             outbox,
             calls: HashMap::new(),
             next_call: 0,
-            players: HashSet::new(),
+            clients: HashMap::new(),
         });
         host.send(ToHost::Heartbeat { wants_keyframe: true });
-        tracing::info!("following the host");
     }
 
     fn on_response(&mut self, message: Bytes) {
@@ -219,29 +229,42 @@ impl Upstream {
             ToRelay::Lost => host.give_up_calls(),
             ToRelay::SessionExpired => self.disconnect(CloseReason::HostLost),
             ToRelay::Admitted { call, verdict } => {
-                if let Some(Call::Admit(most, reply)) = host.calls.remove(&call) {
-                    let _ = reply.send(verdict.map(|role| role.min(most)));
+                if let Some(Call::Admit(limit, reply)) = host.calls.remove(&call) {
+                    let _ = reply.send(verdict.and_then(|admission| limit.apply(admission)));
                 }
             }
-            ToRelay::Joined { call, joined } => {
-                let id = joined.player.id;
+            ToRelay::Joined { call, joined, standing } => {
+                let (id, (standing, receiver)) = (joined.connection, watch::channel(standing));
                 if let Some(Call::Join(reply)) = host.calls.remove(&call)
-                    && reply.send(joined).is_ok()
+                    && reply.send((joined, receiver)).is_ok()
                 {
-                    host.players.insert(id);
+                    host.clients.insert(id, standing);
                 } else {
                     host.send(ToHost::Leave(id));
                 }
             }
-            ToRelay::Response { call, accepted } => {
+            ToRelay::Standing(id, new) => {
+                if let Some(standing) = host.clients.get(&id).filter(|old| *old.borrow() != new) {
+                    standing.send_replace(new);
+                }
+            }
+            ToRelay::Response { call, outcome } => {
                 if let Some(Call::Command(responder)) = host.calls.remove(&call) {
-                    responder.forward(RenderedResponse::whole(accepted, body));
+                    responder.forward(RenderedResponse::whole(outcome, body));
                 }
             }
         }
     }
 
     fn on_heartbeat(&mut self) {
+        // A host serves a room only once it is asked, and one that has restarted must be asked again.
+        if self.host.as_ref().is_none_or(|host| host.last_broadcast.elapsed() > HEARTBEAT * 2)
+            && self.nats.is_connected()
+        {
+            let (client, subject) = (self.nats.client.clone(), self.hello_subject.clone());
+            let name = self.name.to_string();
+            tokio::spawn(async move { client.publish(subject, name.into()).await });
+        }
         let Some(host) = &mut self.host else { return };
         host.missed_heartbeats += 1;
         if host.missed_heartbeats > GIVE_UP_AFTER {
@@ -263,57 +286,44 @@ impl Upstream {
             && self.host.as_ref().is_some_and(HostConnection::is_responding);
         match (message, &mut self.host) {
             (RoomMessage::Admit { credentials, reply }, host) => {
-                match apply_relay_policy(&self.policy, credentials) {
+                match apply_relay_policy(&self.policy, &self.name, credentials) {
                     Err(denial) => drop(reply.send(Err(denial))),
-                    Ok((most, credentials)) => {
+                    Ok((limit, credentials)) => {
                         if let Some(host) = host.as_mut().filter(|_| reachable) {
-                            let call = host.register(Call::Admit(most, reply));
+                            let call = host.register(Call::Admit(limit, reply));
                             host.send(ToHost::Admit { call, credentials });
                         }
                     }
                 }
             }
-            (RoomMessage::Join { name, role, reply }, Some(host)) if reachable => {
+            (RoomMessage::Join { request, reply }, Some(host)) if reachable => {
                 let call = host.register(Call::Join(reply));
-                host.send(ToHost::Join { call, name, role });
+                host.send(ToHost::Join { call, request });
             }
             (RoomMessage::Command(envelope), Some(host))
-                if reachable && host.players.contains(&envelope.player) =>
+                if reachable && host.clients.contains_key(&envelope.connection) =>
             {
-                let Envelope { command, player, mut responder, .. } = *envelope;
+                let Envelope { command, connection, mut responder, .. } = *envelope;
                 let text = Request { command, reference: responder.reference.take() }.to_json();
                 let is_subscription = responder.is_subscription;
                 let call = host.register(Call::Command(responder));
-                let _ = host.outbox.send((ToHost::Command { call, player, is_subscription }, text));
+                let _ =
+                    host.outbox.send((ToHost::Command { call, connection, is_subscription }, text));
             }
             (RoomMessage::Command(envelope), _) => {
                 let message = "the relay cannot reach its host, so the command was not applied";
                 envelope.responder.refuse(Refusal::new(ErrorCode::Unavailable, message));
             }
-            (RoomMessage::Interrupt(player), Some(host)) if host.players.contains(&player) => {
-                host.send(ToHost::Interrupt(player));
+            (RoomMessage::Interrupt(id), Some(host)) if host.clients.contains_key(&id) => {
+                host.send(ToHost::Interrupt(id));
             }
-            (RoomMessage::Leave(player), Some(host)) => {
-                if host.players.remove(&player) {
-                    host.send(ToHost::Leave(player));
+            (RoomMessage::Leave(id), Some(host)) => {
+                if host.clients.remove(&id).is_some() {
+                    host.send(ToHost::Leave(id));
                 }
             }
             (RoomMessage::Join { .. } | RoomMessage::Interrupt(_) | RoomMessage::Leave(_), _) => {}
         }
-    }
-}
-
-/// Applies the relay's own flags, and returns the most that they grant with what to show the host.
-/// A relay with no tokens of its own leaves tokens to the host, which must then really know them.
-fn apply_relay_policy(
-    policy: &Policy,
-    credentials: Credentials,
-) -> Result<(Role, Credentials), Denial> {
-    match policy.admit(&credentials) {
-        Err(_) if policy.tokens.is_empty() && credentials.token.is_some() => {
-            Ok((Role::Host, Credentials { is_own_user: false, ..credentials }))
-        }
-        verdict => Ok((verdict?, credentials)),
     }
 }
 
@@ -332,9 +342,9 @@ impl HostConnection {
         self.missed_heartbeats <= MAX_MISSED_HEARTBEATS
     }
 
-    /// Any open call, or its response, may be what was lost, and so may a player's leaving.
+    /// Any open call, or its response, may be what was lost, and so may a client's leaving.
     fn give_up_calls(&mut self) {
         self.calls.clear();
-        self.send(ToHost::Players(self.players.iter().copied().collect()));
+        self.send(ToHost::Connections(self.clients.keys().copied().collect()));
     }
 }

@@ -1,103 +1,136 @@
-//! Saves a room every few seconds while it changes, and once more when it closes.
+//! Saves a room if it has changed since the last time.
 
-use std::time::Duration;
+use std::{path::PathBuf, sync::Arc};
 
-use anyhow::Result;
-use tokio::{
-    sync::oneshot,
-    task::{self, JoinHandle},
-    time,
-};
+use anyhow::{Context, Result};
+use ballpit_protocol::identity::RoomName;
+use tokio::task;
 
+use super::record::RoomRecord;
 use crate::{
+    access::Gate,
     sandbox::Revision,
     simulation::{Simulation, SimulationHandle},
-    storage::{Recovery, StateFile},
+    storage::{Recovery, RoomFolder, StateFile},
 };
 
-const INTERVAL: Duration = Duration::from_secs(5);
-
 pub enum SaveTarget {
-    /// Takes every change, motion included.
-    State(StateFile),
+    /// Takes every change of `main`, motion included.
+    State {
+        file: StateFile,
+        record_path: Option<PathBuf>,
+        /// Whether `--paused` was given. A pause that may be the flag's is not kept.
+        started_paused: bool,
+    },
+    /// Takes every change of another room.
+    Folder(Arc<RoomFolder>, RoomName),
     /// Takes what the user has built. A `save` command does not excuse that, since only its sender
     /// knows whether a file came of it.
     Recovery(Recovery),
 }
 
-/// It stops when it is dropped.
 pub struct Autosave {
-    finish: oneshot::Sender<()>,
-    task: JoinHandle<Result<()>>,
-}
-
-impl Autosave {
-    pub fn start(target: SaveTarget, simulation: SimulationHandle) -> Self {
-        let (finish, mut finishing) = oneshot::channel();
-        let mut saver = Saver { target, simulation, written: None };
-        let task = tokio::spawn(async move {
-            let mut timer = time::interval(INTERVAL);
-            timer.set_missed_tick_behavior(time::MissedTickBehavior::Delay);
-            loop {
-                tokio::select! {
-                    asked = &mut finishing => match asked {
-                        Ok(()) => return saver.save(true).await,
-                        Err(_dropped) => return Ok(()),
-                    },
-                    _ = timer.tick() => if let Err(error) = saver.save(false).await {
-                        tracing::error!("{error:#}; trying again in 5 s");
-                    },
-                }
-            }
-        });
-        Self { finish, task }
-    }
-
-    /// Makes the last save, which is the only one that must succeed.
-    pub async fn finish(self) -> Result<()> {
-        let _ = self.finish.send(());
-        self.task.await?
-    }
-}
-
-struct Saver {
     target: SaveTarget,
-    simulation: SimulationHandle,
     written: Option<Progress>,
+    record: RoomRecord,
+    /// The simulation's generation at the last save. While that stands, it need not be woken.
+    generation: Option<u64>,
 }
 
 /// How far a simulation has come.
 #[derive(Clone, Copy)]
 struct Progress {
+    generation: u64,
     revision: Revision,
     /// The number of the scene, and of the user's edits in it.
     work: (u64, u64),
+    is_paused: bool,
 }
 
-impl Saver {
-    async fn save(&mut self, is_last: bool) -> Result<()> {
-        let progress = |sim: &mut Simulation| Progress {
+impl Progress {
+    fn of(sim: &mut Simulation) -> Self {
+        Self {
+            generation: sim.generation,
             revision: sim.sandbox.revision(),
             work: (sim.sandbox.loads(), sim.user_edits),
-        };
-        let now = self.simulation.call(progress).await?;
+            is_paused: sim.clock.is_paused(),
+        }
+    }
+}
+
+impl Autosave {
+    /// `record` is what the target holds now.
+    pub fn new(target: SaveTarget, record: RoomRecord) -> Self {
+        Self { target, written: None, record, generation: None }
+    }
+
+    /// Notes that the target already holds the sandbox, which was just read from it.
+    pub fn mark_saved(&mut self, simulation: &mut Simulation) {
+        self.written = Some(Progress::of(simulation));
+    }
+
+    pub fn is_current(&self, generation: u64) -> bool {
+        self.generation == Some(generation)
+    }
+
+    pub async fn save(
+        &mut self,
+        simulation: &SimulationHandle,
+        gate: &Gate,
+        is_last: bool,
+    ) -> Result<()> {
+        let stopped = "the room cannot be saved, as its simulation has stopped";
+        let now = simulation.call(Progress::of).await.context(stopped)?;
         let is_due = match self.target {
-            SaveTarget::State(_) => self.written.is_none_or(|old| old.revision != now.revision),
+            SaveTarget::State { .. } | SaveTarget::Folder(..) => {
+                self.written.is_none_or(|old| old.revision != now.revision)
+            }
             SaveTarget::Recovery(_) => {
                 now.work.1 > 0 && (is_last || self.written.is_none_or(|old| old.work != now.work))
             }
         };
-        if is_due {
-            let scene = self.simulation.call(|sim| sim.sandbox.save()).await?;
-            task::block_in_place(|| match &mut self.target {
-                SaveTarget::State(file) => file.write(&scene()),
-                SaveTarget::Recovery(recovery) => recovery.write(&scene()),
-            })?;
-            self.written = Some(now);
-        }
+        let scene = match is_due {
+            true => Some(simulation.call(|sim| sim.sandbox.save()).await.context(stopped)?),
+            false => None,
+        };
+        task::block_in_place(|| {
+            self.save_record(gate, now.is_paused)?;
+            match (scene, &mut self.target) {
+                (None, _) => Ok(()),
+                (Some(scene), SaveTarget::State { file, .. }) => file.write(&scene()),
+                (Some(scene), SaveTarget::Folder(folder, name)) => folder.write(name, &scene()),
+                (Some(scene), SaveTarget::Recovery(recovery)) => recovery.write(&scene()),
+            }
+        })?;
+        self.written = if is_due { Some(now) } else { self.written };
+        self.generation = Some(now.generation);
         if let (true, SaveTarget::Recovery(Recovery(Some(file)))) = (is_last, &self.target) {
             tracing::info!("your unsaved work is kept in {}", file.path().display());
         }
+        Ok(())
+    }
+
+    fn save_record(&mut self, gate: &Gate, paused: bool) -> Result<()> {
+        let mut record = RoomRecord { paused, people: gate.to_saved(), ..RoomRecord::default() };
+        match &self.target {
+            SaveTarget::Folder(folder, name) => {
+                record.tokens.extend(gate.invite_tokens());
+                if record != self.record {
+                    record.write(&folder.private_path(name))?;
+                }
+            }
+            SaveTarget::State { record_path: Some(path), started_paused, .. } => {
+                record.paused &= !started_paused;
+                // A server that was given its tokens needs no configuration folder to be of use.
+                if record != self.record
+                    && let Err(error) = record.write(path)
+                {
+                    tracing::warn!("people and the pause will not outlast a restart: {error:#}");
+                }
+            }
+            SaveTarget::State { record_path: None, .. } | SaveTarget::Recovery(_) => {}
+        }
+        self.record = record;
         Ok(())
     }
 }

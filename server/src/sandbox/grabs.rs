@@ -33,6 +33,10 @@ impl Grabs {
         self.0.iter().find(|(_, (holder, _))| *holder == player).map(|(&ball, _)| ball)
     }
 
+    pub fn holders(&self) -> Vec<PlayerId> {
+        self.0.values().map(|&(holder, _)| holder).collect()
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = (BallId, DVec2)> {
         self.0.iter().map(|(&ball, &(_, target))| (ball, target))
     }

@@ -1,6 +1,8 @@
 //! Why a connection ends.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum CloseReason {
     /// The client closed the connection, or its socket broke.
     ClientLeft,
@@ -8,6 +10,9 @@ pub enum CloseReason {
     MessageTooLarge,
     InvalidUtf8,
     ProtocolViolation,
+    Kicked,
+    RoomClosed,
+    RoomCrashed,
     ServerStopping,
     HostStopped,
     HostRestarted,
@@ -15,6 +20,11 @@ pub enum CloseReason {
 }
 
 impl CloseReason {
+    /// Whether the room has gone for good.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::RoomClosed | Self::RoomCrashed | Self::ServerStopping)
+    }
+
     /// What the client is told.
     pub fn text(self) -> &'static str {
         match self {
@@ -23,6 +33,9 @@ impl CloseReason {
             Self::MessageTooLarge => "the message is too large",
             Self::InvalidUtf8 => "text must be UTF-8",
             Self::ProtocolViolation => "a frame broke the WebSocket protocol",
+            Self::Kicked => "a host has removed you from this room",
+            Self::RoomClosed => "the host has closed this room",
+            Self::RoomCrashed => "this room has crashed, which is a bug in Ballpit",
             Self::ServerStopping => "the server is stopping",
             Self::HostStopped => "the host has stopped",
             Self::HostRestarted => "the host has restarted",

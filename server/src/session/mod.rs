@@ -4,6 +4,7 @@
 //! simulation in a host, and the link to that host in a relay.
 
 mod close_reason;
+mod directory;
 mod message;
 mod player_session;
 mod reply_budget;
@@ -13,7 +14,10 @@ mod status;
 
 pub use self::{
     close_reason::CloseReason,
-    message::{Authority, Envelope, Joined, RoomMessage},
+    directory::{Directory, Overview},
+    message::{
+        Authority, ConnectionId, Envelope, JoinReply, JoinRequest, Joined, RoomMessage, Standing,
+    },
     player_session::{PlayerSession, QUICK_MESSAGE_BYTES},
     reply_budget::ReplyBudget,
     response::{Deferred, RenderedResponse, Responder, SharedBody, share},

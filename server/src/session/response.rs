@@ -35,7 +35,8 @@ pub fn share(body: Deferred<ReplyBody>, cost: Cost) -> SharedBody {
 
 /// A reply or an event. Its text is `head` followed by `body`.
 pub struct Response<Body = SharedBody> {
-    pub accepted: bool,
+    /// The tick at which the command applied, or why it did not. The text says the same.
+    pub outcome: Result<Tick, Refusal>,
     pub head: Bytes,
     pub body: Body,
     /// A large response holds its share of the reply budget until it is dropped.
@@ -45,12 +46,12 @@ pub struct Response<Body = SharedBody> {
 pub type RenderedResponse = Response<Bytes>;
 
 impl RenderedResponse {
-    pub fn whole(accepted: bool, text: impl Into<Bytes>) -> Self {
-        Self { accepted, head: text.into(), body: Bytes::new(), reservation: None }
+    pub fn whole(outcome: Result<Tick, Refusal>, text: impl Into<Bytes>) -> Self {
+        Self { outcome, head: text.into(), body: Bytes::new(), reservation: None }
     }
 
     pub fn refusal(reference: Option<Ref>, refusal: Refusal) -> Self {
-        Self::whole(false, ReplyHeader::refused(reference, refusal).to_json())
+        Self::whole(Err(refusal.clone()), ReplyHeader::refused(reference, refusal).to_json())
     }
 }
 
@@ -69,7 +70,7 @@ impl Responder {
             false => ReplyHeader::accepted(self.reference, tick).to_json_head(),
         };
         let _ = self.channel.send(Response {
-            accepted: true,
+            outcome: Ok(tick),
             head: head.into(),
             body,
             reservation: None,
@@ -81,8 +82,8 @@ impl Responder {
         self.forward(response);
     }
 
-    pub fn forward(self, Response { accepted, head, body, reservation }: RenderedResponse) {
+    pub fn forward(self, Response { outcome, head, body, reservation }: RenderedResponse) {
         let body = future::ready(Some(body)).boxed().shared();
-        let _ = self.channel.send(Response { accepted, head, body, reservation });
+        let _ = self.channel.send(Response { outcome, head, body, reservation });
     }
 }

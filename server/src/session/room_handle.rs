@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use ballpit_protocol::Role;
 use tokio::sync::{oneshot, watch};
 
 use super::{
@@ -12,7 +11,7 @@ use super::{
     status::RoomStatus,
 };
 use crate::{
-    access::{Credentials, Denial},
+    access::{Admission, Credentials, Denial},
     stream::Feed,
 };
 
@@ -36,23 +35,31 @@ impl RoomHandle {
         Arc::new(Self { authority, feed, status, reply_budget, disconnects })
     }
 
-    pub async fn admit(&self, credentials: Credentials) -> Result<Role, Denial> {
+    pub async fn admit(&self, credentials: Credentials) -> Result<Admission, Denial> {
         let (reply, verdict) = oneshot::channel();
         self.authority.send(RoomMessage::Admit { credentials, reply });
-        verdict.await.unwrap_or_else(|_| Err(Denial::new(503, "this relay cannot reach its host")))
+        verdict.await.unwrap_or_else(|_| Err(Denial::no_host()))
     }
 
-    /// Closes every connection that is open now. When the server is stopping, it also closes later
+    /// Closes every connection that is open now. A final reason also closes later
     /// ones, whose commands would come after the last save.
     pub fn disconnect_all(&self, reason: CloseReason) {
-        self.disconnects.send_replace(Some(reason));
+        self.disconnects.send_if_modified(|last| {
+            let is_open = !last.is_some_and(CloseReason::is_final);
+            *last = if is_open { Some(reason) } else { *last };
+            is_open
+        });
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.disconnects.borrow().is_some_and(CloseReason::is_final)
     }
 
     /// Ends at the first [`Self::disconnect_all`] after this call.
     pub fn disconnected(&self) -> impl Future<Output = CloseReason> + use<> {
         let mut disconnects = self.disconnects.subscribe();
         async move {
-            if *disconnects.borrow() != Some(CloseReason::ServerStopping) {
+            if !disconnects.borrow().is_some_and(CloseReason::is_final) {
                 let _ = disconnects.changed().await;
             }
             disconnects.borrow().unwrap_or(CloseReason::ServerStopping)

@@ -1,7 +1,10 @@
 //! What a room last reported about itself, for threads that cannot wait to ask it.
 
 use std::{
-    sync::Mutex,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -14,12 +17,13 @@ const STOPPED_AFTER: Duration = Duration::from_secs(5);
 
 pub struct RoomStatus {
     size: Mutex<RoomSize>,
+    generation: AtomicU64,
     alive_at: Mutex<Instant>,
 }
 
 impl RoomStatus {
     pub fn new(size: RoomSize, now: Instant) -> Self {
-        Self { size: Mutex::new(size), alive_at: Mutex::new(now) }
+        Self { size: Mutex::new(size), generation: AtomicU64::new(0), alive_at: Mutex::new(now) }
     }
 
     pub fn size(&self) -> RoomSize {
@@ -28,6 +32,15 @@ impl RoomStatus {
 
     pub fn set_size(&self, size: RoomSize) {
         *lock(&self.size) = size;
+    }
+
+    /// This rises whenever anything in a room that this process hosts may have changed.
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Relaxed)
+    }
+
+    pub fn set_generation(&self, generation: u64) {
+        self.generation.store(generation, Relaxed);
     }
 
     pub fn mark_alive(&self, now: Instant) {

@@ -56,6 +56,11 @@ impl Clock {
         self.next_tick.get_or_insert(now);
     }
 
+    /// Forgets the ticks that were missed while the room was empty.
+    pub fn skip_to(&mut self, now: Instant) {
+        self.next_tick = self.next_tick.map(|due| due.max(now));
+    }
+
     pub fn next_tick(&self) -> Option<Instant> {
         self.next_tick
     }

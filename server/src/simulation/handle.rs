@@ -1,6 +1,9 @@
 //! The way into a simulation. The slow part of a command is done before it gets there.
 
-use std::sync::{Arc, mpsc};
+use std::{
+    sync::{Arc, mpsc},
+    time::Instant,
+};
 
 use ballpit_protocol::Role;
 use tokio::{
@@ -14,10 +17,9 @@ use super::{
     tick_loop::{Job, Prepared, TickLoop, is_costly_read},
 };
 use crate::{
-    access::Policy,
-    metrics::Metrics,
-    pool::{Pool, TaskHandle},
-    session::{Authority, Envelope, RoomMessage, RoomStatus},
+    access::Gate,
+    pool::TaskHandle,
+    session::{Authority, Envelope, RoomHandle, RoomMessage, RoomStatus},
     stream::{EncoderHandle, Feed},
 };
 
@@ -25,27 +27,27 @@ use crate::{
 pub struct SimulationHandle {
     jobs: mpsc::Sender<Job>,
     task: TaskHandle,
-    policy: Arc<Policy>,
+    gate: Arc<Gate>,
     /// Players' commands that are slow to prepare go one at a time, from then until they have applied.
     /// That bounds their time and their memory.
     preparing: Arc<Semaphore>,
 }
 
 impl SimulationHandle {
+    /// Also returns the room as its clients see it.
     pub fn start(
         simulation: Simulation,
-        policy: Policy,
-        feed: Feed,
-        status: Arc<RoomStatus>,
-        metrics: Arc<Metrics>,
-        pool: &Pool,
         on_panic: impl FnOnce() + Clone + Send + 'static,
-    ) -> Self {
-        let (jobs, queue) = mpsc::channel();
-        let encoder = EncoderHandle::start(pool, feed, on_panic.clone());
-        let task = pool.spawn(TickLoop::new(simulation, queue, encoder, status, metrics), on_panic);
+    ) -> (Self, Arc<RoomHandle>) {
+        let (services, gate) = (simulation.services.clone(), simulation.players.gate.clone());
+        let status = Arc::new(RoomStatus::new(simulation.size(), Instant::now()));
+        let (feed, (jobs, queue)) = (Feed::default(), mpsc::channel());
+        let encoder = EncoderHandle::start(&services.pool, feed.clone(), on_panic.clone());
+        let tick_loop = TickLoop::new(simulation, queue, encoder, status.clone());
+        let task = services.pool.spawn(tick_loop, on_panic);
         task.wake();
-        Self { jobs, task, policy: Arc::new(policy), preparing: Arc::new(Semaphore::new(1)) }
+        let handle = Self { jobs, task, gate, preparing: Arc::new(Semaphore::new(1)) };
+        (handle.clone(), RoomHandle::new(handle, feed, status, services.reply_budget.clone()))
     }
 
     /// After the stop, a job is dropped, and so is any reply channel in it.
@@ -62,15 +64,10 @@ impl SimulationHandle {
         let (reply, result) = oneshot::channel();
         self.post(|tick_loop| {
             let value = function(&mut tick_loop.simulation);
-            tick_loop.publish_size();
+            tick_loop.publish_status();
             drop(reply.send(value));
         });
         result
-    }
-
-    /// Makes a paused simulation notice that its feed has a new subscriber.
-    pub fn wake(&self) {
-        self.post(|_| {});
     }
 
     pub fn stop(&self) {
@@ -105,18 +102,18 @@ impl Authority for SimulationHandle {
     fn send(&self, message: RoomMessage) {
         match message {
             RoomMessage::Admit { credentials, reply } => {
-                drop(reply.send(self.policy.admit(&credentials)))
+                drop(reply.send(self.gate.admit(&credentials)))
             }
-            RoomMessage::Join { name, role, reply } => {
-                self.post(move |TickLoop { simulation, .. }| {
-                    if let Err(unwanted) = reply.send(simulation.join(name, role)) {
-                        simulation.leave(unwanted.player.id);
-                    }
-                })
-            }
+            RoomMessage::Join { request, reply } => drop(self.call(|sim| {
+                if let Some(Err((unwanted, _))) = sim.join(request).map(|it| reply.send(it)) {
+                    sim.leave(unwanted.connection);
+                }
+            })),
             RoomMessage::Command(envelope) => self.submit(*envelope),
-            RoomMessage::Interrupt(player) => self.post(move |it| it.simulation.interrupt(player)),
-            RoomMessage::Leave(player) => self.post(move |it| it.simulation.leave(player)),
+            RoomMessage::Interrupt(connection) => {
+                drop(self.call(move |it| it.interrupt(connection)))
+            }
+            RoomMessage::Leave(connection) => drop(self.call(move |it| it.leave(connection))),
         }
     }
 }

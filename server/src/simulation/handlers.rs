@@ -1,40 +1,29 @@
 //! What each command does.
 
-use std::time::Instant;
+use std::{num::NonZero, time::Instant};
 
 use ballpit_protocol::{
-    BallId, Command, ErrorCode, PlayerId, Refusal, Role,
-    command::{Load, Step, Undo, Undoable},
+    BallId, Command, ErrorCode, Refusal, Role, Scene,
+    command::{Load, OpenRoom, Remove, Step, Undo, Undoable},
     part::PartList,
-    reply::{Ids, Invites, ListedParts, Loaded, PlayerList, ReplyBody, Saved},
+    reply::{Ids, ListedParts, Loaded, ReplyBody, Saved},
 };
 
-use super::state::Simulation;
+use super::{admin::AdminCommand, caller::Caller, state::Simulation};
 use crate::{
-    sandbox::{Author, DecodedScene, RasterStroke, Sandbox, presets},
+    sandbox::{DecodedScene, RasterStroke, Sandbox, presets},
     session::Deferred,
 };
 
-/// The part of a command that runs on the simulation's thread, between two ticks.
+/// The part of a command that runs in the simulation, between two ticks.
 pub type Handler = Box<dyn FnOnce(&mut Simulation, Caller) -> Result<Completion, Refusal> + Send>;
-
-#[derive(Clone, Copy)]
-pub struct Caller {
-    pub player: PlayerId,
-    pub role: Role,
-    pub is_subscription: bool,
-}
-
-impl Caller {
-    fn author(self, extend: bool) -> Author {
-        Author { player: self.player, role: self.role, extend }
-    }
-}
 
 pub enum Completion {
     Reply(Deferred<ReplyBody>),
     /// The reply is sent when the ticks have run.
     Step(Step),
+    /// The server does the rest, and replies.
+    Admin(AdminCommand),
 }
 
 /// Does the part of `command` that needs no sandbox, and returns the rest. A command has up to three
@@ -44,9 +33,16 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         Command::Spawn(Undoable { action, extend }) => {
             edit(move |sandbox, by| sandbox.spawn(&action, by.author(extend)).map(ids))
         }
-        Command::Remove(Undoable { action, extend }) => {
-            edit(move |sandbox, by| sandbox.remove(&action, by.author(extend)).map(ids))
-        }
+        Command::Remove(Undoable { action, extend }) => try_run(move |sim, by| {
+            let parts = if let Remove::Parts { parts } = &action { parts.len() } else { 0 };
+            let removed =
+                sim.build(by, move |sandbox| sandbox.remove(&action, by.author(extend)))?;
+            if let Some(count) = NonZero::new(removed.len() + parts) {
+                let what = if parts > 0 { "parts" } else { "balls" };
+                sim.log(by.player, format_args!("sent remove, for {count} of the {what}"));
+            }
+            Ok(ids(removed))
+        }),
         Command::Edit(Undoable { action, extend }) => {
             edit(move |sandbox, by| sandbox.edit(&action, by.author(extend)).map(done))
         }
@@ -60,35 +56,54 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         Command::Undo(Undo { balls, player: None }) => {
             edit(move |sandbox, by| sandbox.undo(balls == Some(true), by.author(false)).map(ids))
         }
-        Command::Undo(Undo { player: Some(player), .. }) => edit(move |sandbox, by| {
+        Command::Undo(Undo { player: Some(player), .. }) => try_run(move |sim, by| {
             if by.role < Role::Host {
                 let message =
                     format!("undo with a player needs the host role, and you are a {}", by.role);
                 return Err(Refusal::new(ErrorCode::Forbidden, message));
             }
-            sandbox.undo_player(player).map(ids)
+            let restored = sim.build(by, move |sandbox| sandbox.undo_player(player))?;
+            sim.log(
+                by.player,
+                format_args!("sent undo, for all the work of {}", sim.players.label(player)),
+            );
+            Ok(ids(restored))
         }),
         Command::Redo => edit(|sandbox, by| sandbox.redo(by.author(false)).map(ids)),
-        Command::ClearPaint => edit(|sandbox, _| sandbox.clear_paint().map(done)),
+        Command::ClearPaint => try_run(|sim, by| {
+            sim.build(by, Sandbox::clear_paint)?;
+            sim.log(by.player, "sent clear_paint");
+            Ok(done(()))
+        }),
 
-        Command::Reset(reset) => try_run(move |sim, _| sim.sandbox.reset(reset.seed).map(ids)),
+        Command::Reset(reset) => try_run(move |sim, by| {
+            let placed = sim.change(move |sandbox| sandbox.reset(reset.seed))?;
+            sim.log(by.player, "sent reset");
+            Ok(ids(placed))
+        }),
         Command::Energize(kick) => {
-            try_run(move |sim, by| sim.sandbox.energize(&kick, by.role).map(ids))
+            play(move |sandbox, by| sandbox.energize(&kick, by.role).map(ids))
         }
         Command::Explode(blast) => {
-            try_run(move |sim, by| sim.sandbox.explode(&blast, by.role).map(ids))
+            play(move |sandbox, by| sandbox.explode(&blast, by.role).map(ids))
         }
-        Command::Grab(grab) => {
-            try_run(move |sim, by| sim.sandbox.grab(&grab, by.player, by.role).map(done))
-        }
-        Command::Release => run(|sim, by| sim.sandbox.grabs.release(by.player)),
+        Command::Grab(grab) => try_run(move |sim, by| {
+            sim.change(move |sandbox| sandbox.grab(&grab, by.player, by.role))?;
+            sim.players.note_pointing(by.player, by.connection);
+            Ok(done(()))
+        }),
+        Command::Release => run(|sim, by| sim.release(by.player)),
         Command::Cursor(at) => {
             let position = at.x.zip(at.y).map(|(x, y)| [x.0 as f32, y.0 as f32]);
-            run(move |sim, by| sim.players.set_cursor(by.player, position))
+            run(move |sim, by| {
+                sim.players.set_cursor(by.player, position);
+                sim.players.note_pointing(by.player, by.connection);
+            })
         }
 
-        Command::Set(set) => run(move |sim, _| {
-            sim.sandbox.set(&set);
+        Command::Set(set) => run(move |sim, by| {
+            set.locked.into_iter().for_each(|is_locked| sim.set_locked(by, is_locked));
+            sim.change(move |sandbox| sandbox.set(&set));
             sim.apply_sandbox_config();
             sim.user_edits += 1;
         }),
@@ -110,15 +125,21 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
                 Load::Scene { scene } => *scene,
             };
             let scene = DecodedScene::new(scene, None)?;
-            try_run(|sim, _| load(sim, scene))
+            try_run(|sim, by| load(sim, by, scene))
         }
 
-        Command::Invite => try_run(|sim, _| {
-            Ok(reply(ReplyBody::Invites(Invites { invites: sim.invites.clone() })))
-        }),
-        Command::Players => try_run(|sim, _| {
-            Ok(reply(ReplyBody::Players(PlayerList { players: sim.players.list() })))
-        }),
+        Command::Rename(rename) => try_run(move |sim, by| sim.rename(by, &rename.name).map(done)),
+        Command::SetRole(change) => try_run(|sim, by| sim.set_role(by, change).map(done)),
+        Command::Kick(kick) => try_run(move |sim, by| sim.kick(by, kick.player).map(done)),
+        Command::Invite(options) => {
+            try_run(|_, _| Ok(Completion::Admin(AdminCommand::Invite(options))))
+        }
+        Command::Share(options) => administer(|_| AdminCommand::Share(options)),
+        Command::OpenRoom(options) => administer(|sim| open_room(sim, options)),
+        Command::CloseRoom(options) => administer(|_| AdminCommand::CloseRoom(options)),
+        Command::Rooms => administer(|_| AdminCommand::Rooms),
+
+        Command::Players => try_run(|sim, by| Ok(reply(ReplyBody::Players(sim.list_players(by))))),
         Command::Parts(selection) => try_run(move |sim, _| {
             let parts = sim.sandbox.read_parts(selection.names.as_deref())?;
             Ok(deferred(|| ReplyBody::Parts(ListedParts { parts: PartList(parts()) })))
@@ -141,13 +162,26 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
     })
 }
 
-fn load(sim: &mut Simulation, decoded: DecodedScene) -> Result<Completion, Refusal> {
+fn load(sim: &mut Simulation, by: Caller, decoded: DecodedScene) -> Result<Completion, Refusal> {
     let is_saved_work = decoded.scene.state.is_some();
     let loaded = sim.sandbox.load(decoded)?;
     sim.apply_sandbox_config();
+    sim.log(by.player, "sent load");
     // Saved work goes on from here, and is offered again if the window closes on it.
     sim.user_edits = is_saved_work.into();
     Ok(reply(ReplyBody::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
+}
+
+fn open_room(
+    sim: &mut Simulation,
+    OpenRoom { name, preset, scene, paused }: OpenRoom,
+) -> AdminCommand {
+    let (scene, paused): (Deferred<Scene>, _) = match (preset, scene) {
+        (Some(preset), _) => (Box::new(move || presets::scene(preset)), paused),
+        (None, Some(scene)) => (Box::new(|| *scene), paused),
+        (None, None) => (Box::new(sim.sandbox.save()), paused.or(Some(sim.clock.is_paused()))),
+    };
+    AdminCommand::OpenRoom { name, scene: Box::new(|| DecodedScene::new(scene(), None)), paused }
 }
 
 fn try_run(
@@ -164,11 +198,30 @@ fn run(handler: impl FnOnce(&mut Simulation, Caller) + Send + 'static) -> Handle
     })
 }
 
-/// For a command that builds something, which counts as unsaved work.
-fn edit(
-    handler: impl FnOnce(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + 'static,
+/// For a command that changes the sandbox and nothing else.
+fn play(
+    handler: impl Fn(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + Sync + 'static,
 ) -> Handler {
-    try_run(|sim, by| handler(&mut sim.sandbox, by).inspect(|_| sim.user_edits += 1))
+    try_run(|sim, by| sim.change(move |sandbox| handler(sandbox, by)))
+}
+
+/// The same, for a command that builds something.
+fn edit(
+    handler: impl Fn(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + Sync + 'static,
+) -> Handler {
+    try_run(|sim, by| sim.build(by, move |sandbox| handler(sandbox, by)))
+}
+
+/// For a command that only a host of `main` may send.
+fn administer(command: impl FnOnce(&mut Simulation) -> AdminCommand + Send + 'static) -> Handler {
+    try_run(|sim, by| {
+        if !sim.is_server_host(by) {
+            let message =
+                format!("that needs a host of main, and you are a host of {} only", sim.name);
+            return Err(Refusal::new(ErrorCode::Forbidden, message));
+        }
+        Ok(Completion::Admin(command(sim)))
+    })
 }
 
 fn deferred(body: impl FnOnce() -> ReplyBody + Send + 'static) -> Completion {

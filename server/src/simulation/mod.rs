@@ -3,16 +3,22 @@
 //! Other threads reach it through a [`SimulationHandle`]. `tick_loop` decides what runs when, and
 //! `handlers` says what each command does to the [`Simulation`].
 
+mod admin;
+mod caller;
 mod clock;
 mod handle;
 mod handlers;
+mod moderation;
 mod players;
 mod scheduler;
+mod services;
 mod state;
 mod step_times;
 mod tick_loop;
 
 pub use self::{
+    admin::{AdminCommand, AdminRequest},
     handle::SimulationHandle,
-    state::{Simulation, SimulationConfig},
+    services::Services,
+    state::Simulation,
 };

@@ -2,46 +2,44 @@
 
 use std::{
     collections::VecDeque,
-    num::NonZeroU32,
+    fmt::Display,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use ballpit_physics::TICK;
 use ballpit_protocol::{
-    CommandKind, PlayerId, Refusal, Role, Tick,
+    CommandKind, PlayerId, Refusal, Tick,
     command::{Get, Step},
     cost::{Cost, RoomSize},
+    identity::RoomName,
     limits::TICKS_PER_SECOND,
-    reply::{Invite, ReplyBody, Stats},
+    reply::{ReplyBody, Stats},
     stream::{RawSnapshot, RoomSettings},
 };
+use tokio::sync::watch;
 
-use super::{clock::Clock, players::Players, step_times::StepTimes};
+use super::{
+    caller::Caller, clock::Clock, players::Players, services::Services, step_times::StepTimes,
+};
 use crate::{
+    access::Gate,
     sandbox::{ImageLayer, Sandbox},
-    session::{Joined, Responder, share},
+    session::{ConnectionId, JoinRequest, Joined, Responder, Standing, share},
 };
 
-pub struct SimulationConfig {
-    pub paused: bool,
-    pub snapshot_hz: u32,
-    pub rate_limit: NonZeroU32,
-    pub invites: Vec<Invite>,
-}
-
 pub struct Simulation {
+    pub name: RoomName,
     pub sandbox: Sandbox,
     pub players: Players,
     pub clock: Clock,
     pub tick: Tick,
-    pub invites: Vec<Invite>,
+    pub services: Arc<Services>,
     /// This rises whenever anything that a snapshot or a reply shows may have changed, be it only
     /// the tick or a pointer. What a saved file holds has [`Sandbox::revision`] instead.
     pub generation: u64,
     /// How many commands have built something in this scene, as opposed to playing with it.
     pub user_edits: u64,
-    rate_limit: NonZeroU32,
     step_times: StepTimes,
     /// The simulated time that ticks have fallen short by, in storms that slow the engine's time.
     slowed_seconds: f64,
@@ -50,7 +48,7 @@ pub struct Simulation {
 }
 
 struct PendingStep {
-    player: PlayerId,
+    connection: ConnectionId,
     ticks: u64,
     done: u64,
     /// What the reply lists after the last tick.
@@ -61,17 +59,22 @@ struct PendingStep {
 }
 
 impl Simulation {
-    pub fn new(sandbox: Sandbox, config: SimulationConfig) -> Self {
-        let SimulationConfig { paused, snapshot_hz, rate_limit, invites } = config;
+    pub fn new(
+        name: RoomName,
+        sandbox: Sandbox,
+        gate: Arc<Gate>,
+        paused: bool,
+        services: Arc<Services>,
+    ) -> Self {
         let mut simulation = Self {
+            name,
             sandbox,
-            players: Players::default(),
-            clock: Clock::new(Instant::now(), snapshot_hz, paused),
+            players: Players::new(gate),
+            clock: Clock::new(Instant::now(), services.snapshot_hz, paused),
             tick: Tick(0),
-            invites,
+            services,
             generation: 1,
             user_edits: 0,
-            rate_limit,
             step_times: StepTimes::default(),
             slowed_seconds: 0.0,
             steps: VecDeque::new(),
@@ -80,30 +83,84 @@ impl Simulation {
         simulation
     }
 
-    pub fn join(&mut self, name: Option<String>, role: Role) -> Joined {
-        self.generation += 1;
-        let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.rate_limit);
-        Joined { player: self.players.join(name, role), not_before, rate_limit }
+    /// An empty room does not tick, unless it is `main`.
+    pub fn is_idle(&self) -> bool {
+        self.players.connections() == 0 && !self.name.is_main()
     }
 
-    /// Ends a player's grab and their `step`.
-    pub fn interrupt(&mut self, player: PlayerId) {
-        self.generation += 1;
-        self.sandbox.grabs.release(player);
-        self.end_steps(|step| step.player == player);
+    pub fn log(&self, player: PlayerId, deed: impl Display) {
+        tracing::info!("{}: {} {deed}", self.name, self.players.label(player));
     }
 
-    pub fn leave(&mut self, player: PlayerId) {
-        self.interrupt(player);
-        self.players.leave(player);
+    pub fn join(&mut self, request: JoinRequest) -> Option<(Joined, watch::Receiver<Standing>)> {
+        if self.is_idle() {
+            self.clock.skip_to(Instant::now());
+        }
+        let (connection, standing) = self.players.join(request)?;
+        let player = standing.borrow().player.id;
+        self.log(player, "joined");
+        // The player's earlier connection may be a dead link that has yet to time out.
+        self.stop_pointing(player);
+        let (not_before, rate_limit) = (self.clock.last_stamp() + 1, self.services.rate_limit);
+        Some((Joined { connection, not_before, rate_limit }, standing))
+    }
+
+    /// Ends a connection's grab and its `step`.
+    pub fn interrupt(&mut self, connection: ConnectionId) {
+        let player = self.players.player_of(connection);
+        if let Some(player) = player.filter(|&player| self.players.is_pointing(player, connection))
+        {
+            self.stop_pointing(player);
+        }
+        self.end_steps_of(&[connection]);
+    }
+
+    pub fn leave(&mut self, connection: ConnectionId) {
+        let Some(player) = self.players.player_of(connection) else { return };
+        self.interrupt(connection);
+        self.log(player, "left");
+        self.players.leave(connection);
+        self.generation += 1;
+    }
+
+    fn stop_pointing(&mut self, player: PlayerId) {
+        self.generation += 1;
+        self.release(player);
+        self.players.set_cursor(player, None);
+    }
+
+    pub fn release(&mut self, player: PlayerId) {
+        if self.sandbox.grabs.held_by(player).is_some() {
+            self.change(move |sandbox| sandbox.grabs.release(player));
+        }
+    }
+
+    /// Every change to the sandbox but a tick or a `load` goes through here.
+    pub fn change<T>(&mut self, change: impl Fn(&mut Sandbox) -> T + Send + Sync + 'static) -> T {
+        change(&mut self.sandbox)
+    }
+
+    /// For a change that builds something, which counts as unsaved work.
+    pub fn build<T>(
+        &mut self,
+        by: Caller,
+        change: impl Fn(&mut Sandbox) -> Result<T, Refusal> + Send + Sync + 'static,
+    ) -> Result<T, Refusal> {
+        let built = self.change(change)?;
+        self.user_edits += 1;
+        self.players.gate.roster().note_work(by.player);
+        Ok(built)
     }
 
     /// Brings the clock and the grabs into line with the sandbox's `time_scale` and `allow`.
     pub fn apply_sandbox_config(&mut self) {
         let config = self.sandbox.config().clone();
         self.clock.set_time_scale(config.time_scale, Instant::now());
-        let may_grab = |role| CommandKind::Grab.permit(role, &config.allow).is_ok();
-        self.sandbox.grabs.retain(|holder, _| may_grab(self.players.role(holder)));
+        for holder in self.sandbox.grabs.holders() {
+            if CommandKind::Grab.permit(self.players.role(holder), &config.allow).is_err() {
+                self.release(holder);
+            }
+        }
     }
 
     /// Shows an edit of the image that the first scene was started on.
@@ -116,13 +173,13 @@ impl Simulation {
     }
 
     /// Pauses, and responds once the ticks have run or the step is cancelled.
-    pub fn begin_step(&mut self, player: PlayerId, step: &Step, responder: Responder) {
+    pub fn begin_step(&mut self, connection: ConnectionId, step: &Step, responder: Responder) {
         self.clock.pause();
         let started = Instant::now();
         let (ticks, reading) = (step.ticks.map_or(1, |ticks| ticks.0), step.reading());
         let cost = step.cost(&self.size());
         self.steps.push_back(PendingStep {
-            player,
+            connection,
             ticks,
             done: 0,
             reading,
@@ -139,6 +196,10 @@ impl Simulation {
 
     pub fn cancel_steps(&mut self) {
         self.end_steps(|_| true);
+    }
+
+    pub fn end_steps_of(&mut self, connections: &[ConnectionId]) {
+        self.end_steps(|step| connections.contains(&step.connection));
     }
 
     fn end_steps(&mut self, ends: impl Fn(&PendingStep) -> bool) {
@@ -172,13 +233,13 @@ impl Simulation {
     }
 
     pub fn size(&self) -> RoomSize {
-        self.sandbox.size(self.players.len())
+        self.sandbox.size(self.players.connections())
     }
 
     pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
         let physical = self.sandbox.stats();
         let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds;
-        let (clients, paused) = (self.players.len(), self.clock.is_paused());
+        let (clients, paused) = (self.players.connections(), self.clock.is_paused());
         let step_ms = self.step_times.summary();
         move || Stats { time, clients, paused, step_ms, ..physical() }
     }
@@ -208,7 +269,7 @@ impl Simulation {
         RawSnapshot {
             tick: self.tick,
             micros,
-            clients: players.len() as u32,
+            clients: players.connections() as u32,
             settings: Arc::new(settings),
             terrain: sandbox.png().cloned(),
             paint: sandbox.paint().clone(),

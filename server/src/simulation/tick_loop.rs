@@ -10,12 +10,13 @@ use ballpit_protocol::{Command, CommandKind, Role, cost::Cost};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
-    handlers::{Caller, Completion, Handler},
+    admin::AdminRequest,
+    caller::Caller,
+    handlers::{Completion, Handler},
     scheduler::{Lane, Scheduler},
     state::Simulation,
 };
 use crate::{
-    metrics::Metrics,
     pool::{Next, Task},
     session::{Envelope, RoomStatus, SharedBody, share},
     stream::EncoderHandle,
@@ -28,7 +29,7 @@ const COMMAND_SLICE: Duration = Duration::from_millis(2);
 const FOLLOW_UP: Duration = Duration::from_micros(300);
 /// After running commands for this long, the loop lets other rooms have its thread.
 const QUANTUM: Duration = Duration::from_millis(1);
-/// How often a paused simulation reports that it is alive.
+/// How often `main` reports that it is alive while it is paused.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A player's command with more work than this, about a quarter of a millisecond, is rationed.
 const LIGHT_WORK: usize = 1_000;
@@ -86,7 +87,6 @@ pub struct TickLoop {
     published: u64,
     encoder: EncoderHandle,
     status: Arc<RoomStatus>,
-    metrics: Arc<Metrics>,
 }
 
 impl Task for TickLoop {
@@ -119,7 +119,6 @@ impl TickLoop {
         jobs: Receiver<Job>,
         encoder: EncoderHandle,
         status: Arc<RoomStatus>,
-        metrics: Arc<Metrics>,
     ) -> Self {
         let now = Instant::now();
         Self {
@@ -134,7 +133,6 @@ impl TickLoop {
             published: 0,
             encoder,
             status,
-            metrics,
         }
     }
 
@@ -155,13 +153,13 @@ impl TickLoop {
     /// Runs the tick and takes the snapshot, if they are due.
     fn advance(&mut self, now: Instant) {
         let sim = &mut self.simulation;
-        let tick_due = sim.clock.take_tick(now);
+        let tick_due = if sim.is_idle() { None } else { sim.clock.take_tick(now) };
         if tick_due.is_some() || sim.stepping_since().is_some() {
             let took = sim.advance();
             self.load = took.div_duration_f64(sim.clock.period());
-            self.metrics.tick_seconds.observe(took.as_secs_f64());
-            self.metrics.overruns.inc_by(sim.clock.is_behind(now + took).into());
-            self.status.set_size(sim.size());
+            sim.services.metrics.tick_seconds.observe(took.as_secs_f64());
+            sim.services.metrics.overruns.inc_by(sim.clock.is_behind(now + took).into());
+            self.publish_status();
         }
         if self.wants_snapshot()
             && let Some(micros) = self.simulation.clock.take_snapshot(tick_due, Instant::now())
@@ -178,7 +176,10 @@ impl TickLoop {
         let clock = &self.simulation.clock;
         let step = self.simulation.stepping_since().map(|_| now);
         let snapshot = clock.snapshot_between_ticks().filter(|_| self.wants_snapshot());
-        [step, clock.next_tick(), snapshot].into_iter().flatten().min()
+        [step, clock.next_tick().filter(|_| !self.simulation.is_idle()), snapshot]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// `due` is the next tick or snapshot.
@@ -188,7 +189,9 @@ impl TickLoop {
             read.generation != self.simulation.generation || now >= read.made + HEARTBEAT
         });
         let rationed = self.scheduler.next_ready().map(|(ready, _)| ready);
-        let wake = [due, rationed, Some(now + HEARTBEAT)].into_iter().flatten().min();
+        let is_watched = self.simulation.name.is_main() || self.last_read.is_some();
+        let wake =
+            [due, rationed, is_watched.then_some(now + HEARTBEAT)].into_iter().flatten().min();
         wake.map_or(Next::WhenWoken, Next::At)
     }
 
@@ -242,8 +245,9 @@ impl TickLoop {
         }
     }
 
-    /// Tells other threads how large the room is, after something other than a command or a tick.
-    pub fn publish_size(&self) {
+    /// Tells other threads how the room stands.
+    pub fn publish_status(&self) {
+        self.status.set_generation(self.simulation.generation);
         self.status.set_size(self.simulation.size());
     }
 
@@ -256,15 +260,20 @@ impl TickLoop {
         if let Some(body) = self.shared_body(&envelope) {
             return envelope.responder.accept(self.simulation.tick, body.clone());
         }
-        let Envelope { command: prepared, kind, cost, player, responder, .. } = envelope;
+        let Envelope { command: prepared, kind, cost, player, connection, responder, .. } =
+            envelope;
         let sim = &mut self.simulation;
-        let role = sim.players.role(player);
-        let caller = Caller { player, role, is_subscription: responder.is_subscription };
+        // A connection that was kicked may still have a command on its way.
+        let role =
+            sim.players.player_of(connection).map_or(Role::Viewer, |id| sim.players.role(id));
+        let caller =
+            Caller { player, connection, role, is_subscription: responder.is_subscription };
         let permission = kind.permit(role, &sim.sandbox.config().allow);
         let outcome = permission.and_then(|()| (prepared.handler)(sim, caller));
         sim.generation += u64::from(outcome.is_ok() && kind.least_role() > Role::Viewer);
         // The sender's next command must be costed for the room as this one leaves it.
-        self.status.set_size(sim.size());
+        self.publish_status();
+        let sim = &mut self.simulation;
         match outcome {
             Ok(Completion::Reply(body)) => {
                 let (body, generation) = (share(body, cost), sim.generation);
@@ -274,7 +283,17 @@ impl TickLoop {
                     self.last_read = Some(SharedRead { command, caller, generation, made, body });
                 }
             }
-            Ok(Completion::Step(step)) => sim.begin_step(player, &step, responder),
+            Ok(Completion::Step(step)) => sim.begin_step(connection, &step, responder),
+            Ok(Completion::Admin(command)) => {
+                let (room, tick, sender) = (sim.name.clone(), sim.tick, sim.players.label(player));
+                let _ = sim.services.admin.send(AdminRequest {
+                    command,
+                    room,
+                    tick,
+                    sender,
+                    responder,
+                });
+            }
             Err(refusal) => responder.refuse(refusal),
         }
     }

@@ -9,6 +9,9 @@ use std::{
 
 use tempfile::Builder;
 
+/// The name of each temporary file holds this.
+pub const TEMPORARY_MARKER: &str = ".saving-";
+
 /// Replaces the file at `path`, or the one that it links to. A failure leaves it as it was.
 pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     AtomicFile::new(path)?.replace(contents)
@@ -26,13 +29,23 @@ pub struct AtomicFile {
 impl AtomicFile {
     /// Also removes the temporary files that a killed process has left. The file need not exist.
     pub fn new(path: &Path) -> io::Result<Self> {
-        let path = resolve(&std::path::absolute(path)?)?;
-        let (folder, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::IsADirectory)?;
-        let prefix = OsString::from_iter([".".as_ref(), name, ".saving-".as_ref()]);
-        let file = Self { folder: folder.to_owned(), path, prefix, is_owner_only: false };
+        let file = Self::at(resolve(&std::path::absolute(path)?)?)?;
         file.remove_leftovers();
         file.check_replaceable()?;
         Ok(file)
+    }
+
+    /// For a folder that the server looks after itself, which is made if it is missing. This does
+    /// not list the folder, which may hold thousands of files. `path` must be absolute.
+    pub fn in_own_folder(path: &Path) -> io::Result<Self> {
+        let file = Self::at(path.to_owned())?;
+        fs::create_dir_all(&file.folder).map(|()| file)
+    }
+
+    fn at(path: PathBuf) -> io::Result<Self> {
+        let (folder, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::IsADirectory)?;
+        let prefix = OsString::from_iter([".".as_ref(), name, TEMPORARY_MARKER.as_ref()]);
+        Ok(Self { folder: folder.to_owned(), path, prefix, is_owner_only: false })
     }
 
     /// Makes each new version readable by its owner alone, from its first moment.

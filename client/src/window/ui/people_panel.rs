@@ -35,7 +35,7 @@ pub fn show(ui: &mut Ui, session: &mut Session, requests: &mut Vec<PlatformReque
         section(ui, "Invite");
         let copied = match session.results.invites.as_deref() {
             None => {
-                session.poll(&Command::Invite, REFRESH);
+                session.poll(&Command::Invite(Default::default()), REFRESH);
                 None
             }
             Some([]) => explain_closed(ui),

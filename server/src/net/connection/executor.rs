@@ -38,7 +38,7 @@ pub struct Executor<'a> {
     writer: &'a Writer,
     wants_stream: bool,
     rate_limit: NonZeroU32,
-    limiter: Option<DefaultDirectRateLimiter>,
+    limiter: DefaultDirectRateLimiter,
     subscription: Option<Box<Subscription>>,
 }
 
@@ -59,8 +59,7 @@ impl<'a> Executor<'a> {
         rate_limit: NonZeroU32,
     ) -> Self {
         let rate_limit = rate_limit.min(session.joined.rate_limit);
-        let is_limited = session.joined.player.role < Role::Host;
-        let limiter = is_limited.then(|| RateLimiter::direct(Quota::per_second(rate_limit)));
+        let limiter = RateLimiter::direct(Quota::per_second(rate_limit));
         Self { session, writer, wants_stream, rate_limit, limiter, subscription: None }
     }
 
@@ -104,7 +103,7 @@ impl<'a> Executor<'a> {
     /// it too, and replies to them. It returns the response to any other command that it took.
     async fn execute_from(&mut self, text: Bytes, queue: &mut Queue) -> Option<RenderedResponse> {
         let (mut updates, mut next) = (Vec::new(), Some(self.parse(text).await));
-        let is_update = |request: &Request| request.command.replaces(&request.command);
+        let is_update = |request: &Request| request.command.update_target().is_some();
         while let Some(Ok(update)) = next.take_if(|next| next.as_ref().is_ok_and(is_update)) {
             updates.push(update);
             if updates.len() < MAX_COALESCED
@@ -124,7 +123,7 @@ impl<'a> Executor<'a> {
 
     /// Also applies the limits on a message's size and rate.
     async fn parse(&self, text: Bytes) -> Result<Request, RenderedResponse> {
-        let role = self.session.joined.player.role;
+        let role = self.session.role();
         let over_rate = self.charge(text.len()).await;
         if text.len() > max_message_bytes(role) {
             return Err(too_large(role));
@@ -150,7 +149,7 @@ impl<'a> Executor<'a> {
             _ => None,
         };
         let response = self.session.execute(request, false).await;
-        if let Some(subscription) = subscription.filter(|_| response.accepted) {
+        if let Some(subscription) = subscription.filter(|_| response.outcome.is_ok()) {
             self.subscription = subscription;
         }
         response
@@ -158,8 +157,10 @@ impl<'a> Executor<'a> {
 
     /// Charges a message to the rate limit, and gives the refusal if it is over.
     async fn charge(&self, bytes: usize) -> Option<Refusal> {
-        let limiter = self.limiter.as_ref()?;
-        let within = limiter.check().is_ok();
+        if self.session.role() == Role::Host {
+            return None;
+        }
+        let within = self.limiter.check().is_ok();
         // Long messages are slowed rather than refused: even a refusal means parsing for `ref`.
         for _ in 0..bytes / QUICK_MESSAGE_BYTES {
             time::sleep(LONG_MESSAGE_DELAY).await;
@@ -197,7 +198,7 @@ impl<'a> Executor<'a> {
         subscription.throttle.advance(Instant::now());
         let command = Command::Get(subscription.selection.clone());
         let event = self.session.execute(Request { command, reference: None }, true).await;
-        if !event.accepted {
+        if event.outcome.is_err() {
             subscription.feed.mark_changed();
             subscription.throttle.next = Instant::now() + Duration::from_secs(1);
             return None;

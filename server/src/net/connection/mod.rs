@@ -31,7 +31,7 @@ use self::{
 };
 use crate::{
     metrics::Metrics,
-    session::{CloseReason, Joined, PlayerSession, RoomHandle},
+    session::{CloseReason, JoinRequest, PlayerSession, RoomHandle},
     stream::{FeedReceiver, KeyframeEncoder},
 };
 
@@ -57,8 +57,7 @@ impl ServedRoom {
 
 /// What the HTTP handshake settled.
 pub struct Handshake {
-    pub name: Option<String>,
-    pub role: Role,
+    pub request_to_join: JoinRequest,
     pub wants_stream: bool,
     /// This process's limit on commands a second, which does not apply to hosts.
     pub rate_limit: NonZeroU32,
@@ -70,9 +69,10 @@ pub async fn run(
     served: &ServedRoom,
     tcp: TcpStream,
     unread: Vec<u8>,
-    Handshake { name, role, wants_stream, rate_limit }: Handshake,
+    Handshake { request_to_join, wants_stream, rate_limit }: Handshake,
     disconnected: impl Future<Output = CloseReason>,
 ) {
+    let role = request_to_join.admission.role;
     let (incoming, outgoing) = tcp.into_split();
     let mut reader = Reader::new(incoming, unread, max_message_bytes(role)).await;
     let writer = Arc::new(Writer::new(outgoing, served.metrics.clone()));
@@ -83,17 +83,31 @@ pub async fn run(
         served.broadcaster.add(&writer);
         served.room.feed.subscribe()
     });
-    let reason = match PlayerSession::join(served.room.clone(), name, role).await {
+    let reason = match PlayerSession::join(served.room.clone(), request_to_join).await {
         None => CloseReason::HostLost,
         Some(session) => tokio::select! {
             biased;
             reason = disconnected => reason,
+            reason = follow_standing(&session, &writer) => reason,
             reason = serve(&session, &mut reader, &writer, wants_stream, rate_limit) => reason,
-            never = catch_up(&writer, feed, &session.joined, &served.keyframes) => never,
+            never = catch_up(&writer, feed, &session, &served.keyframes) => never,
         },
     };
     // It is boxed, or its buffers would be part of every connection from the start.
     let _ = Box::pin(time::timeout(CLOSE_TIMEOUT, close(reader, writer, reason, role))).await;
+}
+
+/// Has the stream greet the client anew when its name or role changes. Ends if it is kicked.
+async fn follow_standing(session: &PlayerSession, writer: &Writer) -> CloseReason {
+    let mut standing = session.standing.clone();
+    while standing.changed().await.is_ok() {
+        if standing.borrow_and_update().is_kicked {
+            return CloseReason::Kicked;
+        }
+        writer.handle_restart();
+    }
+    // The room has gone, and its own reason follows.
+    std::future::pending().await
 }
 
 /// Reads and executes commands until the client leaves or stops responding.
@@ -134,16 +148,17 @@ async fn serve(
 async fn catch_up(
     writer: &Writer,
     feed: Option<FeedReceiver>,
-    joined: &Joined,
+    session: &PlayerSession,
     keyframes: &KeyframeEncoder,
 ) -> CloseReason {
     loop {
         writer.flush().await;
         let newest = feed.as_ref().and_then(|feed| feed.borrow().clone());
-        if let Some(history) = newest.filter(|it| it.snapshot().header.micros >= joined.not_before)
+        if let Some(history) =
+            newest.filter(|it| it.snapshot().header.micros >= session.joined.not_before)
             && let Some(NeedsKeyframe { baseline }) = writer.send_snapshot(&history, Instant::now())
         {
-            let greeting = baseline.is_none().then(|| Packet::greeting(&joined.player));
+            let greeting = baseline.is_none().then(|| Packet::greeting(&session.player()));
             let (mut packets, sequence) =
                 (greeting.map_or(Vec::new(), Vec::from), history.sequence());
             packets.extend(Box::pin(keyframes.encode(history, baseline)).await);
@@ -157,14 +172,16 @@ async fn catch_up(
 async fn close(mut reader: Reader, writer: Arc<Writer>, reason: CloseReason, role: Role) {
     let code = match reason {
         CloseReason::ClientLeft => CloseCode::Normal,
-        CloseReason::Unresponsive => CloseCode::Policy,
+        CloseReason::Unresponsive | CloseReason::Kicked => CloseCode::Policy,
+        CloseReason::RoomCrashed => CloseCode::Error,
         CloseReason::InvalidUtf8 => CloseCode::Invalid,
         CloseReason::ProtocolViolation => CloseCode::Protocol,
         CloseReason::MessageTooLarge => {
             writer.send_response(&too_large(role));
             CloseCode::Size
         }
-        CloseReason::ServerStopping
+        CloseReason::RoomClosed
+        | CloseReason::ServerStopping
         | CloseReason::HostStopped
         | CloseReason::HostRestarted
         | CloseReason::HostLost => CloseCode::Away,
