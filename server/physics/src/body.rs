@@ -1,12 +1,10 @@
 //! The balls as the engine stores them: in the broad phase's cell order, with their solver state.
 
 use glam::DVec2;
-use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::{
     ball::{Ball, capped, capped_spin},
-    buffer::{fit, reserve},
-    settings::Settings,
+    buffer::{fit, push},
 };
 
 /// Which solver moves a ball.
@@ -41,18 +39,15 @@ pub struct Body {
 impl Body {
     /// Hands this ball to the contact solver, and keeps it from sleeping for a while.
     pub fn force_contact(&mut self) {
-        self.wake();
+        self.keep_awake();
         if self.mode == Mode::Ballistic {
             self.mode = Mode::ColdContact;
         }
     }
 
-    /// Makes the next step look at this ball, and so at all that it touches.
-    pub fn wake(&mut self) {
+    /// Keeps this ball, which must be awake, from sleeping for a while.
+    pub fn keep_awake(&mut self) {
         self.activity = u16::MAX;
-        if self.mode == Mode::Asleep {
-            self.mode = Mode::InContact;
-        }
     }
 }
 
@@ -74,16 +69,12 @@ pub struct Totals {
     pub momentum: DVec2,
 }
 
-/// All the balls of a world. A *slot* is a ball's place in the order of insertion, and an *index*
-/// is its present place in `bodies`.
+/// Some balls, by index.
 #[derive(Clone, Default)]
 pub struct BodyStore {
-    /// The balls in cell order, followed by those added since the last sort.
     pub bodies: Vec<Body>,
-    /// One for each body, or none while the world has neither friction nor a ball that has turned.
+    /// One for each body, or none while there is neither friction nor a ball that has turned.
     pub rotations: Vec<Rotation>,
-    /// For each slot, the index of its body.
-    pub index_of: Vec<u32>,
 }
 
 impl BodyStore {
@@ -91,54 +82,42 @@ impl BodyStore {
         self.bodies.len()
     }
 
-    pub fn index(&self, slot: usize) -> usize {
-        self.index_of[slot] as usize
-    }
-
-    pub fn body(&self, slot: usize) -> &Body {
-        &self.bodies[self.index(slot)]
-    }
-
-    pub fn body_mut(&mut self, slot: usize) -> &mut Body {
-        &mut self.bodies[self.index_of[slot] as usize]
-    }
-
     #[inline]
-    pub fn ball_at(&self, index: usize) -> Ball {
+    pub fn ball(&self, index: usize) -> Ball {
         let Body { position, velocity, radius, mass, drag, .. } = self.bodies[index];
         let Rotation { angle, spin } = self.rotations.get(index).copied().unwrap_or_default();
         Ball { position, velocity, radius, mass, drag, angle, spin }
     }
 
-    pub fn ball(&self, slot: usize) -> Ball {
-        self.ball_at(self.index(slot))
-    }
-
     /// Every ball, in order of index.
     pub fn balls(&self) -> impl Iterator<Item = Ball> {
-        (0..self.len()).map(|index| self.ball_at(index))
+        (0..self.len()).map(|index| self.ball(index))
     }
 
     /// Overwrites the ball at `index`, slowed to the speed limits, and keeps its solver state.
-    pub fn set_ball_at(&mut self, index: usize, ball: &Ball) {
+    pub fn set_ball(&mut self, index: usize, ball: &Ball) {
         let Ball { position, velocity, radius, mass, drag, angle, spin } = *ball;
         let (body, velocity) = (&mut self.bodies[index], capped(velocity));
         *body = Body { position, velocity, radius, mass, drag, ..*body };
-        let rotation = Rotation { angle, spin: capped_spin(spin, radius) };
+        self.set_rotation(index, Rotation { angle, spin: capped_spin(spin, radius) });
+    }
+
+    fn set_rotation(&mut self, index: usize, rotation: Rotation) {
         if rotation != Rotation::default() || !self.rotations.is_empty() {
-            self.allocate_rotations();
+            self.rotations.resize(self.len(), Rotation::default());
             self.rotations[index] = rotation;
         }
     }
 
-    /// Gives each of `balls` the next slot.
-    pub fn append(&mut self, balls: impl ExactSizeIterator<Item = Ball>) {
-        reserve(&mut self.bodies, self.index_of.len() + balls.len());
-        for (ball, slot) in balls.zip(self.len() as u32..) {
-            self.bodies.push(Body { slot, activity: u16::MAX, ..Body::default() });
-            self.index_of.push(slot);
-            self.set_ball_at(slot as usize, &ball);
-        }
+    pub fn push(&mut self, body: Body, rotation: Rotation) {
+        push(&mut self.bodies, body);
+        self.set_rotation(self.len() - 1, rotation);
+    }
+
+    /// Takes out the ball at `index`. The last one takes its place.
+    pub fn swap_remove(&mut self, index: usize) -> (Body, Rotation) {
+        let rotation = (!self.rotations.is_empty()).then(|| self.rotations.swap_remove(index));
+        (self.bodies.swap_remove(index), rotation.unwrap_or_default())
     }
 
     /// Gives every body a rotation.
@@ -154,69 +133,10 @@ impl BodyStore {
     pub fn copy_from(&mut self, other: &Self) {
         self.bodies.clone_from(&other.bodies);
         self.rotations.clone_from(&other.rotations);
-        self.index_of.clone_from(&other.index_of);
     }
 
-    pub fn totals(&self, settings: &Settings) -> Totals {
-        let mut totals = Totals::default();
-        for ball in self.balls() {
-            totals.kinetic_energy += ball.kinetic_energy();
-            totals.potential_energy += ball.mass * settings.potential(ball.position);
-            totals.momentum += ball.mass * ball.velocity;
-        }
-        totals
-    }
-
-    /// Angles and spins count only if some ball has one.
-    pub fn hash(&self) -> u64 {
-        let (mut hasher, fields) = (Xxh3Default::new(), if self.has_rotation() { 9 } else { 7 });
-        for slot in 0..self.len() {
-            let Ball { position: at, velocity, radius, mass, drag, angle, spin } = self.ball(slot);
-            // Adding zero turns −0 into 0, which is how a store without rotations reads.
-            let (angle, spin) = (angle + 0.0, spin + 0.0);
-            let values = [at.x, at.y, velocity.x, velocity.y, radius, mass, drag, angle, spin];
-            hasher.update(values.map(f64::to_le_bytes)[..fields].as_flattened());
-        }
-        hasher.digest()
-    }
-
-    /// Whether the arrays agree with each other, and every ball is finite.
-    pub fn is_consistent(&self) -> bool {
-        let is_finite =
-            |ball: Ball| (ball.position + ball.velocity + ball.angle + ball.spin).is_finite();
-        self.index_of.len() == self.len()
-            && (self.rotations.is_empty() || self.rotations.len() == self.len())
-            && (0..self.len()).all(|slot| self.body(slot).slot as usize == slot)
-            && self.balls().all(is_finite)
-    }
-}
-
-/// What most balls are like, estimated from a sample. It steers cost, such as the size of cells.
-#[derive(Clone, Copy)]
-pub struct TypicalBall {
-    /// The median radius.
-    pub radius: f64,
-    /// The root mean square speed.
-    pub speed: f64,
-    /// The share of the balls that the contact solver moves.
-    pub in_contact: f64,
-}
-
-impl TypicalBall {
-    /// Samples by slot, so that the result doesn't depend on the order of the bodies.
-    pub fn of(store: &BodyStore) -> Self {
-        const SAMPLES: usize = 128;
-        let mut radii = [1.0; SAMPLES];
-        let (mut count, mut squares, mut in_contact) = (0, 0.0, 0.0);
-        for slot in (0..store.len()).step_by(store.len().div_ceil(SAMPLES).max(1)) {
-            let body = store.body(slot);
-            radii[count] = body.radius;
-            count += 1;
-            squares += body.velocity.length_squared();
-            in_contact += f64::from(matches!(body.mode, Mode::InContact | Mode::ColdContact));
-        }
-        let radius = *radii[..count.max(1)].select_nth_unstable_by(count / 2, f64::total_cmp).1;
-        let count = count.max(1) as f64;
-        Self { radius, speed: (squares / count).sqrt(), in_contact: in_contact / count }
+    /// The heap that a clone takes.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.bodies[..]) + size_of_val(&self.rotations[..])
     }
 }

@@ -3,6 +3,7 @@
 use glam::DVec2;
 
 use crate::{
+    broad_phase::aabb::Aabb,
     settings::Settings,
     terrain::{Segment, Terrain},
     tolerances::{
@@ -112,6 +113,7 @@ pub enum Surface {
 }
 
 /// The walls and the terrain.
+#[derive(Clone)]
 pub struct Boundary {
     pub min: DVec2,
     pub max: DVec2,
@@ -154,6 +156,13 @@ impl Boundary {
     pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
         ((centre - reach).cmpgt(self.min) & (centre + reach).cmplt(self.max)).all()
             && !self.terrain.occupied.is_near(centre, reach + CONTOUR_OVERHANG)
+    }
+
+    /// Whether there may be a wall or terrain in `area`.
+    #[inline]
+    pub fn may_touch(&self, area: Aabb) -> bool {
+        let (min, max) = (area.min().as_dvec2(), area.max().as_dvec2());
+        !(min.cmpgt(self.min) & max.cmplt(self.max)).all() || !self.terrain.is_empty()
     }
 
     /// What a ball on `path` first touches, if that is within `limit` seconds.

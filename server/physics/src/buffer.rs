@@ -1,9 +1,14 @@
 //! Sizing the engine's large arrays.
 
-/// Makes room for `len` items. A `Vec` would double, which for these arrays wastes too much.
+/// Makes room for `len` items, and gives back room for far more. A `Vec` would double and never
+/// shrink, which for these arrays wastes too much.
 pub fn reserve<T>(items: &mut Vec<T>, len: usize) {
+    let roomy = len + len / 16;
     if items.capacity() < len {
-        items.reserve_exact(len + len / 32 - items.len());
+        items.reserve_exact(roomy - items.len());
+    } else if items.capacity() > len + len / 2 + 4096 / size_of::<T>() {
+        items.truncate(len);
+        items.shrink_to(roomy);
     }
 }
 
@@ -13,10 +18,21 @@ pub fn fit<T: Clone + Default>(items: &mut Vec<T>, len: usize) {
     items.resize(len, T::default());
 }
 
-/// Cuts `items` into chunks of `len`, and then yields empty ones for ever. So an array that is
-/// either parallel to another or empty can be zipped with that one's chunks.
-pub fn optional_chunks<T>(items: &mut [T], len: usize) -> impl Iterator<Item = &mut [T]> {
-    items.chunks_mut(len).chain(std::iter::repeat_with(Default::default))
+/// Adds an item, growing by a smaller share than a `Vec` would.
+pub fn push<T>(items: &mut Vec<T>, item: T) {
+    if items.len() == items.capacity() {
+        items.reserve_exact(items.len() / 4 + 4);
+    }
+    items.push(item);
+}
+
+/// The first `len` of `items`, which grow if they are fewer.
+#[inline(always)]
+pub fn at_least<T: Clone + Default>(items: &mut Vec<T>, len: usize) -> &mut [T] {
+    if items.len() < len {
+        items.resize(len, T::default());
+    }
+    &mut items[..len]
 }
 
 /// Takes the first `len` of `items`, or none if it is an optional array that is empty.

@@ -9,17 +9,21 @@
 //! lasting contact. Units are pixels, seconds and radians, with y down.
 
 mod ball;
+mod ball_table;
 mod body;
 mod boundary;
 mod broad_phase;
 mod buffer;
+mod contact_cache;
 mod contact_solver;
 mod drag;
 mod event_solver;
 mod impact;
 mod motion_cost;
 mod placement;
+mod sample;
 mod settings;
+mod sleepers;
 mod span;
 mod stage;
 mod terrain;

@@ -1,8 +1,8 @@
 //! A span: the part of a tick that one sort of the grid serves.
 
 use crate::{
-    body::TypicalBall, boundary::Boundary, broad_phase::grid::Grid, settings::Settings,
-    workers::Workers,
+    boundary::Boundary, broad_phase::grid::Grid, sample::TypicalBall, settings::Settings,
+    sleepers::Sleepers, workers::Workers,
 };
 
 /// What stays fixed while the balls move through one span.
@@ -10,15 +10,28 @@ use crate::{
 pub struct Span<'a> {
     /// Its length, in seconds.
     pub duration: f64,
-    /// Whether a solver may give up with [`TooLong`]. If not, it must finish as well as it can.
+    /// Whether a solver may give up with [`Abort::TooLong`]. If not, it must finish as well as it can.
     pub may_shorten: bool,
     pub typical: TypicalBall,
     pub settings: &'a Settings,
     pub boundary: &'a Boundary,
     pub grid: &'a Grid,
+    pub sleepers: &'a Sleepers,
     pub workers: &'a Workers,
 }
 
-/// A span has too many impacts or pairs to follow, and must be tried again shorter. No ball moved.
-#[derive(Clone, Copy)]
-pub struct TooLong;
+/// Why a span has to be tried again. No ball has moved.
+pub enum Abort {
+    /// It has too many impacts or pairs to follow, and must be shorter.
+    TooLong,
+    /// A ball could touch the sleepers in these slots, whose islands must wake first.
+    Reached(Vec<u32>),
+}
+
+impl Abort {
+    /// Fails if any sleepers' `slots` were reached.
+    pub fn if_reached(slots: impl Iterator<Item = u32>) -> Result<(), Self> {
+        let slots: Vec<_> = slots.collect();
+        if slots.is_empty() { Ok(()) } else { Err(Self::Reached(slots)) }
+    }
+}

@@ -8,6 +8,8 @@ pub enum Stage {
     Sort,
     /// Finding and playing the impacts of free balls.
     Events,
+    /// Playing the impacts across the seams between bands.
+    Seams,
     /// Finding the pairs that the contact solver needs.
     Pairs,
     /// The narrow phase, colouring and warm start.

@@ -44,15 +44,18 @@ pub const CONTACT_SHARE: f64 = 1.0 / 16.0;
 pub const MIN_SPAN_TRAVEL: f64 = 0.02;
 
 /// How often a ball should change course in a span. With more, chains of impacts
-/// cross the seams between bands, and are undone and played again on one thread.
+/// cross the seams between bands, and are undone and played again.
 pub const SPAN_DEFLECTIONS: f64 = 1.3;
 
 /// Deflections in a span on top of those, since a small world has no seams.
 pub const SPARE_DEFLECTIONS: f64 = 2048.0;
 
-/// The most impacts that the event solver plays in a band and span: for each ball, and in
+/// The most impacts that the event solver plays in a span: for each ball, and in
 /// addition. This bounds its memory.
 pub const MAX_IMPACTS: [usize; 2] = [4, 4096];
+
+/// A band that is hotter than the rest may have this many times its share of those.
+pub const PASS_IMPACTS: usize = 3;
 
 /// The most that the squares of the balls' travel in a span, in radii, may add up to while the
 /// contact solver runs: for each ball, and in addition. The number of pairs grows with that sum.
@@ -66,6 +69,11 @@ pub const SPAN_HEADROOM: [f64; 2] = [0.5, 0.85];
 pub const SPAN_SHORTENING: f64 = 3.0;
 
 // Searching and placing.
+
+/// A ball gets a level of the grid apart from the others if it has this many times their speed, and
+/// goes this many of its radii in a span. Each is for ballistic balls, and for those in contact.
+pub const FAST_SPEED: [f32; 2] = [4.0, 3.0];
+pub const FAST_TRAVEL: [f32; 2] = [1.0, 0.4];
 
 /// Added to every search in `f32`, in px: a few roundings at the far end of the largest world.
 pub const SEARCH_PADDING: f32 = 0.04;
@@ -141,6 +149,9 @@ pub const LOADED_MARGIN: f32 = 0.4;
 
 /// Any ball may be knocked on at this share of the typical speed, and has contacts that far out.
 pub const KNOCK_ON_SPEED: f32 = 0.2;
+
+/// A disturbance is followed again if it could reach a ball this share of a span sooner than was known.
+pub const ARRIVAL_PRECISION: f32 = 0.1;
 
 /// A span is solved again if a ball goes this many of its radii farther than its contacts foresaw,
 /// as it may have passed through another.
@@ -279,11 +290,15 @@ pub const SLEEP_DRIFT: f64 = 0.1;
 pub const RATTLER_SPEED: f64 = 4.0;
 
 /// Its island may have this many balls, and it needs this many sleepers within a radius of its rim.
-pub const RATTLER_BALLS: f64 = 3.0;
+pub const RATTLER_BALLS: f32 = 3.0;
 pub const RATTLER_CAGE: usize = 3;
 
 /// Islands are checked for sleep on one tick in this many, as finding them takes a while.
 pub const SLEEP_INTERVAL: u8 = 8;
+
+/// Sleepers wake each other across gaps of this share of the smaller radius. That is more than a still ball's
+/// contacts reach, so that one search wakes the whole island.
+pub const WAKE_GAP: f64 = 0.5;
 
 /// With no gravity, drag or contacts stop a ball outright below this speed, in px/s.
 pub const STOP_SPEED: f64 = 1e-3;

@@ -5,11 +5,17 @@ use std::sync::{Arc, Mutex};
 use fearless_simd::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
-/// A pool of threads, to be shared by successive worlds. It never changes a result.
+/// A pool of threads, which worlds may share. It never changes a result.
 #[derive(Clone)]
 pub struct Workers {
-    pool: Option<Arc<ThreadPool>>,
+    pool: Option<Arc<Pool>>,
     pub(crate) simd: Level,
+}
+
+struct Pool {
+    threads: ThreadPool,
+    /// Held by the world that is using the threads.
+    in_use: Mutex<()>,
 }
 
 impl Workers {
@@ -17,8 +23,9 @@ impl Workers {
     /// thread does the work.
     pub fn new(threads: usize) -> Self {
         let builder = ThreadPoolBuilder::new().thread_name(|index| format!("physics-{index}"));
-        let pool = (threads > 1).then(|| builder.num_threads(threads).build().ok());
-        Self { pool: pool.flatten().map(Arc::new), simd: Level::new() }
+        let threads = (threads > 1).then(|| builder.num_threads(threads).build().ok()).flatten();
+        let pool = threads.map(|threads| Arc::new(Pool { threads, in_use: Mutex::new(()) }));
+        Self { pool, simd: Level::new() }
     }
 
     /// The same threads, using only the vector instructions that every such processor has.
@@ -27,21 +34,25 @@ impl Workers {
         Self { simd: Level::baseline(), ..self }
     }
 
-    /// Runs `work` on the pool if `balls` are enough to share, so that its many short parallel
-    /// stages need no hand-over from the calling thread.
+    /// Runs `work` on the pool, so that its many short parallel stages need no hand-over from the
+    /// calling thread. It stays on that thread if `balls` are too few to share, or if another world
+    /// has the pool, whose whole tick it would have to wait for.
     pub(crate) fn enter(&self, balls: usize, work: impl FnOnce() + Send) {
-        match &self.pool {
-            Some(pool) if band_len(balls) < balls => pool.install(work),
-            _ => work(),
+        let pool = self.pool.as_ref().filter(|_| band_count(balls) > 1);
+        match pool.map(|pool| (pool, pool.in_use.try_lock())) {
+            None | Some((_, Err(std::sync::TryLockError::WouldBlock))) => work(),
+            Some((pool, _held)) => pool.threads.install(work),
         }
+    }
+
+    fn entered(&self) -> Option<&ThreadPool> {
+        let threads = &self.pool.as_ref()?.threads;
+        threads.current_thread_index().map(|_| threads)
     }
 
     /// Does every job: in parallel inside [`Self::enter`], and otherwise in order.
     pub(crate) fn each<T: Send>(&self, jobs: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
-        let Some(pool) = self.pool.as_ref().filter(|pool| pool.current_thread_index().is_some())
-        else {
-            return jobs.for_each(work);
-        };
+        let Some(pool) = self.entered() else { return jobs.for_each(work) };
         let jobs: Vec<_> = jobs.map(|job| Mutex::new(Some(job))).collect();
         let threads = pool.current_num_threads();
         (0..threads.min(jobs.len())).into_par_iter().for_each(|_| {
@@ -52,12 +63,22 @@ impl Workers {
             unclaimed.filter_map(|job| job.lock().ok()?.take()).for_each(&work);
         });
     }
+
+    /// Does a small serial `chore` while the other threads start on the parallel `work`.
+    pub(crate) fn beside<T: Send>(
+        &self,
+        chore: impl FnOnce() + Send,
+        work: impl FnOnce() -> T + Send,
+    ) -> T {
+        match self.entered() {
+            Some(pool) => pool.join(work, chore).0,
+            None => (chore(), work()).1,
+        }
+    }
 }
 
-/// How many consecutive balls make one *band*, which is one thread's job. Bands never depend on the
-/// thread count, so neither do results. Their number grows with the square root of the balls', so
-/// that a fixed share of the balls lies at the *seams* between them.
-pub fn band_len(balls: usize) -> usize {
-    let bands = (balls / 800).max(1).isqrt();
-    balls.div_ceil(1 << bands.ilog2()).max(1)
+/// How many *bands* this many balls are cut into. It is a power of two, and leaves each band few
+/// enough balls for one core's own cache.
+pub fn band_count(balls: usize) -> usize {
+    1 << (balls / 2000).max(1).ilog2()
 }

@@ -1,6 +1,6 @@
 //! The engine's world, with the id and colour of each ball in it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ballpit_physics::{Ball, World, WorldCopy};
 use ballpit_protocol::{
@@ -18,10 +18,14 @@ use super::{
 };
 
 /// A *slot* is a ball's index in the world and in the lists here. Slots are in id order.
+/// A removal leaves a gap, so that it takes the same time in any world, and the gaps are closed once
+/// they outnumber the balls.
 pub struct Balls {
     /// Add and remove balls only through the methods below, which keep the lists in step.
     pub world: Tracked<World>,
     infos: Arc<Vec<BallInfo>>,
+    /// The same without the gaps, once that has been asked for and while there are any.
+    listed: OnceLock<Arc<Vec<BallInfo>>>,
     /// For each slot, a wrapping count of the times that the ball was put somewhere.
     jumps: Vec<u8>,
     next_id: BallId,
@@ -33,15 +37,38 @@ impl Balls {
     /// `world` must be empty.
     pub fn new(world: World, next_id: BallId) -> Self {
         let (world, infos, jumps) = (Tracked::new(world), Arc::default(), Vec::new());
-        Self { world, infos, jumps, next_id, poses: Cached::EMPTY, copy: Cached::EMPTY }
+        Self {
+            world,
+            infos,
+            listed: OnceLock::new(),
+            jumps,
+            next_id,
+            poses: Cached::EMPTY,
+            copy: Cached::EMPTY,
+        }
     }
 
     pub fn len(&self) -> usize {
-        self.infos.len()
+        self.world.len()
     }
 
+    /// Every ball, in id order. Its indices are the slots of [`Self::copy`], not those of the world.
     pub fn infos(&self) -> &Arc<Vec<BallInfo>> {
-        &self.infos
+        if self.world.gaps() == 0 {
+            return &self.infos;
+        }
+        self.listed.get_or_init(|| Arc::new(without_gaps(&self.world, self.infos.to_vec())))
+    }
+
+    fn infos_mut(&mut self) -> &mut Vec<BallInfo> {
+        self.listed.take();
+        Arc::make_mut(&mut self.infos)
+    }
+
+    fn close_gaps(&mut self) {
+        let jumps = std::mem::take(&mut self.jumps);
+        (self.infos, self.jumps) = (self.infos().clone(), without_gaps(&self.world, jumps));
+        self.world.close_gaps();
     }
 
     pub fn next_id(&self) -> BallId {
@@ -49,7 +76,10 @@ impl Balls {
     }
 
     pub fn find(&self, id: BallId) -> Option<usize> {
-        self.infos.binary_search_by_key(&id, |info| info.id).ok()
+        self.infos
+            .binary_search_by_key(&id, |info| info.id)
+            .ok()
+            .filter(|&slot| self.world.contains(slot))
     }
 
     pub fn slot(&self, id: BallId) -> Result<usize, Refusal> {
@@ -93,10 +123,10 @@ impl Balls {
 
     /// Gives ids to the balls that the world has just taken.
     fn assign_ids(&mut self, new: &NewBalls) -> Vec<BallId> {
-        let first = self.len();
+        let first = self.infos.len();
         let balls = new.placements.iter().zip(&new.colors).zip(self.next_id.0..);
         let infos = balls.map(|((p, &color), id)| BallInfo::new(BallId(id), p.ball.radius, color));
-        Arc::make_mut(&mut self.infos).extend(infos);
+        self.infos_mut().extend(infos);
         self.jumps.resize(self.infos.len(), 0);
         self.next_id.0 += new.colors.len() as u64;
         if 2 * first < self.len() {
@@ -105,15 +135,17 @@ impl Balls {
             let empty = Arc::new(WorldCopy::with_room_for(self.len()));
             self.copy.set(self.world.revision() - 1, empty);
         }
-        self.ids(first..self.len())
+        self.ids(first..self.infos.len())
     }
 
     /// `slots` must be ascending and without repeats.
     pub fn remove(&mut self, slots: &[usize]) {
         if !slots.is_empty() {
             self.world.remove(slots);
-            self.infos = Arc::new(without_slots(&self.infos, slots));
-            self.jumps = without_slots(&self.jumps, slots);
+            self.listed.take();
+            if self.world.gaps() > self.len() {
+                self.close_gaps();
+            }
         }
     }
 
@@ -126,7 +158,7 @@ impl Balls {
             self.jumps[slot] = self.jumps[slot].wrapping_add(u8::from(moved));
             let info = BallInfo::new(self.infos[slot].id, ball.radius, color);
             if info != self.infos[slot] {
-                Arc::make_mut(&mut self.infos)[slot] = info;
+                self.infos_mut()[slot] = info;
             }
         }
         Ok(())
@@ -135,6 +167,7 @@ impl Balls {
     /// Carries every ball over into an empty world of another size.
     pub fn move_to(&mut self, mut world: World) -> Result<(), Refusal> {
         world.take_over(&self.world).map_err(Refusal::limit)?;
+        self.close_gaps();
         *self.world = world;
         self.jumps.iter_mut().for_each(|jumps| *jumps = jumps.wrapping_add(1));
         Ok(())
@@ -163,7 +196,9 @@ impl Balls {
                 angles.resize(self.jumps.len(), 0);
                 self.world.for_each_angle(|slot, angle| angles[slot] = quantise_angle(angle));
             }
-            Arc::new(Poses { positions, flags, angles })
+            let (positions, flags) =
+                (without_gaps(&self.world, positions), without_gaps(&self.world, flags));
+            Arc::new(Poses { positions, flags, angles: without_gaps(&self.world, angles) })
         };
         self.poses.get(self.world.revision(), read).clone()
     }
@@ -186,7 +221,7 @@ impl Balls {
     /// Only copies the balls. What it returns gives the row at each index of [`Self::infos`], and is
     /// to be called on another thread.
     pub fn rows(&mut self, fields: FieldSet) -> impl Fn(usize) -> BallRow + use<> {
-        let (copy, infos) = (self.copy(), self.infos.clone());
+        let (copy, infos) = (self.copy(), self.infos().clone());
         move |index| {
             let near_terrain = fields.contains(Field::NearTerrain) && copy.near_terrain(index);
             BallRow { near_terrain, ..to_row(&infos[index], copy.ball(index), fields) }
@@ -194,14 +229,11 @@ impl Balls {
     }
 }
 
-/// `slots` must be ascending.
-fn without_slots<T: Copy>(items: &[T], slots: &[usize]) -> Vec<T> {
-    let mut kept = Vec::with_capacity(items.len() - slots.len());
-    let mut next = 0;
-    for &slot in slots {
-        kept.extend_from_slice(&items[next..slot]);
-        next = slot + 1;
+/// Takes the entries for the gaps of `world` out of a list by slot.
+fn without_gaps<T>(world: &World, mut items: Vec<T>) -> Vec<T> {
+    if world.gaps() > 0 {
+        let mut slots = 0..;
+        items.retain(|_| slots.next().is_some_and(|slot| world.contains(slot)));
     }
-    kept.extend_from_slice(&items[next..]);
-    kept
+    items
 }

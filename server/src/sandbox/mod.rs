@@ -212,8 +212,8 @@ impl Sandbox {
         let (mut random, count) = (self.random.clone(), self.balls.len());
         let slots = match &energize.ids {
             Some(ids) => self.balls.slots(ids)?,
-            None if energize.all == Some(true) || count == 0 => (0..count).collect(),
-            None => vec![random.random_range(0..count)],
+            None if energize.all == Some(true) || count == 0 => self.balls.world.slots().collect(),
+            None => Vec::from_iter(self.balls.world.slots().nth(random.random_range(0..count))),
         };
         let velocity = kick::energize(energize.speed, self.settings(), &mut random);
         let ids = self.set_velocities(slots, role, velocity)?;

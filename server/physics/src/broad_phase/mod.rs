@@ -1,5 +1,10 @@
-//! The broad phase: finds the pairs of balls that may touch, and rules out the rest.
+//! The broad phase, which finds the balls that may touch.
 
+pub mod aabb;
 pub mod grid;
+pub mod level;
 pub mod pair_finder;
+mod partition;
 pub mod proxies;
+pub mod region;
+pub mod spatial_hash;

@@ -1,4 +1,4 @@
-//! The broad phase's stand-ins for the balls: moving circles, as columns of `f32`.
+//! The broad phase's stand-ins for the balls: circles, as columns of `f32`.
 
 use std::ops::Range;
 
@@ -21,94 +21,76 @@ pub struct Proxy {
     pub radius: f32,
 }
 
-/// One proxy for each ball, in cell order.
-#[derive(Default)]
-pub struct Proxies([Vec<f32>; 5]);
-
-/// Consecutive proxies, addressed by their index among all. There is always a full vector of them.
-pub struct Columns<T> {
+/// A proxy for each ball of a region. Each column has a vector's worth of padding at its end.
+///
+/// The `N` columns are x, y and radius, and then the velocity if the proxies move.
+pub struct Proxies<const N: usize> {
     first: usize,
-    columns: [T; 5],
+    /// The length of a column.
+    stride: usize,
+    values: Vec<f32>,
 }
 
-impl Proxies {
-    /// Makes room for `len` proxies, and returns them all.
-    pub fn resize(&mut self, len: usize) -> Columns<&mut [f32]> {
-        let columns = self.0.each_mut().map(|column| {
-            fit(column, len + LANES);
-            &mut column[..]
-        });
-        Columns { first: 0, columns }
+pub type StillProxies = Proxies<3>;
+pub type MovingProxies = Proxies<5>;
+
+impl<const N: usize> Default for Proxies<N> {
+    fn default() -> Self {
+        Self { first: 0, stride: 0, values: Vec::new() }
     }
 }
 
-impl Columns<&mut [f32]> {
-    /// Cuts the proxies in `range`, which must run to the last, into bands of `len`.
-    pub fn bands(
-        &mut self,
-        range: Range<usize>,
-        len: usize,
-    ) -> impl Iterator<Item = Columns<&mut [f32]>> {
-        let mut rest = self.columns.each_mut().map(|column| &mut column[range.start..]);
-        range.clone().step_by(len).map(move |first| {
-            let columns = rest.each_mut().map(|rest| {
-                let own = if first + len < range.end { len } else { rest.len() };
-                rest.split_off_mut(..own).unwrap_or_default()
-            });
-            Columns { first, columns }
-        })
+impl<const N: usize> Proxies<N> {
+    /// Makes room for a proxy for each of `balls`.
+    pub fn resize(&mut self, balls: &Range<usize>) {
+        (self.first, self.stride) = (balls.start, balls.len() + LANES);
+        fit(&mut self.values, N * self.stride);
     }
 
     #[inline(always)]
-    pub fn set(&mut self, index: usize, proxy: Proxy) {
+    pub fn set(&mut self, ball: usize, proxy: Proxy) {
         let Proxy { origin, velocity, radius } = proxy;
-        let values = [origin.x, origin.y, velocity.x, velocity.y, radius];
-        for (column, value) in self.columns.iter_mut().zip(values) {
-            column[index - self.first] = value;
+        let values = [origin.x, origin.y, radius, velocity.x, velocity.y];
+        let (own, stride) = (&mut self.values[ball - self.first..], self.stride);
+        for (column, &value) in values[..N].iter().enumerate() {
+            own[column * stride] = value;
         }
     }
 
     /// Adds to the radius of a proxy.
     #[inline(always)]
-    pub fn widen(&mut self, index: usize, by: f32) {
-        self.columns[4][index - self.first] += by;
+    pub fn widen(&mut self, ball: usize, by: f32) {
+        self.values[2 * self.stride + ball - self.first] += by;
     }
 
-    /// The index of the first proxy, and the columns: x, y, their velocities, and radius.
+    /// The index of the first ball, and the columns.
     #[inline(always)]
-    pub fn slices(&self) -> (usize, [&[f32]; 5]) {
+    pub fn columns(&self) -> (usize, [&[f32]; N]) {
         // Lengths that are visibly equal save the callers a bounds check for each column.
-        let [x, y, vx, vy, radius] = &self.columns;
-        let len = x.len();
-        (self.first, [x, &y[..len], &vx[..len], &vy[..len], &radius[..len]])
+        let stride = self.stride;
+        (self.first, std::array::from_fn(|column| &self.values[column * stride..][..stride]))
     }
 
-    /// The least and greatest x and y of all that comes within `margin` of each of eight proxies
-    /// during `times`.
+    /// The least and greatest x and y of all that comes within `margin` of the proxies of eight
+    /// `balls` during `times`.
     #[inline(always)]
-    pub fn bounds<S: Simd>(
-        &self,
-        indices: u32x8<S>,
-        times: [f32; 2],
-        margin: f32,
-    ) -> [Points<S>; 2] {
-        let (first, columns) = self.slices();
-        let start = indices[0] as usize - first;
-        let lanes = u32x8::from_fn(indices.simd, |lane| lane as u32);
-        let mut values = [[0.0; LANES]; 5];
+    pub fn bounds<S: Simd>(&self, balls: u32x8<S>, times: [f32; 2], margin: f32) -> [Points<S>; 2] {
+        let (simd, (first, columns)) = (balls.simd, self.columns());
+        let start = balls[0] as usize - first;
+        let lanes = u32x8::from_fn(simd, |lane| lane as u32);
+        let mut values = [f32x8::splat(simd, 0.0); 5];
         // Most searches are for consecutive balls, which need no gather.
-        if indices.simd_eq(lanes + indices[0]).all_true() {
+        if balls.simd_eq(lanes + balls[0]).all_true() {
             for (values, column) in values.iter_mut().zip(columns) {
-                values.copy_from_slice(&column[start..start + LANES]);
+                *values = f32x8::from_slice(simd, &column[start..start + LANES]);
             }
         } else {
-            for (lane, &index) in indices.as_slice().iter().enumerate() {
-                for (values, column) in values.iter_mut().zip(columns) {
-                    values[lane] = column[index as usize - first];
-                }
+            let places = (balls - first as u32).to_array();
+            for (values, column) in values.iter_mut().zip(columns) {
+                *values = f32x8::from_fn(simd, |lane| column[places[lane] as usize]);
             }
         }
-        let [x, y, vx, vy, radius] = values.map(|values| f32x8::load_array(indices.simd, values));
+        let [x, y, radius, vx, vy] = values;
         let (middle, half) = ((times[0] + times[1]) * 0.5, (times[1] - times[0]) * 0.5);
         let (x, y, radius) = (x + vx * middle, y + vy * middle, radius + margin);
         let (wide, high) = (vx.abs() * half + radius, vy.abs() * half + radius);

@@ -7,17 +7,18 @@ use glam::DVec2;
 
 use super::{
     body_state::{BodyInfo, BodyState, Forces, SolverBodies, SpinState},
-    cache::{FrictionRow, NormalRow},
+    candidates::BandPairs,
     constraint::Params,
     contact_set::ContactSet,
     energy::{EnergyBalance, Projection},
     prepare::{Pulls, Sources},
     sleep::ActivityMeter,
-    store::{ImpulseStore, Report},
+    store::Report,
 };
 use crate::{
     ball::{capped, capped_spin, specific_kinetic_energy},
     body::{Body, Mode, Rotation},
+    buffer::fit,
     drag::Decay,
     span::Span,
     tolerances::{ENERGY_SLACK, SUSPECT_OVERLAP},
@@ -27,14 +28,10 @@ use crate::{
 #[derive(Default)]
 #[repr(align(128))] // Threads slow each other down if they write to one cache line.
 pub struct Band {
-    /// Its balls, among the world's.
-    pub balls: Range<usize>,
     /// Its bodies, among the solver's.
     pub bodies: Range<usize>,
-    /// Pairs of the solver's bodies, of which the second is in another band.
+    /// Pairs of one of its bodies and the index of a ball in another band.
     pub crossing: Vec<[u32; 2]>,
-    /// The slot of each of its bodies but the first.
-    pub slots: Vec<u32>,
     pub report: Report,
     /// The farthest that one of its balls moved.
     pub drift: f32,
@@ -44,65 +41,82 @@ pub struct Band {
     pub contacts: ContactSet,
     /// One for each body.
     forces: Vec<Forces>,
-    /// For each ball, its part of `energy.excess`, for each unit of its mass.
+    /// For each body, its part of `energy.excess`, for each unit of its mass.
     excess: Vec<f32>,
 }
 
-/// A band's part of the world's arrays.
+/// A band's part of the world's arrays: its ballistic balls, and those in contact.
 pub struct WorldBodies<'a> {
-    pub bodies: &'a mut [Body],
-    pub rotations: &'a mut [Rotation],
+    pub firsts: [usize; 2],
+    pub bodies: [&'a mut [Body]; 2],
+    pub rotations: [&'a mut [Rotation]; 2],
+}
+
+impl WorldBodies<'_> {
+    #[inline(always)]
+    fn get(&mut self, index: usize) -> (&mut Body, Option<&mut Rotation>) {
+        let part = usize::from(index >= self.firsts[1]);
+        let at = index - self.firsts[part];
+        (&mut self.bodies[part][at], self.rotations[part].get_mut(at))
+    }
+}
+
+/// A band's part of the solver's arrays, after the last substep.
+pub struct Solution<'a> {
+    pub states: &'a [BodyState],
+    pub spins: &'a [SpinState],
+    pub indices: &'a [u32],
+    pub touching: &'a [bool],
 }
 
 impl Band {
-    /// Makes the bodies, and contacts of the `pairs` of balls that lie within the band. Leaves
-    /// those as pairs of its own bodies.
-    pub fn prepare(
-        &mut self,
-        sources: &Sources,
-        mut bodies: SolverBodies,
-        pairs: &mut Vec<[u32; 2]>,
-    ) {
+    /// Makes the bodies, and contacts of the pairs that were `found` within the band.
+    pub fn prepare(&mut self, sources: &Sources, mut bodies: SolverBodies, found: &mut BandPairs) {
         let Sources { span, store, params, .. } = *sources;
-        self.forces.resize(bodies.states.len(), Forces::default());
-        (bodies.states[0], bodies.infos[0]) = Default::default();
+        fit(&mut self.forces, bodies.states.len());
+        (bodies.states[0], bodies.infos[0], bodies.indices[0]) = Default::default();
         bodies.spins.fill(SpinState::default());
-        let own = self.balls.clone().filter(|&ball| sources.solver_index[ball] != 0);
-        for (index, own) in own.zip(1..) {
+        let mut near_boundary = Vec::new();
+        found.balls().zip(&mut bodies.indices[1..]).for_each(|(ball, index)| *index = ball as u32);
+        for (own, &index) in bodies.indices.iter().enumerate().skip(1) {
+            let index = index as usize;
             let (body, pull) = (&store.bodies[index], sources.pulls.on(index));
             let decay = Decay::new(body.drag, params.substep.into());
             let fall =
                 (pull.unwrap_or(span.settings.gravity) * decay.mean).as_vec2() * params.substep;
-            let row = if body.mode == Mode::InContact { sources.cache.row(body.slot) } else { 0 };
+            let row = match body.mode {
+                Mode::InContact => sources.cache.row(body.slot),
+                Mode::ColdContact => BodyInfo::COLD,
+                Mode::Ballistic | Mode::Asleep => 0,
+            };
             bodies.states[own] = BodyState::new(body.velocity.as_vec2(), fall);
-            bodies.infos[own] = BodyInfo::new(body, index, row, pull.is_some(), span.settings);
+            bodies.infos[own] = BodyInfo::new(body, row, span.settings);
             self.forces[own] = Forces { fall, kept: decay.kept as f32 };
             if let Some(spin) = bodies.spins.get_mut(own) {
-                spin.rim_speed = (store.rotations[index].spin * body.radius) as f32;
+                spin.set_rim_speed((store.rotations[index].spin * body.radius) as f32);
+            }
+            if !span.boundary.is_clear(body.position, sources.boundary_reach(index)) {
+                near_boundary.push(own as u32);
             }
         }
-        self.localize(pairs, sources.solver_index);
-        self.contacts.prepare_pairs(sources, bodies.infos, pairs);
-        self.contacts.prepare_boundary(sources, bodies.infos);
+        self.localize(found);
+        self.contacts.prepare_pairs(sources, bodies.infos, &found.pairs);
+        self.contacts.prepare_boundary(sources, &bodies, &near_boundary);
         self.contacts.warm_start(span, &mut bodies, &params);
     }
 
-    /// Turns `pairs` of balls into pairs of this band's own bodies, and sets aside those that cross
-    /// into another band. Pairs outside the solver are dropped.
-    fn localize(&mut self, pairs: &mut Vec<[u32; 2]>, solver_index: &[u32]) {
-        let (first, len, mut kept) = (self.bodies.start as u32, self.bodies.len() as u32, 0);
+    /// Adds the `others` that lie within the band to the `pairs`, and sets aside those that cross
+    /// into another band. Pairs with a ball outside the solver are dropped.
+    fn localize(&mut self, found: &mut BandPairs) {
         self.crossing.clear();
-        for index in 0..pairs.len() {
-            let [a, b] = pairs[index];
-            let (a, b) = (solver_index[a as usize], solver_index[b as usize]);
-            let (in_solver, inside) = ((a != 0) & (b != 0), b.wrapping_sub(first) < len);
-            if in_solver & !inside {
-                self.crossing.push([a, b]);
+        found.pairs.reserve_exact(found.others.len());
+        for &[a, b] in &found.others {
+            match [a, b].map(|ball| found.place(ball)) {
+                [Some(own @ 1..), Some(other @ 1..)] => found.pairs.push([own, other]),
+                [Some(own @ 1..), None] => self.crossing.push([own + self.bodies.start as u32, b]),
+                _ => {}
             }
-            pairs[kept] = [a.wrapping_sub(first), b.wrapping_sub(first)];
-            kept += usize::from(in_solver & inside);
         }
-        pairs.truncate(kept);
     }
 
     /// Integrates over `time`, then solves every contact once.
@@ -116,52 +130,29 @@ impl Band {
         self.contacts.solve(span, &mut bodies, params);
     }
 
-    /// Writes the contacts to the band's rows of the cache.
-    pub fn store_impulses(
-        &mut self,
-        (span, params): (&Span, &Params),
-        infos: &mut [BodyInfo],
-        (normal_rows, friction_rows): (&mut [NormalRow], &mut [FrictionRow]),
-    ) {
-        normal_rows.iter_mut().for_each(NormalRow::clear);
-        self.report = Report::default();
-        let report = &mut self.report;
-        self.contacts.store_impulses(ImpulseStore {
-            span,
-            params,
-            infos,
-            normal_rows,
-            friction_rows,
-            report,
-        });
-        self.slots.clear();
-        self.slots.extend(infos[1..].iter().map(|info| info.slot));
-    }
-
     /// Writes the solver's bodies back to the `world`'s, and balances their energy.
     pub fn store_bodies(
         &mut self,
         (span, params): (&Span, &Params),
-        solved: &SolverBodies,
-        world: WorldBodies,
+        solved: &Solution,
+        mut world: WorldBodies,
         (pulls, travel): (Pulls, &[f32]),
     ) {
         let (meter, settings) = (ActivityMeter::new(span), span.settings);
         let (slack, per_second) = (ENERGY_SLACK * settings.gravity.length(), span.duration.recip());
         (self.drift, self.energy) = Default::default();
-        self.excess.clear();
-        self.excess.resize(world.bodies.len(), 0.0);
-        for (own, (state, info)) in solved.states.iter().zip(&*solved.infos).enumerate().skip(1) {
-            let (index, at) = (info.index as usize, info.index as usize - self.balls.start);
+        fit(&mut self.excess, solved.states.len());
+        for (own, (state, &index)) in solved.states.iter().zip(solved.indices).enumerate().skip(1) {
+            let index = index as usize;
             let shift = capped(state.shift(params.substep).as_dvec2() * per_second) * span.duration;
-            let body = &mut world.bodies[at];
+            let (body, rotation) = world.get(index);
             let start = *body;
             let stopped = move_body(span, body, shift, state.velocity().as_dvec2());
-            body.mode = if info.is_touching || stopped { Mode::InContact } else { Mode::Ballistic };
-            let [rim_before, rim_after] =
-                world.rotations.get_mut(at).map_or([0.0; 2], |rotation| {
-                    turn_body(rotation, body.radius, solved.spins.get(own), (span, params))
-                });
+            body.mode =
+                if solved.touching[own] || stopped { Mode::InContact } else { Mode::Ballistic };
+            let [rim_before, rim_after] = rotation.map_or([0.0; 2], |rotation| {
+                turn_body(rotation, body.radius, solved.spins.get(own), (span, params))
+            });
             let (pull, kinetic) =
                 (pulls.on(index), specific_kinetic_energy(body.velocity, rim_after));
             // The speed at the start is the one that energy projection has already corrected.
@@ -172,7 +163,7 @@ impl Band {
             let gain = kinetic - kinetic_before - work;
             let excess = if gain > slack { gain - slack } else { 0.0 };
             let mass = settings.collision.effective_mass(start.mass);
-            self.excess[at] = excess as f32;
+            self.excess[own] = excess as f32;
             self.energy += EnergyBalance {
                 gain: mass * gain,
                 excess: mass * excess,
@@ -183,37 +174,39 @@ impl Band {
 
             // A ball that went farther than foreseen may have met one that it has no contact with.
             let moved = shift.as_vec2().length();
-            if moved > travel[index] + SUSPECT_OVERLAP * info.radius() {
-                self.report.deep.push(info.index);
+            if moved > travel[index] + SUSPECT_OVERLAP * start.radius as f32 {
+                self.report.deep.push(index as u32);
             }
             self.drift = if moved > self.drift { moved } else { self.drift };
         }
         for &(own, wall, speed) in &self.report.wall_speeds {
-            let body = &world.bodies[solved.infos[own as usize].index as usize - self.balls.start];
+            let body = world.get(solved.indices[own] as usize).0;
             self.report.wall_impulse[wall] += body.mass * f64::from(speed);
         }
     }
 
-    /// Scales the speeds of those of the `world`'s bodies that have a `solver_index`.
+    /// Scales the speeds of the `world`'s bodies that have these `indices`.
     pub fn project_energy(
         &mut self,
         span: &Span,
-        world: WorldBodies,
-        solver_index: &[u32],
+        mut world: WorldBodies,
+        indices: &[u32],
         projection: Projection,
     ) {
-        let rotations = if span.settings.has_friction() { world.rotations } else { &mut [] };
         self.projected = 0.0;
-        for (at, body) in
-            world.bodies.iter_mut().enumerate().filter(|&(at, _)| solver_index[at] != 0)
-        {
-            let rim_speed = rotations.get(at).map_or(0.0, |rotation| rotation.spin * body.radius);
+        for (&index, &excess) in indices.iter().zip(&self.excess).skip(1) {
+            if !projection.changes(excess) {
+                continue;
+            }
+            let (body, rotation) = world.get(index as usize);
+            let rotation = rotation.filter(|_| span.settings.has_friction());
+            let rim_speed = rotation.as_ref().map_or(0.0, |rotation| rotation.spin * body.radius);
             let kinetic = specific_kinetic_energy(body.velocity, rim_speed);
-            let change = projection.change(kinetic, self.excess[at].into());
+            let change = projection.change(kinetic, excess.into());
             if change != 0.0 {
                 let factor = (1.0 + change / kinetic).sqrt();
                 body.velocity = capped(body.velocity * factor);
-                rotations.get_mut(at).into_iter().for_each(|rotation| rotation.spin *= factor);
+                rotation.into_iter().for_each(|rotation| rotation.spin *= factor);
                 self.projected += change * span.settings.collision.effective_mass(body.mass);
             }
         }
@@ -240,12 +233,12 @@ fn turn_body(
     solved: Option<&SpinState>,
     (span, params): (&Span, &Params),
 ) -> [f64; 2] {
-    let Some(&SpinState { rim_speed, rim_shift, .. }) = solved else {
+    let Some(solved) = solved else {
         rotation.angle += rotation.spin * span.duration;
         return [0.0; 2];
     };
     let before = rotation.spin * radius;
-    rotation.angle += f64::from(rim_shift + rim_speed * params.substep) / radius;
-    rotation.spin = capped_spin(f64::from(rim_speed) / radius, radius);
+    rotation.angle += f64::from(solved.rim_shift(params.substep)) / radius;
+    rotation.spin = capped_spin(f64::from(solved.rim_speed()) / radius, radius);
     [before, rotation.spin * radius]
 }

@@ -1,14 +1,15 @@
 //! The two kinds of contact, in batches of eight, and the stages of solving a batch.
 
-use fearless_simd::{f32x8, prelude::*};
+use fearless_simd::{f32x4, f32x8, prelude::*};
 
 use super::{
-    body_state::{BodyState, Lanes, Vectors, to_columns, to_rows, vector},
-    cache::ContactKey,
+    body_state::{BodyState, Lanes, Vectors, shuffle, to_columns, transpose, vector},
     constraint::{NormalConstraints, NormalImpulses, Params, Pass},
+    ends::Ends,
 };
 use crate::{
-    broad_phase::proxies::{LANES, Points},
+    broad_phase::proxies::Points,
+    contact_cache::ContactKey,
     tolerances::{GLANCING_SLOPE, GLANCING_SPEED},
 };
 
@@ -16,11 +17,11 @@ use crate::{
 const OUT_OF_REACH: f32 = 1e6;
 
 /// Eight contacts, no two of which share a ball. Normals point from the first end to the second.
-pub trait Batch: Copy + Default {
+pub trait Batch {
     /// Whether both ends are balls. If not, the first is the boundary, which is body 0.
     const IS_PAIR: bool;
     /// The solver's indices of the bodies at either end.
-    fn ends(&self) -> [&Lanes<u32>; 2];
+    fn ends(&self) -> &Ends;
     fn normal(&self) -> &NormalConstraints;
     /// Whether the contact in `lane` is with a segment that stands for a curve.
     fn is_curved(&self, lane: usize) -> bool;
@@ -42,23 +43,22 @@ pub trait Batch: Copy + Default {
 }
 
 /// Contacts between two balls.
-#[derive(Clone, Copy, Default)]
-#[repr(align(32))]
+#[repr(C, align(32))]
 pub struct PairBatch {
-    /// The smaller ball, then the larger.
-    pub bodies: [Lanes<u32>; 2],
     /// Each ball's share of a change in relative velocity, negative for the first.
     pub shares: [Lanes; 2],
     /// The vector from the first ball to the second at the start of the span, as x and y.
     pub offset: [Lanes; 2],
     pub normal: NormalConstraints,
+    /// The smaller ball, then the larger.
+    pub ends: Ends,
 }
 
 /// Contacts of a ball with a wall or a segment of terrain.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 #[repr(align(32))]
 pub struct BoundaryBatch {
-    pub bodies: Lanes<u32>,
+    pub ends: Ends,
     pub keys: Lanes<ContactKey>,
     /// The vector from the start of the segment to the ball at the start of the span.
     pub offset: [Lanes; 2],
@@ -81,8 +81,8 @@ impl Batch for PairBatch {
     const IS_PAIR: bool = true;
 
     #[inline(always)]
-    fn ends(&self) -> [&Lanes<u32>; 2] {
-        self.bodies.each_ref()
+    fn ends(&self) -> &Ends {
+        &self.ends
     }
 
     fn normal(&self) -> &NormalConstraints {
@@ -95,10 +95,11 @@ impl Batch for PairBatch {
 
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S> {
-        let [a, b] = &self.bodies;
-        let [x, y, vx, vy] = to_columns(
+        let [x, y, vx, vy] = differences(
+            &self.ends,
+            states,
             #[inline(always)]
-            |lane| states[b[lane] as usize].motion(simd) - states[a[lane] as usize].motion(simd),
+            |state| state.motion(simd),
         );
         [x + vector(simd, &self.offset[0]), y + vector(simd, &self.offset[1]), vx, vy]
     }
@@ -121,7 +122,7 @@ impl Batch for PairBatch {
         let normal = self.normal.solve(
             (distance, vx * nx + vy * ny),
             #[inline(always)]
-            || kick_along([nx, ny], self.bodies.each_ref(), states),
+            || kick_along([nx, ny], &self.ends, states),
             params,
         );
         let (mut dx, mut dy) = (nx * normal.change, ny * normal.change);
@@ -135,9 +136,14 @@ impl Batch for PairBatch {
 
     #[inline(always)]
     fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]) {
-        for (lane, change) in to_rows(changes).into_iter().enumerate() {
-            states[self.bodies[0][lane] as usize].apply(change * self.shares[0][lane]);
-            states[self.bodies[1][lane] as usize].apply(change * self.shares[1][lane]);
+        let (mut states, rows) = (self.ends.of_mut(states), transpose(*changes));
+        for (end, shares) in self.shares.iter().enumerate() {
+            let shares = vector(changes[0].simd, shares);
+            for (lane, &row) in rows.iter().enumerate() {
+                let (low, high) = (row * shuffle(shares, shares, [lane; 4])).split();
+                states.get(end, lane).apply(low);
+                states.get(end, lane + 4).apply(high);
+            }
         }
     }
 }
@@ -146,8 +152,8 @@ impl Batch for BoundaryBatch {
     const IS_PAIR: bool = false;
 
     #[inline(always)]
-    fn ends(&self) -> [&Lanes<u32>; 2] {
-        [&[0; LANES], &self.bodies]
+    fn ends(&self) -> &Ends {
+        &self.ends
     }
 
     fn normal(&self) -> &NormalConstraints {
@@ -160,9 +166,10 @@ impl Batch for BoundaryBatch {
 
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S> {
+        let states = self.ends.of(states);
         let [x, y, vx, vy] = to_columns(
             #[inline(always)]
-            |lane| states[self.bodies[lane] as usize].motion(simd),
+            |lane| states.get(1, lane).motion(simd),
         );
         [x + vector(simd, &self.offset[0]), y + vector(simd, &self.offset[1]), vx, vy]
     }
@@ -197,7 +204,7 @@ impl Batch for BoundaryBatch {
         let normal = self.normal.solve(
             (distance, parting),
             #[inline(always)]
-            || kick_along([nx, ny], [&[0; LANES], &self.bodies], states),
+            || kick_along([nx, ny], &self.ends, states),
             params,
         );
         self.total = (vector(simd, &self.total) + normal.total).to_array();
@@ -220,8 +227,11 @@ impl Batch for BoundaryBatch {
 
     #[inline(always)]
     fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]) {
-        for (&body, change) in self.bodies.iter().zip(to_rows(changes)) {
-            states[body as usize].apply(change);
+        let mut states = self.ends.of_mut(states);
+        for (lane, row) in transpose(*changes).into_iter().enumerate() {
+            let (low, high) = row.split();
+            states.get(1, lane).apply(low);
+            states.get(1, lane + 4).apply(high);
         }
     }
 }
@@ -234,16 +244,28 @@ impl BoundaryBatch {
 
 /// How much faster this substep's kicks have made the `ends` of eight contacts part.
 #[inline(always)]
-pub fn kick_along<S: Simd>(
-    [nx, ny]: Points<S>,
-    [a, b]: [&Lanes<u32>; 2],
-    states: &[BodyState],
-) -> f32x8<S> {
-    let [_, _, x, y] = to_columns(
+pub fn kick_along<S: Simd>([nx, ny]: Points<S>, ends: &Ends, states: &[BodyState]) -> f32x8<S> {
+    let [_, _, x, y] = differences(
+        ends,
+        states,
         #[inline(always)]
-        |lane| states[b[lane] as usize].kicks(nx.simd) - states[a[lane] as usize].kicks(nx.simd),
+        |state| state.kicks(nx.simd),
     );
     x * nx + y * ny
+}
+
+/// For each of the four values that `read` reads, that of the second end less that of the first.
+#[inline(always)]
+pub fn differences<S: Simd, T>(
+    ends: &Ends,
+    items: &[T],
+    read: impl Fn(&T) -> f32x4<S>,
+) -> Vectors<S> {
+    let items = ends.of(items);
+    to_columns(
+        #[inline(always)]
+        |lane| read(items.get(1, lane)) - read(items.get(0, lane)),
+    )
 }
 
 /// The length and direction of a vector. One of no length has no direction.

@@ -81,11 +81,12 @@ impl BlowSolver {
         let (distance, normal) = (batch.measure(&mut x, &mut y), batch.normal());
         let kick = kick_along([x, y], batch.ends(), bodies.states);
         self.budget = self.budget.saturating_sub(SETUP_COST * LANES);
-        for lane in (0..LANES).filter(|&lane| batch.ends()[1][lane] != 0) {
+        for lane in (0..LANES).filter(|&lane| batch.ends().index(1, lane) != 0) {
             let separation = distance[lane] - normal.rest_distance[lane];
             let impact_speed = params.impact_speed + normal.impulse[lane];
             let link = Link {
-                ends: batch.ends().map(|end| self.own_index(end[lane], bodies)),
+                ends: [0, 1]
+                    .map(|end| self.own_index(batch.ends().index(end, lane) as u32, bodies)),
                 normal: Vec2::new(x[lane], y[lane]).as_dvec2(),
                 tangential: match B::IS_PAIR {
                     true if params.swaps => Tangential::Reverse,
@@ -111,7 +112,8 @@ impl BlowSolver {
         if *own == 0 && index != 0 {
             *own = self.bodies.len() as u32;
             let (radius, mass) = (bodies.infos[at].radius().into(), bodies.infos[at].mass().into());
-            let spin = bodies.spins.get(at).map_or(0.0, |spin| f64::from(spin.rim_speed) / radius);
+            let spin =
+                bodies.spins.get(at).map_or(0.0, |spin| f64::from(spin.rim_speed()) / radius);
             self.bodies.push(ImpactBody::new(
                 bodies.states[at].velocity().as_dvec2(),
                 spin,
@@ -137,7 +139,7 @@ impl BlowSolver {
         for (body, &index) in self.bodies.iter().zip(&self.solver_indices).skip(1) {
             bodies.states[index as usize].set_velocity(body.velocity.as_vec2());
             if let Some(spin) = bodies.spins.get_mut(index as usize) {
-                spin.rim_speed = (body.spin * body.radius) as f32;
+                spin.set_rim_speed((body.spin * body.radius) as f32);
             }
         }
     }

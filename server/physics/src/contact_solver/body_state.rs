@@ -2,15 +2,11 @@
 //!
 //! Positions count from the start of the span, so `f32` is enough for any size of world.
 
-use fearless_simd::{f32x4, f32x8, prelude::*};
+use fearless_simd::{f32x4, f32x8, mask32x8, prelude::*, u32x8};
 use glam::Vec2;
 
-use crate::{
-    body::{Body, Mode},
-    broad_phase::proxies::LANES,
-    buffer::take_front,
-    settings::Settings,
-};
+use super::ends::Items;
+use crate::{body::Body, broad_phase::proxies::LANES, buffer::take_front, settings::Settings};
 
 /// One value for each of eight contacts.
 pub type Lanes<T = f32> = [T; LANES];
@@ -25,6 +21,8 @@ pub struct SolverBodies<'a> {
     /// This is empty in a world without friction.
     pub spins: &'a mut [SpinState],
     pub infos: &'a mut [BodyInfo],
+    /// Each one's index among the world's bodies.
+    pub indices: &'a mut [u32],
 }
 
 impl SolverBodies<'_> {
@@ -34,6 +32,7 @@ impl SolverBodies<'_> {
             states: take_front(&mut self.states, len),
             spins: take_front(&mut self.spins, len),
             infos: take_front(&mut self.infos, len),
+            indices: take_front(&mut self.indices, len),
         }
     }
 }
@@ -101,73 +100,111 @@ pub struct Forces {
     pub kept: f32,
 }
 
-/// A ball's rotation, measured along its rim so that it is in px like the rest.
+/// A ball's rotation, measured along its rim so that it is in px like the rest: its spin times its
+/// radius, the change of that which is due in the next substep, the angle that it has turned since
+/// the span began times its radius, and padding for a vector.
 #[derive(Clone, Copy, Default)]
-pub struct SpinState {
-    /// Spin times radius.
-    pub rim_speed: f32,
-    /// The change of `rim_speed` that is due in the next substep.
-    pub warm_start: f32,
-    /// The angle turned since the span began, times radius.
-    pub rim_shift: f32,
-}
+#[repr(align(16))]
+pub struct SpinState([f32; 4]);
 
 impl SpinState {
+    #[inline(always)]
+    pub fn rim_speed(&self) -> f32 {
+        self.0[0]
+    }
+
+    pub fn set_rim_speed(&mut self, speed: f32) {
+        self.0[0] = speed;
+    }
+
+    /// How far its rim has come, once it has turned for `time` more.
+    pub fn rim_shift(&self, time: f32) -> f32 {
+        self.0[2] + self.0[0] * time
+    }
+
     /// Turns for `time`, and takes the warm start that is due.
     #[inline(always)]
     pub fn integrate(&mut self, time: f32) {
-        self.rim_shift += self.rim_speed * time;
-        self.rim_speed += std::mem::take(&mut self.warm_start);
+        self.0 = [self.0[0] + self.0[1], 0.0, self.rim_shift(time), 0.0];
+    }
+
+    #[inline(always)]
+    pub fn apply<S: Simd>(&mut self, change: f32x4<S>) {
+        self.0 = (f32x4::load_array(change.simd, self.0) + change).to_array();
     }
 }
 
-/// What contacts need to know of a ball, apart from its motion.
+/// What contacts need to know of a ball, apart from its motion: its x and y rounded to `f32`, what
+/// that left out, its radius and effective mass, and the bits of its slot and of its cached row.
 #[derive(Clone, Copy, Default)]
-pub struct BodyInfo {
-    /// Its x and y rounded to `f32`, then what that left out.
-    pub position: [f32; 4],
-    /// Its radius, its effective mass, 1 unless it is held, and padding for a vector.
-    pub traits: [f32; 4],
-    pub slot: u32,
-    /// Its index among the world's bodies.
-    pub index: u32,
-    /// Its row in the contact cache.
-    pub row: u32,
-    /// Whether its contacts have no cached impulses, and estimate them from their overlaps.
-    pub is_cold: bool,
-    /// Whether it still has a contact at the end of the span.
-    pub is_touching: bool,
-}
+#[repr(align(32))]
+pub struct BodyInfo([f32; 8]);
 
 impl BodyInfo {
+    /// The row of a ball that has no cached impulses, and estimates them from its overlaps.
+    pub const COLD: u32 = u32::MAX;
+
     #[inline]
-    pub fn new(body: &Body, index: usize, row: u32, held: bool, settings: &Settings) -> Self {
+    pub fn new(body: &Body, row: u32, settings: &Settings) -> Self {
         let rounded = body.position.as_vec2();
         let rest = (body.position - rounded.as_dvec2()).as_vec2();
-        let mass = settings.collision.effective_mass(body.mass);
-        Self {
-            position: [rounded.x, rounded.y, rest.x, rest.y],
-            traits: [body.radius as f32, mass as f32, (!held).into(), 0.0],
-            slot: body.slot,
-            index: index as u32,
-            row,
-            is_cold: body.mode == Mode::ColdContact,
-            is_touching: false,
-        }
+        let (radius, mass) =
+            (body.radius as f32, settings.collision.effective_mass(body.mass) as f32);
+        let [slot, row] = [body.slot, row].map(f32::from_bits);
+        Self([rounded.x, rounded.y, rest.x, rest.y, radius, mass, slot, row])
     }
 
+    /// Its rounded position, and what that left out.
+    #[inline(always)]
+    pub fn position<S: Simd>(&self, simd: S) -> f32x4<S> {
+        f32x4::from_slice(simd, &self.0[..4])
+    }
+
+    #[inline(always)]
     pub fn radius(&self) -> f32 {
-        self.traits[0]
+        self.0[4]
     }
 
     pub fn mass(&self) -> f32 {
-        self.traits[1]
+        self.0[5]
+    }
+
+    #[inline(always)]
+    pub fn slot(&self) -> u32 {
+        self.0[6].to_bits()
     }
 }
 
-#[inline(always)]
-pub fn lookup<'a>(infos: &'a [BodyInfo], bodies: &Lanes<u32>) -> Lanes<&'a BodyInfo> {
-    std::array::from_fn(|lane| &infos[bodies[lane] as usize])
+/// The infos of eight balls, apart from their positions.
+#[derive(Clone, Copy)]
+pub struct Traits<S: Simd> {
+    pub radius: f32x8<S>,
+    pub mass: f32x8<S>,
+    pub slot: u32x8<S>,
+    pub row: u32x8<S>,
+}
+
+impl<S: Simd> Traits<S> {
+    /// Those at one `end` of eight contacts.
+    #[inline(always)]
+    pub fn gather(simd: S, infos: &Items<BodyInfo>, end: usize) -> Self {
+        let [radius, mass, slot, row] = to_columns(
+            #[inline(always)]
+            |lane| f32x4::from_slice(simd, &infos.get(end, lane).0[4..]),
+        );
+        Self { radius, mass, slot: slot.bitcast(), row: row.bitcast() }
+    }
+
+    /// Those of `other` in the lanes that `mask` selects, and its own in the rest.
+    #[inline(always)]
+    pub fn or(self, other: Self, mask: mask32x8<S>) -> Self {
+        Self {
+            radius: mask.select(other.radius, self.radius),
+            mass: mask.select(other.mass, self.mass),
+            slot: mask.select(other.slot, self.slot),
+            row: mask.select(other.row, self.row),
+        }
+    }
 }
 
 #[inline(always)]
@@ -178,17 +215,38 @@ pub fn vector<S: Simd>(simd: S, lanes: &Lanes) -> f32x8<S> {
 /// Turns four values for each lane into a vector for each value.
 #[inline(always)]
 pub fn to_columns<S: Simd>(row: impl Fn(usize) -> f32x4<S>) -> Vectors<S> {
-    let (even_low, odd_low) = row(0).combine(row(1)).deinterleave(row(2).combine(row(3)));
-    let (even_high, odd_high) = row(4).combine(row(5)).deinterleave(row(6).combine(row(7)));
-    let ((a, c), (b, d)) = (even_low.deinterleave(even_high), odd_low.deinterleave(odd_high));
-    [a, b, c, d]
+    transpose([
+        row(0).combine(row(4)),
+        row(1).combine(row(5)),
+        row(2).combine(row(6)),
+        row(3).combine(row(7)),
+    ])
 }
 
-/// The inverse of [`to_columns`].
+/// Transposes the first halves of four vectors, and their second halves.
 #[inline(always)]
-pub fn to_rows<S: Simd>(&[a, b, c, d]: &Vectors<S>) -> [f32x4<S>; LANES] {
-    let ((even_low, even_high), (odd_low, odd_high)) = (a.interleave(c), b.interleave(d));
-    let ((a, b), (c, d)) = (even_low.interleave(odd_low), even_high.interleave(odd_high));
-    let (a, b, c, d) = (a.split(), b.split(), c.split(), d.split());
-    [a.0, a.1, b.0, b.1, c.0, c.1, d.0, d.1]
+pub fn transpose<S: Simd>([a, b, c, d]: Vectors<S>) -> Vectors<S> {
+    let (low, high) = ([0, 1, 4, 5], [2, 3, 6, 7]);
+    let (even, odd) = ([0, 2, 4, 6], [1, 3, 5, 7]);
+    let [ab_low, ab_high] = [shuffle(a, b, low), shuffle(a, b, high)];
+    let [cd_low, cd_high] = [shuffle(c, d, low), shuffle(c, d, high)];
+    [
+        shuffle(ab_low, cd_low, even),
+        shuffle(ab_low, cd_low, odd),
+        shuffle(ab_high, cd_high, even),
+        shuffle(ab_high, cd_high, odd),
+    ]
+}
+
+/// Picks values for each half of a vector from the same halves of `a`, numbered 0 to 3, and of `b`,
+/// numbered 4 to 7. With constant `picks` that is one instruction, and far faster than any that
+/// crosses between the halves.
+#[inline(always)]
+pub fn shuffle<S: Simd>(a: f32x8<S>, b: f32x8<S>, picks: [usize; 4]) -> f32x8<S> {
+    let both = [a.to_array(), b.to_array()];
+    f32x8::from_fn(
+        a.simd,
+        #[inline(always)]
+        |lane| both[picks[lane % 4] / 4][lane / 4 * 4 + picks[lane % 4] % 4],
+    )
 }

@@ -1,268 +1,304 @@
-//! Finds the contact solver's balls and candidate pairs: every ball that was handed over, and all
-//! that could touch it in this span, directly or through others. So the two solvers never meet.
+//! Finds the contact solver's balls and candidate pairs.
+//!
+//! It moves the balls in contact, those that the event solver hands over, and every ballistic ball
+//! that these could disturb within the span. A disturbance has to cross one gap after another, so
+//! each ballistic ball gets an *arrival*: the earliest share of the span at which one could reach
+//! it. Those that none can reach in time keep their planned paths, so the two solvers never meet.
 
-use glam::{DVec2, Vec2};
+use std::{cell::Cell, ops::Range};
 
-use super::union_find::UnionFind;
+use super::reach::Reach;
 use crate::{
-    body::{Body, Mode},
+    body::Body,
     broad_phase::{
-        pair_finder::{PairFinder, Query},
-        proxies::{Columns, Proxies, Proxy},
+        aabb::Aabb,
+        grid::region_of,
+        pair_finder::{Layer, PairFinder, Query},
     },
-    buffer::fit,
+    buffer::{fit, reserve},
     event_solver::EventSolver,
-    span::{Span, TooLong},
-    tolerances::{KNOCK_ON_SPEED, MAX_SWEEP, SPAN_HEADROOM},
-    workers::band_len,
+    span::{Abort, Span},
+    tolerances::ARRIVAL_PRECISION,
 };
 
-/// Which ball of a pair looks for it: the one of higher rank, or else the one that comes first.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    Asleep,
-    #[default]
-    Usual,
-    /// It may go much farther than most, so the others needn't search as far as it could come from.
-    Fast,
+thread_local! {
+    /// A thread uses the same memory for one band after another, so it stays in the cache.
+    static FINDER: Cell<PairFinder> = Cell::default();
 }
 
-/// What one band of balls found.
+/// What one band found.
+///
+/// A ball's *place* is its index among the band's bodies in the solver. After a blank come its balls
+/// in contact, and then those that have `joined`.
 #[derive(Default)]
 #[repr(align(128))] // Threads slow each other down if they write to one cache line.
 pub struct BandPairs {
+    /// Pairs of its balls in contact, by place.
     pub pairs: Vec<[u32; 2]>,
-    /// The pairs in which a ball had not been handed over.
-    with_free: Vec<[u32; 2]>,
-    /// The sum over its balls of their travel in radii, squared.
-    sweep: f32,
-    finder: PairFinder,
+    /// All its other pairs, by index. The first ball is its own, and either may be outside the solver.
+    pub others: Vec<[u32; 2]>,
+    /// Its ballistic balls that the contact solver moves.
+    pub joined: Vec<u32>,
+    pub in_contact: Range<usize>,
+    free: Range<usize>,
+    /// For each of its ballistic balls, its place, or 0.
+    places: Vec<u32>,
+    arrivals: Vec<f32>,
+    /// Its balls whose arrival has come sooner since they last looked for neighbours.
+    pending: Vec<u32>,
+    /// Arrivals at the balls of other bands.
+    outbox: Vec<(u32, f32)>,
+    /// The slots of the sleepers that its balls could touch.
+    reached: Vec<u32>,
 }
 
 /// The balls that could touch in one span.
 #[derive(Default)]
 pub struct Candidates {
     pub bands: Vec<BandPairs>,
-    /// How far each ball may go in the span, which is the margin of its speculative contacts.
-    pub travel: Vec<f32>,
-    /// How far even a still ball may go, as a share of its radius.
-    margin: f32,
-    /// Balls that are known to go farther than their speeds foretell, and how far.
-    widened: Vec<(usize, f32)>,
-    ranks: Vec<Rank>,
-    islands: UnionFind,
+    pub reach: Reach,
+}
+
+/// What all bands search in.
+#[derive(Clone, Copy)]
+struct Search<'a> {
+    span: &'a Span<'a>,
+    bodies: &'a [Body],
+    events: &'a EventSolver,
+    reach: &'a Reach,
 }
 
 impl Candidates {
-    /// Begins a span in which even a still ball may go the share `margin` of its radius.
-    pub fn start_span(&mut self, margin: f32) {
-        self.margin = margin;
-        self.widened.clear();
-    }
-
-    /// Notes that the ball at `index` will move by `shift`, and may send any in its way as far.
-    pub fn widen(&mut self, span: &Span, bodies: &[Body], index: usize, shift: DVec2) {
-        let (Body { position, radius, .. }, length) = (bodies[index], shift.length());
-        let near =
-            span.grid.near((position + shift / 2.0).as_vec2(), (radius + length / 2.0) as f32);
-        let in_way = near.filter(|&other| {
-            let offset = bodies[other].position - position;
-            let nearest = shift * (offset.dot(shift) / (length * length)).clamp(0.0, 1.0);
-            offset.distance(nearest) < radius + bodies[other].radius
-        });
-        self.widened.extend(in_way.map(|ball| (ball, length as f32)));
-    }
-
-    /// Hands over every ball that the contact solver must move, and wakes the islands that they
-    /// reach. Returns how many times longer the span could have been, with a margin.
+    /// Returns how many times longer the span could have been, with a margin.
     pub fn find(
         &mut self,
         span: &Span,
-        bodies: &mut [Body],
-        events: &mut EventSolver,
-        proxies: &mut Proxies,
-    ) -> Result<f64, TooLong> {
-        let mut sleepers = span.grid.modes.of(Mode::Asleep) > 0;
-        loop {
-            self.measure_travel(span, bodies, events);
-            let sweep: f32 = self.bands.iter().map(|found| found.sweep).sum();
-            let room = ((MAX_SWEEP[0] * bodies.len() as f32 + MAX_SWEEP[1]) / sweep).sqrt();
-            if room < 1.0 && span.may_shorten {
-                return Err(TooLong);
-            }
-            let mut proxies = proxies.resize(bodies.len());
-            self.make_proxies(span, bodies, room.min(1.0), &mut proxies);
-            self.find_pairs(span, &proxies, sleepers, &events.needs_contacts);
-            self.hand_over_neighbours(events);
-            if !(sleepers && self.wake_neighbours(span, bodies, &events.needs_contacts)) {
-                return Ok(SPAN_HEADROOM[1] * f64::from(room));
-            }
-            sleepers = bodies.iter().any(|body| body.mode == Mode::Asleep);
-        }
-    }
-
-    fn measure_travel(&mut self, span: &Span, bodies: &[Body], events: &EventSolver) {
-        let (len, travel_of) = (band_len(bodies.len()), travel_rule(span, self.margin));
-        fit(&mut self.travel, bodies.len());
-        self.bands.resize_with(bodies.len().div_ceil(len), BandPairs::default);
-        let jobs = bodies.chunks(len).zip(self.travel.chunks_mut(len)).zip(&mut self.bands);
-        span.workers.each(jobs, |((bodies, travel), found)| {
-            let mut sweep = 0.0;
-            for (ball, travel) in bodies.iter().zip(travel) {
-                *travel = travel_of(ball.radius, ball.velocity);
-                sweep += square(*travel / ball.radius as f32);
-            }
-            found.sweep = sweep;
-        });
-        let bounced = events
-            .impacts()
-            .map(|(ball, _, velocity)| (ball, travel_of(bodies[ball].radius, velocity)));
-        for (ball, travel) in bounced.chain(self.widened.iter().copied()) {
-            let (radius, before) = (bodies[ball].radius, self.travel[ball]);
-            self.travel[ball] = before.max(travel);
-            self.bands[0].sweep +=
-                (square(self.travel[ball]) - square(before)) / (radius * radius) as f32;
-        }
-    }
-
-    /// Multiplies each ball's travel by `scale`, and gives it its rank and a proxy that holds it
-    /// wherever it may go.
-    fn make_proxies(
-        &mut self,
-        span: &Span,
         bodies: &[Body],
-        scale: f32,
-        proxies: &mut Columns<&mut [f32]>,
-    ) {
-        let (len, usual) = (band_len(bodies.len()), usual_travel(span, self.margin));
-        fit(&mut self.ranks, bodies.len());
-        let jobs = (bodies.chunks(len).zip((0..).step_by(len)))
-            .zip(self.travel.chunks_mut(len).zip(self.ranks.chunks_mut(len)))
-            .zip(proxies.bands(0..bodies.len(), len));
-        span.workers.each(jobs, |(((bodies, first), (travel, ranks)), mut proxies)| {
-            for (((body, travel), rank), index) in bodies.iter().zip(travel).zip(ranks).zip(first..)
-            {
-                *travel *= scale;
-                *rank = match body.mode {
-                    Mode::Asleep => Rank::Asleep,
-                    _ if *travel > usual => Rank::Fast,
-                    _ => Rank::Usual,
-                };
-                let (origin, radius) = (body.position.as_vec2(), body.radius as f32 + *travel);
-                proxies.set(index, Proxy { origin, velocity: Vec2::ZERO, radius });
-            }
+        events: &EventSolver,
+    ) -> Result<f64, Abort> {
+        let room = self.reach.measure(span, bodies, events)?;
+        let (search, bands) =
+            (Search { span, bodies, events, reach: &self.reach }, &mut self.bands);
+        bands.resize_with(span.grid.free().len(), BandPairs::default);
+        span.workers.each(bands.iter_mut().enumerate(), |(index, band)| {
+            let mut finder = FINDER.take();
+            band.start(&search, index);
+            band.find_contacts(&search, index, &mut finder);
+            band.spread(&search, index, &mut finder);
+            FINDER.set(finder);
         });
+        while bands.iter().any(|band| !band.outbox.is_empty()) {
+            for index in 0..bands.len() {
+                for (ball, time) in std::mem::take(&mut bands[index].outbox) {
+                    bands[region_of(span.grid.free(), ball as usize)].arrive(ball, time);
+                }
+            }
+            let jobs = bands.iter_mut().enumerate().filter(|(_, band)| !band.pending.is_empty());
+            span.workers.each(jobs, |(index, band)| {
+                let mut finder = FINDER.take();
+                band.spread(&search, index, &mut finder);
+                FINDER.set(finder);
+            });
+        }
+        Abort::if_reached(bands.iter().flat_map(|band| &band.reached).copied())?;
+        Ok(room)
+    }
+}
+
+impl BandPairs {
+    /// How many bodies it has in the solver, with the blank.
+    pub fn len(&self) -> usize {
+        1 + self.in_contact.len() + self.joined.len()
     }
 
-    fn find_pairs(
-        &mut self,
-        span: &Span,
-        proxies: &Columns<&mut [f32]>,
-        sleepers: bool,
-        needs_contacts: &[bool],
-    ) {
-        let (len, ranks) = (band_len(self.ranks.len()), &self.ranks);
-        // Positive floats are in the order of their bits, whose maximum is faster to find.
-        let most = f32::from_bits(self.travel.iter().map(|own| own.to_bits()).max().unwrap_or(0));
-        let passes = [(Rank::Usual, most.min(usual_travel(span, self.margin))), (Rank::Fast, most)];
+    /// The indices of its bodies after the blank, in order of place.
+    pub fn balls(&self) -> impl Iterator<Item = usize> {
+        self.in_contact.clone().chain(self.joined.iter().map(|&ball| ball as usize))
+    }
 
-        let jobs = ranks.chunks(len).zip((0..).step_by(len)).zip(&mut self.bands);
-        span.workers.each(jobs, |((own, first), BandPairs { pairs, with_free, finder, .. })| {
+    /// The place of one of its own balls, which is 0 if that is outside the solver.
+    #[inline]
+    pub fn place(&self, ball: u32) -> Option<u32> {
+        if self.in_contact.contains(&(ball as usize)) {
+            Some(ball + 1 - self.in_contact.start as u32)
+        } else {
+            self.places.get((ball as usize).wrapping_sub(self.free.start)).copied()
+        }
+    }
+
+    fn start(&mut self, Search { span, events, .. }: &Search, index: usize) {
+        self.free = span.grid.free()[index].balls.clone();
+        self.in_contact = span.grid.in_contact()[index].balls.clone();
+        for pairs in [&mut self.pairs, &mut self.others] {
+            let len = pairs.len();
             pairs.clear();
-            for (rank, margin) in passes {
-                let balls: Vec<u32> =
-                    own.iter().zip(first..).filter(|x| *x.0 == rank).map(|x| x.1).collect();
-                let onward = rank == Rank::Usual && !sleepers;
-                for level in &span.grid.levels {
-                    let query = Query {
-                        workers: span.workers,
-                        grid: span.grid,
-                        level,
-                        margin,
-                        times: [0.0; 2],
-                        among: 0..ranks.len(),
-                        onward,
-                        except: &[],
-                    };
-                    let looking =
-                        balls.partition_point(|&ball| !onward || (ball as usize) < level.balls.end);
-                    let mut waiting = &balls[..looking];
-                    while !waiting.is_empty() {
-                        let found = finder.find_pairs(&query, proxies, &mut waiting);
-                        pairs.extend(found.filter(|&[a, b]| (ranks[b as usize], a) < (rank, b)));
+            reserve(pairs, len + len / 16);
+        }
+        self.joined.clear();
+        self.reached.clear();
+        fit(&mut self.places, self.free.len());
+        fit(&mut self.arrivals, self.free.len());
+        self.places.fill(0);
+        self.arrivals.fill(f32::INFINITY);
+        for ball in self.free.clone().filter(|&ball| events.needs_contacts[ball]) {
+            self.arrive(ball as u32, 0.0);
+        }
+    }
+
+    /// Notes that a disturbance could reach a ballistic `ball` at this share of the span.
+    #[inline]
+    fn arrive(&mut self, ball: u32, time: f32) {
+        match self.arrivals.get_mut((ball as usize).wrapping_sub(self.free.start)) {
+            _ if time >= 1.0 => {}
+            Some(known) if time + ARRIVAL_PRECISION < *known => {
+                *known = time;
+                self.pending.push(ball);
+            }
+            Some(_) => {}
+            None => self.outbox.push((ball, time)),
+        }
+    }
+
+    /// Finds the pairs of its balls in contact, but for those that an earlier band finds.
+    fn find_contacts(&mut self, search: &Search, index: usize, finder: &mut PairFinder) {
+        let (Search { span, reach, .. }, bands) = (*search, search.span.grid.free().len());
+        let (workers, mut balls) = (span.workers, Vec::new());
+        let before = (self.in_contact.start as u32).wrapping_sub(1);
+        for (level, own) in reach.layers(span, bands + index).enumerate() {
+            let onward = Query {
+                workers,
+                from: own.proxies,
+                among: own,
+                times: [0.0; 2],
+                onward: true,
+                except: &[],
+            };
+            let mut find_within = |query: &Query<3>, mut waiting: &[u32]| {
+                while !waiting.is_empty() {
+                    let found = finder.find_pairs(query, &mut waiting);
+                    self.pairs.extend(found.map(|pair| pair.map(|ball| ball.wrapping_sub(before))));
+                }
+            };
+            balls.clear();
+            balls.extend(own.level.balls.start as u32..own.level.balls.end as u32);
+            find_within(&onward, &balls);
+            for other in reach.layers(span, bands + index).take(level) {
+                find_within(&Query::between([own, other], [0.0; 2], workers, &mut balls), &balls);
+            }
+
+            let others = (0..bands).chain(bands + index + 1..2 * bands);
+            let others = others.flat_map(|region| reach.layers(span, region));
+            for other in others.filter(|other| other.bounds().touches(own.bounds())) {
+                let query = Query::between([own, other], [0.0; 2], workers, &mut balls);
+                let (mut waiting, is_looking) = (&balls[..], std::ptr::eq(query.from, own.proxies));
+                while !waiting.is_empty() {
+                    let found = finder.find_pairs(&query, &mut waiting);
+                    self.others
+                        .extend(found.map(|[a, b]| if is_looking { [a, b] } else { [b, a] }));
+                }
+            }
+            if span.sleepers.are_near(own.bounds()) {
+                own.level
+                    .balls
+                    .clone()
+                    .for_each(|ball| search.reach_sleepers(ball, &mut self.reached));
+            }
+        }
+        for at in 0..self.others.len() {
+            if (self.others[at][1] as usize) < span.grid.free_len() {
+                self.pass_on(search, self.others[at], 0.0);
+            }
+        }
+    }
+
+    /// Follows disturbances among the ballistic balls for as long as they stay within the band.
+    fn spread(&mut self, search: &Search, index: usize, finder: &mut PairFinder) {
+        let Search { span, bodies, events, reach } = *search;
+        let Some(own) = reach.layers(span, index).next().filter(|_| !self.pending.is_empty())
+        else {
+            return;
+        };
+        let area = reach.layers(span, index).map(|own| own.bounds()).fold(Aabb::EMPTY, Aabb::union);
+        let layers = (0..span.grid.free().len()).flat_map(|region| reach.layers(span, region));
+        let layers: Vec<Layer<3>> = layers.filter(|layer| layer.bounds().touches(area)).collect();
+        let (mut looking, mut near) = (Vec::new(), Vec::new());
+        while !self.pending.is_empty() {
+            self.pending.sort_unstable();
+            self.pending.dedup();
+            let around = |ball: u32| {
+                let Body { position, radius, .. } = bodies[ball as usize];
+                (ball, Aabb::around(position, radius).grown(reach.travel[ball as usize]))
+            };
+            looking.clear();
+            looking.extend(self.pending.drain(..).map(around));
+            let first_new = self.len() as u32;
+            for &(ball, _) in &looking {
+                let own = ball as usize - self.free.start;
+                if self.places[own] == 0 {
+                    self.places[own] = self.len() as u32;
+                    self.joined.push(ball);
+                    search.reach_sleepers(ball as usize, &mut self.reached);
+                }
+                for bounce in events.bounces_of(index, ball as usize) {
+                    self.arrive(bounce.other as u32, self.arrivals[own]);
+                }
+            }
+            for &among in &layers {
+                let bounds = among.bounds();
+                near.clear();
+                near.extend(looking.iter().filter(|own| own.1.touches(bounds)).map(|own| own.0));
+                let query = Query {
+                    workers: span.workers,
+                    from: own.proxies,
+                    among,
+                    times: [0.0; 2],
+                    onward: false,
+                    except: &[],
+                };
+                let mut waiting = &near[..];
+                while !waiting.is_empty() {
+                    for [a, b] in finder.find_pairs(&query, &mut waiting) {
+                        let own = a as usize - self.free.start;
+                        // If both balls join, each looks once as a newcomer, and one keeps the pair.
+                        if (a < b) & (self.places[own] >= first_new) {
+                            self.others.push([a, b]);
+                        }
+                        self.pass_on(search, [a, b], self.arrivals[own]);
                     }
                 }
             }
-            with_free.clear();
-            with_free.extend(
-                pairs
-                    .iter()
-                    .filter(|&&[a, b]| !(needs_contacts[a as usize] & needs_contacts[b as usize])),
-            );
-        });
+        }
     }
 
-    fn hand_over_neighbours(&mut self, events: &mut EventSolver) {
-        if !events.needs_contacts.contains(&false) {
-            return;
+    /// Passes a disturbance that reaches `a` at `time` on to the ballistic ball `b`.
+    #[inline]
+    fn pass_on(&mut self, search: &Search, [a, b]: [u32; 2], time: f32) {
+        let known = self.arrivals.get((b as usize).wrapping_sub(self.free.start));
+        if known.is_none_or(|&known| time + ARRIVAL_PRECISION < known) {
+            self.arrive(b, time + search.crossing_time([a as usize, b as usize], time));
         }
-        self.islands.reset(self.ranks.len());
-        let near = self.bands.iter().flat_map(|found| &found.with_free);
-        let near = near.map(|&[a, b]| (a as usize, b as usize));
-        for (a, b) in near.chain(events.impacts().map(|(a, b, _)| (a, b))) {
-            if self.ranks[b] != Rank::Asleep {
-                self.islands.join(a, b);
-            }
-        }
-        self.islands.spread(&mut events.needs_contacts);
-    }
-
-    /// Wakes every island that a handed-over ball reaches, and says whether there was one. Their
-    /// activity stays low, so that they soon sleep again if nothing comes of it.
-    fn wake_neighbours(&self, span: &Span, bodies: &mut [Body], needs_contacts: &[bool]) -> bool {
-        let pairs = self.bands.iter().flat_map(|found| &found.pairs);
-        let reached = pairs.filter(|&&[a, _]| needs_contacts[a as usize]).map(|&[_, b]| b as usize);
-        let mut pending: Vec<_> =
-            reached.filter(|&ball| self.ranks[ball] == Rank::Asleep).collect();
-        pending.iter().for_each(|&ball| bodies[ball].mode = Mode::InContact);
-        let any = !pending.is_empty();
-
-        // This reaches a little farther than the next search for pairs, so that one wakes no more.
-        let margin = 2.0 * travel_rule(span, self.margin)(span.typical.radius, DVec2::ZERO) + 0.1;
-        while let Some(ball) = pending.pop() {
-            let (centre, reach) = (bodies[ball].position, bodies[ball].radius + f64::from(margin));
-            for other in span.grid.near(centre.as_vec2(), reach as f32) {
-                let body = &mut bodies[other];
-                if body.mode == Mode::Asleep && centre.distance(body.position) < reach + body.radius
-                {
-                    body.mode = Mode::InContact;
-                    pending.push(other);
-                }
-            }
-        }
-        any
     }
 }
 
-/// How far a ball of some radius and velocity may go in a span: on its own, or when a typical
-/// neighbour knocks it on.
-fn travel_rule(span: &Span, margin: f32) -> impl Fn(f64, DVec2) -> f32 + Copy + use<> {
-    let (duration, knock) = (span.duration as f32, KNOCK_ON_SPEED * span.typical.speed as f32);
-    let fall = span.settings.gravity.length() as f32 * duration * duration / 2.0;
-    let widest = span.typical.radius;
-    move |radius, velocity| {
-        let (speed, radius) =
-            (velocity.as_vec2().length(), if radius < widest { radius } else { widest });
-        (if speed > knock { speed } else { knock }) * duration + fall + margin * radius as f32
+impl Search<'_> {
+    /// The least share of the span in which `a` could get to `b`, if it keeps to its planned path
+    /// until the share `time`.
+    #[inline]
+    fn crossing_time(&self, [a, b]: [usize; 2], time: f32) -> f32 {
+        let (one, other) = (&self.bodies[a], &self.bodies[b]);
+        let gap =
+            (other.position - one.position).as_vec2().length() - (one.radius + other.radius) as f32;
+        let closed =
+            (other.velocity - one.velocity).as_vec2().length() * time * self.span.duration as f32;
+        let slack = self.reach.margin * one.radius.min(other.radius) as f32;
+        (gap - closed - slack).max(0.0) / (self.reach.travel[a] + self.reach.travel[b])
     }
-}
 
-/// The travel that only fast balls exceed.
-fn usual_travel(span: &Span, margin: f32) -> f32 {
-    let speed = 2.5 * span.typical.speed + 0.1 * span.typical.radius / span.duration;
-    travel_rule(span, margin)(span.typical.radius, DVec2::X * speed)
-}
-
-fn square(value: f32) -> f32 {
-    value * value
+    /// Adds to `slots` the sleepers that `ball` could touch.
+    #[inline]
+    fn reach_sleepers(&self, ball: usize, slots: &mut Vec<u32>) {
+        let Body { position, radius, .. } = self.bodies[ball];
+        let reach = radius + f64::from(self.reach.travel[ball]);
+        self.span.sleepers.swept_by([position; 2], reach, slots);
+    }
 }

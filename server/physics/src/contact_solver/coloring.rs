@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::{
     broad_phase::proxies::LANES,
-    buffer::{fit, reserve},
+    buffer::{at_least, push, reserve},
 };
 
 /// The colour of contacts for which no other is left. Each gets a batch to itself.
@@ -16,70 +16,74 @@ const BLOCK: usize = 1536;
 pub const GROUP: usize = 16;
 
 /// Contacts of one kind, in batches of eight.
-#[derive(Default)]
 pub struct Batches<B> {
     pub all: Vec<B>,
     /// Runs of at most [`GROUP`] batches of one colour.
     pub groups: Vec<Range<usize>>,
 }
 
-impl<B: Clone + Default> Batches<B> {
-    /// Starts again with a lane for each of `contacts`, which are pairs of indices below
-    /// `bodies`, and has `fill` fill it in from the contact's index, batch and lane.
+impl<B> Default for Batches<B> {
+    fn default() -> Self {
+        Self { all: Vec::new(), groups: Vec::new() }
+    }
+}
+
+impl<B> Batches<B> {
+    /// Starts again with the batches that `make` makes of `contacts`, with blanks in unused lanes.
+    /// The `ends` of a contact are below `bodies`.
     #[inline(always)]
-    pub fn rebuild(
+    pub fn rebuild<T: Copy + Default>(
         &mut self,
-        contacts: &[[u32; 2]],
-        bodies: usize,
-        mut fill: impl FnMut(usize, &mut B, usize),
+        contacts: &[T],
+        (bodies, ends): (usize, impl Fn(&T) -> [u32; 2]),
+        mut make: impl FnMut(&[T; LANES]) -> B,
     ) {
-        reserve(&mut self.all, contacts.len() / LANES * 21 / 20);
+        self.all.clear();
         self.groups.clear();
+        reserve(&mut self.all, contacts.len() / LANES * 21 / 20);
+        if contacts.is_empty() {
+            return;
+        }
         // For each body, a bit for each colour that it has in this block.
-        let mut taken = vec![0_u64; if contacts.is_empty() { 0 } else { bodies }];
-        let mut colours = [0; BLOCK];
-        for (block, first) in contacts.chunks(BLOCK).zip((0..).step_by(BLOCK)) {
+        let (mut taken, mut colours, mut sorted) = (vec![0_u64; bodies], [0; BLOCK], Vec::new());
+        for block in contacts.chunks(BLOCK) {
             let mut next = [0; OVERFLOW + 1];
-            for (&[a, b], colour) in block.iter().zip(&mut colours) {
-                let free = !(taken[a as usize] | taken[b as usize]);
-                taken[a as usize] |= free & free.wrapping_neg();
-                taken[b as usize] |= free & free.wrapping_neg();
+            for (contact, colour) in block.iter().zip(&mut colours) {
+                let [a, b] = ends(contact).map(|end| end as usize);
+                let (of_a, of_b) = (taken[a], taken[b]);
+                let free = !(of_a | of_b);
+                let lowest = free & free.wrapping_neg();
+                (taken[a], taken[b]) = (of_a | lowest, of_b | lowest);
                 *colour = free.trailing_zeros() as u8;
-                next[usize::from(*colour)] += 1;
+                next[free.trailing_zeros() as usize] += 1;
             }
-            self.make_room(&mut next);
-            for (index, (&[a, b], colour)) in
-                block.iter().zip(colours.iter().map(|&c| usize::from(c))).enumerate()
-            {
-                fill(first + index, &mut self.all[next[colour] / LANES], next[colour] % LANES);
-                next[colour] += if colour < OVERFLOW { 1 } else { LANES };
+            let lanes = self.add_groups(&mut next);
+            let sorted = at_least(&mut sorted, lanes);
+            sorted.fill(T::default());
+            for (contact, &colour) in block.iter().zip(&colours) {
+                let (next, [a, b]) = (&mut next[usize::from(colour)], ends(contact));
+                sorted[*next] = *contact;
+                *next += if usize::from(colour) < OVERFLOW { 1 } else { LANES };
                 (taken[a as usize], taken[b as usize]) = (0, 0);
             }
+            for lanes in sorted.as_chunks().0 {
+                push(&mut self.all, make(lanes));
+            }
         }
-        self.all.truncate(self.used());
     }
 
-    /// How many of `all` have been given to a group. The rest are left from the last span.
-    fn used(&self) -> usize {
-        self.groups.last().map_or(0, |group| group.end)
-    }
-
-    /// Adds batches for this many contacts of each colour, and replaces each count by its first
-    /// lane.
-    fn make_room(&mut self, counts: &mut [usize; OVERFLOW + 1]) {
+    /// Adds the groups for this many contacts of each colour, and replaces each count by its first
+    /// lane among them. Returns how many lanes they have.
+    fn add_groups(&mut self, counts: &mut [usize; OVERFLOW + 1]) -> usize {
+        let mut start = self.all.len();
         for (colour, count) in counts.iter_mut().enumerate().filter(|x| *x.1 > 0) {
             let (len, group) =
                 if colour < OVERFLOW { (count.div_ceil(LANES), GROUP) } else { (*count, 1) };
-            let (start, end) = (self.used(), self.used() + len);
+            let end = start + len;
             self.groups
                 .extend((start..end).step_by(group).map(|first| first..end.min(first + group)));
-            if self.all.len() < end {
-                fit(&mut self.all, end);
-            }
-            // Only batches with unused lanes are blanked, as the others are overwritten.
-            let full = if colour < OVERFLOW { *count / LANES } else { 0 };
-            self.all[start + full..end].fill(B::default());
-            *count = start * LANES;
+            (*count, start) = ((start - self.all.len()) * LANES, end);
         }
+        (start - self.all.len()) * LANES
     }
 }

@@ -93,11 +93,10 @@ impl Params {
 
 /// The state of eight constraints. An unused lane is all zeros.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct NormalConstraints {
-    /// The distance at which it starts to push: the touching distance, plus `preload`.
+    /// The distance at which it starts to push: the touching distance, plus its preload.
     pub rest_distance: Lanes,
-    /// Lengthens the spring to make up for what a heavy load compresses it by, in px.
-    pub preload: Lanes,
     /// How many more times it may bounce one by one in this span. After that it pushes.
     pub bounces: Lanes,
     /// The lasting impulse, which warm starts the next substep. An impact is no part of it, or the
@@ -105,8 +104,9 @@ pub struct NormalConstraints {
     pub impulse: Lanes,
     /// The impulse that it began the span with.
     pub cached: Lanes,
-    /// The distance beyond `rest_distance` in the last substep.
-    pub separation: Lanes,
+    /// Lengthens the spring to make up for what a heavy load compresses it by. See
+    /// [`PRELOAD_STEPS`](crate::contact_cache::PRELOAD_STEPS).
+    pub preload: Lanes<u16>,
 }
 
 /// What eight constraints did in one substep.
@@ -163,7 +163,7 @@ impl NormalConstraints {
                 change = impacts.select(impact * -params.rebound, change);
             }
         }
-        (self.impulse, self.separation) = (lasting.to_array(), separation.to_array());
+        self.impulse = lasting.to_array();
         NormalImpulses { lasting, change, total: old + change, impacts }
     }
 }

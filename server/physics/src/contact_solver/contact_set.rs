@@ -6,15 +6,17 @@ use glam::DVec2;
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch},
     blow::BlowSolver,
-    body_state::{BodyInfo, Lanes, SolverBodies, lookup},
-    cache::ContactKey,
+    body_state::{BodyInfo, SolverBodies},
     coloring::{Batches, GROUP},
     constraint::{Params, Pass},
     friction::FrictionBatch,
-    prepare::Sources,
+    prepare::{Face, Sources},
     store::ImpulseStore,
 };
-use crate::{boundary::WALL_NORMALS, span::Span, terrain::Segment, tolerances::BLOW_BATCHES};
+use crate::{
+    boundary::WALL_NORMALS, broad_phase::proxies::LANES, buffer::reserve,
+    contact_cache::ContactKey, span::Span, terrain::Segment, tolerances::BLOW_BATCHES,
+};
 
 /// The length of the segment that stands for a wall near one ball, in px.
 const WALL_LENGTH: f64 = 4096.0;
@@ -30,7 +32,6 @@ pub struct ContactSet {
 }
 
 /// The constraints of one kind of contact.
-#[derive(Default)]
 struct Constraints<B> {
     batches: Batches<B>,
     /// One for each batch, or none in a world without friction.
@@ -39,60 +40,56 @@ struct Constraints<B> {
     struck: Vec<usize>,
 }
 
+impl<B> Default for Constraints<B> {
+    fn default() -> Self {
+        Self { batches: Batches::default(), friction: Vec::new(), struck: Vec::new() }
+    }
+}
+
 impl ContactSet {
     /// Makes a contact of each pair of the solver's bodies.
     pub fn prepare_pairs(&mut self, sources: &Sources, infos: &[BodyInfo], pairs: &[[u32; 2]]) {
         let (span, Constraints { batches, friction, struck }) = (sources.span, &mut self.pairs);
-        let rank = |body: u32| {
-            let info = &infos[body as usize];
-            u64::from(info.radius().to_bits()) << 32 | u64::from(info.slot)
-        };
-        batches.rebuild(pairs, infos.len(), |index, batch, lane| {
-            let smaller = usize::from(rank(pairs[index][1]) < rank(pairs[index][0]));
-            batch.bodies[0][lane] = pairs[index][smaller];
-            batch.bodies[1][lane] = pairs[index][1 - smaller];
-        });
         friction.clear();
-        dispatch!(span.workers.simd, simd => for batch in &mut batches.all {
-            sources.prepare_pairs(simd, infos, batch);
-            if span.settings.has_friction() {
-                let keys = ContactKey::balls(&lookup(infos, &batch.bodies[1]));
-                friction.push(sources.prepare_friction(simd, infos, batch, (&batch.bodies[0], &keys)));
-            }
-        });
+        reserve(
+            friction,
+            if span.settings.has_friction() { pairs.len() / LANES * 11 / 10 } else { 0 },
+        );
+        dispatch!(span.workers.simd, simd => batches.rebuild(
+            pairs,
+            (infos.len(), |pair| *pair),
+            #[inline(always)]
+            |pairs| sources.prepare_pairs(simd, infos, pairs, friction),
+        ));
         struck.clear();
         (self.blows.budget, self.is_swamped) = (sources.blow_budget, false);
     }
 
-    /// Makes a contact with each wall and segment within twice the travel of a ball.
-    pub fn prepare_boundary(&mut self, sources: &Sources, infos: &[BodyInfo]) {
+    /// Makes a contact with each wall and segment within twice the travel of a ball. Only the bodies
+    /// in `near` have any.
+    pub fn prepare_boundary(&mut self, sources: &Sources, bodies: &SolverBodies, near: &[u32]) {
         let (span, Constraints { batches, friction, struck }) = (sources.span, &mut self.boundary);
-        let (mut bodies, mut faces) = (Vec::new(), Vec::new());
-        for (info, body) in infos.iter().zip(0..).skip(1) {
-            let centre = sources.store.bodies[info.index as usize].position;
-            let reach = f64::from(info.radius() + 2.0 * sources.travel[info.index as usize]);
-            if !span.boundary.is_clear(centre, reach) {
-                faces.extend(segments_near(span, centre, reach).map(|face| (centre, face)));
-                bodies.resize(faces.len(), [body; 2]);
-            }
+        let mut faces = Vec::new();
+        for &body in near {
+            let index = bodies.indices[body as usize] as usize;
+            let (centre, is_held) =
+                (sources.store.bodies[index].position, sources.pulls.on(index).is_some());
+            let near = segments_near(span, centre, sources.boundary_reach(index));
+            faces.extend(near.map(|(key, own)| Face {
+                body,
+                is_held,
+                centre,
+                key,
+                segment: Some(own),
+            }));
         }
-        batches.rebuild(&bodies, infos.len(), |index, batch, lane| {
-            let (centre, (key, segment)) = faces[index];
-            (batch.bodies[lane], batch.keys[lane]) = (bodies[index][0], key);
-            set(&mut batch.offset, lane, centre - segment.start);
-            set(&mut batch.along, lane, segment.along);
-            set(&mut batch.before, lane, segment.before);
-            batch.length[lane] = segment.length as f32;
-            batch.thickness[lane] = if key.as_wall().is_some() { f32::MAX } else { 0.0 };
-            batch.set_curved(lane, segment.is_curved());
-        });
         friction.clear();
-        dispatch!(span.workers.simd, simd => for batch in &mut batches.all {
-            sources.prepare_boundary(simd, infos, batch);
-            if span.settings.has_friction() {
-                friction.push(sources.prepare_friction(simd, infos, batch, (&batch.bodies, &batch.keys)));
-            }
-        });
+        dispatch!(span.workers.simd, simd => batches.rebuild(
+            &faces,
+            (bodies.infos.len(), |face| [face.body; 2]),
+            #[inline(always)]
+            |faces| sources.prepare_boundary(simd, bodies.infos, faces, friction),
+        ));
         struck.clear();
     }
 
@@ -237,10 +234,6 @@ fn note_struck(struck: &mut Vec<usize>, first: usize, bits: u32) {
     struck.extend((0..GROUP).filter(|offset| bits >> offset & 1 == 1).map(|offset| first + offset));
     struck.sort_unstable();
     struck.dedup();
-}
-
-fn set(columns: &mut [Lanes; 2], lane: usize, vector: DVec2) {
-    (columns[0][lane], columns[1][lane]) = (vector.x as f32, vector.y as f32);
 }
 
 /// The walls and segments within `reach` of `centre`. A wall becomes a long segment.

@@ -28,7 +28,7 @@ pub fn depenetrate(
     for _ in 0..bodies.len() / DEPENETRATION_WORK[0] + DEPENETRATION_WORK[1] {
         let Some(a) = pending.pop_front() else { break };
         let Body { position, radius, .. } = bodies[a];
-        for b in span.grid.near(position.as_vec2(), (radius + drift + reach) as f32) {
+        for b in span.grid.near(position, radius + drift + reach) {
             let Some(shifts) = shifts(span, &bodies[a], &bodies[b]).filter(|_| a != b) else {
                 continue;
             };

@@ -68,6 +68,12 @@ impl EnergyBalance {
 }
 
 impl Projection {
+    /// Whether it may change a ball with this `excess`.
+    #[inline]
+    pub fn changes(self, excess: f32) -> bool {
+        excess > 0.0 || matches!(self, Self::Add(_))
+    }
+
     /// The change for a ball with this `kinetic` energy and `excess`.
     #[inline]
     pub fn change(self, kinetic: f64, excess: f64) -> f64 {

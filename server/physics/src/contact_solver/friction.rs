@@ -7,8 +7,9 @@ use fearless_simd::{f32x8, prelude::*};
 
 use super::{
     batch::Batch,
-    body_state::{BodyInfo, Lanes, SpinState, Vectors, lookup, vector},
+    body_state::{Lanes, SpinState, Traits, Vectors, transpose, vector},
     constraint::{NormalImpulses, Params, Pass},
+    ends::Ends,
 };
 use crate::tolerances::MAX_LEVER;
 
@@ -29,23 +30,16 @@ pub struct FrictionBatch {
 }
 
 impl FrictionBatch {
-    /// Constraints for `batch`, which start from these `impulses`.
+    /// Constraints between a `pair` of balls, or else with the boundary, which start from these
+    /// `impulses`.
     #[inline(always)]
-    pub fn new<S: Simd, B: Batch>(
-        simd: S,
-        batch: &B,
-        infos: &[BodyInfo],
-        impulses: [Lanes; 2],
-    ) -> Self {
+    pub fn new<S: Simd>(simd: S, pair: Option<[Traits<S>; 2]>, impulses: [Lanes; 2]) -> Self {
         let (one, zero) = (f32x8::splat(simd, 1.0), f32x8::splat(simd, 0.0));
         let (mut mobility, mut ratio, mut per_reach) = ([zero, one * 2.0], one, zero);
-        if B::IS_PAIR {
-            let [a, b] = batch.ends().map(|end| lookup(infos, end));
-            let read = |infos: Lanes<&BodyInfo>, field: fn(&BodyInfo) -> f32| {
-                f32x8::from_fn(simd, |lane| field(infos[lane])).max(f32::MIN_POSITIVE.sqrt())
-            };
-            let (mass_a, mass_b) = (read(a, BodyInfo::mass), read(b, BodyInfo::mass));
-            let (radius_a, radius_b) = (read(a, BodyInfo::radius), read(b, BodyInfo::radius));
+        if let Some([a, b]) = pair {
+            let least = f32::MIN_POSITIVE.sqrt();
+            let (mass_a, mass_b) = (a.mass.max(least), b.mass.max(least));
+            let (radius_a, radius_b) = (a.radius.max(least), b.radius.max(least));
             let per_mass = one * 2.0 / (mass_a + mass_b);
             mobility = [mass_b * per_mass, mass_a * per_mass];
             (ratio, per_reach) = (radius_a / radius_b, one / (radius_a + radius_b));
@@ -83,8 +77,9 @@ impl FrictionBatch {
             (vector(simd, &self.impulses[0]), vector(simd, &self.impulses[1]));
         let (mut pushed, mut twisted) = (zero, zero);
         if params.pass != Pass::WarmStart {
-            let rim_a = f32x8::from_fn(simd, |lane| spins[ends[0][lane] as usize].rim_speed);
-            let rim_b = f32x8::from_fn(simd, |lane| spins[ends[1][lane] as usize].rim_speed);
+            let spins = ends.of(spins);
+            let rim_a = f32x8::from_fn(simd, |lane| spins.get(0, lane).rim_speed());
+            let rim_b = f32x8::from_fn(simd, |lane| spins.get(1, lane).rim_speed());
             let slip = (vy + changes[1]) * nx - (vx + changes[0]) * ny - (rim_a + rim_b) * lever;
             // A push on a disc's rim moves the rim three times as fast as it moves the centre.
             pushed = within(tangent - slip * (1.0 / 3.0), normal.total * params.friction) - tangent;
@@ -104,14 +99,14 @@ impl FrictionBatch {
         if B::IS_PAIR {
             apply(
                 spins,
-                ends[0],
+                (ends, 0),
                 (pushed + twisted) * -mobility_a,
                 (tangent + rolling) * -mobility_a,
             );
         }
         apply(
             spins,
-            ends[1],
+            (ends, 1),
             (twisted * ratio - pushed) * mobility_b,
             (rolling * ratio - tangent) * mobility_b,
         );
@@ -124,9 +119,16 @@ fn within<S: Simd>(value: f32x8<S>, limit: f32x8<S>) -> f32x8<S> {
 }
 
 #[inline(always)]
-fn apply<S: Simd>(spins: &mut [SpinState], bodies: &Lanes<u32>, now: f32x8<S>, next: f32x8<S>) {
-    for ((&body, now), next) in bodies.iter().zip(now.to_array()).zip(next.to_array()) {
-        let spin = &mut spins[body as usize];
-        (spin.rim_speed, spin.warm_start) = (spin.rim_speed + now, spin.warm_start + next);
+fn apply<S: Simd>(
+    spins: &mut [SpinState],
+    (ends, end): (&Ends, usize),
+    now: f32x8<S>,
+    next: f32x8<S>,
+) {
+    let (mut spins, zero) = (ends.of_mut(spins), f32x8::splat(now.simd, 0.0));
+    for (lane, row) in transpose([now, next, zero, zero]).into_iter().enumerate() {
+        let (low, high) = row.split();
+        spins.get(end, lane).apply(low);
+        spins.get(end, lane + 4).apply(high);
     }
 }

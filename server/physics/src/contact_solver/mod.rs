@@ -8,59 +8,58 @@ mod band;
 mod batch;
 mod blow;
 mod body_state;
-pub mod cache;
 mod candidates;
 mod coloring;
 mod constraint;
 mod contact_set;
 mod depenetration;
+mod ends;
 mod energy;
 mod friction;
 mod prepare;
+mod reach;
 mod sleep;
 mod store;
 mod union_find;
 
 use self::{
-    band::{Band, WorldBodies},
+    band::{Band, Solution, WorldBodies},
     body_state::{BodyInfo, BodyState, SolverBodies, SpinState},
-    cache::ContactCache,
     candidates::Candidates,
     constraint::Params,
     contact_set::ContactSet,
     prepare::Sources,
     store::{ImpulseStore, Report},
 };
-pub use self::{energy::EnergyCorrection, prepare::Pulls, sleep::sleeping_load};
+pub use self::{energy::EnergyCorrection, prepare::Pulls};
 use crate::{
     body::{Body, BodyStore, Mode},
     boundary::{PerWall, add_per_wall},
-    broad_phase::proxies::Proxies,
-    buffer::{fit, optional_chunks, take_front},
+    broad_phase::grid::{Grid, region_of, split_by},
+    buffer::{at_least, fit, take_front},
+    contact_cache::{ContactCache, NormalRow},
     event_solver::EventSolver,
-    span::{Span, TooLong},
+    span::{Abort, Span},
     stage::{Profiler, Stage},
     tolerances::{
         BLOW_WORK, CONTACT_MARGIN, DEAD_BAND, LARGE_WORLD, LOADED_MARGIN, MAX_REDOS, MEAN_OVERLAP,
         OVERSHOOT, REDO_WORK, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, TICK, USUAL_SPANS,
     },
-    workers::band_len,
 };
 
-/// The contact solver's memory. Only `cache`, `rate` and `blow_debt` affect a later span.
+/// The contact solver's memory. Only `rate` and `blow_debt` affect a later span.
 #[derive(Default)]
 pub struct ContactSolver {
-    pub cache: ContactCache,
     /// The substeps a tick that the contacts' stiffness calls for.
     pub rate: f32,
     /// The work spent on blows that has not been earned back. This is a token bucket.
     pub blow_debt: u32,
     pub correction: EnergyCorrection,
     candidates: Candidates,
-    /// For each ball, its index among the solver's bodies, or 0.
-    solver_index: Vec<u32>,
     arrays: BodyArrays,
     bands: Vec<Band>,
+    /// The pairs of bodies that lie in different bands, and their contacts.
+    crossing: Vec<[u32; 2]>,
     seams: ContactSet,
     seam_report: Report,
 }
@@ -80,11 +79,14 @@ struct BodyArrays {
     states: Vec<BodyState>,
     spins: Vec<SpinState>,
     infos: Vec<BodyInfo>,
+    indices: Vec<u32>,
+    touching: Vec<bool>,
 }
 
 impl BodyArrays {
     fn all(&mut self) -> SolverBodies<'_> {
-        SolverBodies { states: &mut self.states, spins: &mut self.spins, infos: &mut self.infos }
+        let Self { states, spins, infos, indices, .. } = self;
+        SolverBodies { states, spins, infos, indices }
     }
 
     /// Each band with its own bodies.
@@ -98,6 +100,12 @@ impl BodyArrays {
 }
 
 impl ContactSolver {
+    /// The same solver, without the memory that doesn't affect a later span.
+    pub fn emptied(&self) -> Self {
+        let Self { rate, blow_debt, correction, .. } = *self;
+        Self { rate, blow_debt, correction, ..Self::default() }
+    }
+
     /// Moves every ball that was handed over, and all that they reach, through the span.
     ///
     /// Contacts are speculative, and made for the travel that each ball's speed foretells. If a
@@ -105,22 +113,25 @@ impl ContactSolver {
     pub fn solve(
         &mut self,
         span: &Span,
-        store: &mut BodyStore,
-        (events, proxies): (&mut EventSolver, &mut Proxies),
+        (store, cache): (&mut BodyStore, &mut ContactCache),
+        events: &mut EventSolver,
         pulls: Pulls,
         profile: Profiler,
-    ) -> Result<Solved, TooLong> {
+    ) -> Result<Solved, Abort> {
         // The rate has risen as far as the loads have, and a ball that slips under load goes far.
-        let strain = self.rate / least_rate(store.len()) - 1.0;
-        self.candidates.start_span((CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN));
-        let (substeps, params) = self.choose_substeps(span, store.len());
+        let balls = store.len() + span.sleepers.store.len();
+        let strain = self.rate / least_rate(balls) - 1.0;
+        self.candidates
+            .reach
+            .start_span((CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN));
+        let (substeps, params) = self.choose_substeps(span, balls);
         let mut redone = 0;
         let room = loop {
-            let room = self.candidates.find(span, &mut store.bodies, events, proxies);
+            let room = self.candidates.find(span, &store.bodies, events);
             profile(Stage::Pairs);
             let room = room?;
-            self.number_bodies(span, &store.bodies, &events.needs_contacts);
-            self.prepare(span, params, store, pulls);
+            self.number_bodies(span);
+            self.prepare(span, params, (store, cache), pulls);
             profile(Stage::Prepare);
             for substep in 0..substeps {
                 self.substep(span, &params, if substep == 0 { 0.0 } else { params.substep });
@@ -134,7 +145,10 @@ impl ContactSolver {
             }
         };
         self.charge_for_blows();
-        self.store(span, &params, store, pulls);
+        for &ball in self.candidates.bands.iter().flat_map(|band| &band.joined) {
+            events.needs_contacts[ball as usize] = true;
+        }
+        self.store(span, &params, (store, cache), pulls);
         self.project_energy(span, store);
         self.adapt_stiffness(span);
         let mut wall_impulse = PerWall::default();
@@ -146,34 +160,26 @@ impl ContactSolver {
 
     /// Widens the search around each ball that went too far, and says whether there was one.
     fn widen_overshoots(&mut self, span: &Span, bodies: &[Body], params: &Params) -> bool {
-        let mut any = false;
-        for (state, info) in self.arrays.states.iter().zip(&self.arrays.infos) {
-            let (index, shift) = (info.index as usize, state.shift(params.substep));
-            if shift.length() > self.candidates.travel[index] + OVERSHOOT * info.radius() {
-                self.candidates.widen(span, bodies, index, shift.as_dvec2());
+        let (mut any, reach) = (false, &mut self.candidates.reach);
+        for (state, &index) in self.arrays.states.iter().zip(&self.arrays.indices) {
+            let (index, shift) = (index as usize, state.shift(params.substep));
+            if shift.length() > reach.travel[index] + OVERSHOOT * bodies[index].radius as f32 {
+                reach.widen(span, bodies, index, shift.as_dvec2());
                 any = true;
             }
         }
         any
     }
 
-    fn number_bodies(&mut self, span: &Span, bodies: &[Body], needs_contacts: &[bool]) {
-        let (len, sleepers) = (band_len(bodies.len()), span.grid.modes.of(Mode::Asleep) > 0);
-        self.bands.resize_with(bodies.len().div_ceil(len), Band::default);
-        fit(&mut self.solver_index, bodies.len());
+    fn number_bodies(&mut self, span: &Span) {
+        self.bands.resize_with(self.candidates.bands.len(), Band::default);
         let mut count = 0;
-        for (band, first) in self.bands.iter_mut().zip((0..).step_by(len)) {
-            band.balls = first..bodies.len().min(first + len);
-            band.bodies.start = count;
-            count += 1;
-            for ball in band.balls.clone() {
-                let moves =
-                    needs_contacts[ball] && !(sleepers && bodies[ball].mode == Mode::Asleep);
-                self.solver_index[ball] = if moves { count as u32 } else { 0 };
-                count += usize::from(moves);
-            }
-            band.bodies.end = count;
+        for (band, found) in self.bands.iter_mut().zip(&self.candidates.bands) {
+            band.bodies = count..count + found.len();
+            count = band.bodies.end;
         }
+        fit(&mut self.arrays.indices, count);
+        fit(&mut self.arrays.touching, count);
         fit(&mut self.arrays.states, count);
         fit(&mut self.arrays.infos, count);
         fit(&mut self.arrays.spins, if span.settings.has_friction() { count } else { 0 });
@@ -190,21 +196,26 @@ impl ContactSolver {
     }
 
     /// Makes the solver's bodies and their constraints, and warm starts them.
-    fn prepare(&mut self, span: &Span, params: Params, store: &BodyStore, pulls: Pulls) {
-        if self.cache.recent.normal.is_empty() {
-            fit(&mut self.cache.recent.normal, 1);
-        }
-        let (cache, solver_index, travel) =
-            (&self.cache, &self.solver_index, &self.candidates.travel);
-        let blow_budget = self.blow_budget();
-        let sources =
-            Sources { span, params, store, pulls, cache, solver_index, travel, blow_budget };
+    fn prepare(
+        &mut self,
+        span: &Span,
+        params: Params,
+        (store, cache): (&BodyStore, &ContactCache),
+        pulls: Pulls,
+    ) {
+        let (travel, blow_budget) = (&self.candidates.reach.travel, self.blow_budget());
+        let sources = Sources { span, params, store, pulls, cache, travel, blow_budget };
         let jobs = self.arrays.split(&mut self.bands).zip(&mut self.candidates.bands);
-        span.workers
-            .each(jobs, |((bodies, band), found)| band.prepare(&sources, bodies, &mut found.pairs));
+        span.workers.each(jobs, |((bodies, band), found)| band.prepare(&sources, bodies, found));
 
-        let crossing: Vec<_> = self.bands.iter().flat_map(|band| &band.crossing).copied().collect();
-        self.seams.prepare_pairs(&sources, &self.arrays.infos, &crossing);
+        self.crossing.clear();
+        for &[own, ball] in self.bands.iter().flat_map(|band| &band.crossing) {
+            let band = region_of(&span.grid.regions, ball as usize) % self.bands.len();
+            if let Some(place @ 1..) = self.candidates.bands[band].place(ball) {
+                self.crossing.push([own, self.bands[band].bodies.start as u32 + place]);
+            }
+        }
+        self.seams.prepare_pairs(&sources, &self.arrays.infos, &self.crossing);
         self.seams.warm_start(span, &mut self.arrays.all(), &params);
     }
 
@@ -231,46 +242,91 @@ impl ContactSolver {
     }
 
     /// Writes the solver's bodies back to the world's, and their impulses to the cache.
-    fn store(&mut self, span: &Span, params: &Params, store: &mut BodyStore, pulls: Pulls) {
-        let (rows, travel) = (&mut self.cache.recent, &self.candidates.travel);
-        fit(&mut rows.normal, self.arrays.states.len());
-        fit(&mut rows.friction, self.arrays.spins.len());
-        let (mut normal, mut friction) = (&mut rows.normal[..], &mut rows.friction[..]);
-        let jobs = self.arrays.split(&mut self.bands).zip(world_bands(store)).map(
-            |((bodies, band), world)| {
-                let len = band.bodies.len();
-                (
-                    band,
-                    bodies,
-                    world,
-                    (take_front(&mut normal, len), take_front(&mut friction, len)),
-                )
-            },
-        );
-        span.workers.each(jobs, |(band, bodies, world, rows)| {
-            band.store_impulses((span, params), bodies.infos, rows);
-            band.store_bodies((span, params), &bodies, world, (pulls, travel));
+    fn store(
+        &mut self,
+        span: &Span,
+        params: &Params,
+        (store, cache): (&mut BodyStore, &mut ContactCache),
+        pulls: Pulls,
+    ) {
+        let ContactCache { rows, row_of } = cache;
+        let BodyArrays { states, spins, infos, indices, touching } = &mut self.arrays;
+        fit(&mut rows.normal, states.len());
+        fit(&mut rows.friction, spins.len());
+        let (mut normal, mut friction, mut marks) =
+            (&mut rows.normal[..], &mut rows.friction[..], &mut touching[..]);
+        let jobs = self.bands.iter_mut().zip(world_bands(span.grid, store)).map(|(band, world)| {
+            let len = band.bodies.len();
+            (
+                band,
+                world,
+                take_front(&mut normal, len),
+                take_front(&mut friction, len),
+                take_front(&mut marks, len),
+            )
         });
+        let jobs: Vec<_> = jobs.collect();
+        let note_rows = || {
+            // A blank has no radius, and no slot of its own.
+            for (info, row) in infos.iter().zip(0..).filter(|(info, _)| info.radius() > 0.0) {
+                at_least(row_of, info.slot() as usize + 1)[info.slot() as usize] = row;
+            }
+        };
+        let store_bands = || {
+            span.workers.each(
+                jobs.into_iter(),
+                |(band, world, normal_rows, friction_rows, touching)| {
+                    let own = band.bodies.clone();
+                    let (states, infos, indices) =
+                        (&states[own.clone()], &infos[own.clone()], &indices[own.clone()]);
+                    normal_rows.iter_mut().for_each(NormalRow::clear);
+                    touching.fill(false);
+                    band.report = Report::default();
+                    let report = &mut band.report;
+                    band.contacts.store_impulses(ImpulseStore {
+                        span,
+                        params,
+                        states,
+                        infos,
+                        indices,
+                        touching,
+                        normal_rows,
+                        friction_rows,
+                        report,
+                    });
+                    let solution = Solution {
+                        states,
+                        spins: spins.get(own).unwrap_or_default(),
+                        indices,
+                        touching,
+                    };
+                    band.store_bodies(
+                        (span, params),
+                        &solution,
+                        world,
+                        (pulls, &self.candidates.reach.travel),
+                    );
+                },
+            )
+        };
+        span.workers.beside(note_rows, store_bands);
 
         self.seam_report = Report::default();
-        let (infos, report) = (&mut self.arrays.infos, &mut self.seam_report);
-        let (normal_rows, friction_rows) = (&mut rows.normal, &mut rows.friction);
+        let (normal_rows, friction_rows, report) =
+            (&mut rows.normal, &mut rows.friction, &mut self.seam_report);
         self.seams.store_impulses(ImpulseStore {
             span,
             params,
+            states,
             infos,
+            indices,
+            touching,
             normal_rows,
             friction_rows,
             report,
         });
-        for band in &self.bands {
-            let crossing = band.crossing.as_flattened().iter().map(|&own| &infos[own as usize]);
-            for info in crossing.filter(|info| info.is_touching) {
-                store.bodies[info.index as usize].mode = Mode::InContact;
-            }
-            for (&slot, own) in band.slots.iter().zip(band.bodies.start as u32 + 1..) {
-                self.cache.set_recent(slot, own);
-            }
+        for &own in self.crossing.as_flattened().iter().filter(|&&own| touching[own as usize]) {
+            store.bodies[indices[own as usize] as usize].mode = Mode::InContact;
         }
     }
 
@@ -278,10 +334,9 @@ impl ContactSolver {
         let mut balance = energy::EnergyBalance::default();
         self.bands.iter().for_each(|band| balance += band.energy);
         let Some(projection) = balance.projection(span.settings) else { return };
-        let indices = self.solver_index.chunks(band_len(store.len()));
-        let jobs = self.bands.iter_mut().zip(world_bands(store)).zip(indices);
-        span.workers.each(jobs, |((band, world), indices)| {
-            band.project_energy(span, world, indices, projection)
+        let jobs = self.bands.iter_mut().zip(world_bands(span.grid, store));
+        span.workers.each(jobs, |(band, world)| {
+            band.project_energy(span, world, &self.arrays.indices[band.bodies.clone()], projection);
         });
         let change: f64 = self.bands.iter().map(|band| band.projected).sum();
         self.correction.added += change.max(0.0);
@@ -295,11 +350,11 @@ impl ContactSolver {
     /// Steers the stiffness of all contacts so that their mean compression stays small.
     fn adapt_stiffness(&mut self, span: &Span) {
         let contacts: usize = self.reports().map(|report| report.contacts).sum();
-        let compression: f32 = self.reports().map(|report| report.compression).sum();
+        let compression: f32 = self.reports().flat_map(|report| report.compression).sum();
         let [down, up, most] = STIFFENING;
         let growth = match compression / contacts.max(1) as f32 / MEAN_OVERLAP {
             // Sleepers lie as deep in each other as the present stiffness lets them.
-            ratio @ ..DEAD_BAND if span.grid.modes.of(Mode::Asleep) == 0 => {
+            ratio @ ..DEAD_BAND if span.sleepers.is_empty() => {
                 -down * ((DEAD_BAND - ratio) / (1.0 - DEAD_BAND)).min(1.0)
             }
             ..1.0 => 0.0,
@@ -320,23 +375,18 @@ impl ContactSolver {
         )
     }
 
-    /// Puts the islands of the last span to sleep, where they have come to rest.
-    pub fn update_sleep(&mut self, span: &Span, store: &mut BodyStore) {
+    /// The indices, ascending, of the balls of the last span whose islands have come to rest.
+    pub fn find_resting(&self, span: &Span, store: &mut BodyStore) -> Vec<usize> {
         for &ball in self.reports().flat_map(|report| &report.recovering) {
-            store.bodies[ball as usize].wake();
+            store.bodies[ball as usize].keep_awake();
         }
-        let pairs = self.bands.iter().zip(&self.candidates.bands).flat_map(|(band, found)| {
-            let inside =
-                found.pairs.iter().map(|pair| pair.map(|end| end + band.bodies.start as u32));
-            inside.chain(band.crossing.iter().copied())
+        let within = self.bands.iter().zip(&self.candidates.bands).flat_map(|(band, found)| {
+            found.pairs.iter().map(|pair| pair.map(|end| end + band.bodies.start as u32))
         });
-        sleep::update_sleep(
-            span,
-            store,
-            &mut self.cache,
-            (&self.solver_index, self.arrays.states.len()),
-            pairs,
-        );
+        let solved = self.bands.iter().flat_map(|band| band.bodies.start + 1..band.bodies.end);
+        let solved = solved.map(|own| (own, self.arrays.indices[own] as usize));
+        let pairs = within.chain(self.crossing.iter().copied());
+        sleep::find_resting(span, store, (solved, self.arrays.states.len()), pairs)
     }
 }
 
@@ -346,8 +396,19 @@ fn least_rate(balls: usize) -> f32 {
     (large * (LARGE_WORLD / balls as f32).sqrt()).clamp(large, small)
 }
 
-fn world_bands(store: &mut BodyStore) -> impl Iterator<Item = WorldBodies<'_>> {
-    let len = band_len(store.len());
-    let bands = store.bodies.chunks_mut(len).zip(optional_chunks(&mut store.rotations, len));
-    bands.map(|(bodies, rotations)| WorldBodies { bodies, rotations })
+fn world_bands<'a>(
+    grid: &'a Grid,
+    store: &'a mut BodyStore,
+) -> impl Iterator<Item = WorldBodies<'a>> {
+    let (mut bodies, mut rotations) = (&mut store.bodies[..], &mut store.rotations[..]);
+    let [free, in_contact] = [grid.free(), grid.in_contact()].map(|regions| {
+        let len = regions.iter().map(|region| region.balls.len()).sum();
+        let bodies = split_by(regions, take_front(&mut bodies, len));
+        regions.iter().zip(bodies.zip(split_by(regions, take_front(&mut rotations, len))))
+    });
+    free.zip(in_contact).map(|((a, own_a), (b, own_b))| WorldBodies {
+        firsts: [a.balls.start, b.balls.start],
+        bodies: [own_a.0, own_b.0],
+        rotations: [own_a.1, own_b.1],
+    })
 }

@@ -2,17 +2,15 @@
 //!
 //! An island sleeps and wakes as a whole, so no ball ever rests on one that can't give way.
 
-use glam::DVec2;
+use glam::Vec2;
 
-use super::{cache::ContactCache, union_find::UnionFind};
+use super::union_find::UnionFind;
 use crate::{
-    body::{Body, BodyStore, Mode},
-    boundary::{Boundary, PerWall},
-    settings::Settings,
+    body::{Body, BodyStore},
     span::Span,
     tolerances::{
-        ACTIVITY_TIME, RATTLER_BALLS, RATTLER_CAGE, RATTLER_SPEED, RESTING_OVERLAP, SLEEP_DRIFT,
-        SLEEP_PEAK, SLEEP_SPEED_TIME, STOP_SPEED,
+        ACTIVITY_TIME, RATTLER_BALLS, RATTLER_CAGE, RATTLER_SPEED, SLEEP_DRIFT, SLEEP_PEAK,
+        SLEEP_SPEED_TIME, STOP_SPEED,
     },
 };
 
@@ -50,96 +48,66 @@ impl ActivityMeter {
 /// Sums over the balls of an island.
 #[derive(Clone, Copy, Default)]
 struct Island {
-    balls: f64,
-    velocity: DVec2,
-    activity: f64,
+    balls: f32,
+    velocity: Vec2,
+    activity: f32,
     /// Whether any one ball is too fast to sleep, or has a spin that nothing will stop.
     is_restless: bool,
 }
 
-/// Puts to sleep each island that is slow on average, has no restless ball, and isn't sliding as a
-/// whole. `pairs` and `solver_index` are those of the last span, which had `solver_len` bodies.
-pub fn update_sleep(
+/// The indices, ascending, of the balls whose island is slow on average, has no restless ball, and
+/// isn't sliding as a whole. `solved` has each ball of the last span, as its index in the solver and
+/// in the world, and `pairs` are of the former.
+pub fn find_resting(
     span: &Span,
-    store: &mut BodyStore,
-    cache: &mut ContactCache,
-    (solver_index, solver_len): (&[u32], usize),
+    BodyStore { bodies, rotations }: &BodyStore,
+    (solved, solver_len): (impl Iterator<Item = (usize, usize)> + Clone, usize),
     pairs: impl Iterator<Item = [u32; 2]>,
-) {
-    let BodyStore { bodies, rotations, .. } = store;
-    let solved =
-        || solver_index.iter().map(|&own| own as usize).enumerate().filter(|&(_, own)| own != 0);
-    if solved().all(|(ball, _)| f64::from(bodies[ball].activity) > RATTLER_ACTIVITY) {
-        return;
+) -> Vec<usize> {
+    if solved.clone().all(|(_, ball)| f64::from(bodies[ball].activity) > RATTLER_ACTIVITY) {
+        return Vec::new();
     }
-    let mut forest = UnionFind::default();
-    forest.reset(solver_len);
+    let mut forest = UnionFind::new(solver_len);
     pairs.for_each(|[a, b]| forest.join(a as usize, b as usize));
+    let (island_of, count) = forest.into_labels();
     let spins_freely = |ball: usize| {
         !span.settings.has_friction() && rotations.get(ball).is_some_and(|own| own.spin != 0.0)
     };
-    let mut islands = vec![Island::default(); solver_len];
-    for (ball, own) in solved() {
-        let (body, island) = (&bodies[ball], &mut islands[forest.root(own)]);
+    let mut islands = vec![Island::default(); count];
+    for (own, ball) in solved.clone() {
+        let (body, island) = (&bodies[ball], &mut islands[island_of[own] as usize]);
         island.balls += 1.0;
-        island.velocity += body.velocity;
-        island.activity += f64::from(body.activity);
+        island.velocity += body.velocity.as_vec2();
+        island.activity += f32::from(body.activity);
         island.is_restless |= f64::from(body.activity) > SLEEP_PEAK * SLEEP_PEAK * SLEEP_ACTIVITY
             || spins_freely(ball);
     }
-    let drift = sleep_speed_squared(span) * SLEEP_DRIFT * SLEEP_DRIFT;
-    for (ball, own) in solved() {
-        let Island { balls, velocity, activity, is_restless } = islands[forest.root(own)];
-        let is_still =
-            activity < SLEEP_ACTIVITY * balls && velocity.length_squared() < drift * balls * balls;
-        let rattles = || {
-            balls <= RATTLER_BALLS && activity < RATTLER_ACTIVITY && is_caged(span, bodies, ball)
-        };
-        if !is_restless && (is_still || rattles()) {
-            let slot = bodies[ball].slot;
-            (bodies[ball].mode, bodies[ball].velocity) = (Mode::Asleep, DVec2::ZERO);
-            rotations.get_mut(ball).into_iter().for_each(|rotation| rotation.spin = 0.0);
-            cache.set_dormant(slot, bodies.len(), cache.contacts(slot));
+
+    let drift = (sleep_speed_squared(span) * SLEEP_DRIFT * SLEEP_DRIFT) as f32;
+    let (mut is_resting, mut loose) = (vec![false; bodies.len()], Vec::new());
+    for (own, ball) in solved {
+        let Island { balls, velocity, activity, is_restless } = islands[island_of[own] as usize];
+        let is_still = activity < SLEEP_ACTIVITY as f32 * balls
+            && velocity.length_squared() < drift * balls * balls;
+        is_resting[ball] = is_still && !is_restless;
+        if !is_still && !is_restless && balls <= RATTLER_BALLS && activity < RATTLER_ACTIVITY as f32
+        {
+            loose.push(ball);
         }
     }
+    for ball in loose {
+        is_resting[ball] = is_caged(span, bodies, &is_resting, ball);
+    }
+    (0..bodies.len()).filter(|&ball| is_resting[ball]).collect()
 }
 
 /// Whether a ball lies loose in a gap among sleepers, all of which its slow rattling would wake.
-fn is_caged(span: &Span, bodies: &[Body], index: usize) -> bool {
-    let Body { position, radius, .. } = bodies[index];
-    let near = span.grid.near(position.as_vec2(), 2.0 * radius as f32).map(|other| &bodies[other]);
-    let sleepers = near.filter(|other| {
-        other.mode == Mode::Asleep
-            && other.position.distance(position) < other.radius + 2.0 * radius
+fn is_caged(span: &Span, bodies: &[Body], is_resting: &[bool], index: usize) -> bool {
+    let (Body { position, radius, .. }, mut asleep) = (bodies[index], Vec::new());
+    span.sleepers.swept_by([position; 2], 2.0 * radius, &mut asleep);
+    let resting = span.grid.near(position, 2.0 * radius).filter(|&other| {
+        is_resting[other]
+            && bodies[other].position.distance(position) < bodies[other].radius + 2.0 * radius
     });
-    sleepers.count() >= RATTLER_CAGE
-}
-
-/// The force with which sleeping balls press on each wall.
-pub fn sleeping_load(
-    bodies: &[Body],
-    cache: &ContactCache,
-    boundary: &Boundary,
-    settings: &Settings,
-) -> PerWall {
-    let (mut total, mut weight) = ([0.0; 4], DVec2::ZERO);
-    for body in bodies.iter().filter(|body| body.mode == Mode::Asleep) {
-        weight += settings.gravity * body.mass;
-        if boundary.clamp(body.position, (1.0 + RESTING_OVERLAP) * body.radius) != body.position {
-            for contact in cache.contacts(body.slot) {
-                if let Some(wall) = contact.key.as_wall() {
-                    total[wall] += body.mass * f64::from(contact.load);
-                }
-            }
-        }
-    }
-    // Sleep freezes the loads in mid-tremble. If only the walls' normal forces bear the weight,
-    // they must balance it exactly.
-    if boundary.terrain.is_empty() && settings.friction == 0.0 {
-        for (walls, weight) in total.chunks_exact_mut(2).zip(weight.to_array()) {
-            let both = walls[0].min(walls[1]);
-            walls.copy_from_slice(&[both - weight.min(0.0), both + weight.max(0.0)]);
-        }
-    }
-    total
+    asleep.len() + resting.count() >= RATTLER_CAGE
 }

@@ -3,15 +3,16 @@
 use fearless_simd::{f32x8, i32x8, prelude::*};
 
 use super::{
-    batch::{BoundaryBatch, PairBatch},
-    body_state::{BodyInfo, Lanes, lookup, vector},
-    cache::{ContactKey, FrictionRow, NormalRow, PRELOAD_STEPS},
-    constraint::{NormalConstraints, Params},
+    batch::{Batch, BoundaryBatch, PairBatch},
+    body_state::{BodyInfo, BodyState, Lanes, vector},
+    constraint::Params,
     friction::FrictionBatch,
+    prepare::preload_shares,
 };
 use crate::{
     boundary::PerWall,
     broad_phase::proxies::LANES,
+    contact_cache::{ContactKey, FrictionRow, NormalRow, PRELOAD_STEPS},
     span::Span,
     tolerances::{
         CONTACT_SLOP, DEAD_BAND, MAX_PRELOAD, PRELOAD_BOOST, PRELOAD_OVERLAP, PRELOAD_TIME,
@@ -24,10 +25,10 @@ use crate::{
 pub struct Report {
     /// How many are still touching.
     pub contacts: usize,
-    /// The sum of what their loads would compress them by, as shares of the smaller radius.
-    pub compression: f32,
+    /// For each lane, the sum of what their loads would compress them by, as shares of the smaller radius.
+    pub compression: Lanes,
     /// For each contact with a wall: the solver's body, the wall, and the speed that it gave.
-    pub wall_speeds: Vec<(u32, usize, f32)>,
+    pub wall_speeds: Vec<(usize, usize, f32)>,
     pub wall_impulse: PerWall,
     /// Indices of balls that may be too deep in another.
     pub deep: Vec<u32>,
@@ -39,7 +40,11 @@ pub struct Report {
 pub struct ImpulseStore<'a> {
     pub span: &'a Span<'a>,
     pub params: &'a Params,
-    pub infos: &'a mut [BodyInfo],
+    pub states: &'a [BodyState],
+    pub infos: &'a [BodyInfo],
+    pub indices: &'a [u32],
+    /// Marks the bodies that still have a contact.
+    pub touching: &'a mut [bool],
     pub normal_rows: &'a mut [NormalRow],
     pub friction_rows: &'a mut [FrictionRow],
     pub report: &'a mut Report,
@@ -53,66 +58,66 @@ impl ImpulseStore<'_> {
         batch: &BoundaryBatch,
         friction: Option<&FrictionBatch>,
     ) {
-        let BoundaryBatch { bodies, keys, normal, total, .. } = batch;
-        self.store(simd, (normal, friction), bodies, keys);
-        let walls =
-            (0..LANES).filter_map(|lane| Some((bodies[lane], keys[lane].as_wall()?, total[lane])));
+        let BoundaryBatch { ends, keys, total, .. } = batch;
+        self.store(simd, batch, friction, keys);
+        let walls = (0..LANES)
+            .filter_map(|lane| Some((ends.index(1, lane), keys[lane].as_wall()?, total[lane])));
         self.report.wall_speeds.extend(walls.filter(|&(_, _, speed)| speed > 0.0));
     }
 
     #[inline(always)]
     pub fn pairs<S: Simd>(&mut self, simd: S, batch: &PairBatch, friction: Option<&FrictionBatch>) {
-        let PairBatch { bodies: [a, b], normal, .. } = batch;
-        let touching =
-            self.store(simd, (normal, friction), a, &ContactKey::balls(&lookup(self.infos, b)));
-        for (lane, &other) in b.iter().enumerate() {
-            self.infos[other as usize].is_touching |= touching >> lane & 1 == 1;
-        }
+        let infos = batch.ends.of(self.infos);
+        let keys = std::array::from_fn(|lane| ContactKey(infos.get(1, lane).slot()));
+        self.store(simd, batch, friction, &keys);
     }
 
-    /// Caches each contact that pushes or overlaps, and returns a bit for each of them. Its preload
-    /// is an integral controller, which moves a little nearer to what its overlap calls for.
+    /// Caches each contact that pushes or overlaps. Its preload is
+    /// an integral controller, which moves a little nearer to what its overlap calls for.
     #[inline(always)]
-    fn store<S: Simd>(
+    fn store<S: Simd, B: Batch>(
         &mut self,
         simd: S,
-        (normal, friction): (&NormalConstraints, Option<&FrictionBatch>),
-        owners: &Lanes<u32>,
+        batch: &B,
+        friction: Option<&FrictionBatch>,
         keys: &Lanes<ContactKey>,
-    ) -> u8 {
-        let radius = f32x8::from_fn(simd, |lane| self.infos[owners[lane] as usize].radius());
+    ) {
+        let (ends, normal, owner) = (batch.ends(), batch.normal(), usize::from(!B::IS_PAIR));
+        let ([mut x, mut y, ..], infos) = (batch.gather(simd, self.states), ends.of(self.infos));
+        let separation = batch.measure(&mut x, &mut y) - vector(simd, &normal.rest_distance);
+        let radius = f32x8::from_fn(simd, |lane| infos.get(owner, lane).radius());
         let per_radius = f32x8::splat(simd, 1.0) / radius.max(0.5);
-        let (impulse, separation) =
-            (vector(simd, &normal.impulse), vector(simd, &normal.separation));
-        let (preload, per_substep) = (vector(simd, &normal.preload), self.params.per_substep);
-        let touching =
-            (impulse.simd_gt(0.0) | separation.simd_lt(-CONTACT_SLOP)).to_bitmask() as u8;
-        let (overlap, loads) = (-(separation + preload) * per_radius, impulse * per_substep);
+        let (impulse, preload) =
+            (vector(simd, &normal.impulse), preload_shares(simd, &normal.preload));
+        let (is_touching, per_substep) =
+            (impulse.simd_gt(0.0) | separation.simd_lt(-CONTACT_SLOP), self.params.per_substep);
+        let (overlap, loads) = (-separation * per_radius - preload, impulse * per_substep);
         let compression = loads * per_radius * self.params.stiffness.recip();
 
         let allowed = overlap.max(DEAD_BAND * PRELOAD_OVERLAP).min(PRELOAD_OVERLAP);
         let (error, band) =
             ((overlap - allowed).min(PRELOAD_OVERLAP), (1.0 - DEAD_BAND) * PRELOAD_OVERLAP);
         let boost = (error - band).max(0.0) * PRELOAD_BOOST;
-        let wanted =
-            preload * per_radius + (error + boost) * (self.span.duration as f32 / PRELOAD_TIME);
+        let wanted = preload + (error + boost) * (self.span.duration as f32 / PRELOAD_TIME);
         let preloads: i32x8<S> =
             (wanted.min(compression).max(0.0).min(MAX_PRELOAD) * PRELOAD_STEPS + 0.5).to_int();
+        let (touching, (loads, preloads)) =
+            (is_touching.to_bitmask() as u8, (loads.to_array(), preloads.to_array()));
+        let (mut rows, mut marks) = (ends.of_mut(self.normal_rows), ends.of_mut(self.touching));
         for lane in set_bits(touching) {
-            let owner = owners[lane] as usize;
-            let place =
-                self.normal_rows[owner].push(keys[lane], loads[lane], preloads[lane] as u16);
+            let place = rows.get(owner, lane).push(keys[lane], loads[lane], preloads[lane] as u16);
             if let Some(FrictionBatch { impulses: [tangent, rolling], .. }) = friction {
                 // Adding zero turns −0 into 0, which is how a row without friction reads.
-                self.friction_rows[owner][place] =
+                self.friction_rows[ends.index(owner, lane)][place] =
                     [tangent, rolling].map(|own| own[lane] * per_substep + 0.0);
             }
-            self.infos[owner].is_touching = true;
-            self.report.compression += compression[lane];
+            *marks.get(owner, lane) = true;
+            *marks.get(1, lane) = true;
         }
+        self.report.compression = (vector(simd, &self.report.compression) + compression).to_array();
         self.report.contacts += touching.count_ones() as usize;
 
-        let index = |lane: usize| self.infos[owners[lane] as usize].index;
+        let index = |lane: usize| self.indices[ends.index(owner, lane)];
         let deep = overlap.simd_gt(SUSPECT_OVERLAP).to_bitmask() as u8;
         let preloading = error.simd_gt(2.0 * band) & wanted.simd_lt(compression);
         let unexplained = (-separation * per_radius - compression).simd_gt(band);
@@ -121,7 +126,6 @@ impl ImpulseStore<'_> {
             self.report.deep.extend(set_bits(deep).map(index));
             self.report.recovering.extend(set_bits(recovering).map(index));
         }
-        touching
     }
 }
 

@@ -1,16 +1,14 @@
 //! Finds islands: groups of balls that are linked by contacts.
 
 /// A disjoint-set forest with path halving, over the indices of balls.
-#[derive(Default)]
 pub struct UnionFind {
     parents: Vec<u32>,
 }
 
 impl UnionFind {
-    /// Starts again, with each of `len` balls on its own.
-    pub fn reset(&mut self, len: usize) {
-        self.parents.clear();
-        self.parents.extend(0..len as u32);
+    /// Each of `len` balls on its own.
+    pub fn new(len: usize) -> Self {
+        Self { parents: (0..len as u32).collect() }
     }
 
     /// The lowest index in the island of `ball`.
@@ -27,13 +25,15 @@ impl UnionFind {
         self.parents[a.max(b)] = a.min(b) as u32;
     }
 
-    /// Marks the whole of each island that has a marked ball.
-    pub fn spread(&mut self, marks: &mut [bool]) {
-        for ball in 0..marks.len() {
-            marks[self.root(ball)] |= marks[ball];
+    /// The number of each ball's island, and how many there are.
+    pub fn into_labels(mut self) -> (Vec<u32>, usize) {
+        let mut count = 0;
+        // A parent comes before its children, so it has its label by then.
+        for ball in 0..self.parents.len() {
+            let parent = self.parents[ball] as usize;
+            self.parents[ball] = if parent == ball { count } else { self.parents[parent] };
+            count += u32::from(parent == ball);
         }
-        for ball in 0..marks.len() {
-            marks[ball] = marks[self.root(ball)];
-        }
+        (self.parents, count as usize)
     }
 }

@@ -10,10 +10,10 @@ use super::{
 };
 use crate::{
     boundary::Surface,
-    buffer::fit,
+    buffer::at_least,
     impact::{self, ImpactBody, ImpactContact, Tangential},
     settings::Collision,
-    tolerances::{COLLAPSE_IMPACTS, IMPACT_PRECISION, MAX_IMPACTS},
+    tolerances::{COLLAPSE_IMPACTS, IMPACT_PRECISION, MAX_IMPACTS, PASS_IMPACTS},
 };
 
 /// This much of the pair finder's work counts as one impact against a pass's budget.
@@ -29,13 +29,13 @@ struct Group {
     contacts: Vec<ImpactContact>,
 }
 
-impl Timeline<'_, '_> {
+impl Timeline<'_> {
     /// Plays every queued impact, and those that follow from them. Past its budget it stops, if the
     /// span may be shortened, and otherwise leaves the rest to the contact solver.
     pub fn play(&mut self) {
-        let budget = MAX_IMPACTS[0] * self.balls.len() + MAX_IMPACTS[1];
-        (self.scratch.finder.work, self.scratch.usage) = (0, 0.0);
-        fit(&mut self.scratch.partners, self.balls.len());
+        let budget = PASS_IMPACTS * MAX_IMPACTS[0] * self.balls.len() + MAX_IMPACTS[1];
+        self.scratch.search.finder.work = 0;
+        at_least(&mut self.scratch.partners, self.balls.len());
         let (mut due, mut group, mut played) = (DueEvents::default(), Group::default(), 0);
         let (mut changed, settings) = (Vec::new(), self.span.settings);
         let is_plain = !settings.has_friction() && settings.collision == Collision::Momentum;
@@ -44,8 +44,8 @@ impl Timeline<'_, '_> {
                 let Some(now) = due.sort(self.span.duration, |event| self.is_valid(event)) else {
                     continue;
                 };
-                let spent = played.max(self.scratch.finder.work / SEARCH_PER_IMPACT);
-                self.scratch.usage = spent as f64 / budget as f64;
+                let spent = played.max(self.scratch.search.finder.work / SEARCH_PER_IMPACT);
+                self.bands[0].usage = self.bands[0].usage.max(spent as f64 / budget as f64);
                 if spent > budget && self.span.may_shorten {
                     return self.scratch.queue.clear();
                 } else if spent > budget {
@@ -74,7 +74,7 @@ impl Timeline<'_, '_> {
                         &mut scratch.deflected
                     });
                     if !changed.is_empty() {
-                        self.predict(&changed, now, scope);
+                        self.predict(&mut changed, now, scope);
                         changed.clear();
                     }
                 }

@@ -2,110 +2,203 @@
 
 use glam::DVec2;
 
-use super::{event_queue::Event, timeline::Timeline, trajectory::Obstacle};
-use crate::{broad_phase::pair_finder::Query, tolerances::TIME_PRECISION};
+use super::{
+    event_queue::Event,
+    timeline::{Search, Timeline},
+    trajectory::Obstacle,
+};
+use crate::{
+    broad_phase::{
+        aabb::Aabb,
+        pair_finder::{Layer, Query},
+    },
+    buffer::at_least,
+    span::Span,
+    tolerances::TIME_PRECISION,
+};
 
-/// All but a few balls go along each axis at no more than this many times the typical speed.
-const USUAL_SPEED_RATIO: f64 = 2.0;
+/// All but a few balls of a level go along each axis at no more than this share of its top speed.
+const USUAL_SPEED_SHARE: f32 = 0.7;
 
 /// Which impacts a prediction looks for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
-    /// Those with the balls that come later in order, as all the earlier ones are looking too.
-    Onward,
     /// Those on a ball's last leg, as nothing about its other legs has changed.
     LastLeg,
-    /// Those that the passes over single bands could not see.
-    Seams,
     All,
 }
 
-impl Timeline<'_, '_> {
-    /// Queues the first impacts of a band's free balls.
+impl Timeline<'_> {
+    /// Starts the paths of a single band's balls, and queues their first impacts.
     ///
-    /// If all are free, then a pair need only be found by one of its balls. The few that are fast
-    /// look everywhere, so that the others needn't look as far as those could come from.
-    pub fn predict_first(&mut self) {
-        let all_ballistic = self.span.grid.modes.all_ballistic();
-        let limit = USUAL_SPEED_RATIO * self.span.typical.speed;
-        let (mut usual, mut others) = (Vec::with_capacity(self.balls.len()), Vec::new());
-        let paths = self.legs.iter().zip(&*self.needs_contacts).zip(self.balls.start as u32..);
-        for ((leg, &needs_contacts), ball) in paths {
-            if all_ballistic && leg.velocity.abs().cmple(DVec2::splat(limit)).all() {
-                usual.push(ball);
-            } else if !needs_contacts {
-                others.push(ball);
+    /// A pair need only be found by one of its balls. The few that are fast look everywhere, so that
+    /// the others needn't look as far as those could come from.
+    pub fn start_paths(&mut self) {
+        self.start_legs();
+        self.predict_with(|this, search| {
+            let (workers, times) = (this.span.workers, [0.0, this.span.duration as f32]);
+            let (mut balls, mut fast) = (Vec::with_capacity(this.balls.len()), Vec::new());
+            for (index, among) in this.layers(0).enumerate() {
+                let usual = among.travel * USUAL_SPEED_SHARE;
+                let limit = DVec2::splat(f64::from(usual) / this.span.duration);
+                balls.clear();
+                fast.clear();
+                for ball in among.level.balls.clone() {
+                    let is_usual = this.leg(ball).velocity.abs().cmple(limit).all();
+                    if is_usual { &mut balls } else { &mut fast }.push(ball as u32);
+                }
+                let query = Query {
+                    workers,
+                    from: among.proxies,
+                    among,
+                    times,
+                    onward: false,
+                    except: &[],
+                };
+                this.find_impacts(search, &query, &fast, (0.0, Scope::All));
+                let query =
+                    Query { among: Layer { travel: usual, ..among }, onward: true, ..query };
+                this.find_impacts(search, &query, &balls, (0.0, Scope::All));
+                for other in this.layers(0).take(index) {
+                    this.find_impacts_between(search, [among, other], &mut balls);
+                }
             }
+        });
+        if self.is_near_boundary(0) {
+            self.predict_boundaries(self.balls.start as u32..self.balls.end as u32, 0, 0.0);
         }
-        self.predict(&others, 0.0, Scope::All);
-        let farthest = self.scratch.max_travel[0];
-        self.scratch.max_travel[0] = farthest.min((limit * self.span.duration) as f32);
-        self.predict(&usual, 0.0, Scope::Onward);
-        self.scratch.max_travel[0] = farthest;
+    }
+
+    /// Queues the impacts between the first half of its bands and the second.
+    pub fn predict_across_seam(&mut self) {
+        self.predict_with(|this, search| {
+            let (half, mut balls) = (this.regions.len() / 2, Vec::new());
+            let second: Vec<_> = (half..2 * half).flat_map(|band| this.layers(band)).collect();
+            let all = second.iter().map(Layer::bounds).fold(Aabb::EMPTY, Aabb::union);
+            let first = (0..half).flat_map(|band| this.layers(band));
+            for a in first.filter(|a| a.bounds().touches(all)) {
+                for &b in &second {
+                    this.find_impacts_between(search, [a, b], &mut balls);
+                }
+            }
+        });
     }
 
     /// Queues the impacts of `balls` from `now` on.
-    pub fn predict(&mut self, balls: &[u32], now: f64, scope: Scope) {
-        self.predict_pairs(balls, now, scope);
-        let span = self.span;
-        let fall = span.settings.gravity.abs().max_element() * span.duration * span.duration / 2.0;
-        let travel =
-            self.scratch.max_travel[..self.levels.len()].iter().copied().fold(0.0, f32::max);
-        for &ball in balls {
+    pub fn predict(&mut self, mut balls: &mut [u32], now: f64, scope: Scope) {
+        let is_merge = self.regions.len() > 1;
+        if is_merge {
+            balls.sort_unstable();
+        }
+        while let Some(&first) = balls.first() {
+            let band = self.band_of(first as usize);
+            let region = &self.regions[band].balls;
+            let len = balls.partition_point(|&ball| (ball as usize) < region.end);
+            let (own, first) = (&*balls.split_off_mut(..len).unwrap_or_default(), region.start);
+            self.predict_with(|this, search| {
+                let area = if is_merge { this.area_of(own, band) } else { Aabb::EVERYTHING };
+                let partners = &this.scratch.partners[first - this.balls.start..];
+                let layers = (0..this.regions.len()).flat_map(|band| this.layers(band));
+                for among in layers.filter(|layer| layer.bounds().touches(area)) {
+                    let query = Query {
+                        workers: this.span.workers,
+                        from: &this.bands[band].proxies,
+                        among,
+                        times: [now as f32, this.span.duration as f32],
+                        onward: false,
+                        except: if scope == Scope::LastLeg { partners } else { &[] },
+                    };
+                    this.find_impacts(search, &query, own, (now, scope));
+                }
+            });
+            if self.is_near_boundary(band) {
+                self.predict_boundaries(own.iter().copied(), band, now);
+            }
+        }
+    }
+
+    /// A box around the paths of some `balls` of one `band`, in the falling frame.
+    fn area_of(&self, balls: &[u32], band: usize) -> Aabb {
+        let bodies = balls.iter().map(|&ball| &self.bodies[ball as usize]);
+        let starts = bodies.map(|body| Aabb::around(body.position, body.radius));
+        starts.fold(Aabb::EMPTY, Aabb::union).grown(self.farthest(band))
+    }
+
+    /// The farthest that any ball of a `band` gets from its start in the falling frame.
+    fn farthest(&self, band: usize) -> f32 {
+        self.layers(band).map(|layer| layer.travel).fold(0.0, f32::max)
+    }
+
+    /// Queues the impacts that `find` finds.
+    #[inline(always)]
+    fn predict_with(&mut self, find: impl FnOnce(&Self, &mut Search)) {
+        let mut search = std::mem::take(&mut self.scratch.search);
+        find(self, &mut search);
+        for (time, ball, other) in search.found.drain(..) {
+            let versions = [ball, other].map(|ball| self.leg(ball as usize).version);
+            let (obstacle, normal) = (Obstacle::Ball(other), DVec2::ZERO);
+            let event = Event { time, ball, obstacle, versions, normal };
+            self.scratch.queue.push(event, self.span.duration);
+        }
+        self.scratch.search = search;
+    }
+
+    /// Finds the impacts between two `layers` in the whole span. `balls` is working memory.
+    #[inline]
+    fn find_impacts_between(
+        &self,
+        search: &mut Search,
+        layers: [Layer<5>; 2],
+        balls: &mut Vec<u32>,
+    ) {
+        if layers[0].bounds().touches(layers[1].bounds()) {
+            let times = [0.0, self.span.duration as f32];
+            let query = Query::between(layers, times, self.span.workers, balls);
+            self.find_impacts(search, &query, balls, (0.0, Scope::All));
+        }
+    }
+
+    fn find_impacts(
+        &self,
+        Search { finder, times, found }: &mut Search,
+        query: &Query<5>,
+        mut balls: &[u32],
+        (now, scope): (f64, Scope),
+    ) {
+        while !balls.is_empty() {
+            // Finding all the times first lets their square roots and divisions overlap.
+            let pairs = finder.find_pairs(query, &mut balls);
+            let (times, mut count) = (at_least(times, pairs.len()), 0);
+            for [a, b] in pairs {
+                let from = if scope == Scope::LastLeg { self.leg(a as usize).since } else { now };
+                let time = self.time_of_impact(a as usize, b as usize, from);
+                times[count] = (time, a, b);
+                count += usize::from(time < self.span.duration);
+            }
+            found.extend_from_slice(&times[..count]);
+        }
+    }
+
+    /// The farthest that gravity moves a ball along an axis.
+    fn fall(&self) -> f64 {
+        let Span { settings, duration, .. } = *self.span;
+        settings.gravity.abs().max_element() * duration * duration / 2.0
+    }
+
+    /// Whether any ball of a `band` could meet a wall or terrain.
+    fn is_near_boundary(&self, band: usize) -> bool {
+        let area = self.regions[band].bounds(&self.bands[band].max_travel);
+        self.span.boundary.may_touch(area.grown(self.fall() as f32))
+    }
+
+    fn predict_boundaries(&mut self, balls: impl Iterator<Item = u32>, band: usize, now: f64) {
+        let travel = self.fall() + f64::from(self.farthest(band));
+        for ball in balls {
             let start = &self.bodies[ball as usize];
-            if !span.boundary.is_clear(start.position, start.radius + fall + f64::from(travel)) {
+            if !self.span.boundary.is_clear(start.position, start.radius + travel) {
                 self.predict_boundary(ball, now);
             }
         }
-    }
-
-    fn predict_pairs(&mut self, balls: &[u32], now: f64, scope: Scope) {
-        let (span, mut finder) = (self.span, std::mem::take(&mut self.scratch.finder));
-        let mut times = std::mem::take(&mut self.scratch.times);
-        let partners = std::mem::take(&mut self.scratch.partners);
-        for (index, level) in self.levels.iter().enumerate() {
-            let query = Query {
-                workers: span.workers,
-                grid: span.grid,
-                level,
-                margin: self.scratch.max_travel[index],
-                times: [now as f32, span.duration as f32],
-                among: self.balls.clone(),
-                onward: scope == Scope::Onward,
-                except: if scope == Scope::LastLeg { &partners } else { &[] },
-            };
-            let mut waiting = balls;
-            while !waiting.is_empty() {
-                // Finding all the times first lets their square roots and divisions overlap.
-                let pairs = finder.find_pairs(&query, self.proxies, &mut waiting);
-                times.resize(times.len().max(pairs.len()), Default::default());
-                let mut count = 0;
-                for [a, b] in pairs {
-                    if scope == Scope::Seams && self.share_a_band(a as usize, b as usize) {
-                        continue;
-                    }
-                    let from =
-                        if scope == Scope::LastLeg { self.leg(a as usize).since } else { now };
-                    let time = self.time_of_impact(a as usize, b as usize, from);
-                    times[count] = (time, a, b);
-                    count += usize::from(time < span.duration);
-                }
-                for &(time, ball, other) in &times[..count] {
-                    let versions = [ball, other].map(|ball| self.leg(ball as usize).version);
-                    let (obstacle, normal) = (Obstacle::Ball(other), DVec2::ZERO);
-                    self.scratch
-                        .queue
-                        .push(Event { time, ball, obstacle, versions, normal }, span.duration);
-                }
-            }
-        }
-        (self.scratch.finder, self.scratch.times, self.scratch.partners) =
-            (finder, times, partners);
-    }
-
-    fn share_a_band(&self, a: usize, b: usize) -> bool {
-        self.levels.last().is_some_and(|main| a.min(b) >= main.balls.start)
-            && self.log_of(a) == self.log_of(b)
     }
 
     /// Queues the first impact of the last leg of `ball` with a wall or terrain.

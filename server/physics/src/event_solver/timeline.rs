@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use glam::DVec2;
+use glam::{DVec2, Vec2Swizzles, Vec4};
 
 use super::{
     event_queue::{Event, EventQueue},
@@ -16,16 +16,16 @@ use crate::{
     body::{Body, Rotation},
     boundary::Surface,
     broad_phase::{
-        grid::{CLASSES, Level},
-        pair_finder::PairFinder,
-        proxies::Columns,
+        grid::region_of,
+        pair_finder::{Layer, PairFinder},
+        proxies::MovingProxies,
+        region::{PerLevel, Region},
     },
     span::Span,
 };
 
 /// The working memory of one pass.
 #[derive(Default)]
-#[repr(align(128))] // Threads slow each other down if they write to one cache line.
 pub struct Scratch {
     pub queue: EventQueue,
     /// The balls that have started a new leg since they last predicted.
@@ -34,28 +34,52 @@ pub struct Scratch {
     pub undone: Vec<u32>,
     /// For each deflected ball, a ball that it is known to be leaving, or else itself.
     pub partners: Vec<u32>,
+    pub search: Search,
+}
+
+/// The working memory of predictions.
+#[derive(Default)]
+pub struct Search {
     pub finder: PairFinder,
     /// The times of impact of the pairs that were last found.
     pub times: Vec<(f64, u32, u32)>,
-    /// For each level of the pass, the farthest that any ball gets from its start, along an axis.
-    pub max_travel: [f32; CLASSES],
-    /// The share of its budget that the pass used. Past 1, it left impacts unplayed.
-    pub usage: f64,
+    /// The impacts that have been predicted, and not yet queued.
+    pub found: Vec<(f64, u32, u32)>,
 }
 
-/// One pass over consecutive balls. `legs` and `needs_contacts` are indexed from the first of them.
-pub struct Timeline<'a, 'b> {
+/// What the passes over a band leave for later ones.
+#[derive(Default)]
+#[repr(align(128))] // Threads slow each other down if they write to one cache line.
+pub struct BandPaths {
+    pub log: Log,
+    pub proxies: MovingProxies,
+    /// For each level, the farthest that any ball gets from its start, along an axis.
+    pub max_travel: PerLevel,
+    /// The greatest share of its budget that a pass used. Past 1, it left impacts unplayed.
+    pub usage: f64,
+    /// The slots of the sleepers that its balls run into.
+    pub reached: Vec<u32>,
+}
+
+impl BandPaths {
+    pub fn clear(&mut self) {
+        self.log.clear();
+        self.reached.clear();
+        self.usage = 0.0;
+    }
+}
+
+/// One pass over consecutive bands. `legs` and `needs_contacts` are indexed from its first ball.
+pub struct Timeline<'a> {
     pub span: &'a Span<'a>,
     pub bodies: &'a [Body],
     pub rotations: &'a [Rotation],
     pub balls: Range<usize>,
-    pub levels: &'a [Level],
+    pub regions: &'a [Region],
+    pub bands: &'a mut [BandPaths],
     pub legs: &'a mut [Leg],
     /// Marks the balls that the contact solver must move. Whatever hits one is marked too.
     pub needs_contacts: &'a mut [bool],
-    pub proxies: &'a mut Columns<&'b mut [f32]>,
-    /// One log for each band of the pass.
-    pub logs: &'a mut [Log],
     pub scratch: &'a mut Scratch,
 }
 
@@ -70,26 +94,62 @@ pub struct Kick {
     pub counts: bool,
 }
 
-impl Timeline<'_, '_> {
+impl Timeline<'_> {
+    /// Gives each ball of a single band its first leg.
+    pub fn start_legs(&mut self) {
+        let (span, BandPaths { proxies, max_travel, .. }) = (self.span, &mut self.bands[0]);
+        proxies.resize(&self.balls);
+        self.needs_contacts.fill(false);
+        for (level, max_travel) in self.regions[0].levels.iter().zip(max_travel) {
+            let (legs, mut fastest) =
+                (&mut self.legs[level.balls.start - self.balls.start..], Vec4::ZERO);
+            let bodies = self.bodies[level.balls.clone()].iter().zip(level.balls.clone());
+            for ((body, ball), leg) in bodies.zip(legs) {
+                *leg = Leg::first(body, span);
+                proxies.set(ball, leg.proxy(body.radius));
+                fastest = fastest.max(leg.velocity.as_vec2().xyxy().abs());
+            }
+            *max_travel = fastest.max_element() * span.duration as f32;
+        }
+    }
+
+    /// Widens the proxies of a single band for the merges, which start from the beginning again.
+    pub fn cover_all_legs(&mut self) {
+        let BandPaths { log, proxies, .. } = &mut self.bands[0];
+        for deflection in &log.deflections {
+            proxies.widen(deflection.ball as usize, deflection.deviation(0.0) as f32);
+        }
+    }
+
+    /// The levels of one of its bands.
+    #[inline]
+    pub fn layers(&self, band: usize) -> impl Iterator<Item = Layer<'_, 5>> + Clone {
+        let (region, BandPaths { proxies, max_travel, .. }) =
+            (&self.regions[band], &self.bands[band]);
+        let levels = region.levels.iter().zip(max_travel);
+        levels.map(move |(level, &travel)| Layer { region, level, proxies, travel })
+    }
+
     #[inline(always)]
     pub fn leg(&self, ball: usize) -> &Leg {
         &self.legs[ball - self.balls.start]
     }
 
     #[inline(always)]
-    pub fn log_of(&self, ball: usize) -> usize {
-        if self.logs.len() == 1 { 0 } else { Log::index(ball, self.levels) }
+    pub fn band_of(&self, ball: usize) -> usize {
+        region_of(self.regions, ball)
     }
 
     /// The deflection that began `leg` of `ball`, which must not be its first.
     #[inline(always)]
     pub fn start_of(&self, ball: usize, leg: &Leg) -> &Deflection {
-        &self.logs[self.log_of(ball)].deflections[leg.deflection as usize - 1]
+        &self.bands[self.band_of(ball)].log.deflections[leg.deflection as usize - 1]
     }
 
     /// The spin of `ball` on its last leg.
     pub fn spin(&self, ball: usize) -> f64 {
-        let kicks = self.logs[self.log_of(ball)].history(self.leg(ball)).map(|(_, kick)| kick);
+        let kicks =
+            self.bands[self.band_of(ball)].log.history(self.leg(ball)).map(|(_, kick)| kick);
         self.rotations.get(ball).map_or(0.0, |start| start.spin + kicks.sum::<f64>())
     }
 
@@ -114,7 +174,7 @@ impl Timeline<'_, '_> {
             Obstacle::Ball(other) => other,
             Obstacle::Boundary(_) => ball as u32,
         };
-        let log = &mut self.logs[self.log_of(ball)];
+        let log = &mut self.bands[self.band_of(ball)].log;
         log.deflections.push(Deflection {
             before,
             time,
@@ -134,7 +194,8 @@ impl Timeline<'_, '_> {
             hit_wall: before.hit_wall | matches!(obstacle, Obstacle::Boundary(Surface::Wall(_))),
             ..before
         };
-        self.set_last_leg(ball, leg, now);
+        // A merge may be followed by another, for which the proxy must cover every leg.
+        self.set_last_leg(ball, leg, if self.regions.len() == 1 { now } else { 0.0 });
         self.scratch.deflected.push(ball as u32);
     }
 
@@ -150,11 +211,14 @@ impl Timeline<'_, '_> {
             let deflection = self.start_of(ball, earlier);
             (deviation, earlier) = (deviation + deflection.deviation(now), &deflection.before);
         }
-        self.proxies.set(ball, leg.proxy(start.radius + deviation));
+        let band = self.band_of(ball);
+        let BandPaths { proxies, max_travel, .. } = &mut self.bands[band];
+        proxies.set(ball, leg.proxy(start.radius + deviation));
 
         let travel = (leg.at(self.span.duration) - start.position).abs().as_vec2();
-        let level = self.levels.iter().filter(|level| level.balls.end <= ball).count();
-        let max_travel = &mut self.scratch.max_travel[level];
+        let level =
+            self.regions[band].levels.iter().filter(|level| level.balls.end <= ball).count();
+        let max_travel = &mut max_travel[level];
         if travel.x > *max_travel || travel.y > *max_travel {
             *max_travel = travel.max_element();
         }
@@ -173,8 +237,8 @@ impl Timeline<'_, '_> {
         let mut pending = vec![(ball, time)];
         while let Some((ball, time)) = pending.pop() {
             while self.leg(ball).deflection > 0 && self.leg(ball).since >= time {
-                let (Leg { deflection, since, .. }, log) = (*self.leg(ball), self.log_of(ball));
-                let deflection = &mut self.logs[log].deflections[deflection as usize - 1];
+                let (Leg { deflection, since, .. }, band) = (*self.leg(ball), self.band_of(ball));
+                let deflection = &mut self.bands[band].log.deflections[deflection as usize - 1];
                 if let Some(Obstacle::Ball(other)) = deflection.obstacle.take() {
                     pending.push((other as usize, since));
                 }

@@ -7,9 +7,10 @@ use glam::DVec2;
 
 use crate::{
     ball::capped,
-    body::{Body, Mode},
+    body::Body,
     boundary::{Parabola, Surface},
-    broad_phase::{grid::Level, proxies::Proxy},
+    broad_phase::proxies::Proxy,
+    buffer::reserve,
     drag::Decay,
     span::Span,
     tolerances::{MIN_CLOSING, STOP_SPEED},
@@ -66,15 +67,12 @@ pub struct Log {
 }
 
 impl Log {
-    /// Which log has the path of `ball`: that of its band of the main level, or else the first.
-    #[inline]
-    pub fn index(ball: usize, levels: &[Level]) -> usize {
-        levels.last().map_or(0, |main| ball.saturating_sub(main.balls.start) / main.band_len)
-    }
-
+    /// Empties it, and keeps room for about as many deflections as it had.
     pub fn clear(&mut self) {
+        let len = self.deflections.len();
         self.deflections.clear();
         self.spin_kicks.clear();
+        reserve(&mut self.deflections, len + len / 8);
     }
 
     /// The deflections that led to `leg`, last first, each with its change of spin.
@@ -92,9 +90,7 @@ impl Leg {
     pub fn first(body: &Body, span: &Span) -> Self {
         let fall = span.settings.gravity * span.duration;
         let mut velocity = body.velocity;
-        if body.mode != Mode::Ballistic {
-            velocity -= fall * 0.5;
-        } else if body.drag > 0.0 {
+        if body.drag > 0.0 {
             let decay = Decay::new(body.drag, span.duration);
             velocity = velocity * decay.mean + fall * (decay.fall - 0.5);
         }

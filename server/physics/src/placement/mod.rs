@@ -4,21 +4,18 @@ mod blocked_map;
 mod no_room;
 mod request;
 mod search;
-mod spatial_hash;
 
 use glam::DVec2;
 
+use self::search::{Search, Unplaced};
 pub use self::{
     no_room::{NoRoom, check_fill},
     request::{FixedBalls, Placement, Purpose},
 };
-use self::{
-    search::{Search, Unplaced},
-    spatial_hash::SpatialHash,
-};
 use crate::{
     ball::disc_area,
     boundary::Boundary,
+    broad_phase::spatial_hash::SpatialHash,
     tolerances::{RESTING_OVERLAP, SAVED_OVERLAPS, TOUCHING_OVERLAP},
 };
 
@@ -84,12 +81,12 @@ fn has_too_many_overlaps(boundary: &Boundary, balls: &[Placement]) -> bool {
     let mut seen = SpatialHash::with_room_for(balls.iter().map(|placement| placement.ball.radius));
     let mut in_air = balls.iter().filter(|placement| boundary.is_in_air(placement.ball.position));
     in_air.any(|Placement { ball, .. }| {
-        let exhausted = seen.any_near(ball.position, ball.radius, &mut |centre, radius| {
-            let reach = radius + ball.radius;
-            allowed -= usize::from(centre.distance_squared(ball.position) < reach * reach);
+        let exhausted = seen.any_near(ball.position, ball.radius, &mut |other| {
+            let reach = other.radius + ball.radius;
+            allowed -= usize::from(other.centre.distance_squared(ball.position) < reach * reach);
             allowed == 0
         });
-        seen.insert(ball.position, ball.radius);
+        seen.insert(ball.position, ball.radius, 0);
         exhausted
     })
 }

@@ -10,11 +10,11 @@ use super::{
     blocked_map::BlockedMap,
     no_room::NoRoom,
     request::{FixedBalls, Placement},
-    spatial_hash::SpatialHash,
 };
 use crate::{
     ball::Ball,
     boundary::Boundary,
+    broad_phase::spatial_hash::SpatialHash,
     tolerances::{
         CLEARANCE, CONTOUR_OVERHANG, RESTING_OVERLAP, ROUNDING_OVERLAP, TOUCHING_OVERLAP,
     },
@@ -169,7 +169,7 @@ impl<'a, B: FixedBalls> Search<'a, B> {
     }
 
     fn put(&mut self, index: usize, spot: DVec2, radius: f64) {
-        self.placed.insert(spot, radius);
+        self.placed.insert(spot, radius, index as u32);
         self.positions[index] = spot;
     }
 
@@ -320,7 +320,7 @@ impl<'a, B: FixedBalls> Search<'a, B> {
             deepest = if found > deepest { found } else { deepest };
             report == Report::Any
         };
-        if !self.placed.any_near(centre, radius, &mut overlaps) {
+        if !self.placed.any_near(centre, radius, &mut |ball| overlaps(ball.centre, ball.radius)) {
             self.fixed.any_near(centre, radius, overlaps);
         }
         match deepest {

@@ -2,7 +2,10 @@
 
 mod contour;
 
-use std::{ops::RangeInclusive, sync::OnceLock};
+use std::{
+    ops::RangeInclusive,
+    sync::{Arc, OnceLock},
+};
 
 use glam::{DVec2, IVec2};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -94,18 +97,20 @@ fn tiles(min: f64, max: f64, count: usize) -> RangeInclusive<i32> {
 }
 
 /// A tile with a solid pixel.
+#[derive(Clone)]
 struct SolidTile {
     rows: [u32; 32],
     /// It is traced when a ball first comes near, so that painting costs little.
     contour: OnceLock<Box<[Segment]>>,
 }
 
-/// All the solid pixels of a world.
+/// All the solid pixels of a world. Clones share the tiles that neither has changed.
+#[derive(Clone)]
 pub struct Terrain {
     /// The first and last pixel within the walls.
     bounds: [IVec2; 2],
     /// The tiles by row, then column. Each list is only as long as it needs to be.
-    solid_tiles: Vec<Vec<Option<Box<SolidTile>>>>,
+    solid_tiles: Vec<Arc<Vec<Option<Arc<SolidTile>>>>>,
     /// The tiles that hold a solid pixel.
     pub occupied: TileSet,
     /// The tiles that hold no air.
@@ -140,18 +145,18 @@ impl Terrain {
         self.occupied.set(x, y, after > 0);
         self.full.set(x, y, tile.rows == [u32::MAX; 32]);
 
-        self.solid_tiles.resize_with(self.solid_tiles.len().max(y + 1), Vec::new);
-        let row = &mut self.solid_tiles[y];
+        self.solid_tiles.resize_with(self.solid_tiles.len().max(y + 1), Arc::default);
+        let row = Arc::make_mut(&mut self.solid_tiles[y]);
         row.resize_with(row.len().max(x + 1), || None);
         row[x] =
-            (after > 0).then(|| Box::new(SolidTile { rows: tile.rows, contour: OnceLock::new() }));
+            (after > 0).then(|| Arc::new(SolidTile { rows: tile.rows, contour: OnceLock::new() }));
 
         let ring = contour::INFLUENCE.div_ceil(TILE as usize);
         for row in self.solid_tiles.iter_mut().take(y + ring + 1).skip(y.saturating_sub(ring)) {
-            for solid_tile in
-                row.iter_mut().take(x + ring + 1).skip(x.saturating_sub(ring)).flatten()
-            {
-                solid_tile.contour.take();
+            let near =
+                Arc::make_mut(row).iter_mut().take(x + ring + 1).skip(x.saturating_sub(ring));
+            for solid_tile in near.flatten() {
+                Arc::make_mut(solid_tile).contour.take();
             }
         }
         old

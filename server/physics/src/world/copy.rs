@@ -5,18 +5,15 @@ use super::{
     state::World,
 };
 use crate::{
-    ball::Ball,
-    body::{Body, BodyStore, Totals},
-    contact_solver::cache::ContactCache,
-    settings::Settings,
-    terrain::TileSet,
+    ball::Ball, ball_table::BallTable, body::Totals, settings::Settings, terrain::TileSet,
 };
 
-/// The balls of a world at one moment, with the state of its solvers.
+/// The balls of a world at one moment, with the state of its solvers. Its slots have no gaps.
 #[derive(Clone, Default)]
 pub struct WorldCopy {
-    store: BodyStore,
-    cache: ContactCache,
+    table: BallTable,
+    /// For each of its own slots, that of the table. This is empty if they are the same.
+    slots: Vec<u32>,
     scalars: Scalars,
     occupied: TileSet,
     terrain_hash: u64,
@@ -26,8 +23,11 @@ pub struct WorldCopy {
 impl World {
     /// Overwrites `copy` with this world, at the speed of memory.
     pub fn copy_into(&self, copy: &mut WorldCopy) {
-        copy.store.copy_from(&self.store);
-        copy.cache.copy_from(&self.contacts.cache);
+        copy.table.copy_from(&self.table);
+        copy.slots.clear();
+        if self.gaps() > 0 {
+            copy.slots.extend(self.slots().map(|slot| slot as u32));
+        }
         copy.scalars = Scalars {
             pacing: self.pacing,
             substep_rate: self.contacts.rate,
@@ -43,17 +43,17 @@ impl WorldCopy {
     /// An empty copy with memory for `balls` already mapped. Mapping takes several times as long as
     /// copying, so this is best called away from the thread that steps the world.
     pub fn with_room_for(balls: usize) -> Self {
-        let mut copy = Self::default();
-        copy.store.bodies.resize(balls, Body::default());
-        copy.store.index_of.resize(balls, u32::MAX);
-        copy.store.bodies.clear();
-        copy.store.index_of.clear();
-        copy
+        Self { table: BallTable::with_room_for(balls), ..Self::default() }
+    }
+
+    #[inline]
+    fn in_table(&self, slot: usize) -> usize {
+        self.slots.get(slot).map_or(slot, |&slot| slot as usize)
     }
 
     /// The number of balls.
     pub fn len(&self) -> usize {
-        self.store.len()
+        self.table.len()
     }
 
     /// Whether there are no balls.
@@ -63,40 +63,40 @@ impl WorldCopy {
 
     /// See [`World::ball`].
     pub fn ball(&self, slot: usize) -> Ball {
-        self.store.ball(slot)
+        self.table.ball(self.in_table(slot))
     }
 
     /// Every ball, in no order, which is several times faster than by slot.
     pub fn balls(&self) -> impl Iterator<Item = Ball> {
-        self.store.balls()
+        self.table.balls()
     }
 
     /// See [`World::near_terrain`].
     pub fn near_terrain(&self, slot: usize) -> bool {
-        let body = self.store.body(slot);
+        let body = self.table.body(self.in_table(slot));
         self.occupied.is_near(body.position, body.radius)
     }
 
     /// See [`World::has_rotation`].
     pub fn has_rotation(&self) -> bool {
-        self.store.has_rotation()
+        self.table.has_rotation()
     }
 
     /// See [`World::totals`].
     pub fn totals(&self) -> Totals {
-        self.store.totals(&self.settings)
+        self.table.totals(&self.settings)
     }
 
     /// See [`World::hash`].
     pub fn hash(&self) -> u64 {
-        self.store.hash()
+        self.table.hash()
     }
 
     /// Everything but the balls, settings and terrain that the world's future depends on, as opaque
     /// bytes for [`World::restore`]. A gas takes a few dozen, and a pile about 20 for each ball, or
     /// 35 with friction.
     pub fn solver_state(&self) -> Vec<u8> {
-        let fingerprint = solver_state::fingerprint(&self.store, &self.settings, self.terrain_hash);
-        solver_state::encode(fingerprint, self.scalars, &self.store, &self.cache)
+        let fingerprint = solver_state::fingerprint(&self.table, &self.settings, self.terrain_hash);
+        solver_state::encode(fingerprint, self.scalars, &self.table)
     }
 }

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     ball::{Ball, capped, disc_area},
-    body::{Body, BodyStore, Mode, TypicalBall},
+    ball_table::BallTable,
+    body::{Body, Mode},
     contact_solver::ContactSolver,
     placement::{
         FixedBalls, NoRoom, Placement, Purpose, check_fill, place, place_saved, total_area,
@@ -19,9 +20,6 @@ use crate::{
     terrain::Tile,
     tolerances::{CONTACT_MARGIN, RESTING_OVERLAP, ROUNDING_OVERLAP, TOUCHING_OVERLAP},
 };
-
-/// Past this many unsorted balls, sorting the grid again is cheaper than looking through them.
-const MAX_UNSORTED: usize = 64;
 
 /// A world's balls, but for those about to move.
 struct Others<'a> {
@@ -32,7 +30,7 @@ struct Others<'a> {
 
 impl FixedBalls for Others<'_> {
     fn any_near(&self, centre: DVec2, radius: f64, mut visit: impl FnMut(DVec2, f64) -> bool) {
-        self.world.near(centre, radius).map(|index| &self.world.store.bodies[index]).any(|body| {
+        self.world.near(centre, radius).any(|body| {
             self.except.binary_search(&(body.slot as usize)).is_err()
                 && visit(body.position, body.radius)
         });
@@ -46,7 +44,10 @@ impl World {
         let settings =
             Settings { size: self.settings.size, open_top: self.settings.open_top, ..settings };
         if std::mem::replace(&mut self.settings, settings) != settings {
-            self.store.bodies.iter_mut().for_each(Body::wake);
+            while let Some(sleeper) = self.table.sleepers.store.bodies.last() {
+                self.wake(sleeper.slot as usize);
+            }
+            self.table.awake.bodies.iter_mut().for_each(Body::keep_awake);
             self.rest = None;
         }
     }
@@ -74,7 +75,7 @@ impl World {
     /// overlaps.
     pub fn restore(&mut self, balls: &[Ball], solver_state: Option<&[u8]>) -> Result<(), NoRoom> {
         let state = solver_state.and_then(|bytes| {
-            let mut saved = BodyStore::default();
+            let mut saved = BallTable::default();
             saved.append(balls.iter().copied());
             let fingerprint =
                 solver_state::fingerprint(&saved, &self.settings, self.boundary.terrain.hash);
@@ -84,38 +85,48 @@ impl World {
         self.restart(&balls, place_saved(&self.boundary, &balls, state.is_some())?);
         match state {
             Some(state) => self.resume(state),
-            None => (0..self.len()).for_each(|index| self.force_contact_if_overlapping(index)),
+            None => (0..self.len()).for_each(|slot| self.force_contact_if_overlapping(slot)),
         }
         Ok(())
     }
 
     fn resume(&mut self, SolverState { scalars, balls, cache }: SolverState) {
+        let mut asleep = Vec::new();
         for (slot, mode, activity) in balls {
-            let body = self.store.body_mut(slot);
+            let index = self.table.wake(slot);
+            let body = &mut self.table.awake.bodies[index];
             (body.mode, body.activity) = (mode, activity);
+            if mode == Mode::Asleep {
+                body.mode = Mode::InContact;
+                asleep.push(index);
+            }
         }
-        (self.pacing, self.contacts.rate, self.contacts.cache) =
+        (self.pacing, self.contacts.rate, self.table.cache) =
             (scalars.pacing, scalars.substep_rate, cache);
+        asleep.sort_unstable();
+        self.put_to_sleep(&asleep);
         self.contacts.blow_debt = scalars.blow_debt;
         self.rest = scalars.is_at_rest.then(|| self.sleeping_load());
     }
 
     /// The event solver can't part balls that overlap, so they go to the contact solver.
-    fn force_contact_if_overlapping(&mut self, index: usize) {
-        let Body { position, radius, .. } = self.store.bodies[index];
+    fn force_contact_if_overlapping(&mut self, slot: usize) {
+        let Body { position, radius, .. } = *self.table.body(slot);
         let inner = radius - ROUNDING_OVERLAP;
         if self.boundary.clamp(position, inner) != position
             || self.boundary.terrain.overlaps(position, inner)
-            || self.touching(position, inner).any(|other| other != index)
+            || self.touching(position, inner).any(|other| other.slot as usize != slot)
         {
-            self.store.bodies[index].force_contact();
+            let index = self.wake(slot);
+            self.table.awake.bodies[index].force_contact();
         }
     }
 
-    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls of `old`.
+    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls of `old`,
+    /// without its gaps.
     pub fn take_over(&mut self, old: &Self) -> Result<(), NoRoom> {
         self.place_and_restart(
-            &exact((0..old.len()).map(|slot| old.ball(slot))),
+            &exact(old.slots().map(|slot| old.ball(slot))),
             Purpose::NewTerrain,
             0,
         )
@@ -133,19 +144,20 @@ impl World {
     }
 
     fn restart(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
-        (self.store, self.contacts) = (BodyStore::default(), ContactSolver::default());
+        (self.table, self.contacts) = (BallTable::default(), ContactSolver::default());
         (self.area, self.pacing) = (0.0, Pacing::default());
         self.resort();
         self.append(balls, positions);
     }
 
     fn append(&mut self, balls: &[Placement], positions: Vec<DVec2>) {
-        let first = self.len() as u32;
-        self.store.append(
+        let first = self.table.awake.len();
+        self.table.append(
             balls.iter().zip(positions).map(|(own, position)| Ball { position, ..own.ball }),
         );
         self.area += total_area(balls);
-        self.mark_unsorted(first..self.len() as u32);
+        self.rest = None;
+        self.mark_unsorted(first..self.table.awake.len());
     }
 
     /// Overwrites the balls in distinct slots, all or none. One that is put elsewhere is moved
@@ -154,7 +166,7 @@ impl World {
         let (mut adjusted, mut slides, mut moved, mut area) =
             (Vec::new(), Vec::new(), Vec::new(), self.area);
         for &(slot, ball) in edits {
-            let old = self.store.body(slot);
+            let old = self.table.body(slot);
             let (shift, growth) = (ball.position.distance(old.position), ball.radius - old.radius);
             area += disc_area(ball.radius) - disc_area(old.radius);
             if shift > RESTING_OVERLAP * old.radius {
@@ -175,11 +187,8 @@ impl World {
         )?;
         self.area = area;
         for &(slot, ball) in edits {
-            let index = self.store.index(slot);
-            self.store
-                .set_ball_at(index, &Ball { position: self.store.bodies[index].position, ..ball });
-            self.store.bodies[index].wake();
-            self.rest = None;
+            let (index, awake) = (self.wake(slot), &mut self.table.awake);
+            awake.set_ball(index, &Ball { position: awake.bodies[index].position, ..ball });
         }
         Ok(())
     }
@@ -194,7 +203,7 @@ impl World {
         edited.sort_unstable();
         let mut slots = Vec::new();
         for (_, ball) in adjusted {
-            let near = self.near(ball.position, ball.radius).map(|index| &self.store.bodies[index]);
+            let near = self.near(ball.position, ball.radius);
             let inside = near.filter(|other| other.position.distance(ball.position) < ball.radius);
             slots.extend(
                 inside
@@ -209,10 +218,8 @@ impl World {
 
     /// Wakes the ball in `slot`, and gives it `velocity`, slowed to the speed limit.
     pub fn set_velocity(&mut self, slot: usize, velocity: DVec2) {
-        let body = self.store.body_mut(slot);
-        body.velocity = capped(velocity);
-        body.wake();
-        self.rest = None;
+        let index = self.wake(slot);
+        self.table.awake.bodies[index].velocity = capped(velocity);
     }
 
     /// Puts the ball in each slot as near as there is room to where `moves` wants it.
@@ -227,53 +234,46 @@ impl World {
         let positions = place(&self.boundary, &others, &wanted, purpose, 0)?;
 
         self.wake_neighbours(&slots);
+        slots.iter().for_each(|&slot| _ = self.wake(slot));
         let adjusted = if let Purpose::Adjusting(slides) = purpose { slides.len() } else { 0 };
         for (number, (&(slot, ball), position)) in moves.iter().zip(positions).enumerate() {
-            let body = self.store.body_mut(slot);
+            let index = self.table.wake(slot);
+            let body = &mut self.table.awake.bodies[index];
             (body.position, body.radius) = (position, ball.radius);
-            body.wake();
             // An adjusted ball keeps its contacts, and with them the load that it bears.
             body.mode = if number < adjusted { body.mode } else { Mode::Ballistic };
         }
-        let indices: Vec<_> = slots.iter().map(|&slot| self.store.index_of[slot]).collect();
+        let indices: Vec<_> = slots.iter().map(|&slot| self.table.wake(slot)).collect();
         self.mark_unsorted(indices.into_iter());
         for &(slot, _) in &moves[..adjusted] {
-            self.force_contact_if_overlapping(self.store.index(slot));
+            self.force_contact_if_overlapping(slot);
         }
         Ok(())
     }
 
-    /// Removes the balls in `slots`, which are ascending and distinct.
+    /// Removes the balls in `slots`, which are distinct, and leaves gaps.
     pub fn remove(&mut self, slots: &[usize]) {
         if slots.is_empty() {
             return;
         } else if slots.len() < self.len() {
             self.wake_neighbours(slots);
         }
-        let mut new_slots = vec![Some(0); self.len()];
-        slots.iter().for_each(|&slot| new_slots[slot] = None);
-        new_slots.iter_mut().flatten().zip(0..).for_each(|(slot, new)| *slot = new);
-        self.contacts.cache.renumber(&new_slots);
+        let mut indices: Vec<_> = slots.iter().map(|&slot| self.table.wake(slot)).collect();
+        // The last body fills each hole, which leaves the others where the grid has them.
+        indices.sort_unstable();
+        for &index in indices.iter().rev() {
+            self.area -= disc_area(self.table.remove_awake(index).0.radius);
+        }
+        (self.area, self.rest) = (if self.is_empty() { 0.0 } else { self.area }, None);
+        self.mark_unsorted(indices.into_iter());
+    }
 
-        // The last body fills each gap, which leaves the others where the grid has them.
-        let BodyStore { bodies, rotations, index_of } = &mut self.store;
-        let mut gaps: Vec<u32> = slots.iter().map(|&slot| index_of[slot]).collect();
-        gaps.sort_unstable();
-        for &gap in gaps.iter().rev() {
-            bodies.swap_remove(gap as usize);
-            if !rotations.is_empty() {
-                rotations.swap_remove(gap as usize);
-            }
-        }
-        index_of.truncate(bodies.len());
-        self.area = 0.0;
-        for (body, index) in bodies.iter_mut().zip(0..) {
-            body.slot = new_slots[body.slot as usize].unwrap_or_default();
-            index_of[body.slot as usize] = index;
-            self.area += disc_area(body.radius);
-        }
-        self.mark_unsorted(gaps.into_iter());
-        debug_assert!(self.store.is_consistent());
+    /// Renumbers the slots so that they have no gaps, in the same order. It takes about as long as a
+    /// tick of a gas, and changes no result.
+    pub fn close_gaps(&mut self) {
+        self.table.renumber(&self.table.dense_slots());
+        self.resort();
+        debug_assert!(self.table.is_consistent());
     }
 
     /// Replaces tiles of terrain and moves the balls that they bury clear, or changes nothing.
@@ -307,16 +307,14 @@ impl World {
         if self.boundary.air() < air {
             check_fill(self.area, &self.boundary)?;
         }
-        let (mut is_near, mut near) = (vec![false; self.len()], Vec::new());
+        let (mut is_near, mut near) = (vec![false; self.table.next_slot()], Vec::new());
         for (centre, radius) in tiles.iter().map(Tile::influence) {
-            let fresh = self
-                .touching(centre, radius)
-                .filter(|&index| !std::mem::replace(&mut is_near[index], true));
-            near.extend(fresh.map(|index| self.store.bodies[index].slot as usize));
+            let slots = self.touching(centre, radius).map(|body| body.slot as usize);
+            near.extend(slots.filter(|&slot| !std::mem::replace(&mut is_near[slot], true)));
         }
         near.sort_unstable();
         let is_buried = |&&slot: &&usize| {
-            let Body { position, radius, mode, .. } = *self.store.body(slot);
+            let Body { position, radius, mode, .. } = *self.table.body(slot);
             // A ball in a pile is always a little way into what holds it up.
             let allowed = if mode == Mode::Ballistic { TOUCHING_OVERLAP } else { RESTING_OVERLAP };
             self.boundary.terrain.contains(position)
@@ -325,43 +323,24 @@ impl World {
         let buried: Vec<_> =
             near.iter().filter(is_buried).map(|&slot| (slot, self.ball(slot))).collect();
         self.relocate(&buried, purpose)?;
-        for slot in near {
-            self.store.body_mut(slot).wake();
-            self.rest = None;
-        }
+        near.into_iter().for_each(|slot| _ = self.wake(slot));
         Ok(())
     }
 
     /// Wakes the balls that may rest on those in `slots`.
     fn wake_neighbours(&mut self, slots: &[usize]) {
-        let is_resting = |body: &Body| body.mode != Mode::Ballistic;
+        let is_resting = |body: &&Body| body.mode != Mode::Ballistic;
         // For many balls, one look through all is cheaper than a search around each.
-        if slots.len() > MAX_UNSORTED && !self.store.bodies.iter().any(is_resting) {
+        let all = || self.table.stores().into_iter().flat_map(|store| &store.bodies);
+        if 64 * slots.len() > self.len() && !all().any(|body| is_resting(&body)) {
             return;
         }
         for &slot in slots {
-            let Body { position, radius, .. } = *self.store.body(slot);
-            for other in self
-                .touching(position, radius * f64::from(1.0 + CONTACT_MARGIN))
-                .collect::<Vec<_>>()
-            {
-                if is_resting(&self.store.bodies[other]) {
-                    self.store.bodies[other].wake();
-                }
-            }
+            let Body { position, radius, .. } = *self.table.body(slot);
+            let near = self.touching(position, radius * f64::from(1.0 + CONTACT_MARGIN));
+            let resting: Vec<_> = near.filter(is_resting).map(|body| body.slot as usize).collect();
+            resting.into_iter().for_each(|slot| _ = self.wake(slot));
         }
-    }
-
-    fn mark_unsorted(&mut self, indices: impl Iterator<Item = u32>) {
-        self.rest = None;
-        self.unsorted.extend(indices);
-        if self.unsorted.len() > MAX_UNSORTED {
-            self.resort();
-        }
-    }
-
-    fn resort(&mut self) {
-        self.sort(TypicalBall::of(&self.store), 0.0);
     }
 }
 

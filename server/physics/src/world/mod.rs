@@ -6,5 +6,6 @@ mod edit;
 mod solver_state;
 mod state;
 mod step;
+mod upkeep;
 
 pub use self::{copy::WorldCopy, state::World};

@@ -14,8 +14,9 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{
-    body::{BodyStore, Mode},
-    contact_solver::cache::{CachedContact, ContactCache, ContactKey, ROW_LEN},
+    ball_table::BallTable,
+    body::Mode,
+    contact_cache::{CachedContact, ContactCache, ContactKey, ROW_LEN, Row},
     settings::Settings,
     tolerances::{MAX_LOAD, SLEEP_INTERVAL, SUBSTEPS, TICK},
 };
@@ -60,34 +61,32 @@ pub struct SolverState {
 }
 
 /// A hash of all that the bytes must be used with.
-pub fn fingerprint(store: &BodyStore, settings: &Settings, terrain_hash: u64) -> u64 {
+pub fn fingerprint(table: &BallTable, settings: &Settings, terrain_hash: u64) -> u64 {
     let Settings { size, open_top, gravity, restitution, friction, rolling_friction, collision } =
         *settings;
     let numbers = [size.x, size.y, gravity.x, gravity.y, restitution, friction, rolling_friction];
-    let others = [store.hash(), terrain_hash, open_top.into(), collision as u64];
+    let others = [table.hash(), terrain_hash, open_top.into(), collision as u64];
     let words = numbers.map(|number| (number + 0.0).to_bits()).into_iter().chain(others);
     xxh3_64_with_seed(&words.flat_map(u64::to_le_bytes).collect::<Vec<_>>(), VERSION)
 }
 
-pub fn encode(
-    fingerprint: u64,
-    scalars: Scalars,
-    store: &BodyStore,
-    cache: &ContactCache,
-) -> Vec<u8> {
+pub fn encode(fingerprint: u64, scalars: Scalars, table: &BallTable) -> Vec<u8> {
     let (mut bytes, mut skipped) = (Vec::new(), 0);
     bytes.extend(scalars.pacing.deflection_rate.to_le_bytes());
     bytes.extend(scalars.pacing.longest_span.to_le_bytes());
     bytes.extend(scalars.substep_rate.to_le_bytes());
     bytes.extend(scalars.blow_debt.to_le_bytes());
     bytes.extend([scalars.pacing.sleep_phase, scalars.is_at_rest.into()]);
-    for body in (0..store.len()).map(|slot| store.body(slot)) {
+    let dense_slots = table.dense_slots();
+    for body in table.slots().map(|slot| table.body(slot)) {
         if (body.mode, body.activity) == (Mode::Ballistic, u16::MAX) {
             skipped += 1;
             continue;
         }
-        let is_cached = matches!(body.mode, Mode::InContact | Mode::Asleep);
-        let contacts = || cache.contacts(body.slot).filter(|_| is_cached);
+        let row = table.contacts(body.slot as usize);
+        let renumbered =
+            |own: CachedContact| CachedContact { key: own.key.renumbered(&dense_slots), ..own };
+        let contacts = || row.contacts().map(renumbered).filter(|own| !own.key.is_gone());
         push_varint(&mut bytes, std::mem::take(&mut skipped));
         bytes.push(body.mode as u8 + 4 * contacts().count() as u8);
         push_varint(&mut bytes, body.activity.into());
@@ -121,9 +120,11 @@ pub fn decode(bytes: &[u8], fingerprint: u64, balls: usize) -> Option<SolverStat
         let slot = next.checked_add(reader.varint()? as usize).filter(|&slot| slot < balls)?;
         let [tag] = reader.take()?.map(usize::from);
         state.balls.push((slot, MODES[tag % 4], reader.varint()?.try_into().ok()?));
-        let contacts = Some(tag / 4).filter(|&count| count <= ROW_LEN)?;
-        let contacts: Vec<_> = (0..contacts).map(|_| reader.contact()).collect::<Option<_>>()?;
-        state.cache.set_dormant(slot as u32, balls, contacts.into_iter());
+        let mut contacts = Row::default();
+        for _ in 0..Some(tag / 4).filter(|&count| count <= ROW_LEN)? {
+            contacts.push(reader.contact()?);
+        }
+        state.cache.insert(slot as u32, contacts);
         next = slot + 1;
     }
     Some(state)
@@ -203,10 +204,10 @@ mod tests {
         let balls =
             [Ball { position: DVec2::splat(250.0), radius: 1.0, mass: 1.0, ..Ball::default() };
                 500];
-        let mut store = BodyStore::default();
+        let mut store = BallTable::default();
         store.append(balls.into_iter());
         let fingerprint = fingerprint(&store, &settings, 0);
-        let state = encode(fingerprint, Scalars::default(), &store, &ContactCache::default());
+        let state = encode(fingerprint, Scalars::default(), &store);
         let mut world = World::new(settings, &[], Workers::new(1));
         for (state, stays) in [(Some(&state[..]), true), (None, false)] {
             world.restore(&balls, state).unwrap();
@@ -229,7 +230,7 @@ mod tests {
         let mut copy = WorldCopy::default();
         world.copy_into(&mut copy);
         let (balls, state) = ([0, 1, 2].map(|slot| copy.ball(slot)), copy.solver_state());
-        let fingerprint = fingerprint(&world.store, &world.settings, 0);
+        let fingerprint = fingerprint(&world.table, &world.settings, 0);
 
         let (mut rng, mut accepted) = (Pcg64Mcg::seed_from_u64(1), 0);
         for _ in 0..3000 {
@@ -242,7 +243,7 @@ mod tests {
             accepted += usize::from(decode(&forged, fingerprint, 3).is_some());
             world.restore(&balls, Some(&forged)).unwrap();
             (0..3).for_each(|_| _ = world.step(&[]));
-            for Ball { position, velocity, spin, .. } in world.store.balls() {
+            for Ball { position, velocity, spin, .. } in world.table.balls() {
                 assert!(position.cmpgt(DVec2::ZERO).all() && position.cmplt(size).all());
                 assert!((velocity + spin).is_finite());
             }

@@ -7,10 +7,11 @@ use glam::DVec2;
 use super::solver_state::Pacing;
 use crate::{
     ball::Ball,
-    body::{BodyStore, Totals, TypicalBall},
+    ball_table::BallTable,
+    body::{Body, Totals},
     boundary::{Boundary, PerWall, WallImpulse},
-    broad_phase::{grid::Grid, proxies::Proxies},
-    contact_solver::{ContactSolver, EnergyCorrection, sleeping_load},
+    broad_phase::{grid::Grid, spatial_hash::SpatialHash},
+    contact_solver::{ContactSolver, EnergyCorrection},
     event_solver::EventSolver,
     motion_cost::MotionCost,
     settings::Settings,
@@ -20,27 +21,42 @@ use crate::{
 
 /// Balls among walls and terrain.
 ///
-/// A ball is addressed by its *slot*: its index in order of insertion. Removal closes the gaps and
-/// keeps the order. A ball that nothing has moved reads back bit for bit.
+/// A ball is addressed by its *slot*. Slots are in order of insertion, and a removal leaves a gap
+/// until [`Self::close_gaps`]. A ball that nothing has moved reads back bit for bit. A clone has the
+/// same future, and none of the solvers' working memory.
 pub struct World {
     pub(super) settings: Settings,
     pub(super) boundary: Boundary,
     pub(super) workers: Workers,
-    pub(super) store: BodyStore,
+    pub(super) table: BallTable,
     /// The area of all balls.
     pub(super) area: f64,
     pub(super) grid: Grid,
     /// How far along an axis a ball may be from where the grid has it, unless it is in `unsorted`.
     pub(super) drift: f64,
-    /// Indices whose ball was added, replaced, resized or put elsewhere since the grid was sorted.
-    pub(super) unsorted: Vec<u32>,
-    pub(super) proxies: Proxies,
+    /// The awake balls whose index, size or position has been edited since the grid was sorted.
+    pub(super) unsorted: SpatialHash,
     pub(super) events: EventSolver,
     pub(super) contacts: ContactSolver,
     pub(super) pacing: Pacing,
     pub(super) wall_impulse: PerWall,
     /// While the world is at rest, the force on each wall.
     pub(super) rest: Option<PerWall>,
+}
+
+impl Clone for World {
+    fn clone(&self) -> Self {
+        Self {
+            boundary: self.boundary.clone(),
+            workers: self.workers.clone(),
+            table: self.table.clone(),
+            grid: self.grid.without_scratch(),
+            unsorted: self.unsorted.clone(),
+            events: EventSolver::default(),
+            contacts: self.contacts.emptied(),
+            ..*self
+        }
+    }
 }
 
 impl World {
@@ -54,12 +70,11 @@ impl World {
             settings,
             boundary,
             workers,
-            store: BodyStore::default(),
+            table: BallTable::default(),
             area: 0.0,
             grid: Grid::default(),
             drift: 0.0,
-            unsorted: Vec::new(),
-            proxies: Proxies::default(),
+            unsorted: SpatialHash::default(),
             events: EventSolver::default(),
             contacts: ContactSolver::default(),
             pacing: Pacing::default(),
@@ -75,7 +90,7 @@ impl World {
 
     /// The number of balls.
     pub fn len(&self) -> usize {
-        self.store.len()
+        self.table.len()
     }
 
     /// Whether there are no balls.
@@ -83,49 +98,66 @@ impl World {
         self.len() == 0
     }
 
-    /// The ball in `slot`, which must be below [`Self::len`].
+    /// The slots that have a ball, ascending.
+    pub fn slots(&self) -> impl Iterator<Item = usize> {
+        self.table.slots()
+    }
+
+    /// Whether `slot` has a ball.
+    pub fn contains(&self, slot: usize) -> bool {
+        self.table.contains(slot)
+    }
+
+    /// How many slots have lost their ball since the gaps were last closed.
+    pub fn gaps(&self) -> usize {
+        self.table.next_slot() - self.len()
+    }
+
+    /// About how much of the heap a clone takes, apart from the terrain, which it shares.
+    pub fn bytes(&self) -> usize {
+        self.table.bytes() + self.grid.bytes() + self.unsorted.bytes()
+    }
+
+    /// The ball in `slot`, which must have one.
     pub fn ball(&self, slot: usize) -> Ball {
-        self.store.ball(slot)
+        self.table.ball(slot)
     }
 
     /// Whether the ball's bounding box touches a tile that holds a solid pixel.
     pub fn near_terrain(&self, slot: usize) -> bool {
-        let body = self.store.body(slot);
+        let body = self.table.body(slot);
         self.boundary.terrain.occupied.is_near(body.position, body.radius)
     }
 
     /// The slots of the balls that touch a disc, ascending.
     pub fn within(&self, centre: DVec2, radius: f64) -> Vec<usize> {
-        let touching = self.touching(centre, radius);
         let mut slots: Vec<_> =
-            touching.map(|index| self.store.bodies[index].slot as usize).collect();
+            self.touching(centre, radius).map(|body| body.slot as usize).collect();
         slots.sort_unstable();
         slots.dedup();
         slots
     }
 
-    /// The indices of the balls that touch a disc. An unsorted ball may come more than once.
-    pub(super) fn touching(&self, centre: DVec2, radius: f64) -> impl Iterator<Item = usize> {
-        self.near(centre, radius).filter(move |&index| {
-            let body = &self.store.bodies[index];
+    /// The balls that touch a disc. An unsorted ball may come more than once.
+    pub(super) fn touching(&self, centre: DVec2, radius: f64) -> impl Iterator<Item = &Body> {
+        self.near(centre, radius).filter(move |body| {
             body.position.distance_squared(centre)
                 <= (radius + body.radius) * (radius + body.radius)
         })
     }
 
-    /// Candidates from the grid: a superset of the indices of the balls that touch a disc.
-    pub(super) fn near(&self, centre: DVec2, radius: f64) -> impl Iterator<Item = usize> {
-        let sorted = self.grid.near(centre.as_vec2(), (radius + self.drift) as f32);
-        let unsorted = self.unsorted.iter().map(|&index| index as usize);
-        // Since the sort, removals may have shortened the list.
-        sorted.chain(unsorted).filter(|&index| index < self.len())
-    }
-
-    /// Brings the grid up to date, with cells that suit a span of `duration`.
-    pub(super) fn sort(&mut self, typical: TypicalBall, duration: f64) {
-        self.grid.sort(&mut self.store, typical, duration, &self.workers);
-        self.drift = 0.0;
-        self.unsorted.clear();
+    /// Candidates from the broad phase: a superset of the balls that touch a disc.
+    pub(super) fn near(&self, centre: DVec2, radius: f64) -> impl Iterator<Item = &Body> {
+        let (table, mut slots) = (&self.table, Vec::new());
+        for hash in [&self.unsorted, &table.sleepers.hash] {
+            hash.for_each_near(centre, radius, |ball| slots.push(ball.slot as usize));
+        }
+        // Since the sort, balls may have gone.
+        let sorted = self.grid.near(centre, radius + self.drift);
+        let others = slots.into_iter().filter(|&slot| table.contains(slot));
+        sorted
+            .filter_map(|index| table.awake.bodies.get(index))
+            .chain(others.map(|slot| table.body(slot)))
     }
 
     /// Whether a step without grabs would change no ball. Such a step costs next to nothing.
@@ -134,38 +166,46 @@ impl World {
     }
 
     pub(super) fn sleeping_load(&self) -> PerWall {
-        sleeping_load(&self.store.bodies, &self.contacts.cache, &self.boundary, &self.settings)
+        self.table.sleepers.load(&self.boundary, &self.settings)
     }
 
     /// Whether any ball has an angle or a spin. It costs nothing in a world that never had either
     /// nor friction, and otherwise stops at the first such ball.
     pub fn has_rotation(&self) -> bool {
-        self.store.has_rotation()
+        self.table.has_rotation()
     }
 
     /// Calls `visit` with each ball's slot, position and [`Self::near_terrain`], in any order.
     pub fn for_each_position(&self, mut visit: impl FnMut(usize, DVec2, bool)) {
         let occupied = &self.boundary.terrain.occupied;
-        for body in &self.store.bodies {
-            visit(body.slot as usize, body.position, occupied.is_near(body.position, body.radius));
+        for store in self.table.stores() {
+            for body in &store.bodies {
+                visit(
+                    body.slot as usize,
+                    body.position,
+                    occupied.is_near(body.position, body.radius),
+                );
+            }
         }
     }
 
     /// Calls `visit` with each ball's slot and angle, in any order. It may skip those of angle 0.
     pub fn for_each_angle(&self, mut visit: impl FnMut(usize, f64)) {
-        for (body, rotation) in self.store.bodies.iter().zip(&self.store.rotations) {
-            visit(body.slot as usize, rotation.angle);
+        for store in self.table.stores() {
+            for (body, rotation) in store.bodies.iter().zip(&store.rotations) {
+                visit(body.slot as usize, rotation.angle);
+            }
         }
     }
 
     /// Energy and momentum.
     pub fn totals(&self) -> Totals {
-        self.store.totals(&self.settings)
+        self.table.totals(&self.settings)
     }
 
     /// The estimated cost of moving all balls.
     pub fn motion_cost(&self) -> MotionCost {
-        let each = self.store.balls().map(|ball| MotionCost::of(&ball, &self.settings));
+        let each = self.table.balls().map(|ball| MotionCost::of(&ball, &self.settings));
         each.fold(MotionCost::default(), Add::add)
     }
 
@@ -182,6 +222,6 @@ impl World {
 
     /// A hash of every ball, in slot order. Angles and spins count only if some ball has one.
     pub fn hash(&self) -> u64 {
-        self.store.hash()
+        self.table.hash()
     }
 }

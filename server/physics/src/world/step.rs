@@ -4,10 +4,12 @@ use glam::DVec2;
 
 use super::state::World;
 use crate::{
-    body::{Body, Mode, TypicalBall},
+    ball_table::BallTable,
+    body::Body,
     boundary::add_per_wall,
     contact_solver::Pulls,
-    span::{Span, TooLong},
+    sample::{Sample, TypicalBall},
+    span::{Abort, Span},
     stage::{Profiler, Stage},
     tolerances::{
         CONTACT_SHARE, GRAB_ACCELERATION, MIN_SPAN_TRAVEL, SLEEP_INTERVAL, SPAN_DEFLECTIONS,
@@ -48,32 +50,46 @@ impl World {
         let mut time = TICK;
         match self.rest {
             Some(load) if grabs.is_empty() => add_per_wall(&mut self.wall_impulse, load, TICK),
-            _ => self.workers.clone().enter(self.len(), || time = self.tick(grabs, profile)),
+            _ => self
+                .workers
+                .clone()
+                .enter(self.table.awake.len(), || time = self.tick(grabs, profile)),
         }
         time
     }
 
     fn tick(&mut self, grabs: &[(usize, DVec2)], profile: Profiler) -> f64 {
-        if self.settings.has_friction() {
-            self.store.allocate_rotations();
-        }
         let gravity = self.settings.gravity;
         let pulls: Vec<_> = grabs
             .iter()
-            .map(|&(slot, target)| (slot, pull(self.store.body(slot), target, gravity)))
+            .map(|&(slot, target)| (slot, pull(self.table.body(slot), target, gravity)))
             .collect();
         let (mut left, mut spans, mut work, mut any_moved) = (TICK, 0, 0, false);
         self.pacing.sleep_phase = (self.pacing.sleep_phase + 1) % SLEEP_INTERVAL;
         self.contacts.refill_blow_budget();
+        let mut samples = Vec::new();
         // The rest of the tick is divided anew after each span, as a blow may have changed the
         // pace.
         loop {
-            let attempt = self.next_attempt(left);
-            let outcome = self.try_span(attempt, &pulls, profile);
-            (spans, work) = (spans + 1, work + self.len() + self.events.deflections());
-            let Ok(moved) = outcome else {
-                self.pacing.longest_span = attempt.duration / SPAN_SHORTENING;
-                continue;
+            for &(slot, _) in grabs {
+                let index = self.table.wake(slot);
+                self.table.awake.bodies[index].force_contact();
+            }
+            self.table.sample(&mut samples);
+            let attempt = self.next_attempt(TypicalBall::of(&mut samples), left);
+            let outcome = self.try_span((attempt, &mut samples), &pulls, profile);
+            (spans, work) = (spans + 1, work + self.table.awake.len() + self.events.deflections());
+            let moved = match outcome {
+                Ok(moved) => moved,
+                Err(Abort::TooLong) => {
+                    self.pacing.longest_span = attempt.duration / SPAN_SHORTENING;
+                    continue;
+                }
+                Err(Abort::Reached(slots)) => {
+                    self.wake_islands(slots);
+                    profile(Stage::Sleep);
+                    continue;
+                }
             };
             left -= attempt.duration;
             any_moved |= moved.by_events || moved.by_contacts;
@@ -86,9 +102,10 @@ impl World {
             }
         }
         self.rest = (!any_moved).then(|| self.sleeping_load());
-        debug_assert!(self.store.is_consistent());
+        debug_assert!(self.table.is_consistent());
         debug_assert!(
-            self.store
+            self.table
+                .awake
                 .bodies
                 .iter()
                 .all(|body| self.boundary.clamp(body.position, 0.0) == body.position)
@@ -98,13 +115,12 @@ impl World {
 
     /// Divides the time that is `left` so that each ball has few neighbours and few impacts in a
     /// span.
-    fn next_attempt(&self, left: f64) -> Attempt {
-        let typical = TypicalBall::of(&self.store);
+    fn next_attempt(&self, typical: TypicalBall, left: f64) -> Attempt {
         let radii = SPAN_TRAVEL[usize::from(typical.in_contact > CONTACT_SHARE)];
         let for_travel = typical.speed / (radii * typical.radius);
         let for_falling = (self.settings.gravity.length() / typical.radius).sqrt();
         let for_impacts = self.pacing.deflection_rate
-            / (SPAN_DEFLECTIONS * self.len() as f64 + SPARE_DEFLECTIONS);
+            / (SPAN_DEFLECTIONS * self.table.awake.len() as f64 + SPARE_DEFLECTIONS);
         let usual = TICK / USUAL_SPANS as f64;
         let wanted = (for_travel.max(for_falling).max(for_impacts) * left)
             .ceil()
@@ -119,37 +135,32 @@ impl World {
     /// Moves the balls through one span, or moves none. `pulls` are by slot.
     fn try_span(
         &mut self,
-        attempt: Attempt,
+        (attempt, samples): (Attempt, &mut [Sample]),
         pulls: &[(usize, DVec2)],
         profile: Profiler,
-    ) -> Result<Moved, TooLong> {
+    ) -> Result<Moved, Abort> {
         let Attempt { typical, duration, may_shorten } = attempt;
-        pulls.iter().for_each(|&(slot, _)| self.store.body_mut(slot).force_contact());
-        self.sort(typical, duration);
-        let mut pulls: Vec<_> =
-            pulls.iter().map(|&(slot, pull)| (self.store.index(slot), pull)).collect();
-        pulls.sort_by_key(|&(index, _)| index);
+        if self.settings.has_friction() {
+            self.table.awake.allocate_rotations();
+        }
+        self.sort((samples, typical), duration);
         profile(Stage::Sort);
 
         let Self {
-            settings,
-            boundary,
-            grid,
-            workers,
-            store,
-            proxies,
-            events,
-            contacts,
-            wall_impulse,
-            ..
+            settings, boundary, grid, workers, table, events, contacts, wall_impulse, ..
         } = self;
-        let span = Span { duration, may_shorten, typical, settings, boundary, grid, workers };
-        let planned = events.plan(&span, store, proxies);
-        profile(Stage::Events);
-        let (mut room, sleepers) = (planned?, grid.modes.of(Mode::Asleep));
-        let by_contacts = events.needs_contacts.iter().filter(|&&needs| needs).count() > sleepers;
+        let BallTable { awake: store, cache, sleepers, places, .. } = table;
+        let span =
+            Span { duration, may_shorten, typical, settings, boundary, grid, sleepers, workers };
+        let mut room = workers
+            .beside(|| places.follow(&grid.regions), || events.plan(&span, store, profile))?;
+        let by_contacts = grid.free_len() < store.len() || events.needs_contacts.contains(&true);
         if by_contacts {
-            let solved = contacts.solve(&span, store, (events, proxies), Pulls(&pulls), profile)?;
+            let pulls =
+                pulls.iter().filter_map(|&(slot, pull)| Some((places.awake_index(slot)?, pull)));
+            let mut pulls: Vec<_> = pulls.collect();
+            pulls.sort_by_key(|&(index, _)| index);
+            let solved = contacts.solve(&span, (store, cache), events, Pulls(&pulls), profile)?;
             (room, self.drift) = (room.min(solved.room), solved.drift);
             add_per_wall(wall_impulse, solved.wall_impulse, 1.0);
         }
@@ -157,10 +168,7 @@ impl World {
         self.drift = self.drift.max(farthest.unwrap_or(0.0));
         self.pacing.deflection_rate = events.deflections() as f64 / duration;
         self.pacing.longest_span = (duration * room).min(TICK);
-        if sleepers > 0 {
-            let load = self.sleeping_load();
-            add_per_wall(&mut self.wall_impulse, load, duration);
-        }
+        add_per_wall(wall_impulse, sleepers.load(boundary, settings), duration);
         profile(Stage::Advance);
         Ok(Moved { by_events: farthest.is_some(), by_contacts })
     }
@@ -168,11 +176,14 @@ impl World {
     /// Ends a tick whose `last` span used the contact solver.
     fn settle(&mut self, last: Attempt) {
         let Attempt { typical, duration, may_shorten } = last;
-        let Self { settings, boundary, grid, workers, store, contacts, .. } = self;
-        let span = Span { duration, may_shorten, typical, settings, boundary, grid, workers };
-        self.drift += contacts.depenetrate(&span, &mut store.bodies, self.drift);
+        let Self { settings, boundary, grid, workers, table, contacts, .. } = self;
+        let BallTable { awake, sleepers, .. } = table;
+        let span =
+            Span { duration, may_shorten, typical, settings, boundary, grid, sleepers, workers };
+        self.drift += contacts.depenetrate(&span, &mut awake.bodies, self.drift);
         if self.pacing.sleep_phase == 0 {
-            contacts.update_sleep(&span, store);
+            let resting = contacts.find_resting(&span, awake);
+            self.put_to_sleep(&resting);
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 fn the_result_is_the_same_for_any_thread_count_and_vector_width() {
     for workload in [BOUNCE, MIXED, Workload { friction: 0.5, ..PILE }] {
         let outcome = |workers| {
-            let mut world = workload.world(3300, 2, workers);
+            let mut world = workload.world(4100, 2, workers);
             run(&mut world, 50);
             (world.hash(), world.wall_impulse())
         };
@@ -22,7 +22,7 @@ fn the_result_is_the_same_for_any_thread_count_and_vector_width() {
 }
 
 #[test]
-fn a_world_of_eight_bands_is_as_accurate_at_its_seams_on_any_threads() {
+fn a_world_of_many_bands_is_as_accurate_at_its_seams_on_any_threads() {
     let gas = Workload { speed: 200.0, ..GAS };
     let heap = Workload { gravity: 2000.0, height: 150.0, friction: 0.5, ..PILE };
     for (workload, ticks, allowed) in [(gas, 6, 1e-6), (heap, 16, 0.41)] {
@@ -73,5 +73,5 @@ fn known_scenes_have_the_same_hash_on_every_platform() {
     let swapping = Settings { collision: Collision::Swap, ..settings(1.0, 36.0) };
     let scenes = [(settings(0.3, 500.0), 3300), (rough(0.5, 0.6, 0.2), 1000), (swapping, 500)];
     let hashes = scenes.map(|(settings, count)| format!("{:016x}", hash_of_scene(settings, count)));
-    assert_eq!(hashes, ["b706162417aa29d3", "bf06232331be7c76", "baa95adef06ff008"]);
+    assert_eq!(hashes, ["17ce666badf7f138", "d51290d53d363a76", "090f90a594790b24"]);
 }

@@ -180,10 +180,10 @@ fn within_agrees_with_looking_at_every_ball_even_in_a_huge_world() {
     for radius in [0.0, 20.0, 300.0, 1e6] {
         world.step(&[]);
         world.add(&[cluster; 2], 2).unwrap();
-        world.remove(&[5, 700]);
-        let centre = world.ball(world.len() - 1).position;
+        world.remove(&[5, 700].map(|nth| world.slots().nth(nth).unwrap()));
+        let centre = world.ball(world.slots().last().unwrap()).position;
         let touches = |ball: Ball| ball.position.distance(centre) <= radius + ball.radius;
-        let expected: Vec<_> = (0..world.len()).filter(|&slot| touches(world.ball(slot))).collect();
+        let expected: Vec<_> = world.slots().filter(|&slot| touches(world.ball(slot))).collect();
         assert_eq!(world.within(centre, radius), expected);
     }
 }

@@ -116,7 +116,7 @@ fn a_sleeper_falls_when_its_support_is_removed_or_gravity_turns() {
     run_until_at_rest(&mut world, 2);
     world.remove(&[0]);
     run(&mut world, 30);
-    assert_at(world.ball(0).position, 100.0, 572.5, 0.1);
+    assert_at(world.ball(1).position, 100.0, 572.5, 0.1);
     run_until_at_rest(&mut world, 3);
     world.set_settings(Settings {
         gravity: dvec2(500.0, 0.0),
@@ -124,7 +124,7 @@ fn a_sleeper_falls_when_its_support_is_removed_or_gravity_turns() {
         ..*world.settings()
     });
     run(&mut world, 30);
-    assert_at(world.ball(0).position, 162.5, 710.0, 0.1);
+    assert_at(world.ball(1).position, 162.5, 710.0, 0.1);
 }
 
 #[test]

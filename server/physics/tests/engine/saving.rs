@@ -41,7 +41,8 @@ fn hash_after(mut world: World, ticks: usize) -> u64 {
 /// Does one of the things that a user can do, picked by `seed`, and steps on.
 fn play(world: &mut World, seed: u64) {
     let mut rng = Pcg64Mcg::seed_from_u64(seed);
-    let (slot, size) = (rng.random_range(0..world.len()), world.settings().size);
+    let slot = world.slots().nth(rng.random_range(0..world.len())).unwrap();
+    let size = world.settings().size;
     let (spot, own) = (size * dvec2(rng.random(), rng.random()), world.ball(slot));
     let tile = Tile { x: spot.x as u32 / 32, y: spot.y as u32 / 32, rows: [0xff00; 32] };
     match rng.random_range(0..10) {
@@ -61,7 +62,7 @@ fn play(world: &mut World, seed: u64) {
             let friction = if world.settings().friction > 0.0 { 0.0 } else { 0.4 };
             world.set_settings(Settings { friction, rolling_friction: 0.0, ..*world.settings() });
         }
-        _ => {}
+        _ => world.close_gaps(),
     }
     run(world, rng.random_range(0..30));
 }
@@ -196,9 +197,17 @@ fn a_restored_world_goes_on_exactly_through_any_commands() {
         scatter(&mut original, &assorted(count, [2.0, 4.0]), kind);
         for round in 0..8 {
             let mut copy = restored(&original, &[], Some(&solver_state(&original)));
+            let mut clone = original.clone();
             for seed in (0..3).map(|turn| 100 * kind + 10 * round + turn) {
                 play(&mut original, seed);
                 play(&mut copy, seed);
+                if round % 4 == 0 {
+                    play(&mut clone, seed);
+                    assert_eq!(
+                        (clone.hash(), clone.wall_impulse()),
+                        (original.hash(), original.wall_impulse())
+                    );
+                }
                 assert_eq!(copy.hash(), original.hash(), "with seed {seed}");
             }
             assert_eq!(solver_state(&copy), solver_state(&original));

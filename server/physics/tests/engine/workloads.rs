@@ -93,7 +93,7 @@ pub fn scatter(world: &mut World, balls: &[Ball], seed: u64) {
 
 /// Every ball, in slot order.
 pub fn balls(world: &World) -> Vec<Ball> {
-    (0..world.len()).map(|slot| world.ball(slot)).collect()
+    world.slots().map(|slot| world.ball(slot)).collect()
 }
 
 /// Kinetic energy, plus potential energy above the far corner.
