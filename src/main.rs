@@ -98,7 +98,8 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
         Some(CliCommand::Relay(options)) => Server::relay(&options, page::FILES)?.wait()?,
         Some(CliCommand::Join { server, lag, jitter }) => {
             let [lag, jitter] = [lag, jitter].map(|millis| Duration::from_millis(millis.into()));
-            window::open(window::Options { lag, jitter, ..window::Options::new(server.address()) })?
+            let options = window::Options::new(server.address(), ballpit_server::replace_file);
+            window::open(window::Options { lag, jitter, ..options })?
         }
         Some(CliCommand::Headless(task)) => return task.run(ballpit_server::replace_file),
         Some(CliCommand::Scenes { name: Some(name) }) => {
@@ -115,7 +116,8 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
 
 /// Opens a window on `server`. Whichever of the two ends first ends the other.
 fn show(server: Server) -> Result<()> {
-    let mut options = window::Options::new(server.own_url().parse().map_err(Error::msg)?);
+    let address = server.own_url().parse().map_err(Error::msg)?;
+    let mut options = window::Options::new(address, ballpit_server::replace_file);
     options.address.name = Some("Host".into());
     options.recovered = server.recovered();
     if let Some(path) = &options.recovered {

@@ -11,7 +11,7 @@ use ballpit_protocol::{
     identity::Player,
     stream::{Packet, RawSnapshot, Snapshot, SnapshotEncoder, SnapshotHistory},
 };
-use egui::{Event, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
+use egui::{Event, Key, Modifiers, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
 
 use crate::{
     codec::{raw_snapshot_of, record},
@@ -66,7 +66,11 @@ fn play(stream: &[Vec<Packet>], keys: &str) -> Vec<(f64, f64)> {
             timed(|| chunks.filter_map(|c| receiver.receive(c, now).unwrap()).collect::<Vec<_>>());
 
         let mut events = vec![Event::PointerMoved(pos2(600.0 + index as f32, 400.0))];
-        events.extend(keys.chars().filter(|_| index == 1).map(|key| Event::Text(key.into())));
+        let keys = keys.chars().filter_map(|key| Key::from_name(&key.to_string()));
+        events.extend(keys.filter(|_| index == 1).map(|key| {
+            let modifiers = Modifiers::NONE;
+            Event::Key { key, physical_key: None, pressed: true, repeat: false, modifiers }
+        }));
         let screen_rect = Some(Rect::from_min_size(Pos2::ZERO, vec2(1280.0, 800.0)));
         let ((), frame_ms) = timed(|| {
             arrivals.into_iter().for_each(|event| app.session.handle(event));

@@ -5,7 +5,6 @@
 
 mod link_stats;
 mod notices;
-mod query_results;
 mod receiver;
 #[cfg(test)]
 mod tests;
@@ -32,7 +31,6 @@ use self::view_reporter::ViewReporter;
 pub use self::{
     link_stats::{LinkStats, Rates},
     notices::{Notice, Notices, Severity},
-    query_results::{Energy, QueryResults},
     receiver::{ReceivedSnapshot, StreamReceiver},
 };
 use crate::playback::Playback;
@@ -119,7 +117,6 @@ pub enum RequestStatus {
 
 #[derive(Default)]
 pub struct Session {
-    pub results: QueryResults,
     pub link_stats: LinkStats,
     pub notices: Notices,
     now: Duration,
@@ -161,10 +158,6 @@ impl Session {
                 if mem::take(&mut self.awaits_first_snapshot) {
                     self.playback = Playback::default();
                 }
-                if self.settings().is_some_and(|settings| settings.scene != snapshot.settings.scene)
-                {
-                    self.results.energy.clear();
-                }
                 self.link_stats.record_snapshot(at, bytes);
                 self.playback.push(snapshot, at);
                 (self.terrain, self.last_arrival) = (terrain, at);
@@ -188,7 +181,7 @@ impl Session {
                 mem::take(&mut self.pending)
                     .iter()
                     .for_each(|_| self.record_answer(RequestStatus::Lost));
-                (self.results, self.link_stats) = Default::default();
+                self.link_stats = LinkStats::default();
                 self.status = ConnectionStatus::Offline(disconnect);
             }
         }
@@ -203,7 +196,6 @@ impl Session {
                     air.into_iter().for_each(|air| self.notify(Severity::Info, air::report(air)));
                     Ok(None)
                 }
-                None => self.results.read(kind, text).map(|()| None),
                 refusal => Ok(refusal),
             });
         match refusal {
@@ -235,8 +227,11 @@ impl Session {
         self.replies = mem::take(&mut self.next_replies);
         // A page cannot see pings, so it can only tell a dead server by a missing reply.
         let is_silent = self.last_arrival.max(self.last_reply) + HEARTBEAT < now;
-        if self.is_stalled() || (is_silent && self.pending.is_empty()) {
-            self.poll(&Command::Get(Get { ids: Some(Vec::new()), ..Get::default() }), STALL);
+        if (is_silent || self.is_stalled())
+            && self.pending.is_empty()
+            && self.is_due(CommandKind::Get, STALL)
+        {
+            self.send(&Command::Get(Get { ids: Some(Vec::new()), ..Get::default() }));
         }
     }
 
@@ -275,14 +270,6 @@ impl Session {
     pub fn is_due(&self, kind: CommandKind, period: Duration) -> bool {
         self.last_sent.get(&kind).is_none_or(|&sent| sent + period <= self.now)
             && self.denial(kind).is_none()
-    }
-
-    /// Sends a query once a `period` for as long as this is called, but never two at a time.
-    pub fn poll(&mut self, question: &Command, period: Duration) {
-        let kind = question.kind();
-        if self.is_due(kind, period) && self.pending.iter().all(|(asked, _)| *asked != kind) {
-            self.send(question);
-        }
     }
 
     /// Why this window may not send such a command now.

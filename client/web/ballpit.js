@@ -1,8 +1,9 @@
-// Starts the wasm client, and lends it a WebSocket, a clock, the clipboard and downloads.
+// Starts the wasm client, and lends it a WebSocket, a clock, the keyboard and files.
 // `src/window/browser.rs` is the other half of this file.
 
 /** The kinds of message in the queue. */
 const [BINARY, TEXT, CLOSED, FAILED, DROPPED] = [1, 2, 3, 4, 5];
+const [FILE_NAME, FILE_BYTES, FILES_END, PASTED, ANSWERED] = [6, 7, 8, 9, 10];
 /** A hidden tab draws no frames. Once the queue is this far behind, the stream in it is dropped. */
 const MAX_WAIT_MS = 2000;
 /** A server pings an idle socket, but a page cannot see that: only a missing reply tells. */
@@ -12,7 +13,12 @@ const SHORTEST_DELAY_MS = 16;
 /** A stream that has been quiet for this long is paused, so its next message is drawn at once. */
 const QUIET_MS = 100;
 const INPUT_EVENTS =
-  "pointerdown pointermove pointerup wheel keydown keyup resize drop".split(" ");
+  "pointerdown pointermove pointerup wheel keydown keyup resize".split(" ");
+/** The keys that would scroll the page, or start a search in it. The browser keeps the rest. */
+const OWN_KEYS = /^(Arrow|Page|Home|End|Backspace|[ '/]$)/;
+/** The shortcuts with Control or Cmd that are the sandbox's and not the browser's. */
+const OWN_SHORTCUTS = /^[aosyz]$/i;
+const MAX_NAME_CHARACTERS = 32;
 
 /** @typedef {{ kind: number, bytes: Uint8Array, at: number }} Message */
 
@@ -27,6 +33,8 @@ let watchdog;
 /** Requests the next frame of an idle window. @type {number | undefined} */
 let frameTimer;
 let lastArrival = 0;
+/** Whether Tab, and Shift+Tab, would take the focus out of the canvas. */
+let tabLeaves = [false, true];
 
 /** Asks for a frame at the display's next refresh. */
 function requestFrame() {
@@ -58,8 +66,10 @@ function enqueue(kind, data) {
 /** The URL is relative to the page, so that it works under a proxy's sub-path. */
 function socketUrl() {
   const url = new URL("ws", location.href);
-  for (const [key, value] of new URLSearchParams(location.search)) {
-    if (key === "token" || key === "name") {
+  const given = new URLSearchParams(location.search);
+  const name = [...(given.get("name") ?? "")].slice(0, MAX_NAME_CHARACTERS).join("");
+  for (const [key, value] of Object.entries({ token: given.get("token"), name })) {
+    if (value) {
       url.searchParams.set(key, value);
     }
   }
@@ -74,6 +84,9 @@ async function explainFailure() {
   try {
     const response = await fetch(socketUrl(), { signal: AbortSignal.timeout(TIMEOUT_MS) });
     const isOurs = response.headers.get("content-type")?.startsWith("text/plain");
+    if (response.status === 401 && !socketUrl().searchParams.has("token")) {
+      return "401 this sandbox is by invitation: ask its host for an invite link or a QR code";
+    }
     if (isOurs && response.status !== 400) {
       return `${response.status} ${(await response.text()).trim().slice(0, 300)}`;
     }
@@ -116,7 +129,8 @@ function disconnect() {
     socket.onmessage = socket.onclose = null;
     socket.close();
   }
-  [socket, queue, dropping] = [undefined, [], false];
+  [socket, dropping] = [undefined, false];
+  queue = queue.filter(({ kind }) => kind >= FILE_NAME);
   stopWatchdog();
 }
 
@@ -133,6 +147,8 @@ const imports = {
   ballpit_now: () => performance.now(),
   ballpit_connect: connect,
   ballpit_disconnect: disconnect,
+  ballpit_pixel_ratio: () => devicePixelRatio,
+  ballpit_choose_files: () => chooser.click(),
   ballpit_next: () => queue[0]?.kind ?? 0,
   ballpit_next_length: () => queue[0]?.bytes.length ?? 0,
 
@@ -146,14 +162,21 @@ const imports = {
     }
   },
 
-  /** @type {(mostCharacters: number) => void} */
-  ballpit_rename(mostCharacters) {
-    const query = new URLSearchParams(location.search);
-    const name = prompt("What should the others call you?", query.get("name") ?? "");
-    if (name !== null) {
-      query.set("name", [...name].slice(0, mostCharacters).join(""));
-      location.replace(`?${query}`);
-    }
+  /** @type {(forward: number, backward: number) => void} */
+  ballpit_let_tab_out(forward, backward) {
+    tabLeaves = [forward !== 0, backward !== 0];
+  },
+
+  /** @type {(title: number, titleLength: number, text: number, length: number) => void} */
+  ballpit_prompt(title, titleLength, text, length) {
+    const [question, suggestion] = [textAt(title, titleLength), textAt(text, length)];
+    // The box stops the page, which must not happen in the middle of a frame.
+    setTimeout(() => {
+      const answer = prompt(question, suggestion);
+      if (answer !== null) {
+        enqueue(ANSWERED, answer);
+      }
+    });
   },
 
   /** @type {(into: number) => number} */
@@ -184,27 +207,80 @@ const imports = {
     canvas.focus();
   },
 
-  /** @type {(pointer: number, length: number) => void} */
-  ballpit_download(pointer, length) {
-    const href = URL.createObjectURL(new Blob([textAt(pointer, length)]));
-    Object.assign(document.createElement("a"), { href, download: "ballpit.json" }).click();
+  /** @type {(name: number, nameLength: number, pointer: number, length: number) => void} */
+  ballpit_download(name, nameLength, pointer, length) {
+    const href = URL.createObjectURL(new Blob([bytesAt(pointer, length)]));
+    const download = textAt(name, nameLength);
+    Object.assign(document.createElement("a"), { href, download }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60000);
   },
 };
 
-/** gl.js cuts short a file name that is not all ASCII, so it is handed a plainer one. */
-function takeDrops() {
-  const load = window.ondrop;
+/**
+ * gl.js knows no Cmd, drops the character of a shortcut, and keeps Tab and F5 from the browser.
+ * So its key handlers are replaced.
+ */
+function takeKeys() {
+  /** @type {(event: KeyboardEvent) => [number, number]} */
+  const codeAndModifiers = ({ code, shiftKey, ctrlKey, altKey, metaKey }) => [
+    into_sapp_keycode(code) ?? 0,
+    +shiftKey + 2 * +ctrlKey + 4 * +altKey + 8 * +metaKey,
+  ];
+  canvas.onkeypress = null;
+  canvas.onkeyup = (event) => wasm_exports.key_up(...codeAndModifiers(event));
+  canvas.onkeydown = (event) => {
+    const { key, code } = event;
+    if (key === "Tab" && tabLeaves[+event.shiftKey]) {
+      return;
+    }
+    const isShortcut = event.metaKey || (event.ctrlKey && !event.altKey);
+    const letter = /^[ -~]/.test(key) ? key : code.replace("Key", "");
+    const isOwn = isShortcut ? OWN_SHORTCUTS.test(letter) : key === "Tab" || OWN_KEYS.test(key);
+    if (isOwn && !event.altKey) {
+      event.preventDefault();
+    }
+    wasm_exports.key_down(...codeAndModifiers(event), event.repeat);
+    if ([...key].length === 1) {
+      wasm_exports.key_press(key.codePointAt(0) ?? 0);
+    }
+  };
+  canvas.onblur = () => wasm_exports.focus(false);
+  addEventListener("paste", (event) => enqueue(PASTED, event.clipboardData?.getData("text") ?? ""));
+  canvas.focus();
+}
+
+/** @param {File[]} files */
+async function giveFiles(files) {
+  files.forEach(({ name }) => enqueue(FILE_NAME, name));
+  // Reading a folder fails.
+  const contents = await Promise.all(files.map((file) => file.arrayBuffer())).catch(() => []);
+  contents.forEach((bytes) => enqueue(FILE_BYTES, bytes));
+  enqueue(FILES_END, "");
+  requestFrame();
+}
+
+function takeFiles() {
   window.ondrop = (event) => {
     event.preventDefault();
-    const dataTransfer = new DataTransfer();
-    for (const file of event.dataTransfer?.files ?? []) {
-      dataTransfer.items.add(new File([file], file.name.replace(/[^ -~]/gu, "_")));
-    }
-    load?.call(window, new DragEvent("drop", { dataTransfer }));
+    giveFiles([...(event.dataTransfer?.files ?? [])]);
+  };
+  chooser.onchange = () => {
+    giveFiles([...(chooser.files ?? [])]);
+    chooser.value = "";
   };
 }
 
+/** Moving to a screen of another pixel ratio changes no size, so it sends no `resize`. */
+function followPixelRatio() {
+  const onChange = () => {
+    dispatchEvent(new UIEvent("resize"));
+    followPixelRatio();
+  };
+  const ratio = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
+  ratio.addEventListener("change", onChange, { once: true });
+}
+
+const chooser = /** @type {HTMLInputElement} */ (document.getElementById("chooser"));
 const status = /** @type {HTMLElement} */ (document.getElementById("status"));
 
 /** @param {unknown} reason */
@@ -262,7 +338,9 @@ try {
   for (const input of INPUT_EVENTS) {
     addEventListener(input, requestFrame, { passive: true });
   }
-  takeDrops();
+  takeKeys();
+  takeFiles();
+  followPixelRatio();
   status.hidden = true;
 } catch (error) {
   fail(error);

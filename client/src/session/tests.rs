@@ -51,19 +51,6 @@ fn what_the_role_may_not_do_is_explained_and_not_sent() {
 }
 
 #[test]
-fn a_poll_waits_for_its_period_and_for_the_last_answer() {
-    let mut session = joined(Role::Viewer);
-    let asks_at = |session: &mut Session, seconds| {
-        session.advance(Duration::from_secs(seconds));
-        session.poll(&Command::Players, Duration::from_secs(2));
-        !session.take_outbox().is_empty()
-    };
-    assert_eq!([1, 2, 9].map(|seconds| asks_at(&mut session, seconds)), [false, true, false]);
-    session.handle(reply(r#"{"ok":true,"tick":1,"players":[]}"#, Duration::from_secs(9)));
-    assert!(asks_at(&mut session, 10));
-}
-
-#[test]
 fn a_server_that_never_answers_is_sent_only_so_much() {
     let mut session = joined(Role::Host);
     for _ in 0..10 * MAX_PENDING {

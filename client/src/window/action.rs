@@ -5,18 +5,28 @@ use egui::{Event, Key};
 use egui_phosphor::regular as icon;
 
 use super::{panel::Panel, tools::Tool};
+use crate::session::Session;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Use(Tool),
     Undo,
+    Redo,
+    /// Remove the ball or part that is selected.
+    Remove,
     Spawn,
     Energize,
     Reset,
     Pause,
     Resume,
     Step,
+    ClearPaint,
+    OpenFile,
+    Save,
+    SavePicture,
     Fit,
+    Follow,
+    Trail,
     Smaller,
     Larger,
     Toggle(Overlay),
@@ -24,14 +34,15 @@ pub enum Action {
     Close,
     /// Load the recovered work that is on offer.
     Restore,
-    DismissRecovery,
+    /// Put away the offer that shows.
+    Dismiss,
 }
 
 /// How an action is shown to the user.
 pub struct ActionLabel {
     pub icon: &'static str,
     pub title: &'static str,
-    /// The character that it types, or the name of a key that types none.
+    /// The key that does it. Ctrl stands for Cmd too.
     pub key: &'static str,
     pub hint: &'static str,
 }
@@ -45,8 +56,11 @@ impl Action {
             Self::Use(Tool::Draw) => (icon::PAINT_BRUSH, "Draw", "D", "Drag to draw solid terrain."),
             Self::Use(Tool::Erase) => (icon::ERASER, "Erase", "E", "Drag to rub out terrain, or balls."),
             Self::Use(Tool::Explode) => (icon::BOMB, "Explode", "X", "Click to blow balls apart."),
-            Self::Use(Tool::Inspect) => (icon::MAGNIFYING_GLASS, "Inspect", "I", "Click a ball for its numbers. Drag to pan."),
-            Self::Undo => (icon::ARROW_U_UP_LEFT, "Undo", "Z", "Take back your last stroke."),
+            Self::Use(Tool::Inspect) => (icon::MAGNIFYING_GLASS, "Inspect", "I", "Click a ball or a part for its numbers. Drag to pan."),
+            Self::Use(Tool::Build) => (icon::WRENCH, "Build", "B", "Walls, zones, emitters, rods, ropes, springs and text."),
+            Self::Undo => (icon::ARROW_U_UP_LEFT, "Undo", "Z", "Take back what you did last."),
+            Self::Redo => (icon::ARROW_U_UP_RIGHT, "Redo", "Y", "Do again what you took back."),
+            Self::Remove => (icon::TRASH, "Remove", "Delete", "The ball or part that you inspect."),
             Self::Spawn => (icon::PLUS, "Add a ball", "+", "Somewhere at random."),
             Self::Energize => (icon::LIGHTNING, "Energize", "Enter", "Kick a random ball."),
             Self::Reset => (icon::ARROW_COUNTER_CLOCKWISE, "Reset", "Space", "Place the scene's balls again."),
@@ -54,40 +68,57 @@ impl Action {
             Self::Resume => (icon::PLAY, "Resume", "P", "Start time again."),
             Self::Step => (icon::SKIP_FORWARD, "Step", ".", "Move on by one tick."),
             Self::Fit => (icon::CORNERS_OUT, "Fit", "F", "Show the whole world. Scroll or pinch to zoom."),
-            Self::Smaller => (icon::MINUS, "Smaller brush", "[", "The blast too."),
-            Self::Larger => (icon::PLUS, "Larger brush", "]", "The blast too."),
+            Self::ClearPaint => (icon::BROOM, "Clear paint", "", "Everybody's drawing goes."),
+            Self::OpenFile => (icon::FOLDER_OPEN, "Open", "Ctrl+O", "Load a scene file or a PNG. You can also drop one here."),
+            Self::Save => (icon::FLOPPY_DISK, "Save", "Ctrl+S", "Keep this world as a scene file."),
+            Self::SavePicture => (icon::CAMERA, "Save a picture", "C", "The view, as a PNG."),
+            Self::Follow => (icon::CROSSHAIR, "Follow", "L", "Keep the ball that you inspect in the middle."),
+            Self::Trail => (icon::PATH, "Trail", "T", "Draw where the ball that you inspect has been."),
+            Self::Smaller => (icon::MINUS, "Smaller", "[", "The brush, the blast or new balls."),
+            Self::Larger => (icon::PLUS, "Larger", "]", "The brush, the blast or new balls."),
             Self::Toggle(Overlay::Outline) => (icon::CIRCLE, "Outlines", "1", "A black line round each ball"),
             Self::Toggle(Overlay::Tint) => (icon::CIRCLE_HALF, "Tint", "2", "White for balls near terrain"),
             Self::Toggle(Overlay::Tiles) => (icon::GRID_FOUR, "Rough map", "3", "Red for tiles that hold terrain"),
             Self::Toggle(Overlay::Velocity) => (icon::ARROW_UP_RIGHT, "Velocity", "4", "An arrow for the next 0.1 s"),
             Self::Toggle(Overlay::Histogram) => (icon::CHART_BAR, "Speeds", "5", "Against Maxwell-Boltzmann"),
             Self::Toggle(Overlay::Energy) => (icon::CHART_LINE, "Energy", "6", "Kinetic, potential and total"),
-            Self::Open(Panel::Scene) => (icon::SLIDERS_HORIZONTAL, "Scene", "H", "Presets, time, gravity and rules."),
+            Self::Open(Panel::Scene) => (icon::SLIDERS_HORIZONTAL, "Scene", "H", "Presets, physics and time."),
             Self::Open(Panel::View) => (icon::EYE, "View", "V", "See the physics."),
             Self::Open(Panel::People) => (icon::USERS, "People", "U", "Who is here, and how to invite more."),
             Self::Open(Panel::Network) => (icon::PULSE, "Network", "N", "How the connection is doing."),
             Self::Open(Panel::Help) => (icon::QUESTION, "Help", "?", "Keys and gestures."),
-            Self::Open(Panel::Inspector(_)) => (icon::MAGNIFYING_GLASS, "Ball", "", "One ball's numbers."),
+            Self::Open(Panel::Inspector) => (icon::MAGNIFYING_GLASS, "Inspector", "", "The numbers of a ball or a part."),
             Self::Close => (icon::X, "Close", "Esc", "Put the panel away."),
             Self::Restore => (icon::CLOCK_COUNTER_CLOCKWISE, "Restore", "R", "Replace this world with it."),
-            Self::DismissRecovery => (icon::X, "Not now", "Esc", "Carry on with this world."),
+            Self::Dismiss => (icon::X, "Not now", "Esc", "Carry on with this world."),
         };
         ActionLabel { icon, title, key, hint }
     }
 
-    /// The kind of command that the user must be allowed to send for this action.
-    pub fn kind(self) -> Option<CommandKind> {
-        match self {
-            Self::Use(tool) => Some(tool.kind()),
-            Self::Undo => Some(CommandKind::Undo),
-            Self::Spawn => Some(CommandKind::Spawn),
-            Self::Energize => Some(CommandKind::Energize),
-            Self::Reset => Some(CommandKind::Reset),
-            Self::Pause => Some(CommandKind::Pause),
-            Self::Resume => Some(CommandKind::Resume),
-            Self::Step => Some(CommandKind::Step),
-            _ => None,
-        }
+    /// Why the user may not do this now.
+    pub fn denial(self, session: &Session) -> Option<String> {
+        session.denial(match self {
+            Self::Use(tool) => return tool.denial(session),
+            Self::Undo | Self::Redo => CommandKind::Undo,
+            Self::Remove => CommandKind::Remove,
+            Self::Spawn => CommandKind::Spawn,
+            Self::Energize => CommandKind::Energize,
+            Self::Reset => CommandKind::Reset,
+            Self::Pause => CommandKind::Pause,
+            Self::Resume => CommandKind::Resume,
+            Self::Step => CommandKind::Step,
+            Self::ClearPaint => CommandKind::ClearPaint,
+            Self::OpenFile => CommandKind::Load,
+            Self::Save => CommandKind::Save,
+            _ => return None,
+        })
+    }
+
+    /// Whether holding its key down does it again and again.
+    fn repeats(self) -> bool {
+        use Action::{Energize, Larger, Redo, Smaller, Spawn, Step, Undo};
+
+        matches!(self, Undo | Redo | Spawn | Energize | Step | Smaller | Larger)
     }
 
     pub fn pause_or_resume(paused: bool) -> Self {
@@ -95,11 +126,13 @@ impl Action {
     }
 
     /// Every action that has a key, under a heading.
-    pub fn shortcuts(paused: bool) -> [(&'static str, Vec<Self>); 4] {
+    pub fn shortcuts(paused: bool) -> [(&'static str, Vec<Self>); 6] {
         let tools = Tool::ALL.map(Self::Use).into_iter();
         let world = [Self::Spawn, Self::Energize, Self::Reset];
         [
-            ("Tools", tools.chain([Self::Undo, Self::Smaller, Self::Larger]).collect()),
+            ("Tools", tools.chain([Self::Smaller, Self::Larger]).collect()),
+            ("Work", vec![Self::Undo, Self::Redo, Self::OpenFile, Self::Save, Self::SavePicture]),
+            ("What you inspect", vec![Self::Follow, Self::Trail, Self::Remove]),
             (
                 "World",
                 world.into_iter().chain([Self::pause_or_resume(paused), Self::Step]).collect(),
@@ -111,21 +144,27 @@ impl Action {
 
     /// The action that a key event is the shortcut for.
     pub fn from_key(event: &Event, paused: bool) -> Option<Self> {
-        let key = match event {
+        let &Event::Key { key, pressed: true, repeat, modifiers, .. } = event else { return None };
+        let name = match key {
+            Key::Z if modifiers.shift => "Y",
+            Key::Z | Key::Y => key.name(),
+            Key::O if modifiers.command => "Ctrl+O",
+            Key::S if modifiers.command => "Ctrl+S",
+            _ if modifiers.command => return None,
             // On many keyboards `=` shares its key with `+`.
-            Event::Text(text) if text == "=" => "+",
-            Event::Text(text) => text,
-            Event::Key { key, pressed: true, repeat, modifiers, .. } => match key {
-                Key::Enter => "Enter",
-                Key::Space if !repeat => "Space",
-                Key::Escape => "Esc",
-                Key::Z if modifiers.command => "Z",
-                _ => return None,
-            },
-            _ => return None,
+            Key::Equals => "+",
+            // Some layouts type these with Alt.
+            Key::Plus | Key::OpenBracket | Key::CloseBracket | Key::Questionmark | Key::Period => {
+                key.symbol_or_name()
+            }
+            _ if modifiers.alt => return None,
+            Key::Escape => "Esc",
+            Key::Backspace => "Delete",
+            _ => key.name(),
         };
         let shortcuts = Self::shortcuts(paused).into_iter().flat_map(|(_, actions)| actions);
-        shortcuts.chain([Self::Restore]).find(|action| action.label().key.eq_ignore_ascii_case(key))
+        let action = shortcuts.chain([Self::Restore]).find(|action| action.label().key == name);
+        action.filter(|action| !repeat || action.repeats())
     }
 }
 

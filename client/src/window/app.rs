@@ -1,48 +1,67 @@
 //! One frame of the window: from input and the session's state to commands and shapes.
 
-use std::{
-    collections::BTreeSet,
-    mem,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+mod perform;
+
+use std::{collections::BTreeSet, mem, path::PathBuf, sync::Arc, time::Duration};
 
 use ballpit_protocol::{
-    Command,
-    command::Spawn,
+    Command, Role,
+    command::Load,
     scene::{Overlay, Top},
-    stream::{RoomSettings, Snapshot},
+    stream::{Area, RoomSettings, Snapshot, View},
 };
-use egui::{ClippedPrimitive, Context, CursorIcon, Event, RawInput, TexturesDelta, Vec2};
+use egui::{
+    ClippedPrimitive, Context, CursorIcon, Event, Key, OutputCommand, RawInput, Rect,
+    TexturesDelta, Vec2,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::{
     action::Action,
+    batch::Capsule,
     camera::Camera,
+    files::NewFile,
+    history::History,
+    measurements::{Measurements, Subject},
     panel::Panel,
-    platform_request::PlatformRequest,
-    tools::{ToolContext, Tools},
-    ui::{self, Layout, UiState, theme},
+    platform_request::{PlatformEvent, PlatformRequest},
+    tools::{Tool, ToolContext, Tools},
+    trails::Trails,
+    ui::{self, Focus, Form, Layout, LayoutNeeds, Offer, PanelQueries, UiOutput, UiState, theme},
+    velocities::PausedVelocities,
     world::{self, WorldPainter},
 };
-use crate::session::Session;
-
-/// The factor by which one press of a bracket key resizes the brush.
-const BRUSH_STEP: f32 = 1.25;
+use crate::session::{RequestId, RequestStatus, Session, Severity};
 
 pub struct App {
     pub session: Session,
     pub(super) camera: Camera,
     pub(super) tools: Tools,
-    overlays: BTreeSet<Overlay>,
     pub(super) panel: Option<Panel>,
     /// A scene file of recovered work, until the user has restored or dismissed it.
     pub(super) recovered: Option<PathBuf>,
+    pub(super) measurements: Measurements,
+    pub(super) context: Context,
+    history: History,
+    overlays: BTreeSet<Overlay>,
+    /// What the inspector shows, while it is open.
+    selected: Option<Subject>,
+    trails: Trails,
+    paused_velocities: PausedVelocities,
+    queries: PanelQueries,
+    form: Form,
+    /// The name of the file that is being read, and its `load` once that has been sent.
+    loading: Option<(String, Option<RequestId>)>,
+    saving: Option<RequestId>,
+    wants_picture: bool,
     platform_requests: Vec<PlatformRequest>,
-    context: Context,
+    /// Input that waits for the next frame.
+    deferred: Vec<Event>,
     world: WorldPainter,
-    /// The snapshot of the last frame, to tell what has changed.
+    /// The snapshot and the role of the last frame, to tell what has changed.
     previous: Option<Snapshot>,
+    previous_role: Option<Role>,
     last_activity: Duration,
 }
 
@@ -50,9 +69,16 @@ pub struct App {
 pub struct FrameOutput {
     /// The shapes, back to front. A callback among them is a [`super::Batch`].
     pub primitives: Vec<ClippedPrimitive>,
+    /// The same before they became triangles, in which tests find the controls by their text.
+    #[cfg(test)]
+    pub(super) shapes: Vec<egui::epaint::ClippedShape>,
     pub(super) textures: TexturesDelta,
     pub(super) pixels_per_point: f32,
     pub(super) cursor: CursorIcon,
+    #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only a page can be left"))]
+    pub(super) focus: Focus,
+    /// The part of the screen to save as a picture, once it is drawn.
+    pub(super) capture: Option<Rect>,
     pub(super) platform_requests: Vec<PlatformRequest>,
     /// How long it is since anything moved, or the user did anything.
     pub(super) idle_for: Duration,
@@ -66,85 +92,220 @@ impl Default for App {
             session: Session::default(),
             camera: Camera::new(Vec2::splat(1.0), Top::Closed),
             tools: Tools::default(),
-            overlays: BTreeSet::new(),
             panel: None,
             recovered: None,
-            platform_requests: Vec::new(),
+            measurements: Measurements::default(),
             context,
+            history: History::default(),
+            overlays: BTreeSet::new(),
+            selected: None,
+            trails: Trails::default(),
+            paused_velocities: PausedVelocities::default(),
+            queries: PanelQueries::default(),
+            form: Form::default(),
+            loading: None,
+            saving: None,
+            wants_picture: false,
+            platform_requests: Vec::new(),
+            deferred: Vec::new(),
             world: WorldPainter::default(),
             previous: None,
+            previous_role: None,
             last_activity: Duration::ZERO,
         }
     }
 }
 
 impl App {
+    pub(super) fn handle(&mut self, event: PlatformEvent) {
+        self.last_activity = self.session.now();
+        match event {
+            PlatformEvent::Reading(name) => self.loading = Some((name, None)),
+            PlatformEvent::Read(Ok(scene)) => {
+                let name = self.loading.take().map_or("the scene".into(), |(name, _)| name);
+                let load = Command::Load(Load::Scene { scene });
+                let request =
+                    self.history.replace(&mut self.session, &load, format!("Loaded {name}"));
+                self.loading = request.map(|request| (name, Some(request)));
+            }
+            PlatformEvent::Read(Err(refusal)) => {
+                self.loading = None;
+                self.session.notify(Severity::Warning, refusal);
+            }
+            PlatformEvent::Saved(Ok(place)) => {
+                self.session.notify(Severity::Info, format!("Saved {place}"));
+            }
+            PlatformEvent::Saved(Err(reason)) => {
+                self.session.notify(Severity::Warning, format!("cannot save: {reason}"));
+            }
+            PlatformEvent::Pasted(text) => self.deferred.push(Event::Paste(text)),
+            PlatformEvent::Answered(text) => self.form.answer = Some(text),
+        }
+    }
+
     /// `now` is on the clock of the session's events.
     pub fn frame(&mut self, mut input: RawInput, now: Duration) -> FrameOutput {
         input.time = Some(now.as_secs_f64());
+        input.events.splice(..0, mem::take(&mut self.deferred));
+        self.deferred = ui::defer_keys_after_focus_change(&mut input.events);
         self.session.advance(now);
         if !input.events.is_empty() || self.tools.is_busy() {
             self.last_activity = now;
         }
-        let context = self.context.clone();
-        let output = context.run(input, |context| self.show(context));
+        self.finish_requests();
+        let (context, is_picture) = (self.context.clone(), mem::take(&mut self.wants_picture));
+        // egui moves the focus as it reads the keys, which were meant for where it was.
+        let focus = Focus::of(&context);
+        let output = context.run(input, |context| self.show(context, focus, is_picture));
 
-        self.platform_requests.extend(self.session.results.saved.take().map(PlatformRequest::Save));
+        for command in output.platform_output.commands {
+            if let OutputCommand::CopyText(text) = command {
+                self.platform_requests.push(PlatformRequest::Copy(text));
+            }
+        }
+        let shown = self.camera.to_screen() * self.camera.ball_bounds();
         FrameOutput {
+            #[cfg(test)]
+            shapes: output.shapes.clone(),
             primitives: context.tessellate(output.shapes, output.pixels_per_point),
             textures: output.textures_delta,
             pixels_per_point: output.pixels_per_point,
             cursor: output.platform_output.cursor_icon,
+            focus: Focus::of(&context),
+            capture: is_picture.then(|| shown.intersect(self.camera.viewport())),
             platform_requests: mem::take(&mut self.platform_requests),
-            idle_for: now - self.last_activity,
+            idle_for: now.saturating_sub(self.last_activity),
         }
     }
 
-    fn show(&mut self, context: &Context) {
+    /// Does what waits for a reply.
+    fn finish_requests(&mut self) {
+        #[derive(Deserialize)]
+        struct Saved<'a> {
+            #[serde(borrow)]
+            scene: &'a RawValue,
+        }
+        if let Some(Saved { scene }) = self.saving.and_then(|request| self.session.reply(request)) {
+            let file = NewFile { name: "ballpit.json".into(), bytes: format!("{scene}\n").into() };
+            self.platform_requests.push(PlatformRequest::Save(file));
+        }
+        let is_over = |request| self.session.request_status(request) != RequestStatus::Pending;
+        self.loading.take_if(|(_, request)| request.is_some_and(is_over));
+        self.saving.take_if(|request| is_over(*request));
+        self.history.advance(&mut self.session);
+    }
+
+    fn show(&mut self, context: &Context, focus: Focus, is_picture: bool) {
         self.track_changes();
-        let (screen, shape) = (context.content_rect(), self.camera.world().size());
-        let layout = Layout::new(screen, shape, self.panel.is_some(), &self.overlays);
         let (events, seconds) = context.input(|input| (input.events.clone(), input.unstable_dt));
-        self.camera.follow(layout.world, seconds);
-        self.handle_keys(context, &events);
+        self.handle_keys(&events, focus);
+        self.selected.take_if(|_| self.panel != Some(Panel::Inspector));
+        let charts = ui::charts(&self.overlays, &self.measurements);
+        let needs = LayoutNeeds {
+            shape: self.camera.world().size(),
+            panel: self.panel.is_some(),
+            tray: self.tools.options.tool.has_options(),
+            charts: charts.len(),
+        };
+        let layout = Layout::new(context.content_rect(), needs);
+        self.camera.ease(layout.world, seconds);
 
         let mut balls = world::balls(&self.session, &self.overlays);
-        let Self { session, camera, tools, .. } = self;
-        if let Some(snapshot) =
-            session.playback().interpolation().map(|interpolation| interpolation.snapshot().clone())
-        {
-            let mut ctx = ToolContext { session, camera, snapshot: &snapshot, balls: &mut balls };
-            if let Some(ball) = tools.update(context, &events, &mut ctx) {
-                self.panel = Some(Panel::Inspector(ball));
-            }
-        }
+        self.use_tools(context, &events, focus, &mut balls);
+        self.report_view(context, &balls);
         let view = world::WorldView {
             session: &self.session,
             camera: &self.camera,
             tools: &self.tools,
             overlays: &self.overlays,
-            inspected: self.panel.and_then(Panel::ball),
+            selected: self.selected.as_ref(),
+            trails: &self.trails,
+            paused_velocities: &self.paused_velocities,
+            is_picture,
             viewport: layout.world,
         };
         self.world.draw(context, &view, balls);
 
-        let recovered = self.recovery_offer().map(Path::to_owned);
+        self.measurements.poll_subjects(&mut self.session, self.selected.as_ref());
         let state = UiState {
-            is_dragging: self.tools.is_busy(),
+            settings: self.history.settings.current(&self.session),
+            offer: self.offer(),
+            busy_with: match (&self.loading, self.saving) {
+                (Some((name, _)), _) => Some(format!("Loading {name}…")),
+                (None, saving) => saving.map(|_| "Saving…".into()),
+            },
             session: &mut self.session,
+            history: &mut self.history,
+            measurements: &mut self.measurements,
+            queries: &mut self.queries,
+            form: &mut self.form,
             tool_options: &mut self.tools.options,
             overlays: &self.overlays,
+            charts: &charts,
             panel: self.panel,
-            world: self.camera.to_screen() * self.camera.world(),
-            recovered: recovered.as_deref(),
+            selected: self.selected.as_ref(),
+            trails: &self.trails,
+            camera: &self.camera,
+            is_picture,
+            output: UiOutput::default(),
         };
         let output = ui::show(context, &layout, state);
         self.platform_requests.extend(output.platform_requests);
         output.actions.into_iter().for_each(|action| self.perform(action));
     }
 
-    /// Resets the camera and the overlays on a new scene, and notes when anything last moved.
+    fn use_tools(
+        &mut self,
+        context: &Context,
+        events: &[Event],
+        focus: Focus,
+        balls: &mut [Capsule],
+    ) {
+        let Self { session, history, camera, tools, selected, .. } = self;
+        let Some(snapshot) = session.playback().interpolation().map(|it| it.snapshot().clone())
+        else {
+            return;
+        };
+        let (snapshot, selected) = (&snapshot, selected.as_ref());
+        let mut ctx = ToolContext { session, history, camera, snapshot, balls, selected };
+        let has_keys = matches!(focus, Focus::None | Focus::World);
+        if let Some(subject) = tools.update(context, events, has_keys, &mut ctx) {
+            (self.panel, self.selected) = (Some(Panel::Inspector), Some(subject));
+        }
+        self.trails.extend(snapshot, balls, self.camera.scale());
+        match self.camera.following.and_then(|ball| snapshot.index_of(ball)) {
+            // The pointer would chase a ball that it holds.
+            Some(_) if self.tools.is_busy() => {}
+            Some(index) => self.camera.look_at(balls[index].from),
+            None => self.camera.following = None,
+        }
+    }
+
+    /// Tells the server which part of the world shows, and asks for what the arrows there need.
+    fn report_view(&mut self, context: &Context, balls: &[Capsule]) {
+        let screen = context.content_rect();
+        let visible = self.camera.to_screen().inverse() * screen;
+        let area = self
+            .previous
+            .as_ref()
+            .map(|_| Area { min: visible.min.into(), max: visible.max.into() });
+        let pixels = <[f32; 2]>::from(screen.size() * context.pixels_per_point());
+        self.session.set_view(View { screen: pixels.map(|side| side.round() as u32), area });
+        if self.session.is_paused() && self.overlays.contains(&Overlay::Velocity) {
+            self.paused_velocities.poll(&mut self.session, balls, visible);
+        } else {
+            self.paused_velocities = PausedVelocities::default();
+        }
+    }
+
+    /// Starts afresh on a new scene or role, and notes when anything last moved.
     fn track_changes(&mut self) {
+        let role = self.session.me().map(|me| me.role).or(self.previous_role);
+        let was_viewer = mem::replace(&mut self.previous_role, role) == Some(Role::Viewer);
+        if was_viewer != (role == Some(Role::Viewer)) {
+            self.tools.options.tool = if was_viewer { Tool::Grab } else { Tool::Inspect };
+        }
+
         let Some(snapshot) = self.session.snapshot().cloned() else { return };
         let previous = self.previous.replace(snapshot.clone());
         // A server that has restarted counts its scenes from zero again.
@@ -158,10 +319,14 @@ impl App {
             self.overlays = snapshot.settings.view.iter().copied().collect();
             let size = snapshot.settings.size.map(|side| side as f32);
             self.camera = Camera::new(size.into(), snapshot.settings.top);
+            self.measurements = Measurements::default();
+            self.panel.take_if(|panel| *panel == Panel::Inspector);
+            self.tools.forget_strokes();
         }
         let same = previous.is_some_and(|previous| {
             Arc::ptr_eq(&previous.motion, &snapshot.motion)
                 && previous.cursors == snapshot.cursors
+                && Arc::ptr_eq(&previous.annotations.states, &snapshot.annotations.states)
                 && snapshot.paint.changed_since(&previous.paint).is_empty()
         });
         if !same {
@@ -169,51 +334,30 @@ impl App {
         }
     }
 
-    fn handle_keys(&mut self, context: &Context, events: &[Event]) {
-        // While a control has the keyboard focus, Enter and Space belong to it.
-        let focused = context.wants_keyboard_input();
-        for event in events.iter().filter(|event| !focused || matches!(event, Event::Text(_))) {
-            if let Some(action) = Action::from_key(event, self.session.is_paused()) {
-                self.perform(action);
+    fn handle_keys(&mut self, events: &[Event], focus: Focus) {
+        for event in events {
+            let &Event::Key { key, pressed: true, modifiers, .. } = event else { continue };
+            match (focus, key) {
+                (Focus::Text, Key::V) if modifiers.command => {
+                    self.platform_requests.push(PlatformRequest::Paste);
+                }
+                (Focus::Text, Key::O | Key::S) if modifiers.command => self.perform_key(event),
+                (Focus::Text, _) | (Focus::Control, Key::Enter | Key::Space) => {}
+                _ => self.perform_key(event),
             }
         }
     }
 
-    /// The file of recovered work, unless the offer was answered or there is no server to load it.
-    fn recovery_offer(&self) -> Option<&Path> {
-        self.recovered.as_deref().filter(|_| self.session.is_current())
+    fn perform_key(&mut self, event: &Event) {
+        let is_paused = self.history.settings.current(&self.session).is_some_and(|it| it.paused);
+        Action::from_key(event, is_paused).into_iter().for_each(|action| self.perform(action));
     }
 
-    fn perform(&mut self, action: Action) {
-        let command = match action {
-            Action::Use(tool) => return self.tools.pick(tool, &mut self.session),
-            Action::Undo => return self.tools.undo(&mut self.session),
-            Action::Spawn => Command::Spawn(Spawn::Group(Box::default()).into()),
-            Action::Energize => Command::Energize(Default::default()),
-            Action::Reset => Command::Reset(Default::default()),
-            Action::Pause => Command::Pause,
-            Action::Resume => Command::Resume,
-            Action::Step => Command::Step(Default::default()),
-            Action::Fit => return self.camera.fit(),
-            Action::Smaller => return self.tools.options.resize(1.0 / BRUSH_STEP),
-            Action::Larger => return self.tools.options.resize(BRUSH_STEP),
-            Action::Toggle(overlay) => return self.overlays = &self.overlays ^ &[overlay].into(),
-            Action::Open(panel) => {
-                return self.panel = (self.panel != Some(panel)).then_some(panel);
-            }
-            Action::Close if self.panel.is_some() => return self.panel = None,
-            Action::Close | Action::DismissRecovery | Action::Restore
-                if self.recovery_offer().is_none() =>
-            {
-                return;
-            }
-            Action::Close | Action::DismissRecovery => return self.recovered = None,
-            Action::Restore => {
-                return self
-                    .platform_requests
-                    .extend(self.recovered.take().map(PlatformRequest::Load));
-            }
-        };
-        self.session.send(&command);
+    /// What is on offer, unless there is no server to do it.
+    fn offer(&self) -> Option<Offer> {
+        let take_back = self.history.offer(&self.session).map(|done| Offer::TakeBack(done.into()));
+        take_back
+            .or(self.recovered.clone().map(Offer::Restore))
+            .filter(|_| self.session.is_current())
     }
 }

@@ -1,6 +1,6 @@
 //! Which part of the world is on the screen.
 
-use ballpit_protocol::{limits::MAX_WORLD_SIDE, scene::Top};
+use ballpit_protocol::{BallId, limits::MAX_WORLD_SIDE, scene::Top};
 use egui::{Pos2, Rect, Vec2, emath::TSTransform};
 
 /// The closest zoom, in points for each px. A tiny world may always be seen at four times its fit.
@@ -17,6 +17,8 @@ pub struct Camera {
     /// From the middle of the world to what is in the middle of the viewport, in px.
     offset: Vec2,
     is_fitting: bool,
+    /// The ball that is kept in the middle, until the user pans or fits the view.
+    pub following: Option<BallId>,
     /// The part of the screen that no bar or panel covers.
     viewport: Rect,
     world: Vec2,
@@ -27,11 +29,19 @@ pub struct Camera {
 impl Camera {
     pub fn new(world: Vec2, top: Top) -> Self {
         let (viewport, has_sky) = (Rect::ZERO, top == Top::Open);
-        Self { zoom: 1.0, offset: Vec2::ZERO, is_fitting: false, viewport, world, has_sky }
+        Self {
+            zoom: 1.0,
+            offset: Vec2::ZERO,
+            is_fitting: false,
+            following: None,
+            viewport,
+            world,
+            has_sky,
+        }
     }
 
     /// Eases for `seconds` toward `viewport`, and toward the fit if that was asked for.
-    pub fn follow(&mut self, viewport: Rect, seconds: f32) {
+    pub fn ease(&mut self, viewport: Rect, seconds: f32) {
         let step = 1.0 - (-seconds / SMOOTHING).exp();
         let distance_left =
             self.viewport.min.distance(viewport.min) + self.viewport.max.distance(viewport.max);
@@ -48,15 +58,30 @@ impl Camera {
     }
 
     pub fn fit(&mut self) {
-        self.is_fitting = true;
+        (self.is_fitting, self.following) = (true, None);
     }
 
-    fn is_fitted(&self) -> bool {
+    pub fn is_fitted(&self) -> bool {
         (self.zoom - 1.0).abs() < 1e-3 && self.offset.length() * self.scale() < 0.5
+    }
+
+    /// Puts this point of the world in the middle of the viewport, even if it is in the sky.
+    pub fn look_at(&mut self, point: Pos2) {
+        self.offset += point - self.to_world(self.viewport.center());
+        self.is_fitting = false;
+    }
+
+    pub fn viewport(&self) -> Rect {
+        self.viewport
     }
 
     /// Moves the world by `points` on the screen, but keeps some of it in the viewport's middle.
     pub fn pan(&mut self, points: Vec2) {
+        self.following = None;
+        self.shift(points);
+    }
+
+    fn shift(&mut self, points: Vec2) {
         let half = self.world / 2.0;
         self.offset = (self.offset - points / self.scale()).clamp(-half, half);
         self.is_fitting = false;
@@ -67,7 +92,7 @@ impl Camera {
         let held = self.to_world(anchor);
         let closest = (MAX_SCALE * self.zoom / self.scale()).max(4.0);
         self.zoom = (self.zoom * factor).clamp(MIN_ZOOM, closest);
-        self.pan(anchor - self.to_screen() * held);
+        self.shift(anchor - self.to_screen() * held);
     }
 
     /// Points on the screen for each px of the world.
@@ -107,7 +132,7 @@ mod tests {
 
     fn camera(top: Top) -> Camera {
         let mut camera = Camera::new(vec2(1600.0, 800.0), top);
-        camera.follow(VIEWPORT, 0.0);
+        camera.ease(VIEWPORT, 0.0);
         camera
     }
 
@@ -130,7 +155,7 @@ mod tests {
         assert!(camera.to_world(anchor).distance(held) < 0.01);
 
         camera.fit();
-        (0..60).for_each(|_| camera.follow(VIEWPORT, 1.0 / 60.0));
+        (0..60).for_each(|_| camera.ease(VIEWPORT, 1.0 / 60.0));
         assert_eq!(camera.to_screen(), fitted);
     }
 }

@@ -1,15 +1,17 @@
-//! The desktop platform: opening the window, saving files, and the frame rate.
+//! The desktop platform: opening the window, the clipboard, and the frame rate.
 
 #[path = "desktop/exit_hook.rs"]
 mod exit_hook;
+#[path = "desktop/file_dialogs.rs"]
+mod file_dialogs;
 #[path = "desktop/link.rs"]
 mod link;
+#[cfg(windows)]
+#[path = "desktop/windows.rs"]
+mod windows;
 
 use std::{
-    env, fmt,
-    fs::File,
-    io::{self, Write},
-    panic,
+    fmt, panic,
     path::PathBuf,
     sync::{
         Arc,
@@ -19,23 +21,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use macroquad::miniquad;
+use ballpit_protocol::stream::StreamRequest;
+use macroquad::miniquad::window;
+use tokio_tungstenite::tungstenite::Message;
 
 use self::{
     exit_hook::ExitHook,
+    file_dialogs::FileDialogs,
     link::{Impairment, Link},
 };
-use super::platform_request::PlatformRequest;
-use crate::{
-    address::Address,
-    session::{Session, Severity},
+use super::{
+    App, FrameOutput, event_loop,
+    input::KeyOrder,
+    platform_request::{PlatformEvent, PlatformRequest},
 };
+use crate::{address::Address, headless::ReplaceFile};
 
 /// Without a display that sets the pace, frames come no faster than this.
 const SHORTEST_FRAME: Duration = Duration::from_millis(4);
 
 pub struct Options {
     pub address: Address,
+    pub replace_file: ReplaceFile,
     /// A simulated lag that is added to the round trip, half each way.
     pub lag: Duration,
     /// A simulated jitter: each message is delayed by up to this much more.
@@ -53,9 +60,10 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(address: Address) -> Self {
+    pub fn new(address: Address, replace_file: ReplaceFile) -> Self {
         Self {
             address,
+            replace_file,
             lag: Duration::ZERO,
             jitter: Duration::ZERO,
             closing: Arc::default(),
@@ -88,7 +96,7 @@ pub fn open(mut options: Options) -> Result<(), NoDisplay> {
         }
     }));
     let outcome = panic::catch_unwind(panic::AssertUnwindSafe(move || {
-        super::launch(options.recovered.take(), move || {
+        event_loop::launch(options.recovered.take(), move || {
             OPENED.store(true, Ordering::Relaxed);
             Platform::new(options)
         });
@@ -102,6 +110,7 @@ pub fn open(mut options: Options) -> Result<(), NoDisplay> {
 
 pub(super) struct Platform {
     link: Link,
+    pub files: FileDialogs,
     closing: Arc<AtomicBool>,
     started: Instant,
     frame_started: Instant,
@@ -115,10 +124,15 @@ impl Platform {
         _ => 50.0,
     };
 
-    fn new(Options { address, lag, jitter, closing, .. }: Options) -> Self {
-        let started = Instant::now();
+    pub const KEY_ORDER: KeyOrder =
+        if cfg!(target_os = "linux") { KeyOrder::CharacterFirst } else { KeyOrder::CodeFirst };
+
+    fn new(Options { address, replace_file, lag, jitter, closing, .. }: Options) -> Self {
+        #[cfg(windows)]
+        windows::install();
+        let (started, files) = (Instant::now(), FileDialogs::new(replace_file));
         let link = Link::connect(address, Impairment { lag, jitter }, started);
-        Self { link, closing, started, frame_started: started }
+        Self { link, files, closing, started, frame_started: started }
     }
 
     pub fn is_open(&self) -> bool {
@@ -129,43 +143,59 @@ impl Platform {
         self.started.elapsed()
     }
 
+    pub fn pixel_ratio(&self) -> f32 {
+        window::dpi_scale()
+    }
+
     /// Hands over all that has come in since the last frame.
-    pub fn receive(&mut self, session: &mut Session) {
-        self.link.take_events().into_iter().for_each(|event| session.handle(event));
+    pub fn receive(&mut self, app: &mut App) {
+        self.link.take_events().into_iter().for_each(|event| app.session.handle(event));
+        #[cfg(windows)]
+        windows::take_dropped().into_iter().for_each(|paths| self.files.load(paths));
+        self.files.events.try_iter().for_each(|event| app.handle(event));
     }
 
     pub fn send(&mut self, message: String) {
-        self.link.send(message);
+        self.link.send(Message::text(message));
     }
 
-    pub fn handle_request(&self, request: &PlatformRequest, session: &mut Session) {
+    pub fn send_stream_request(&mut self, request: StreamRequest) {
+        self.link.send(Message::binary(request.encode()));
+    }
+
+    pub fn handle_request(&mut self, request: PlatformRequest, app: &mut App) {
         match request {
-            PlatformRequest::Copy(text) => miniquad::window::clipboard_set(text),
-            PlatformRequest::Load(path) => super::load_scene_file(session, path, None),
-            PlatformRequest::Save(scene) => match save(scene) {
-                Ok(path) => session.notify(Severity::Info, format!("Saved {}", path.display())),
-                Err(error) => session.notify(Severity::Warning, format!("cannot save: {error}")),
-            },
+            PlatformRequest::Copy(text) => copy(&text),
+            PlatformRequest::Paste => {
+                app.handle(PlatformEvent::Pasted(paste().unwrap_or_default()))
+            }
+            PlatformRequest::Open => self.files.open(),
+            PlatformRequest::Load(path) => self.files.load(vec![path]),
+            PlatformRequest::Save(file) => self.files.save(file),
+            // Only a touch asks for this, and the desktop's window hears none.
+            PlatformRequest::Prompt { .. } => {}
         }
     }
 
     /// Waits out the rest of a frame that should last for `length`.
-    pub fn pace(&mut self, length: Duration) {
+    pub fn finish_frame(&mut self, _: &FrameOutput, length: Duration) {
         thread::sleep(length.max(SHORTEST_FRAME).saturating_sub(self.frame_started.elapsed()));
         self.frame_started = Instant::now();
     }
 }
 
-/// Writes a new file in the downloads folder, or else in the current one.
-fn save(scene: &str) -> io::Result<PathBuf> {
-    let downloads = dirs::download_dir().filter(|folder| folder.is_dir());
-    let folder = downloads.map_or_else(env::current_dir, Ok)?;
-    let mut number = 1;
-    loop {
-        let path = folder.join(format!("ballpit-{number}.json"));
-        match File::create_new(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
-            file => return file?.write_all(scene.as_bytes()).map(|()| path),
+cfg_select! {
+    // miniquad's clipboard does nothing there.
+    target_os = "macos" => {
+        fn copy(text: &str) {
+            let _ = arboard::Clipboard::new().and_then(|mut clipboard| clipboard.set_text(text));
         }
+
+        fn paste() -> Option<String> {
+            arboard::Clipboard::new().and_then(|mut clipboard| clipboard.get_text()).ok()
+        }
+    }
+    _ => {
+        use window::{clipboard_get as paste, clipboard_set as copy};
     }
 }

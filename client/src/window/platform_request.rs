@@ -1,16 +1,35 @@
-//! The side effects that a frame asks of the desktop or the browser.
+//! What a frame asks of the desktop or the browser, and what they report back.
 
 use std::path::PathBuf;
+
+use ballpit_protocol::{Refusal, Scene};
+
+use super::files::NewFile;
 
 #[derive(Debug, PartialEq)]
 pub enum PlatformRequest {
     /// Put this text on the clipboard.
     Copy(String),
-    /// Write this text to a new scene file.
-    Save(String),
+    /// Report the clipboard's text.
+    Paste,
+    /// Let the user choose a scene file, and load it.
+    Open,
     /// Load this scene file, as if it had been dropped on the window.
     Load(PathBuf),
-    /// Ask the user for a name, and join again under it.
-    #[cfg(target_arch = "wasm32")]
-    Rename,
+    /// Let the user keep this file.
+    Save(NewFile),
+    /// Ask for a line of text in the system's own box, which brings up a phone's keyboard.
+    Prompt { title: String, text: String },
+}
+
+pub enum PlatformEvent {
+    /// The file of this name is being read.
+    Reading(String),
+    Read(Result<Box<Scene>, Refusal>),
+    /// Where a file went, or why it could not be written.
+    Saved(Result<String, String>),
+    Pasted(String),
+    /// The answer to a prompt.
+    #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only a page prompts"))]
+    Answered(String),
 }

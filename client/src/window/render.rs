@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use egui::{
-    ImageData, Mesh, Rect, TextureId,
+    Color32, ColorImage, ImageData, Mesh, Rect, TextureId,
     emath::TSTransform,
     epaint::{ImageDelta, Primitive},
 };
@@ -29,6 +29,12 @@ use super::{
 type Gl<'a> = &'a mut dyn RenderingBackend;
 
 pub struct Renderer {
+    gl: Box<dyn RenderingBackend>,
+    resources: Resources,
+}
+
+/// What is kept on the GPU.
+struct Resources {
     meshes: Pipeline,
     capsules: Pipeline,
     terrain: Pipeline,
@@ -47,62 +53,71 @@ type Uniforms = [[f32; 4]; 3];
 
 impl Renderer {
     pub fn new() -> Self {
-        with_gl(|gl| {
-            let corner = Attribute::new("corner", Float2);
-            let each = |name, format| Attribute::with_buffer(name, format, 1);
-            let mesh = [("position", Float2), ("uv", Float2), ("color", Byte4)]
-                .map(|(name, format)| Attribute::new(name, format));
-            let capsule = [
-                corner.clone(),
-                each("from", Float2),
-                each("to", Float2),
-                each("radius", Float1),
-                each("color", Byte4),
-            ];
-            let square: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
-            let mut fixed = |kind, data| gl.new_buffer(kind, BufferUsage::Immutable, data);
-            Self {
-                corners: fixed(BufferType::VertexBuffer, BufferSource::slice(&square)),
-                triangles: fixed(
-                    BufferType::IndexBuffer,
-                    BufferSource::slice(&[0_u16, 1, 2, 0, 2, 3]),
-                ),
-                meshes: pipeline(gl, include_str!("render/mesh.glsl"), &mesh),
-                capsules: pipeline(gl, include_str!("render/capsule.glsl"), &capsule),
-                terrain: pipeline(gl, include_str!("render/terrain.glsl"), &[corner]),
-                vertices: DynamicBuffer::new(BufferType::VertexBuffer),
-                indices: DynamicBuffer::new(BufferType::IndexBuffer),
-                instances: DynamicBuffer::new(BufferType::VertexBuffer),
-                textures: HashMap::new(),
-            }
-        })
+        let mut gl = miniquad::window::new_rendering_backend();
+        Self { resources: Resources::new(&mut *gl), gl }
     }
 
-    pub fn draw(&mut self, frame: &FrameOutput) {
-        with_gl(|gl| {
-            for (id, delta) in &frame.textures.set {
-                self.upload(gl, *id, delta);
-            }
-            let [r, g, b, a] = BACKDROP.to_normalized_gamma_f32();
-            gl.begin_default_pass(PassAction::clear_color(r, g, b, a));
-            let screen = Screen::new(frame.pixels_per_point);
-            for clipped in &frame.primitives {
-                let target = DrawTarget { screen, clip: clipped.clip_rect };
-                match &clipped.primitive {
-                    Primitive::Mesh(mesh) => self.draw_mesh(gl, target, mesh),
-                    Primitive::Callback(callback) => {
-                        if let Some(placed) = callback.callback.downcast_ref() {
-                            self.draw_batch(gl, target, placed);
-                        }
+    /// Gives the part of the screen that the frame wants a picture of, if there is one.
+    pub fn draw(&mut self, frame: &FrameOutput) -> Option<ColorImage> {
+        self.resources.draw(&mut *self.gl, frame);
+        let screen = Screen::new(frame.pixels_per_point);
+        let picture = frame.capture.and_then(|clip| DrawTarget { screen, clip }.read_pixels());
+        self.gl.commit_frame();
+        picture
+    }
+}
+
+impl Resources {
+    fn new(gl: Gl) -> Self {
+        let corner = Attribute::new("corner", Float2);
+        let each = |name, format| Attribute::with_buffer(name, format, 1);
+        let mesh = [("position", Float2), ("uv", Float2), ("color", Byte4)]
+            .map(|(name, format)| Attribute::new(name, format));
+        let capsule = [
+            corner.clone(),
+            each("from", Float2),
+            each("to", Float2),
+            each("radius", Float1),
+            each("color", Byte4),
+        ];
+        let square: [[f32; 2]; 4] = [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
+        let mut fixed = |kind, data| gl.new_buffer(kind, BufferUsage::Immutable, data);
+        Self {
+            corners: fixed(BufferType::VertexBuffer, BufferSource::slice(&square)),
+            triangles: fixed(BufferType::IndexBuffer, BufferSource::slice(&[0_u16, 1, 2, 0, 2, 3])),
+            meshes: pipeline(gl, include_str!("render/mesh.glsl"), &mesh),
+            capsules: pipeline(gl, include_str!("render/capsule.glsl"), &capsule),
+            terrain: pipeline(gl, include_str!("render/terrain.glsl"), &[corner]),
+            vertices: DynamicBuffer::new(BufferType::VertexBuffer),
+            indices: DynamicBuffer::new(BufferType::IndexBuffer),
+            instances: DynamicBuffer::new(BufferType::VertexBuffer),
+            textures: HashMap::new(),
+        }
+    }
+
+    fn draw(&mut self, gl: Gl, frame: &FrameOutput) {
+        for (id, delta) in &frame.textures.set {
+            self.upload(gl, *id, delta);
+        }
+        let [r, g, b, a] = BACKDROP.to_normalized_gamma_f32();
+        gl.begin_default_pass(PassAction::clear_color(r, g, b, a));
+        let screen = Screen::new(frame.pixels_per_point);
+        for clipped in &frame.primitives {
+            let target = DrawTarget { screen, clip: clipped.clip_rect };
+            match &clipped.primitive {
+                Primitive::Mesh(mesh) => self.draw_mesh(gl, target, mesh),
+                Primitive::Callback(callback) => {
+                    if let Some(placed) = callback.callback.downcast_ref() {
+                        self.draw_batch(gl, target, placed);
                     }
                 }
             }
-            // The scissor is reset, or it would also clip the next frame's clear.
-            DrawTarget { screen, clip: Rect::EVERYTHING }.scissor(gl);
-            gl.end_render_pass();
-            let freed = frame.textures.free.iter().filter_map(|id| self.textures.remove(id));
-            freed.for_each(|texture| gl.delete_texture(texture));
-        });
+        }
+        // The scissor is reset, or it would also clip the next frame's clear.
+        DrawTarget { screen, clip: Rect::EVERYTHING }.scissor(gl);
+        gl.end_render_pass();
+        let freed = frame.textures.free.iter().filter_map(|id| self.textures.remove(id));
+        freed.for_each(|texture| gl.delete_texture(texture));
     }
 
     fn upload(&mut self, gl: Gl, id: TextureId, delta: &ImageDelta) {
@@ -155,13 +170,6 @@ impl Renderer {
     }
 }
 
-#[allow(unsafe_code, reason = "macroquad has no instanced drawing of its own")]
-fn with_gl<T>(draw: impl FnOnce(Gl) -> T) -> T {
-    // SAFETY: nothing else borrows macroquad's context during this call, since the closures
-    // in this module use only the backend that they are given.
-    draw(unsafe { macroquad::window::get_internal_gl() }.quad_context)
-}
-
 /// `source` holds both shaders, and tells them apart by `VERTEX`. Colours are premultiplied.
 fn pipeline(gl: Gl, source: &str, attributes: &[Attribute]) -> Pipeline {
     let [vertex, fragment] = ["#define VERTEX", ""]
@@ -204,18 +212,32 @@ struct DrawTarget {
 }
 
 impl DrawTarget {
-    fn scissor(self, gl: Gl) {
+    /// The clip rectangle as OpenGL takes it: left, bottom, width and height, in physical pixels.
+    fn pixels(self) -> [i32; 4] {
         let Screen { size, pixels_per_point } = self.screen;
         let [min, max] = [self.clip.min, self.clip.max].map(|corner| {
             (corner.to_vec2() * pixels_per_point).round().clamp(egui::Vec2::ZERO, size)
         });
         let extent = (max - min).max(egui::Vec2::ZERO);
-        gl.apply_scissor_rect(
-            min.x as i32,
-            (size.y - max.y) as i32,
-            extent.x as i32,
-            extent.y as i32,
-        );
+        [min.x, size.y - max.y, extent.x, extent.y].map(|pixels| pixels as i32)
+    }
+
+    fn scissor(self, gl: Gl) {
+        let [left, bottom, width, height] = self.pixels();
+        gl.apply_scissor_rect(left, bottom, width, height);
+    }
+
+    #[allow(unsafe_code, reason = "miniquad reads back only textures")]
+    fn read_pixels(self) -> Option<ColorImage> {
+        use miniquad::gl::{GL_RGBA, GL_UNSIGNED_BYTE, glReadPixels};
+
+        let [left, bottom, width @ (1..), height @ (1..)] = self.pixels() else { return None };
+        let size = [width as usize, height as usize];
+        let mut pixels = vec![Color32::BLACK; size[0] * size[1]];
+        let into = pixels.as_mut_ptr().cast();
+        // SAFETY: the context is current, and `pixels` has four bytes for each pixel that is read.
+        unsafe { glReadPixels(left, bottom, width, height, GL_RGBA, GL_UNSIGNED_BYTE, into) };
+        Some(ColorImage::new(size, pixels.rchunks(size[0]).flatten().copied().collect()))
     }
 
     fn draw(

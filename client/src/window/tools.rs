@@ -1,25 +1,46 @@
 //! What the pointer does to the world: presses, drags and releases become commands.
 
+mod ball_eraser;
+mod build;
+mod context;
 mod feedback;
+mod geometry;
 mod grab;
+mod key_pointer;
 mod options;
+pub mod part_shape;
+mod pointer;
 mod stroke;
+mod throw;
 
 use std::{mem, time::Duration};
 
 use ballpit_protocol::{
     BallId, Command, CommandKind,
     ball::{Choice, SpawnGroup},
-    command::{Explode, Pointer, Remove, Spawn},
-    quantity::{Coordinate, Reach, Speed, Velocity},
-    stream::Snapshot,
+    command::{self, Explode},
+    part::PartKind,
+    quantity::{Reach, Speed},
 };
-use egui::{Context, Event, Order, PointerButton, Pos2, Vec2};
+use egui::{Context, Event, PointerButton, Pos2, Vec2};
 
-pub use self::options::{BRUSH_COLORS, Tool, ToolOptions};
-use self::{grab::GrabPrediction, stroke::StrokePrediction};
-use super::{batch::Capsule, camera::Camera};
-use crate::session::{Session, Severity};
+use self::{
+    ball_eraser::BallEraser,
+    build::{Builder, PartDrag, Spot},
+    geometry::{aimed_velocity, coordinates, distance_to_line, snap_to_axes},
+    grab::GrabPrediction,
+    pointer::{Pointer, PointerEvent},
+    stroke::StrokePrediction,
+    throw::PointerPath,
+};
+pub use self::{
+    build::instruction,
+    context::ToolContext,
+    feedback::draw_selection,
+    options::{BRUSH_COLORS, Tool, ToolOptions},
+};
+use super::measurements::Subject;
+use crate::session::Severity;
 
 /// The least time between the commands of a drag. Together with cursor updates and the panels'
 /// queries, that is about half of a player's rate limit.
@@ -29,45 +50,6 @@ const CURSOR_PERIOD: Duration = Duration::from_millis(45);
 /// A press that stays still for this long is not a click: it grabs a ball, or else pours.
 const GRAB_AFTER: Duration = Duration::from_millis(220);
 const POUR_AFTER: Duration = Duration::from_millis(400);
-/// How far a click may move before it is a drag, and how far beside a ball it may land, in points.
-const MOUSE: PointerTolerance = PointerTolerance { drag_threshold: 4.0, pick_radius: 10.0 };
-const FINGER: PointerTolerance = PointerTolerance { drag_threshold: 8.0, pick_radius: 20.0 };
-/// An aimed ball's speed for each px of its arrow, in 1/s: it covers the arrow in a quarter second.
-const AIM_RATE: f32 = 4.0;
-/// Scrolling by this many points doubles the zoom.
-const SCROLL_PER_DOUBLING: f32 = 180.0;
-
-#[derive(Clone, Copy)]
-struct PointerTolerance {
-    drag_threshold: f32,
-    pick_radius: f32,
-}
-
-/// What the tools work on, for one frame.
-pub struct ToolContext<'a> {
-    pub session: &'a mut Session,
-    pub camera: &'a mut Camera,
-    pub snapshot: &'a Snapshot,
-    /// The balls as they are about to be drawn, in the order of `snapshot.balls`.
-    pub balls: &'a mut [Capsule],
-}
-
-impl ToolContext<'_> {
-    /// The ball whose edge is nearest to `at`, if that is within `pick_radius` points.
-    fn ball_near(&self, at: Pos2, pick_radius: f32) -> Option<BallId> {
-        // `hypot`, and so `distance`, takes several times as long.
-        let gaps = self.balls.iter().map(|ball| (ball.from - at).length_sq().sqrt() - ball.radius);
-        let (index, gap) = gaps.enumerate().min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (gap * self.camera.scale() <= pick_radius).then(|| self.snapshot.balls[index].id)
-    }
-
-    fn spawn(&mut self, at: Pos2, group: SpawnGroup) {
-        let [x, y] =
-            coordinates(self.camera.ball_bounds().clamp(at)).map(|px| Some(Choice::Value(px)));
-        self.session
-            .send(&Command::Spawn(Spawn::Group(Box::new(SpawnGroup { x, y, ..group })).into()));
-    }
-}
 
 #[derive(Default)]
 enum Gesture {
@@ -76,166 +58,215 @@ enum Gesture {
     /// A press that is not yet known to be a click or a drag.
     Pressed(Press),
     Grabbing,
-    Aiming {
-        origin: Pos2,
-    },
+    Aiming(Pos2),
     Pouring,
     Painting,
     ErasingBalls,
     Panning,
+    Placing(Spot),
+    Moving(PartDrag),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Press {
     tool: Tool,
     /// Where it began, in the world.
     origin: Pos2,
     since: Duration,
-    ball: Option<BallId>,
+    target: Target,
+}
+
+/// What a press takes hold of.
+#[derive(Clone, Default)]
+enum Target {
+    #[default]
+    Nothing,
+    Ball(BallId),
+    Part(PartDrag),
+}
+
+impl Target {
+    fn ball(&self) -> Option<BallId> {
+        if let Self::Ball(id) = self { Some(*id) } else { None }
+    }
 }
 
 #[derive(Default)]
 pub struct Tools {
     pub options: ToolOptions,
+    pointer: Pointer,
     gesture: Gesture,
-    /// The button that the gesture began with.
-    button: Option<PointerButton>,
-    /// Where the pointer is on the screen, while it is over the world or in a gesture.
-    pointer: Option<Pos2>,
-    by_touch: bool,
+    /// Where the pointer has been during this gesture, in the world.
+    path: PointerPath,
+    last_frame: Duration,
     /// Where the others were last told that the pointer is.
     sent_cursor: Option<Pos2>,
-    /// The ball that a press would take.
-    hovered: Option<BallId>,
+    /// What a press would take.
+    hovered: Target,
     grab: Option<GrabPrediction>,
     stroke: StrokePrediction,
+    eraser: BallEraser,
+    builder: Builder,
     /// The centre, radius and time of the last explosion.
     blast: Option<(Pos2, f32, Duration)>,
-    inspect: Option<BallId>,
+    inspect: Option<Subject>,
 }
 
 impl Tools {
-    pub fn pick(&mut self, tool: Tool, session: &mut Session) {
-        match session.denial(tool.kind()) {
-            Some(denial) => session.notify(Severity::Warning, denial),
-            None => self.options.tool = tool,
-        }
-    }
-
-    pub fn undo(&mut self, session: &mut Session) {
-        // In the middle of a stroke, the rest of it would join the one before.
+    /// Stops showing strokes that the server has not confirmed, as they are about to be void.
+    pub fn forget_strokes(&mut self) {
         if !matches!(self.gesture, Gesture::Painting) {
             self.stroke = StrokePrediction::default();
-            session.send(&Command::Undo(Default::default()));
         }
     }
 
     pub fn is_busy(&self) -> bool {
-        self.button.is_some()
+        self.pointer.button.is_some()
     }
 
-    /// Takes a frame's input. Gives a ball if the user asked to inspect it.
+    /// Takes a frame's input, with its keys if `has_keys`. Gives what the user asked to inspect.
     pub fn update(
         &mut self,
         context: &Context,
         events: &[Event],
+        has_keys: bool,
         ctx: &mut ToolContext,
-    ) -> Option<BallId> {
-        let allowed = |tool: &Tool| ctx.session.denial(tool.kind()).is_none();
-        if !allowed(&self.options.tool)
-            && let Some(tool) = Tool::ALL.into_iter().find(allowed)
-        {
-            self.options.tool = tool;
-        }
-        // Events are taken one by one, so that a slow frame loses no part of a quick stroke.
+    ) -> Option<Subject> {
+        let mut all = Vec::with_capacity(events.len());
         for event in events {
-            self.handle_event(context, event, ctx);
+            let is_press = matches!(event, Event::Key { pressed: true, .. });
+            let Pointer { keys, position, .. } = &mut self.pointer;
+            let translated =
+                (has_keys || !is_press).then(|| keys.translate(event, *position, ctx.camera));
+            all.push(translated.flatten().unwrap_or_else(|| event.clone()));
         }
-        self.zoom_and_pan(context, ctx);
+        all.extend(
+            context.input(|it| has_keys.then(|| self.pointer.keys.glide(it, ctx.camera))).flatten(),
+        );
+
+        // Events are taken one by one, so that a slow frame loses no part of a quick gesture.
+        let now = ctx.session.now();
+        let times = pointer::event_times(&all, mem::replace(&mut self.last_frame, now), now);
+        for (event, time) in all.iter().zip(times) {
+            for event in self.pointer.interpret(context, event) {
+                self.handle(event, time, ctx);
+            }
+        }
+        self.pointer.zoom_and_pan(context, ctx.camera);
         self.update_gesture(ctx);
         self.send_cursor(ctx);
         self.inspect.take()
     }
 
-    fn handle_event(&mut self, context: &Context, event: &Event, ctx: &mut ToolContext) {
-        let over_world =
-            |pos| context.layer_id_at(pos).is_none_or(|layer| layer.order == Order::Background);
-        match *event {
-            Event::PointerMoved(pos) if self.is_busy() => self.drag(pos, ctx),
-            Event::PointerMoved(pos) => self.pointer = over_world(pos).then_some(pos),
-            Event::PointerButton { pos, button, pressed: true, .. }
-                if !self.is_busy() && over_world(pos) =>
-            {
-                self.press(pos, button, ctx);
+    /// Where the pointer is in the world.
+    fn at(&self, ctx: &ToolContext) -> Option<Pos2> {
+        self.pointer.position.map(|pos| ctx.camera.to_world(pos))
+    }
+
+    fn handle(&mut self, event: PointerEvent, time: Duration, ctx: &mut ToolContext) {
+        match event {
+            PointerEvent::Press(pos, button) => {
+                self.path = PointerPath::default();
+                self.path.record(time, ctx.camera.to_world(pos));
+                self.press(ctx.camera.to_world(pos), button, ctx);
             }
-            Event::PointerButton { pos, button, pressed: false, .. }
-                if self.button == Some(button) =>
-            {
-                self.drag(pos, ctx);
-                self.release(ctx);
+            PointerEvent::Drag { to, by } => {
+                self.path.record(time, ctx.camera.to_world(to));
+                self.drag(to, by, ctx);
             }
-            Event::PointerGone => {
-                self.end_gesture(ctx);
-                (self.pointer, self.by_touch) = (None, false);
-            }
-            Event::Touch { phase: egui::TouchPhase::Start, .. } => {
-                // A second finger makes it a pinch.
-                self.end_gesture(ctx);
-                self.by_touch = true;
-            }
-            Event::Touch { phase: egui::TouchPhase::Cancel, .. } => self.end_gesture(ctx),
-            _ => {}
+            PointerEvent::Release => self.release(ctx),
+            PointerEvent::Cancel => self.end_gesture(Vec2::ZERO, ctx),
         }
     }
 
-    fn tolerance(&self) -> PointerTolerance {
-        if self.by_touch { FINGER } else { MOUSE }
+    /// What a press of `tool` at `at` would take hold of.
+    fn target(&self, tool: Tool, at: Pos2, ctx: &ToolContext) -> Target {
+        let reach = self.pointer.tolerance().pick_radius;
+        let links = tool == Tool::Build && build::is_link(self.options.part);
+        let takes_balls = links || matches!(tool, Tool::Grab | Tool::Inspect);
+        let ball = takes_balls.then(|| ctx.ball_near(at, reach)).flatten();
+        let part = match tool {
+            Tool::Build | Tool::Inspect => ctx.part_near(at, reach, |_| true),
+            Tool::Grab => ctx.part_near(at, reach, |part| part.design.kind() == PartKind::Wall),
+            _ => None,
+        };
+        match (ball, part) {
+            (Some(ball), part)
+                if part.as_ref().is_none_or(|part| ball.gap <= part.gap || links) =>
+            {
+                Target::Ball(ball.found)
+            }
+            (_, Some(context::Hit { found: (part, shape), .. })) => {
+                let is_near = |handle: &Pos2| handle.distance(at) * ctx.camera.scale() <= reach;
+                let handle =
+                    shape.handles().iter().position(is_near).filter(|_| tool == Tool::Build);
+                // A new part may start where another ends, unless that one is being edited.
+                let is_selected = ctx.selected == Some(&Subject::Part(part.name.clone()));
+                if handle.is_some() && !is_selected {
+                    return Target::Nothing;
+                }
+                Target::Part(PartDrag { part, shape, origin: at, handle, sent: Vec2::ZERO })
+            }
+            _ => Target::Nothing,
+        }
     }
 
-    fn press(&mut self, pos: Pos2, button: PointerButton, ctx: &mut ToolContext) {
-        let origin = ctx.camera.to_world(pos);
-        let ball = ctx.ball_near(origin, self.tolerance().pick_radius);
-        let is_outside = ball.is_none() && !ctx.camera.ball_bounds().contains(origin);
-        let tool = match self.options.tool {
-            _ if button != PointerButton::Primary => Tool::Inspect,
-            Tool::Grab | Tool::Spawn if is_outside => Tool::Inspect,
-            tool => tool,
+    fn press(&mut self, origin: Pos2, button: PointerButton, ctx: &mut ToolContext) {
+        let mut tool =
+            if button == PointerButton::Primary { self.options.tool } else { Tool::Inspect };
+        let mut target = self.target(tool, origin, ctx);
+        let spawns = matches!((tool, &target), (Tool::Grab | Tool::Spawn, Target::Nothing));
+        let kind = match target {
+            _ if spawns => CommandKind::Spawn,
+            Target::Part(_) => CommandKind::Build,
+            _ => self.options.kind(tool),
         };
-        let press = Press { tool, origin, since: ctx.session.now(), ball };
-        (self.gesture, self.button, self.pointer) =
-            (Gesture::Pressed(press), Some(button), Some(pos));
+        let is_outside = spawns && !ctx.camera.ball_bounds().contains(origin);
+        let denial = ctx.session.denial(kind).filter(|_| !is_outside && tool != Tool::Inspect);
+        if is_outside || denial.is_some() {
+            denial.into_iter().for_each(|denial| ctx.session.notify(Severity::Warning, denial));
+            (tool, target) = (Tool::Inspect, self.target(Tool::Inspect, origin, ctx));
+        }
+        let press = Press { tool, origin, since: ctx.session.now(), target };
         self.options.count_press();
+        ctx.history.begin_step();
         // With these tools a click is only a short drag. A finger, though, may be the start of a
         // pinch.
-        if tool.has_size() && !self.by_touch {
+        if tool.has_size() && !self.pointer.is_finger {
             self.begin_drag(press, ctx);
+        } else {
+            self.gesture = Gesture::Pressed(press);
         }
     }
 
-    fn drag(&mut self, pos: Pos2, ctx: &mut ToolContext) {
-        let mut moved = pos - self.pointer.replace(pos).unwrap_or(pos);
-        if let Gesture::Pressed(press) = self.gesture {
-            moved = pos - ctx.camera.to_screen() * press.origin;
-            if moved.length() > self.tolerance().drag_threshold {
-                self.begin_drag(press, ctx);
+    fn drag(&mut self, to: Pos2, mut by: Vec2, ctx: &mut ToolContext) {
+        if let Gesture::Pressed(press) = &self.gesture {
+            by = to - ctx.camera.to_screen() * press.origin;
+            if by.length() > self.pointer.tolerance().drag_threshold {
+                self.begin_drag(press.clone(), ctx);
             }
         }
         match self.gesture {
-            Gesture::Painting => self.stroke.extend(ctx.camera.to_world(pos)),
-            Gesture::Panning => ctx.camera.pan(moved),
+            Gesture::Painting => self.stroke.extend(ctx.camera.to_world(to)),
+            Gesture::ErasingBalls => self.eraser.extend(ctx.camera.to_world(to)),
+            Gesture::Panning => ctx.camera.pan(by),
             _ => {}
         }
     }
 
     /// Turns a press into the drag of its tool.
-    fn begin_drag(&mut self, Press { tool, origin, ball, .. }: Press, ctx: &mut ToolContext) {
-        self.gesture = match (tool, ball) {
-            (Tool::Grab, Some(ball)) => {
+    fn begin_drag(&mut self, Press { tool, origin, target, .. }: Press, ctx: &mut ToolContext) {
+        self.gesture = match (tool, target) {
+            (Tool::Grab, Target::Ball(ball)) => {
                 self.grab = Some(GrabPrediction::new(ball, ctx.session.now()));
                 Gesture::Grabbing
             }
-            (Tool::Grab | Tool::Spawn, _) => Gesture::Aiming { origin },
-            (Tool::Erase, _) if self.options.erases_balls => Gesture::ErasingBalls,
+            (Tool::Grab | Tool::Build, Target::Part(drag)) => Gesture::Moving(drag),
+            (Tool::Grab | Tool::Spawn, _) => Gesture::Aiming(origin),
+            (Tool::Erase, _) if self.options.erases_balls => {
+                self.eraser.extend(origin);
+                Gesture::ErasingBalls
+            }
             (Tool::Draw | Tool::Erase, _) => {
                 if origin.y < 0.0 && ctx.camera.ball_bounds().contains(origin) {
                     ctx.session.notify(Severity::Warning, "terrain stays below the dashed line");
@@ -248,90 +279,98 @@ impl Tools {
                 Gesture::None
             }
             (Tool::Inspect, _) => Gesture::Panning,
+            (Tool::Build, target) => Gesture::Placing(Spot { at: origin, ball: target.ball() }),
         };
     }
 
     fn release(&mut self, ctx: &mut ToolContext) {
-        match self.gesture {
-            Gesture::Pressed(Press { tool: Tool::Grab | Tool::Spawn, origin, .. }) => {
-                ctx.spawn(origin, SpawnGroup::default());
+        if let Gesture::Pressed(press) = &self.gesture {
+            match (press.tool, &press.target) {
+                (Tool::Grab | Tool::Spawn, _) => {
+                    ctx.spawn(press.origin, self.options.new_ball(SpawnGroup::default()));
+                }
+                (Tool::Inspect | Tool::Build, Target::Part(drag)) => {
+                    self.inspect = Some(Subject::Part(drag.part.name.clone()));
+                }
+                (Tool::Inspect, target) => self.inspect = target.ball().map(Subject::Ball),
+                _ => {
+                    self.pointer.position = Some(ctx.camera.to_screen() * press.origin);
+                    self.begin_drag(press.clone(), ctx);
+                }
             }
-            Gesture::Pressed(Press { tool: Tool::Inspect, ball, .. }) => self.inspect = ball,
-            Gesture::Pressed(press) => {
-                self.begin_drag(press, ctx);
-                self.update_gesture(ctx);
+        }
+        match (&self.gesture, self.at(ctx)) {
+            (&Gesture::Aiming(origin), Some(at)) => {
+                ctx.spawn(origin, self.options.new_ball(aimed_velocity(snap_to_axes(at - origin))));
             }
-            Gesture::Aiming { origin } => {
-                let aim = self.pointer.map_or(origin, |pos| ctx.camera.to_world(pos)) - origin;
-                let [vx, vy] =
-                    [aim.x, aim.y].map(|px| Some(Choice::Value(Velocity((px * AIM_RATE).into()))));
-                ctx.spawn(origin, SpawnGroup { vx, vy, ..SpawnGroup::default() });
+            (&Gesture::Placing(start), Some(at)) => {
+                let at =
+                    if at.distance(start.at) * ctx.camera.scale() < 1.0 { start.at } else { at };
+                let (kind, ball) = (self.options.part, self.target(Tool::Build, at, ctx).ball());
+                let name = self.builder.place(kind, [start, Spot { at, ball }], ctx);
+                // A text is no use until it has been typed.
+                self.inspect = name.filter(|_| kind == PartKind::Text).map(Subject::Part);
             }
             _ => {}
         }
-        self.end_gesture(ctx);
+        self.end_gesture(self.path.throw(), ctx);
     }
 
-    /// Ends the gesture, and starts nothing more.
-    fn end_gesture(&mut self, ctx: &mut ToolContext) {
-        self.button = None;
-        match mem::take(&mut self.gesture) {
-            Gesture::Grabbing => {
-                if let Some((grab, pos)) = self.grab.as_mut().zip(self.pointer) {
-                    grab.release(ctx.camera.to_world(pos), ctx);
-                }
-                // This is sent even after a refusal, since a later `grab` of the drag may have been
-                // accepted.
-                if ctx.session.denial(CommandKind::Release).is_none() {
-                    ctx.session.send(&Command::Release);
-                }
+    /// Ends the gesture, and starts nothing more. `throw` is the hand's velocity, in px/s.
+    fn end_gesture(&mut self, throw: Vec2, ctx: &mut ToolContext) {
+        match (mem::take(&mut self.gesture), self.at(ctx)) {
+            (Gesture::Grabbing, at) => grab::release(self.grab.as_mut(), at, throw, ctx),
+            (Gesture::Painting, _) => self.stroke.send(ctx),
+            (Gesture::ErasingBalls, _) => {
+                self.eraser.sweep(self.options.radius(ctx.camera), ctx);
+                self.eraser.lift();
             }
-            Gesture::Painting => self.stroke.send(ctx.session),
+            (Gesture::Moving(mut drag), Some(at)) => drag.send(at, true, ctx),
             _ => {}
         }
     }
 
     /// Does the work that a gesture has in each frame, whether the pointer has moved or not.
     fn update_gesture(&mut self, ctx: &mut ToolContext) {
-        let at = self.pointer.map(|pos| ctx.camera.to_world(pos));
-        if let Gesture::Pressed(press) = self.gesture {
-            let held = ctx.session.now() - press.since;
-            match (press.tool, press.ball) {
-                (Tool::Grab, Some(_)) | (Tool::Draw | Tool::Erase, _) if held >= GRAB_AFTER => {
-                    self.begin_drag(press, ctx);
+        let (at, now) = (self.at(ctx), ctx.session.now());
+        if let Gesture::Pressed(press) = &self.gesture {
+            match (press.tool, &press.target) {
+                (Tool::Grab, Target::Ball(_) | Target::Part(_)) | (Tool::Draw | Tool::Erase, _)
+                    if now >= press.since + GRAB_AFTER =>
+                {
+                    self.begin_drag(press.clone(), ctx);
                 }
-                (Tool::Grab | Tool::Spawn, _) if held >= POUR_AFTER => {
+                (Tool::Grab | Tool::Spawn, _) if now >= press.since + POUR_AFTER => {
                     self.gesture = Gesture::Pouring
                 }
                 _ => {}
             }
         }
+        at.filter(|_| self.is_busy()).into_iter().for_each(|at| self.path.record(now, at));
         let is_due = |kind, period| ctx.session.is_due(kind, period);
-        match (&self.gesture, at) {
+        match (&mut self.gesture, at) {
             (Gesture::Painting, _) if is_due(CommandKind::Paint, DRAG_PERIOD) => {
-                self.stroke.send(ctx.session)
+                self.stroke.send(ctx)
             }
             (Gesture::Pouring, Some(at)) if is_due(CommandKind::Spawn, POUR_PERIOD) => {
                 let scatter = f64::from(ctx.camera.world().height()).min(10_000.0) / 6.0;
                 let speed = Some(Choice::Range(Speed(0.0), Speed(scatter)));
-                ctx.spawn(at, SpawnGroup { speed, ..SpawnGroup::default() });
+                ctx.spawn(at, self.options.new_ball(SpawnGroup { speed, ..SpawnGroup::default() }));
             }
-            (Gesture::ErasingBalls, Some(at)) if is_due(CommandKind::Remove, DRAG_PERIOD) => {
-                let ([x, y], radius) = (coordinates(at), self.options.radius(ctx.camera));
-                ctx.session.send(&Command::Remove(
-                    Remove::Within { x, y, radius: Reach(radius.into()) }.into(),
-                ));
-            }
+            (Gesture::ErasingBalls, _) => self.eraser.sweep(self.options.radius(ctx.camera), ctx),
+            (Gesture::Moving(drag), Some(at)) => drag.send(at, false, ctx),
             _ => {}
         }
+        self.eraser.send(ctx);
         self.grab.take_if(|grab| !grab.update(at, ctx));
-        self.stroke.drop_confirmed(ctx.session);
-        self.hovered = match (&self.gesture, self.options.tool) {
-            (Gesture::Pressed(Press { tool: Tool::Grab | Tool::Inspect, ball, .. }), _) => *ball,
-            (Gesture::None, Tool::Grab | Tool::Inspect) => {
-                at.and_then(|at| ctx.ball_near(at, self.tolerance().pick_radius))
+        self.stroke.reconcile(ctx, matches!(self.gesture, Gesture::None));
+        self.hovered = match (&self.gesture, at) {
+            (Gesture::Pressed(press), _) => press.target.clone(),
+            (Gesture::None, Some(at)) => self.target(self.options.tool, at, ctx),
+            (Gesture::Placing(_), Some(at)) => {
+                self.target(Tool::Build, at, ctx).ball().map_or(Target::Nothing, Target::Ball)
             }
-            _ => None,
+            _ => Target::Nothing,
         };
     }
 
@@ -345,32 +384,13 @@ impl Tools {
         }
     }
 
-    /// Zooms with the wheel, and zooms and pans with two fingers.
-    fn zoom_and_pan(&self, context: &Context, ctx: &mut ToolContext) {
-        let (scroll, pinch) =
-            context.input(|input| (input.smooth_scroll_delta, input.multi_touch()));
-        if let Some(pinch) = pinch {
-            ctx.camera.pan(pinch.translation_delta);
-            ctx.camera.zoom(pinch.zoom_delta, pinch.center_pos);
-        } else if let Some(pointer) = self.pointer.filter(|_| scroll != Vec2::ZERO) {
-            ctx.camera.pan(scroll * Vec2::X);
-            ctx.camera.zoom((scroll.y / SCROLL_PER_DOUBLING).exp2(), pointer);
-        }
-    }
-
     fn send_cursor(&mut self, ctx: &mut ToolContext) {
-        let at = self.pointer.map(|pos| ctx.camera.to_world(pos).round());
+        let at = self.at(ctx).map(Pos2::round);
         let at = at.filter(|&at| self.is_busy() || ctx.camera.ball_bounds().contains(at));
         if at != self.sent_cursor && ctx.session.is_due(CommandKind::Cursor, CURSOR_PERIOD) {
             let (x, y) = at.map(|at| coordinates(at).into()).unzip();
-            ctx.session.send(&Command::Cursor(Pointer { x, y }));
+            ctx.session.send(&Command::Cursor(command::Pointer { x, y }));
             self.sent_cursor = at;
         }
     }
-}
-
-/// Rounds to a sixteenth of a px, which is finer than the stream and short in JSON.
-fn coordinates(at: Pos2) -> [Coordinate; 2] {
-    let (least, most) = Coordinate::RANGE.into_inner();
-    [at.x, at.y].map(|px| Coordinate(((f64::from(px) * 16.0).round() / 16.0).clamp(least, most)))
 }

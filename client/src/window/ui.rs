@@ -1,45 +1,85 @@
-//! The controls around the world: two bars, one panel at a time, charts and notices.
+//! The controls around the world: two bars, a tray, one panel at a time, charts and notices.
 //!
-//! Each control is given only what it shows. It sends commands through the session, and leaves
-//! any change to the window itself in [`UiOutput`].
+//! A control sends commands through the session or the history, and leaves any change to the
+//! window itself in [`UiOutput`].
 
+mod ball_panel;
 mod bars;
 mod charts;
+mod focus;
+mod form;
 mod help_panel;
 mod inspector_panel;
 mod layout;
 pub mod logo;
 mod network_panel;
 mod notices;
+mod offer_card;
+mod part_panel;
 mod people_panel;
-mod recovery_card;
+mod presets;
 mod scene_panel;
+mod slider;
 pub mod theme;
+mod tray;
 mod view_panel;
 mod widgets;
 
-use std::{collections::BTreeSet, path::Path};
+use std::collections::BTreeSet;
 
-use ballpit_protocol::scene::Overlay;
-use egui::{Align, Context, Layout as Flow, Rect, RichText, ScrollArea, Ui, Vec2};
+use ballpit_protocol::{
+    reply::{Invites, PlayerList},
+    scene::Overlay,
+    stream::RoomSettings,
+};
+use egui::{
+    Align, Context, Label, Layout as Flow, RichText, ScrollArea, Ui, Vec2,
+    scroll_area::ScrollSource,
+};
 
-pub use self::layout::Layout;
-use self::{layout::GAP, widgets::ActionButtons};
-use super::{action::Action, panel::Panel, platform_request::PlatformRequest, tools::ToolOptions};
+use self::charts::Chart;
+pub use self::{
+    charts::charts,
+    focus::{Focus, defer_keys_after_focus_change},
+    form::Form,
+    layout::{GAP, Layout, LayoutNeeds},
+    offer_card::Offer,
+};
+use super::{
+    action::Action,
+    camera::Camera,
+    history::History,
+    measurements::{Measurements, Subject},
+    panel::Panel,
+    platform_request::PlatformRequest,
+    query::Query,
+    tools::ToolOptions,
+    trails::Trails,
+};
 use crate::session::Session;
 
 /// What the controls show in one frame.
 pub struct UiState<'a> {
     pub session: &'a mut Session,
+    pub history: &'a mut History,
+    pub measurements: &'a mut Measurements,
+    pub queries: &'a mut PanelQueries,
+    pub form: &'a mut Form,
     pub tool_options: &'a mut ToolOptions,
-    /// Whether a tool is in the middle of a gesture.
-    pub is_dragging: bool,
+    /// The room's settings, with the user's own latest changes.
+    pub settings: Option<RoomSettings>,
     pub overlays: &'a BTreeSet<Overlay>,
+    pub charts: &'a [Chart],
     pub panel: Option<Panel>,
-    /// Where the world is on the screen.
-    pub world: Rect,
-    /// The file of recovered work, while it is on offer.
-    pub recovered: Option<&'a Path>,
+    pub selected: Option<&'a Subject>,
+    pub trails: &'a Trails,
+    pub camera: &'a Camera,
+    pub offer: Option<Offer>,
+    /// What the user is waiting for.
+    pub busy_with: Option<String>,
+    /// Whether this frame is for a picture, so that nothing may lie over the world.
+    pub is_picture: bool,
+    pub output: UiOutput,
 }
 
 /// What the user asked for through the controls in one frame.
@@ -49,29 +89,27 @@ pub struct UiOutput {
     pub platform_requests: Vec<PlatformRequest>,
 }
 
+/// What the panels ask the server while they are open.
+#[derive(Default)]
+pub struct PanelQueries {
+    players: Query<PlayerList>,
+    invites: Query<Invites>,
+}
+
 impl UiState<'_> {
-    fn buttons<'a>(&'a self, clicked: &'a mut Vec<Action>) -> ActionButtons<'a> {
-        let (session, tool, panel) = (&*self.session, self.tool_options.tool, self.panel);
-        ActionButtons { session, tool, panel, clicked }
+    fn is_paused(&self) -> bool {
+        self.settings.as_ref().is_some_and(|settings| settings.paused)
     }
 }
 
+/// Tab visits controls in the order in which they are shown here.
 pub fn show(context: &Context, layout: &Layout, mut state: UiState) -> UiOutput {
-    let mut output = UiOutput::default();
+    state.form.begin_frame(context, state.settings.as_ref());
     let mut notices_at = layout.notices;
-    // Tab visits controls in the order in which they are shown, so the card comes first.
-    if let Some(path) = state.recovered {
-        let (card, action) = recovery_card::show(context, layout, path);
+    if let Some(offer) = state.offer.as_ref().filter(|_| !state.is_picture) {
+        let (card, action) = offer_card::show(context, layout, offer);
         notices_at.y = card.bottom() + GAP;
-        output.actions.extend(action);
-    }
-    bars::top(context, layout, &mut state.buttons(&mut output.actions));
-    if state.session.snapshot().is_some() {
-        charts::show(context, layout, state.session);
-        if !layout.is_toolbar_covered {
-            bars::toolbar(context, layout, &mut state.buttons(&mut output.actions));
-            bars::tool_options(context, layout, state.tool_options, state.is_dragging);
-        }
+        state.output.actions.extend(action);
     }
     if let Some(panel) = state.panel {
         let inner = layout.panel - theme::card().total_margin();
@@ -79,30 +117,51 @@ pub fn show(context: &Context, layout: &Layout, mut state: UiState) -> UiOutput 
             theme::card().show(ui, |ui| {
                 ui.set_width(inner.width());
                 ui.set_height(inner.height());
-                show_panel(ui, panel, &mut state, &mut output);
+                show_panel(ui, panel, &mut state);
             });
         });
     }
-    notices::show(context, layout, notices_at, state.session, state.tool_options, state.world);
-    output
+    bars::top(context, layout, &mut state);
+    if state.session.snapshot().is_some() {
+        if !layout.is_toolbar_covered {
+            bars::toolbar(context, layout, &mut state);
+            tray::show(context, layout, &mut state);
+        }
+        charts::show(context, layout, &mut state);
+    }
+    if !state.is_picture {
+        bars::fit_button(context, layout, &mut state);
+        notices::show(context, layout, notices_at, &state);
+        focus::finish(context, layout.world);
+    }
+    state.output.platform_requests.extend(state.form.finish_frame(state.session));
+    state.output
 }
 
-fn show_panel(ui: &mut Ui, panel: Panel, state: &mut UiState, output: &mut UiOutput) {
-    let title = Action::Open(panel).label().title;
+fn show_panel(ui: &mut Ui, panel: Panel, state: &mut UiState) {
+    let subject = state.selected.map(|subject| subject.name(state.session.snapshot()));
+    let title = subject.unwrap_or(Action::Open(panel).label().title.into());
     ui.horizontal(|ui| {
         ui.set_height(28.0);
-        let title = panel.ball().map_or(title.to_owned(), |id| format!("{title} {id}"));
-        ui.label(RichText::new(title).heading().strong());
         ui.with_layout(Flow::right_to_left(Align::Center), |ui| {
-            state.buttons(&mut output.actions).show(ui, Action::Close, Vec2::splat(28.0));
+            widgets::action_button(ui, state, Action::Close, Vec2::splat(28.0));
+            ui.with_layout(Flow::left_to_right(Align::Center), |ui| {
+                ui.add(Label::new(RichText::new(title).heading().strong()).truncate());
+            });
         });
     });
-    ScrollArea::vertical().id_salt(title).auto_shrink(false).show(ui, |ui| match panel {
-        Panel::Scene => output.actions.extend(scene_panel::show(ui, state.session)),
-        Panel::View => output.actions.extend(view_panel::show(ui, state.overlays)),
-        Panel::People => people_panel::show(ui, state.session, &mut output.platform_requests),
-        Panel::Network => network_panel::show(ui, state.session),
-        Panel::Help => help_panel::show(ui, state.session.is_paused()),
-        Panel::Inspector(ball) => inspector_panel::show(ui, state.session, ball),
+    // What was being typed for one ball must not go to the next, so each has ids of its own.
+    let area = ScrollArea::vertical().id_salt((panel, state.selected)).auto_shrink(false);
+    let source = ScrollSource { drag: state.form.is_touch, ..ScrollSource::ALL };
+    area.scroll_source(source).animated(false).show(ui, |ui| {
+        ui.push_id((panel, state.selected), |ui| match panel {
+            Panel::Scene => scene_panel::show(ui, state),
+            Panel::View => view_panel::show(ui, state),
+            Panel::People => people_panel::show(ui, state),
+            Panel::Network => network_panel::show(ui, state),
+            Panel::Help => help_panel::show(ui, state),
+            Panel::Inspector => inspector_panel::show(ui, state),
+        });
+        focus::scroll_with_keys(ui);
     });
 }

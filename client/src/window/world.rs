@@ -18,10 +18,16 @@ use egui::{
 use super::{
     batch::{Batch, Capsule, Shading, color32, contrast_color},
     camera::Camera,
+    measurements::Subject,
     spin_marks::spin_marks,
     terrain::TerrainTextures,
-    tools::{Tool, Tools},
-    ui::theme::{ACCENT, BACKDROP, HOVERED},
+    tools::{Tool, Tools, draw_selection},
+    trails::Trails,
+    ui::{
+        GAP,
+        theme::{ACCENT, BACKDROP, HOVERED},
+    },
+    velocities::PausedVelocities,
 };
 use crate::session::Session;
 
@@ -38,7 +44,12 @@ pub struct WorldView<'a> {
     pub camera: &'a Camera,
     pub tools: &'a Tools,
     pub overlays: &'a BTreeSet<Overlay>,
-    pub inspected: Option<BallId>,
+    pub selected: Option<&'a Subject>,
+    pub trails: &'a Trails,
+    /// These stand in for the stream's velocities while the world is paused.
+    pub paused_velocities: &'a PausedVelocities,
+    /// Whether this frame is for a picture, which has no pointers and no markers.
+    pub is_picture: bool,
     /// The part of the screen that is left for the world.
     pub viewport: Rect,
 }
@@ -70,7 +81,7 @@ pub fn balls(session: &Session, overlays: &BTreeSet<Overlay>) -> Vec<Capsule> {
 
 impl WorldPainter {
     pub fn draw(&mut self, context: &Context, view: &WorldView, balls: Vec<Capsule>) {
-        let WorldView { session, camera, tools, overlays, inspected, .. } = *view;
+        let WorldView { session, camera, tools, overlays, selected, .. } = *view;
         let Some((interpolation, newest)) =
             session.playback().interpolation().zip(session.snapshot())
         else {
@@ -94,10 +105,21 @@ impl WorldPainter {
         let own_color = session.me().map_or(ACCENT, |me| color32(me.color));
         let markers =
             Markers { camera, snapshot, balls: &balls, contrast, own_color, now: session.now() };
-        inspected.and_then(|ball| markers.ring(&above, ball, contrast));
-        self.draw_cursors(&above, &markers, session, &newest.cursors);
-        tools.draw(&above, &markers);
-        let arrows = overlays.contains(&Overlay::Velocity).then(|| arrows(&markers));
+        if !view.is_picture {
+            selected.inspect(|it| draw_selection(&above, &markers, it, tools.options.tool));
+            self.draw_cursors(&above, &markers, session, &newest.cursors);
+            tools.draw(&above, &markers);
+        }
+        view.trails.draw(&painter, to_screen);
+        let arrows = overlays.contains(&Overlay::Velocity).then(|| {
+            if session.is_paused() {
+                let known = view.paused_velocities.known();
+                arrows(&markers, known.filter_map(|(id, it)| Some((snapshot.index_of(id)?, it))))
+            } else {
+                let velocity = |index| snapshot.motion.velocity(index).map(|v| v as f32).into();
+                arrows(&markers, (0..balls.len()).map(|index| (index, velocity(index))))
+            }
+        });
         let visible = to_screen.inverse() * painter.clip_rect();
         let spin_marks = spin_marks(&balls, interpolation.angles(), visible, camera.scale());
 
@@ -135,14 +157,9 @@ impl WorldPainter {
                 color,
                 Stroke::new(1.5, Color32::WHITE),
             ));
-            let name = painter.layout_no_wrap(
-                cursor.name.clone(),
-                FontId::proportional(12.0),
-                contrast_color(color),
-            );
-            let text = Rect::from_min_size(tip + vec2(19.0, 19.0), name.size());
-            painter.rect_filled(text.expand2(vec2(7.0, 3.0)), 9.0, color);
-            painter.galley(text.min, name, color);
+            if markers.camera.viewport().expand(GAP).contains(tip) {
+                tag(painter, markers, tip + vec2(12.0, 16.0), &cursor.name, color);
+            }
         }
     }
 }
@@ -151,8 +168,8 @@ impl WorldPainter {
 #[derive(Clone, Copy)]
 pub struct Markers<'a> {
     pub camera: &'a Camera,
-    snapshot: &'a Snapshot,
-    balls: &'a [Capsule],
+    pub snapshot: &'a Snapshot,
+    pub balls: &'a [Capsule],
     /// A colour that stands out from the background.
     pub contrast: Color32,
     /// This player's colour.
@@ -172,6 +189,16 @@ impl Markers<'_> {
         );
         Some(centre)
     }
+}
+
+/// Writes `text` on a pill of `color`, at `corner` or as near to it as shows all of it.
+pub fn tag(painter: &Painter, markers: &Markers, corner: Pos2, text: &str, color: Color32) {
+    let (font, padding) = (FontId::proportional(12.0), vec2(7.0, 3.0));
+    let text = painter.layout_no_wrap(text.to_owned(), font, contrast_color(color));
+    let (size, viewport) = (text.size() + 2.0 * padding, markers.camera.viewport());
+    let pill = Rect::from_min_size(corner.min(viewport.max - size).max(viewport.min), size);
+    painter.rect_filled(pill, 9.0, color);
+    painter.galley(pill.min + padding, text, color);
 }
 
 /// Draws the background, which goes on up above an open top, and gives a painter for all of it.
@@ -203,12 +230,16 @@ fn backdrop(painter: &Painter, view: &WorldView, background: Color32) -> Painter
     painter
 }
 
-fn arrows(Markers { camera, snapshot, balls, contrast, .. }: &Markers) -> Vec<Capsule> {
+/// `velocities` gives balls by their index, each with its velocity in px/s.
+fn arrows(
+    Markers { camera, balls, contrast, .. }: &Markers,
+    velocities: impl Iterator<Item = (usize, Vec2)>,
+) -> Vec<Capsule> {
     let (point, color) = (1.0 / camera.scale(), contrast.gamma_multiply(0.8));
     let line = |from, to| Capsule { from, to, radius: 0.65 * point, color };
     let mut arrows = Vec::with_capacity(balls.len());
-    for (index, ball) in balls.iter().enumerate() {
-        let flight = Vec2::from(snapshot.motion.velocity(index).map(|v| v as f32)) * ARROW_TIME;
+    for (index, velocity) in velocities {
+        let (ball, flight) = (balls[index], velocity * ARROW_TIME);
         if flight.length_sq() > 4.0 * point * point {
             let tip = ball.from + flight;
             arrows.push(line(ball.from, tip));

@@ -54,7 +54,7 @@ pub struct Link {
 }
 
 struct Outgoing {
-    text: String,
+    message: Message,
     due: Instant,
     /// A command that was meant for an earlier connection is not sent: its reply would be taken
     /// for another's.
@@ -106,9 +106,12 @@ impl Link {
         mem::take(&mut inbox.events)
     }
 
-    pub fn send(&self, text: String) {
-        let outgoing =
-            Outgoing { text, due: self.impairment.due(), disconnects_seen: self.disconnects_seen };
+    pub fn send(&self, message: Message) {
+        let outgoing = Outgoing {
+            message,
+            due: self.impairment.due(),
+            disconnects_seen: self.disconnects_seen,
+        };
         // If the thread has ended, it has said why.
         let _ = self.outbox.send(outgoing);
     }
@@ -160,10 +163,9 @@ impl LinkThread {
         let (delay_line, mut delayed) = mpsc::channel(MAX_DELAYED);
 
         let write = async {
-            while let Some(Outgoing { text, due, disconnects_seen }) = outgoing.recv().await {
+            while let Some(Outgoing { message, due, disconnects_seen }) = outgoing.recv().await {
                 wait_until(due).await;
-                if disconnects_seen == disconnects && sink.send(Message::text(text)).await.is_err()
-                {
+                if disconnects_seen == disconnects && sink.send(message).await.is_err() {
                     break;
                 }
             }

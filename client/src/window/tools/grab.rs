@@ -20,6 +20,8 @@ const HANDOVER: Duration = Duration::from_millis(300);
 /// After a release, the offset shrinks to nothing over this many latencies, so that the ball never
 /// seems to turn back.
 const SETTLING: u32 = 4;
+/// A hand that is slower than this, in points a second, puts the ball down.
+const SLOWEST_THROW: f32 = 60.0;
 
 pub struct GrabPrediction {
     pub ball: BallId,
@@ -52,12 +54,6 @@ impl GrabPrediction {
         self.released.is_none()
     }
 
-    pub fn release(&mut self, at: Pos2, ctx: &mut ToolContext) {
-        self.send_target(at, ctx);
-
-        self.released = Some(ctx.session.now());
-    }
-
     /// Sends the pointer to the server as the target, and moves the ball among those to be drawn.
     /// Returns false once the prediction has ended.
     pub fn update(&mut self, pointer: Option<Pos2>, ctx: &mut ToolContext) -> bool {
@@ -72,7 +68,9 @@ impl GrabPrediction {
         let share = match (self.released, pointer) {
             (Some(released), _) => 1.0 - (now - released).div_duration_f32(latency * SETTLING),
             (None, Some(pointer)) => {
-                if self.sent.is_none_or(|(at, ..)| at + DRAG_PERIOD <= now) {
+                // A paused world takes two commands for each move.
+                let period = DRAG_PERIOD * (1 + u32::from(ctx.session.is_paused()));
+                if self.sent.is_none_or(|(at, ..)| at + period <= now) {
                     self.send_target(pointer, ctx);
                 }
                 self.offset =
@@ -112,19 +110,34 @@ impl GrabPrediction {
         if last.is_some_and(|(_, target, was_paused)| (target, was_paused) == (to, paused)) {
             return;
         }
-        let (id, session) = (self.ball, &mut *ctx.session);
-        // A grab has no effect while the world is paused, so the ball is edited instead.
-        let command = if paused && session.denial(CommandKind::Edit).is_none() {
-            let [x, y] = coordinates(ctx.camera.ball_bounds().clamp(to)).map(Some);
-            Command::Edit(
-                Edit::Alike { ids: vec![id], change: BallFields { x, y, ..Default::default() } }
-                    .into(),
-            )
-        } else {
-            let [x, y] = coordinates(to);
-            Command::Grab(Grab { id, x, y })
-        };
-        let request = session.send(&command);
+        let (id, [x, y]) = (self.ball, coordinates(to));
+        let request = ctx.session.send(&Command::Grab(Grab { id, x, y }));
         self.first = self.first.or(request);
+        // A grab pulls only once time runs, so until then the ball is moved by an edit too.
+        if paused && ctx.session.denial(CommandKind::Edit).is_none() {
+            let [x, y] = coordinates(ctx.camera.ball_bounds().clamp(to)).map(Some);
+            let change = BallFields { x, y, ..Default::default() };
+            ctx.history.record(ctx.session, Command::Edit, Edit::Alike { ids: vec![id], change });
+        }
+    }
+}
+
+/// Lets go at `at`, with the hand's velocity in px/s. There is no prediction after a refusal, but a
+/// later `grab` of the drag may have been accepted.
+pub fn release(
+    grab: Option<&mut GrabPrediction>,
+    at: Option<Pos2>,
+    hand: Vec2,
+    ctx: &mut ToolContext,
+) {
+    if let Some(grab) = grab {
+        at.into_iter().for_each(|at| grab.send_target(at, ctx));
+        grab.released = Some(ctx.session.now());
+    }
+    let running = ctx.session.settings().filter(|settings| !settings.paused);
+    let throw = running.filter(|_| hand.length() * ctx.camera.scale() >= SLOWEST_THROW);
+    let _ = throw;
+    if ctx.session.denial(CommandKind::Release).is_none() {
+        ctx.session.send(&Command::Release);
     }
 }

@@ -2,10 +2,18 @@
 
 use std::ops::RangeInclusive;
 
-use ballpit_protocol::{Color, CommandKind, quantity::Radius};
+use ballpit_protocol::{
+    Color, CommandKind,
+    ball::{Choice, SpawnGroup},
+    part::PartKind,
+    quantity::{Mass, Radius},
+};
 
 use super::stroke::Brush;
-use crate::window::camera::Camera;
+use crate::{
+    session::Session,
+    window::{camera::Camera, units::rounded},
+};
 
 /// Each of these shows on both a pale and a dark background.
 pub const BRUSH_COLORS: [Color; 6] = [
@@ -33,20 +41,42 @@ pub enum Tool {
     Erase,
     Explode,
     Inspect,
+    Build,
 }
 
 impl Tool {
-    pub const ALL: [Self; 6] =
-        [Self::Grab, Self::Spawn, Self::Draw, Self::Erase, Self::Explode, Self::Inspect];
+    pub const ALL: [Self; 7] = [
+        Self::Grab,
+        Self::Spawn,
+        Self::Draw,
+        Self::Erase,
+        Self::Explode,
+        Self::Build,
+        Self::Inspect,
+    ];
 
-    pub fn kind(self) -> CommandKind {
+    /// The commands that it sends, the usual one first.
+    fn kinds(self) -> &'static [CommandKind] {
         match self {
-            Self::Grab => CommandKind::Grab,
-            Self::Spawn => CommandKind::Spawn,
-            Self::Draw | Self::Erase => CommandKind::Paint,
-            Self::Explode => CommandKind::Explode,
-            Self::Inspect => CommandKind::Get,
+            Self::Grab => &[CommandKind::Grab],
+            Self::Spawn => &[CommandKind::Spawn],
+            Self::Draw => &[CommandKind::Paint],
+            Self::Erase => &[CommandKind::Paint, CommandKind::Remove],
+            Self::Explode => &[CommandKind::Explode],
+            Self::Inspect => &[CommandKind::Get],
+            Self::Build => &[CommandKind::Build],
         }
+    }
+
+    /// Why the user may do none of what this tool does.
+    pub fn denial(self, session: &Session) -> Option<String> {
+        let denials: Option<Vec<_>> =
+            self.kinds().iter().map(|&kind| session.denial(kind)).collect();
+        denials?.into_iter().next()
+    }
+
+    pub fn has_options(self) -> bool {
+        !matches!(self, Self::Grab | Self::Inspect)
     }
 
     pub fn has_size(self) -> bool {
@@ -59,6 +89,12 @@ pub struct ToolOptions {
     pub color: Color,
     /// Whether the eraser removes balls in place of terrain.
     pub erases_balls: bool,
+    /// What the Spawn tool's balls are like. With none, that is as the scene's own.
+    pub ball_radius: Option<Radius>,
+    pub ball_mass: Option<Mass>,
+    pub ball_color: Option<Color>,
+    /// What the Build tool makes.
+    pub part: PartKind,
     /// How often each tool has been pressed.
     presses: [u8; Tool::ALL.len()],
     /// Each tool's size, relative to its default.
@@ -71,6 +107,10 @@ impl Default for ToolOptions {
             tool: Tool::Grab,
             color: BRUSH_COLORS[0],
             erases_balls: false,
+            ball_radius: None,
+            ball_mass: None,
+            ball_color: None,
+            part: PartKind::Wall,
             presses: [0; _],
             sizes: [1.0; _],
         }
@@ -79,6 +119,28 @@ impl Default for ToolOptions {
 
 impl ToolOptions {
     pub const SIZES: RangeInclusive<f32> = 0.25..=4.0;
+
+    /// The radius in px from which the Spawn tool's size is changed, while it has none.
+    pub const USUAL_RADIUS: f64 = 8.0;
+
+    /// The command that a press of `tool` sends.
+    pub fn kind(&self, tool: Tool) -> CommandKind {
+        tool.kinds()[usize::from(tool == Tool::Erase && self.erases_balls)]
+    }
+
+    /// `group` with the Spawn tool's settings, if that is the tool.
+    pub(super) fn new_ball(&self, group: SpawnGroup) -> SpawnGroup {
+        if self.tool != Tool::Spawn {
+            return group;
+        }
+        let (radius, mass) =
+            (self.ball_radius.map(Choice::Value), self.ball_mass.map(Choice::Value));
+        SpawnGroup { radius, mass, color: self.ball_color.map(Choice::Value), ..group }
+    }
+
+    pub fn choose_part(&mut self, part: PartKind) {
+        (self.part, self.presses[Tool::Build as usize]) = (part, 1);
+    }
 
     /// A tool explains itself until it has been used twice.
     pub fn needs_hint(&self) -> bool {
@@ -95,6 +157,11 @@ impl ToolOptions {
     }
 
     pub fn resize(&mut self, factor: f32) {
+        if self.tool == Tool::Spawn {
+            let radius = self.ball_radius.map_or(Self::USUAL_RADIUS, |it| it.0) * f64::from(factor);
+            let (least, most) = Radius::RANGE.into_inner();
+            self.ball_radius = Some(Radius(rounded(radius, 3).clamp(least, most)));
+        }
         let size = self.size_mut();
         *size = (*size * factor).clamp(*Self::SIZES.start(), *Self::SIZES.end());
     }

@@ -4,17 +4,17 @@
 use std::collections::VecDeque;
 
 use ballpit_protocol::{
-    Color, Command, command::Stroke, limits::MAX_STROKE_POINTS, quantity::Radius,
+    Color, Command, CommandKind, command::Stroke, limits::MAX_STROKE_POINTS, quantity::Radius,
 };
 use egui::{Color32, Pos2};
 
-use super::coordinates;
+use super::{DRAG_PERIOD, ToolContext, coordinates};
 use crate::{
-    session::{RequestId, Session},
+    session::{RequestId, RequestStatus},
     window::batch::{Capsule, color32},
 };
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Brush {
     /// The radius in px.
     pub radius: f32,
@@ -28,8 +28,8 @@ pub struct StrokePrediction {
     sent: VecDeque<(RequestId, Line)>,
     /// The segment that is yet to be sent. It starts where the last one ended.
     line: Line,
-    /// Whether a segment of this stroke has been sent.
-    extends: bool,
+    /// The strokes that were lost with a connection, to be sent on the next.
+    lost: VecDeque<Line>,
     /// Whether `line` holds anything that the server has not been told.
     unsent: bool,
 }
@@ -40,10 +40,31 @@ struct Line {
     points: Vec<Pos2>,
 }
 
+impl Line {
+    fn send(&self, ctx: &mut ToolContext) -> Option<(RequestId, Self)> {
+        let Self { brush, points } = self;
+        let paint = |extend| {
+            Command::Paint(Stroke {
+                points: points.iter().copied().map(coordinates).collect(),
+                radius: Radius(brush.radius.into()),
+                solid: brush.color.is_some(),
+                color: brush.color.unwrap_or_else(Stroke::default_color),
+                extend,
+            })
+        };
+        ctx.history.record_with(ctx.session, paint).map(|request| (request, self.clone()))
+    }
+
+    fn leads_into(&self, next: &Self) -> bool {
+        (self.brush, self.points.last()) == (next.brush, next.points.first())
+            && self.points.len() + next.points.len() <= MAX_STROKE_POINTS
+    }
+}
+
 impl StrokePrediction {
     pub fn begin(&mut self, at: Pos2, brush: Brush) {
         self.line = Line { brush, points: vec![at] };
-        (self.extends, self.unsent) = (false, true);
+        self.unsent = true;
     }
 
     pub fn extend(&mut self, to: Pos2) {
@@ -55,31 +76,44 @@ impl StrokePrediction {
         }
     }
 
-    pub fn send(&mut self, session: &mut Session) {
-        if !self.unsent {
-            return;
+    pub fn send(&mut self, ctx: &mut ToolContext) {
+        if std::mem::take(&mut self.unsent) {
+            self.sent.extend(self.line.send(ctx));
+            self.line.points.drain(..self.line.points.len() - 1);
         }
-        let Line { brush, points } = &self.line;
-        let request = session.send(&Command::Paint(Stroke {
-            points: points.iter().copied().map(coordinates).collect(),
-            radius: Radius(brush.radius.into()),
-            solid: brush.color.is_some(),
-            color: brush.color.unwrap_or_else(Stroke::default_color),
-            extend: self.extends,
-        }));
-        self.sent.extend(request.map(|request| (request, self.line.clone())));
-        self.line.points.drain(..self.line.points.len() - 1);
-        (self.extends, self.unsent) = (self.extends || request.is_some(), false);
     }
 
-    /// Drops the segments that the server's paint now shows, and those that it never will.
-    pub fn drop_confirmed(&mut self, session: &Session) {
-        self.sent.retain(|(request, _)| session.is_in_flight(*request));
+    /// Drops the segments that the server's paint now shows or that it refused. Those that were lost
+    /// are sent again once the hand `is_idle`, which does no harm if they did arrive.
+    pub fn reconcile(&mut self, ctx: &mut ToolContext, is_idle: bool) {
+        let Self { sent, lost, .. } = self;
+        sent.retain(|(request, line)| {
+            match (ctx.session.request_status(*request), lost.back_mut()) {
+                (RequestStatus::Lost, Some(last)) if last.leads_into(line) => {
+                    last.points.extend(&line.points[1..]);
+                }
+                (RequestStatus::Lost, _) => lost.push_back(line.clone()),
+                _ => {}
+            }
+            ctx.session.is_in_flight(*request)
+        });
+        let may_send = ctx.session.is_current()
+            && (ctx.session.is_due(CommandKind::Paint, DRAG_PERIOD)
+                || ctx.session.denial(CommandKind::Paint).is_some());
+        if let Some(line) = lost.pop_front_if(|_| is_idle && may_send) {
+            ctx.history.begin_step();
+            sent.extend(line.send(ctx));
+        }
     }
 
     /// The shapes to draw. Erasing is drawn in the `background` colour.
     pub fn capsules(&self, background: Color32) -> Vec<Capsule> {
-        let lines = self.sent.iter().map(|(_, line)| line).chain(self.unsent.then_some(&self.line));
+        let lines = self
+            .sent
+            .iter()
+            .map(|(_, line)| line)
+            .chain(&self.lost)
+            .chain(self.unsent.then_some(&self.line));
         let mut capsules = Vec::new();
         for Line { brush: Brush { radius, color }, points } in lines {
             let color = color.map_or(background, color32);

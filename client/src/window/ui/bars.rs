@@ -1,85 +1,78 @@
-//! The bar at the top, the toolbar, and the current tool's options.
+//! The bar at the top, and the toolbar.
 
-use egui::{
-    Align, Align2, Context, Id, Layout as Flow, Margin, Rect, RichText, Sense, Slider, Stroke, Ui,
-    UiBuilder, Vec2, vec2,
-};
-use egui_phosphor::regular as icon;
+use egui::{Align, Align2, Context, Layout as Flow, Rect, RichText, Ui, UiBuilder, Vec2, vec2};
 
 use super::{
-    Layout,
+    Layout, UiState,
     layout::{BUTTON, GAP, TOOLBAR_PADDING},
     logo,
-    theme::{self, ACCENT, BACKDROP, GREEN, HOVERED, RED, TEXT},
-    widgets::{self, ActionButtons, Chip, area, count, titled_size},
+    theme::{self, ACCENT, BACKDROP, GREEN, HOVERED, RED},
+    widgets::{action_button, area, count, titled_size},
 };
 use crate::{
     session::{ConnectionStatus, Session},
-    window::{
-        action::Action,
-        batch::color32,
-        panel::Panel,
-        tools::{BRUSH_COLORS, Tool, ToolOptions},
-    },
+    window::{action::Action, panel::Panel, tools::Tool},
 };
 
 /// The width of the line between two groups of buttons, with its margins, in points.
 const DIVIDER: f32 = 9.0;
-/// The least widths, in points, at which the top bar shows the name and status, and buttons'
-/// titles.
-const ROOMY: f32 = 640.0;
+/// The least widths, in points, at which the top bar shows every button, the name and status, the
+/// titles of the main buttons, and those of Open and Save.
+const COMPLETE: f32 = 480.0;
+const ROOMY: f32 = 740.0;
 const TITLED: f32 = 1_000.0;
+const ALL_TITLED: f32 = 1_200.0;
 
-pub fn top(context: &Context, layout: &Layout, buttons: &mut ActionButtons) {
+pub fn top(context: &Context, layout: &Layout, state: &mut UiState) {
     let bar = layout.top_bar;
     area("top bar".into()).fixed_pos(bar.min).fade_in(false).show(context, |ui| {
         ui.painter().rect_filled(bar, 0.0, BACKDROP);
         ui.expand_to_include_rect(bar);
         let inner = bar.shrink2(vec2(GAP, 0.0));
-        let is_roomy = bar.width() >= ROOMY;
-        let mut world = vec![
-            Action::pause_or_resume(buttons.session.is_paused()),
-            Action::Energize,
-            Action::Reset,
-        ];
-        if is_roomy {
-            world.insert(1, Action::Step);
+        let pause = Action::pause_or_resume(state.is_paused());
+        let mut left = vec![pause, Action::Step, Action::Energize, Action::Reset];
+        let mut right = vec![Action::OpenFile, Action::Save];
+        right.extend(Panel::TABS.map(Action::Open));
+        if bar.width() < COMPLETE {
+            left.retain(|&action| action != Action::Step);
+            right.retain(|&action| action != Action::Open(Panel::Network));
         }
-        let align = if is_roomy { Align2::CENTER_CENTER } else { Align2::LEFT_CENTER };
-        let middle = group(ui, buttons, &world, align, inner);
-        group(ui, buttons, &Panel::TABS.map(Action::Open), Align2::RIGHT_CENTER, inner);
-        if is_roomy {
-            row_in(ui, inner.with_max_x(middle.left()), |ui| brand(ui, buttons.session));
+        let side = BUTTON.min(inner.width() / (left.len() + right.len()) as f32);
+        let [left, right] = [left, right].map(|actions| sized(ui, actions, side, bar.width()));
+        let size = |row: &[(Action, Vec2)]| vec2(row.iter().map(|(_, size)| size.x).sum(), side);
+
+        let at_right = Align2::RIGHT_CENTER.align_size_within_rect(size(&right), inner);
+        let align = if bar.width() >= ROOMY { Align2::CENTER_CENTER } else { Align2::LEFT_CENTER };
+        let at_left = align.align_size_within_rect(size(&left), inner);
+        let overlap = (at_left.right() + 2.0 * GAP - at_right.left())
+            .clamp(0.0, at_left.left() - inner.left());
+        let at_left = at_left.translate(vec2(-overlap, 0.0));
+        for (rect, row) in [(at_left, left), (at_right, right)] {
+            row_in(ui, rect, |ui| {
+                ui.spacing_mut().item_spacing = Vec2::ZERO;
+                row.into_iter().for_each(|(action, size)| action_button(ui, state, action, size));
+            });
+        }
+        if bar.width() >= ROOMY {
+            row_in(ui, inner.with_max_x(at_left.left()), |ui| brand(ui, state.session));
         }
     });
 }
 
-/// Puts a row of buttons in `bar`, and gives the space that they took.
-fn group(
-    ui: &mut Ui,
-    buttons: &mut ActionButtons,
-    actions: &[Action],
-    align: Align2,
-    bar: Rect,
-) -> Rect {
-    let side = BUTTON.min(bar.width() / 8.0);
-    let size = |&action: &Action| match action {
+/// Each action with the size of its button, in a bar of this width.
+fn sized(ui: &Ui, actions: Vec<Action>, side: f32, width: f32) -> Vec<(Action, Vec2)> {
+    let size = |action| match action {
         Action::Energize
         | Action::Reset
         | Action::Open(Panel::Scene | Panel::View | Panel::People)
-            if bar.width() >= TITLED =>
+            if width >= TITLED =>
         {
             titled_size(ui, action, side)
         }
+        Action::OpenFile | Action::Save if width >= ALL_TITLED => titled_size(ui, action, side),
         _ => Vec2::splat(side),
     };
-    let sizes: Vec<_> = actions.iter().map(size).collect();
-    let rect = align.align_size_within_rect(vec2(sizes.iter().map(|size| size.x).sum(), side), bar);
-    row_in(ui, rect, |ui| {
-        ui.spacing_mut().item_spacing = Vec2::ZERO;
-        actions.iter().zip(sizes).for_each(|(&action, size)| buttons.show(ui, action, size));
-    });
-    rect
+    actions.into_iter().map(|action| (action, size(action))).collect()
 }
 
 fn row_in(ui: &mut Ui, rect: Rect, contents: impl FnOnce(&mut Ui)) {
@@ -111,7 +104,7 @@ fn brand(ui: &mut Ui, session: &Session) {
     ui.label(RichText::new(text).font(theme::CAPTION).weak());
 }
 
-pub fn toolbar(context: &Context, layout: &Layout, buttons: &mut ActionButtons) {
+pub fn toolbar(context: &Context, layout: &Layout, state: &mut UiState) {
     let is_horizontal = layout.toolbar.width() > layout.toolbar.height();
     let slots = Tool::ALL.len() as f32 + 2.0;
     let side =
@@ -125,80 +118,29 @@ pub fn toolbar(context: &Context, layout: &Layout, buttons: &mut ActionButtons) 
             };
             ui.with_layout(flow, |ui| {
                 ui.spacing_mut().item_spacing = Vec2::ZERO;
-                Tool::ALL
-                    .into_iter()
-                    .for_each(|tool| buttons.show(ui, Action::Use(tool), Vec2::splat(side)));
+                Tool::ALL.into_iter().for_each(|tool| {
+                    action_button(ui, state, Action::Use(tool), Vec2::splat(side))
+                });
                 let size = if is_horizontal { vec2(DIVIDER, side) } else { vec2(side, DIVIDER) };
                 let (_, divider) = ui.allocate_space(size);
                 let line =
                     divider.shrink2(if is_horizontal { vec2(4.0, 9.0) } else { vec2(9.0, 4.0) });
                 ui.painter().rect_filled(line, 0.0, HOVERED);
-                [Action::Undo, Action::Fit]
+                [Action::Undo, Action::Redo]
                     .into_iter()
-                    .for_each(|action| buttons.show(ui, action, Vec2::splat(side)));
+                    .for_each(|action| action_button(ui, state, action, Vec2::splat(side)));
             });
         });
     });
 }
 
-/// The options of the current tool. They are hidden during a drag that they would be in the way of.
-pub fn tool_options(
-    context: &Context,
-    layout: &Layout,
-    options: &mut ToolOptions,
-    is_dragging: bool,
-) {
-    let (anchor, pivot) = layout.tool_options;
-    let is_in_the_way = is_dragging && layout.world.contains(anchor);
-    if options.tool.has_size() && !is_in_the_way {
-        let area =
-            area(Id::new(("tool options", options.tool as usize))).fixed_pos(anchor).pivot(pivot);
-        let card = theme::card().inner_margin(Margin::symmetric(14, 8));
-        area.show(context, |ui| card.show(ui, |ui| ui.horizontal(|ui| options_row(ui, options))));
-    }
-}
-
-fn options_row(ui: &mut Ui, options: &mut ToolOptions) {
-    ui.set_height(32.0);
-    ui.label(RichText::new("Size").font(theme::CAPTION).weak());
-    ui.spacing_mut().slider_width = 84.0;
-    ui.add(
-        Slider::new(options.size_mut(), ToolOptions::SIZES)
-            .logarithmic(true)
-            .smart_aim(false)
-            .show_value(false),
-    );
-    match options.tool {
-        Tool::Draw => {
-            ui.spacing_mut().item_spacing.x = 0.0;
-            for color in BRUSH_COLORS {
-                let (rect, response) = ui.allocate_exact_size(vec2(27.0, 32.0), Sense::click());
-                ui.painter().circle_filled(rect.center(), 9.0, color32(color));
-                if color == options.color {
-                    ui.painter().circle_stroke(rect.center(), 11.5, Stroke::new(1.5, TEXT));
-                }
-                widgets::focus_ring(ui, &response);
-                if response.clicked() {
-                    options.color = color;
-                }
-            }
-        }
-        Tool::Erase => {
-            let describe = |balls| {
-                let (icon, text) = if balls {
-                    (icon::CIRCLES_THREE, "Balls")
-                } else {
-                    (icon::MOUNTAINS, "Terrain")
-                };
-                Chip::with_icon(icon, text).on(balls == options.erases_balls)
-            };
-            // A row that starts at its full height is centred beside the slider.
-            ui.spacing_mut().interact_size.y = 32.0;
-            let chosen = ui.allocate_ui(vec2(160.0, 32.0), |ui| {
-                widgets::chips(ui, 2, &[false, true], describe)
-            });
-            options.erases_balls = chosen.inner.unwrap_or(options.erases_balls);
-        }
-        _ => {}
+/// This shows only once the view has been moved.
+pub fn fit_button(context: &Context, layout: &Layout, state: &mut UiState) {
+    if !state.camera.is_fitted() {
+        let corner = layout.world.right_bottom() - Vec2::splat(GAP);
+        area("fit".into()).fixed_pos(corner).pivot(Align2::RIGHT_BOTTOM).show(context, |ui| {
+            let button = |ui: &mut Ui| action_button(ui, state, Action::Fit, Vec2::splat(BUTTON));
+            theme::card().inner_margin(0).show(ui, button);
+        });
     }
 }

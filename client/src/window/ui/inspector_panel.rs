@@ -1,46 +1,61 @@
-//! The inspector: one ball's exact numbers, from the server's `get`.
+//! The inspector: the exact numbers of one ball or part, and what can be done with it.
 
-use std::time::Duration;
-
-use ballpit_protocol::{BallId, Command, ball::BallFields, command::Get};
+use ballpit_protocol::{
+    Command, CommandKind,
+    command::{Build, Edit},
+    part::PartList,
+};
 use egui::Ui;
 
-use super::widgets::{dot, metric, note, row, section, value_row};
-use crate::{session::Session, window::batch::color32};
+use super::{
+    UiState, ball_panel, part_panel,
+    widgets::{Chip, action_chips, chips, locked, note, section},
+};
+use crate::window::{
+    action::Action,
+    measurements::{Quantity, Reading, Subject},
+};
 
-const REFRESH: Duration = Duration::from_millis(100);
-
-pub fn show(ui: &mut Ui, session: &mut Session, id: BallId) {
-    if session.snapshot().is_none_or(|snapshot| snapshot.index_of(id).is_none()) {
-        note(ui, "This ball is gone. Inspect another by clicking it.");
+pub fn show(ui: &mut Ui, state: &mut UiState) {
+    let Some(subject) = state.selected else { return };
+    let (kind, actions) = match subject {
+        Subject::Ball(_) => {
+            (CommandKind::Edit, &[Action::Follow, Action::Trail, Action::Remove][..])
+        }
+        Subject::Part(_) => (CommandKind::Build, &[Action::Remove][..]),
+    };
+    if !state.session.snapshot().is_some_and(|snapshot| subject.exists(snapshot)) {
+        note(ui, "It is not in the world. Inspect another ball or part by clicking it.");
         return;
     }
-    session.poll(&Command::Get(Get { ids: Some(vec![id]), ..Get::default() }), REFRESH);
-    if let Some(ball) = session.results.ball.as_ref().filter(|ball| ball.id == Some(id)) {
-        describe(ui, ball);
-    }
-}
+    action_chips(ui, state, actions);
 
-/// Stops at the first field that the server left out.
-fn describe(ui: &mut Ui, ball: &BallFields) -> Option<()> {
-    let (vx, vy, mass, color) = (ball.vx?.0, ball.vy?.0, ball.mass?.0, ball.color?);
-    section(ui, "Motion");
-    value_row(ui, "Position", format!("{:.1}, {:.1} px", ball.x?.0, ball.y?.0));
-    value_row(ui, "Velocity", format!("{vx:.1}, {vy:.1} px/s"));
-    value_row(ui, "Speed", format!("{:.1} px/s", vx.hypot(vy)));
-    let (spin, rim_speed) = (ball.spin?.0, ball.spin?.0 * ball.radius?.0);
-    value_row(ui, "Spin", format!("{spin:.2} rad/s"));
-    let energy = mass * (0.5 * (vx * vx + vy * vy) + 0.25 * rim_speed * rim_speed);
-    value_row(ui, "Kinetic energy", metric(energy).trim_end());
-    value_row(ui, "Near terrain", if ball.near_terrain? { "yes" } else { "no" });
-
-    section(ui, "Body");
-    value_row(ui, "Radius", format!("{:.2} px", ball.radius?.0));
-    value_row(ui, "Mass", if mass < 1.0 { format!("{mass:.1e}") } else { metric(mass) }.trim_end());
-    value_row(ui, "Drag", format!("{:.2} /s", ball.drag?.0));
-    row(ui, "Colour", |ui| {
-        ui.weak(color.to_string());
-        dot(ui, color32(color));
+    let UiState { session, history, measurements, form, .. } = state;
+    let Some(reading) = measurements.reading(subject) else { return };
+    locked(ui, session.denial(kind), |ui| match reading {
+        Reading::Ball(ball) => {
+            if let Some((change, id)) = ball_panel::show(ui, form, ball).zip(ball.id) {
+                history.record_step(session, Command::Edit, Edit::Alike { ids: vec![id], change });
+            }
+        }
+        Reading::Part(part) => {
+            if let Some(change) = part_panel::show(ui, form, part) {
+                history.record_step(
+                    session,
+                    Command::Build,
+                    Build { parts: PartList(vec![change]) },
+                );
+            }
+        }
     });
-    Some(())
+
+    let quantities: Vec<_> =
+        Quantity::ALL.into_iter().filter(|it| it.of(reading).is_some()).collect();
+    if !quantities.is_empty() {
+        section(ui, "Plot over time");
+    }
+    let describe = |it: Quantity| Chip::new(it.label().0).on(measurements.is_plotted(subject, it));
+    if let Some(quantity) = chips(ui, 2, &quantities, describe) {
+        measurements.toggle_plot(subject, quantity);
+    }
 }

@@ -2,19 +2,20 @@
 
 use std::time::Duration;
 
-use ballpit_protocol::Command;
 use egui::Ui;
 
-use super::widgets::{count, metric, note, section, value_row};
-use crate::session::Session;
+use super::{
+    UiState,
+    widgets::{count, note, section, value_row},
+};
+use crate::window::units::metric;
 
 const REFRESH: Duration = Duration::from_millis(500);
 
-pub fn show(ui: &mut Ui, session: &mut Session) {
-    session.poll(&Command::Stats, REFRESH);
-    let (results, playback) = (&session.results, session.playback());
-    let Some((stats, round_trip)) = results.stats.as_ref().zip(session.link_stats.round_trip)
-    else {
+pub fn show(ui: &mut Ui, UiState { session, measurements, .. }: &mut UiState) {
+    measurements.poll_stats(session, REFRESH);
+    let (stats, playback) = (measurements.stats.answer.as_ref(), session.playback());
+    let Some((stats, round_trip)) = stats.zip(session.link_stats.round_trip) else {
         note(ui, "Waiting for the server…");
         return;
     };

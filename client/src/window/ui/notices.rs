@@ -4,14 +4,18 @@ use egui::{Align2, Color32, Context, LayerId, Order, Painter, Pos2, Rangef, Rect
 use egui_phosphor::regular as icon;
 
 use super::{
-    Layout,
+    Layout, UiState,
     layout::GAP,
     theme::{self, ACCENT, BLUE, GREEN, RED, SURFACE, TEXT},
+    tray::part_icon,
     widgets::sentence,
 };
 use crate::{
-    session::{ConnectionStatus, Session, Severity},
-    window::{action::Action, tools::ToolOptions},
+    session::{ConnectionStatus, Severity},
+    window::{
+        action::Action,
+        tools::{Tool, instruction},
+    },
 };
 
 /// How long a notice takes to fade out, in seconds.
@@ -23,29 +27,24 @@ const TEXT_WIDTH: Rangef = Rangef { min: 140.0, max: 440.0 };
 /// What a notice adds to the size of its text for the icon and the padding, in points.
 const MARGINS: Vec2 = vec2(54.0, 18.0);
 
-/// The stack starts at `top`, and `world` is where the world is on the screen. Notices take no
-/// clicks, so the world below stays within reach.
-pub fn show(
-    context: &Context,
-    layout: &Layout,
-    top: Pos2,
-    session: &Session,
-    tool_options: &ToolOptions,
-    world: Rect,
-) {
+/// The stack starts at `top`. Notices take no clicks, so the world below stays within reach.
+pub fn show(context: &Context, layout: &Layout, top: Pos2, state: &UiState) {
+    let (session, tool_options) = (&*state.session, &*state.tool_options);
+    let world = state.camera.to_screen() * state.camera.world();
     let painter = context.layer_painter(LayerId::new(Order::Foreground, "notices".into()));
     let width = TEXT_WIDTH.clamp(layout.world.width() - MARGINS.x - 2.0 * GAP);
     let mut stack = Stack { painter, next: top, width };
     if session.snapshot().is_none() {
         stack.next = layout.world.center() - vec2(0.0, 40.0);
     }
-    match (session.status(), session.settings()) {
+    match (session.status(), &state.settings) {
         (ConnectionStatus::Offline(disconnect), _) => {
             let reason = sentence(&disconnect.reason);
             let next = if disconnect.permanent { "" } else { "\nTrying again…" };
             stack.add(icon::PLUGS, RED, &format!("{reason}{next}"), 1.0);
         }
         (_, None) => stack.add(icon::PLUGS_CONNECTED, ACCENT, "Connecting…", 1.0),
+        _ if let Some(task) = &state.busy_with => stack.add(icon::HOURGLASS, ACCENT, task, 1.0),
         _ if session.is_stalled() => {
             stack.add(icon::HOURGLASS, ACCENT, "Waiting for the server…", 1.0)
         }
@@ -55,9 +54,16 @@ pub fn show(
         }
         _ => {}
     }
-    if session.is_current() && tool_options.needs_hint() && !layout.is_toolbar_covered {
+    if session.is_current()
+        && tool_options.needs_hint()
+        && state.panel.is_none()
+        && state.offer.is_none()
+    {
         let label = Action::Use(tool_options.tool).label();
-        stack.add(label.icon, ACCENT, label.hint, 1.0);
+        match (tool_options.tool, tool_options.part) {
+            (Tool::Build, kind) => stack.add(part_icon(kind), ACCENT, instruction(kind), 1.0),
+            _ => stack.add(label.icon, ACCENT, label.hint, 1.0),
+        }
         if world.height() < CRAMPED * layout.world.height() && layout.world.aspect_ratio() < 1.0 {
             stack.add(icon::DEVICE_ROTATE, ACCENT, "Turn or pinch for a closer look.", 1.0);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ballpit_protocol::{Command, CommandKind, Role, reply::Invite};
+use ballpit_protocol::{Command, CommandKind, Role, command::Set, reply::Invite};
 use egui::{
     Align, Color32, Label, Layout, Mesh, Rect, RichText, Sense, Ui, Vec2, emath::GuiRounding, vec2,
 };
@@ -10,11 +10,12 @@ use egui_phosphor::regular as icon;
 use qrcode::{EcLevel, QrCode};
 
 use super::{
+    UiState,
     theme::{self, ACCENT, BACKDROP},
     widgets::{Chip, chips, count, dot, note, section},
 };
 use crate::{
-    session::{Session, Severity},
+    session::Severity,
     window::{batch::color32, platform_request::PlatformRequest},
 };
 
@@ -27,27 +28,28 @@ const CODE_SIDE: f32 = 190.0;
 const QUIET_ZONE: usize = 3;
 const PUBLIC_COMMAND: &str = "ballpit --bind 0.0.0.0:7878";
 
-pub fn show(ui: &mut Ui, session: &mut Session, requests: &mut Vec<PlatformRequest>) {
+pub fn show(ui: &mut Ui, state: &mut UiState) {
+    let UiState { session, queries, output, .. } = state;
     // A longer list costs the server more to write, so it is asked for less often.
-    let slowdown = 1 + session.results.players.len() as u32 / 1_000;
-    session.poll(&Command::Players, REFRESH * slowdown);
+    let slowdown =
+        1 + queries.players.answer.as_ref().map_or(0, |list| list.players.len()) as u32 / 1_000;
+    queries.players.poll(session, REFRESH * slowdown, &Command::Players);
     if session.denial(CommandKind::Invite).is_none() {
         section(ui, "Invite");
-        let copied = match session.results.invites.as_deref() {
-            None => {
-                session.poll(&Command::Invite(Default::default()), REFRESH);
-                None
-            }
+        queries.invites.poll(session, REFRESH, &Command::Invite(Default::default()));
+        let copied = match queries.invites.answer.as_ref().map(|list| &list.invites[..]) {
+            None => None,
             Some([]) => explain_closed(ui),
             Some(invites) => invite(ui, invites),
         };
         if let Some(text) = copied {
-            requests.push(PlatformRequest::Copy(text));
+            output.platform_requests.push(PlatformRequest::Copy(text));
             session.notify(Severity::Info, "Copied");
         }
     }
 
-    let (players, me) = (&session.results.players, session.me().map(|me| me.id));
+    let players = queries.players.answer.as_ref().map_or(&[][..], |list| &list.players);
+    let me = session.me().map(|me| me.id);
     section(ui, &count(players.len(), "person here", "people here"));
     let (own, others) = players.iter().partition::<Vec<_>, _>(|player| Some(player.id) == me);
     for player in own.into_iter().chain(others).take(MAX_LISTED) {
@@ -65,10 +67,20 @@ pub fn show(ui: &mut Ui, session: &mut Session, requests: &mut Vec<PlatformReque
     if players.len() > MAX_LISTED {
         note(ui, &format!("and {}", count(players.len() - MAX_LISTED, "other", "others")));
     }
-    #[cfg(target_arch = "wasm32")]
-    if chips(ui, 1, &[()], |()| Chip::with_icon(icon::PENCIL_SIMPLE, "Change your name")).is_some()
+    if let Some(settings) = &state.settings
+        && state.session.denial(CommandKind::Set).is_none()
     {
-        requests.push(PlatformRequest::Rename);
+        section(ui, "Players may");
+        let kinds = CommandKind::switchable();
+        let is_allowed = |kind: &CommandKind| settings.allow.contains(kind);
+        if let Some(flipped) =
+            chips(ui, 3, &kinds, |kind| Chip::new(kind.name()).on(is_allowed(&kind)))
+        {
+            let allow = kinds.into_iter().filter(|kind| is_allowed(kind) != (*kind == flipped));
+            state
+                .history
+                .set(state.session, Set { allow: Some(allow.collect()), ..Set::default() });
+        }
     }
 }
 

@@ -1,77 +1,93 @@
-//! The Scene panel: presets, time, physics, and what players may do.
+//! The Scene panel: presets, the laws of physics, and time.
 
 use ballpit_protocol::{
     Command, CommandKind, Preset,
     command::{Load, Set},
-    quantity::{Gravity, Restitution, TimeScale},
+    quantity::{Friction, Gravity, Restitution, RollingFriction, TimeScale},
     scene::Collision,
     stream::RoomSettings,
 };
-use egui::{RichText, Ui};
-use egui_phosphor::regular as icon;
+use egui::Ui;
 
 use super::{
-    theme::ACCENT,
-    widgets::{Chip, chips, note, section, sentence, setting},
+    Form, UiState, presets,
+    slider::slider,
+    widgets::{Chip, action_chips, chips, locked, note, section, sentence, tabs},
 };
-use crate::{session::Session, window::action::Action};
+use crate::window::{
+    action::Action,
+    units::{Dimension, rounded},
+};
 
 const SPEEDS: [f64; 5] = [0.1, 0.25, 0.5, 1.0, 2.0];
+/// A slider has this many steps.
+const STEPS: f64 = 50.0;
 
-/// Gives the action whose button was clicked.
-pub fn show(ui: &mut Ui, session: &mut Session) -> Option<Action> {
-    let settings = session.settings().cloned()?;
-    let mut clicked = None;
-    let denial = session.denial(CommandKind::Set);
-    if let Some(denial) = &denial {
-        let text = session.me().map_or(sentence(denial), |me| {
-            format!("Only a host can change these, and you are a {}.", me.role)
-        });
-        ui.label(RichText::new(format!("{}  {text}", icon::LOCK_SIMPLE)).small().color(ACCENT));
-    }
-    ui.add_enabled_ui(denial.is_none(), |ui| {
-        section(ui, "Presets");
-        let describe = |preset: Preset| Chip::new(preset.name()).hint(preset.summary());
-        if let Some(preset) = chips(ui, 3, Preset::ALL, describe) {
-            session.send(&Command::Load(Load::Preset { preset }));
-        }
-
-        section(ui, "Time");
-        let describe = |action: Action| Chip::with_icon(action.label().icon, action.label().title);
-        clicked = chips(ui, 2, &[Action::pause_or_resume(settings.paused), Action::Step], describe);
-        let set = edit_settings(ui, &settings);
-        if set != Set::default() {
-            session.send(&Command::Set(set));
-        }
-    });
-
-    section(ui, "This sandbox");
-    let describe = |command: &Command| match command {
-        Command::Save => Chip::with_icon(icon::DOWNLOAD_SIMPLE, "Save scene"),
-        _ => Chip::with_icon(icon::BROOM, "Clear paint"),
-    };
-    let commands = [&Command::Save, &Command::ClearPaint];
-    if let Some(command) = chips(ui, 2, &commands[..1 + usize::from(denial.is_none())], describe) {
-        session.send(command);
-    }
-    if denial.is_none() {
-        note(ui, "To load a PNG or a scene file, drop it here.");
-    }
-    clicked
+#[derive(Clone, Copy, PartialEq)]
+enum Tab {
+    Presets,
+    Physics,
+    Time,
 }
 
-/// Shows the controls of the settings, and gives what the user has just changed.
-fn edit_settings(ui: &mut Ui, settings: &RoomSettings) -> Set {
+pub fn show(ui: &mut Ui, state: &mut UiState) {
+    let Some(settings) = state.settings.clone() else { return };
+    let tab =
+        tabs(ui, &[(Tab::Presets, "Presets"), (Tab::Physics, "Physics"), (Tab::Time, "Time")]);
+    let denial = state.session.denial(CommandKind::Set).map(|denial| {
+        let explain = |role| format!("only a host can change these, and you are a {role}");
+        state.session.me().map_or(denial, |me| explain(me.role))
+    });
+    locked(ui, denial, |ui| {
+        let set = match tab {
+            Tab::Presets => return choose_preset(ui, state, &settings),
+            Tab::Physics => laws(ui, state.form, &settings),
+            Tab::Time => time(ui, state, &settings),
+        };
+        if set != Set::default() {
+            state.history.set(state.session, set);
+        }
+    });
+}
+
+fn choose_preset(ui: &mut Ui, state: &mut UiState, settings: &RoomSettings) {
+    if let Some(preset) = presets::gallery(ui, None) {
+        let done = format!("Loaded {}", sentence(preset.name()));
+        state.history.replace(state.session, &Command::Load(Load::Preset { preset }), done);
+    }
+    if let Some(preset) = Preset::ALL.iter().find(|_| settings.scene == u64::MAX) {
+        note(ui, &format!("{}.", preset.summary()));
+    }
+    action_chips(ui, state, &[Action::OpenFile, Action::ClearPaint]);
+}
+
+fn time(ui: &mut Ui, state: &mut UiState, settings: &RoomSettings) -> Set {
+    action_chips(ui, state, &[Action::pause_or_resume(settings.paused), Action::Step]);
+    section(ui, "Speed");
     let describe = |speed: f64| Chip::new(&format!("{speed}×")).on(speed == settings.time_scale);
     let time_scale = chips(ui, SPEEDS.len(), &SPEEDS, describe).map(TimeScale);
+    Set { time_scale, ..Set::default() }
+}
 
-    section(ui, "Physics");
+/// Gives what the user has just changed.
+fn laws(ui: &mut Ui, form: &mut Form, settings: &RoomSettings) -> Set {
+    // With metres, gravity's sliders reach twice the Earth's.
+    let pull = settings.pixels_per_meter.map_or(2_000.0, |scale| 20.0 * scale);
+    let mut law = |title, value: f64, [least, most]: [f64; 2], dimension| {
+        let typed = form.number(ui, title, value, dimension);
+        ui.add_space(-6.0);
+        let slid = slider(ui, ui.available_width(), ((value - least) / (most - least)) as f32);
+        let snap = |share| least + (f64::from(share) * STEPS).round() / STEPS * (most - least);
+        typed.or(slid.map(|share| rounded(snap(share), 6))).filter(|&new| new != value)
+    };
     let [x, y] = settings.gravity;
-    let pull = |value: f64| format!("{value:.0} px/s²");
-    let down = setting(ui, "Gravity", y, (-500.0..=2_000.0, 50.0), pull).map(|y| [x, y]);
-    let across = setting(ui, "Sideways", x, (-1_000.0..=1_000.0, 50.0), pull).map(|x| [x, y]);
-    let restitution =
-        setting(ui, "Restitution", settings.restitution, (0.0..=1.0, 0.01), |e| format!("{e:.2}"));
+    let down = law("Gravity", y, [-pull / 4.0, pull], Dimension::Acceleration).map(|y| [x, y]);
+    let across = law("Sideways", x, [-pull / 2.0, pull / 2.0], Dimension::Acceleration);
+    let restitution = law("Restitution", settings.restitution, [0.0, 1.0], Dimension::None);
+    let friction = law("Friction", settings.friction, [0.0, 1.0], Dimension::None);
+    let rolling = law("Rolling friction", settings.rolling_friction, [0.0, 0.5], Dimension::None);
+
+    section(ui, "Collisions");
     let collision = chips(ui, 2, Collision::ALL, |collision| {
         let hint = match collision {
             Collision::Momentum => "Balls bounce by their masses, along the line between them",
@@ -79,18 +95,12 @@ fn edit_settings(ui: &mut Ui, settings: &RoomSettings) -> Set {
         };
         Chip::new(collision.name()).hint(hint).on(collision == settings.collision)
     });
-
-    section(ui, "Players may");
-    let kinds = CommandKind::switchable();
-    let flipped =
-        chips(ui, 3, &kinds, |kind| Chip::new(kind.name()).on(settings.allow.contains(&kind)));
-    let allow = flipped.map(|flipped| {
-        kinds
-            .into_iter()
-            .filter(|kind| settings.allow.contains(kind) != (*kind == flipped))
-            .collect()
-    });
-
-    let (gravity, restitution) = (down.or(across).map(Gravity), restitution.map(Restitution));
-    Set { gravity, restitution, collision, time_scale, allow, ..Set::default() }
+    Set {
+        gravity: down.or(across.map(|x| [x, y])).map(Gravity),
+        restitution: restitution.map(Restitution),
+        friction: friction.map(Friction),
+        rolling_friction: rolling.map(RollingFriction),
+        collision,
+        ..Set::default()
+    }
 }

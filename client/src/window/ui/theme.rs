@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use egui::{
     Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Frame, Margin,
-    Shadow, Stroke, Style, TextStyle, Theme, style::HandleShape, vec2,
+    Shadow, Stroke, Style, TextStyle, Theme, vec2,
 };
 
 pub const BACKDROP: Color32 = Color32::from_rgb(0x12, 0x15, 0x1b);
@@ -77,7 +77,6 @@ fn restyle(style: &mut Style) {
     let spacing = &mut style.spacing;
     (spacing.item_spacing, spacing.button_padding) = (vec2(6.0, 6.0), vec2(10.0, 6.0));
     spacing.interact_size.y = 20.0;
-    spacing.slider_rail_height = 4.0;
     spacing.menu_margin = Margin::symmetric(10, 8);
     spacing.tooltip_width = 260.0;
     spacing.scroll.floating_allocated_width = 10.0;
@@ -88,10 +87,10 @@ fn restyle(style: &mut Style) {
     visuals.menu_corner_radius = CORNER.into();
     visuals.popup_shadow = card().shadow;
     visuals.weak_text_color = Some(MUTED);
-    visuals.selection.bg_fill = ACCENT;
-    visuals.selection.stroke = Stroke::new(1.0, BACKDROP);
-    visuals.slider_trailing_fill = true;
-    visuals.handle_shape = HandleShape::Circle;
+    visuals.selection.bg_fill = BLUE.gamma_multiply(0.45);
+    visuals.selection.stroke = Stroke::new(1.0, TEXT);
+    visuals.extreme_bg_color = BACKDROP;
+    visuals.text_cursor.blink = false;
     visuals.interact_cursor = Some(egui::CursorIcon::PointingHand);
 
     let widgets = &mut visuals.widgets;

@@ -1,26 +1,24 @@
 //! The View panel: a switch for each overlay.
 
-use std::collections::BTreeSet;
-
 use ballpit_protocol::scene::Overlay;
 use egui::{Align2, CursorIcon, Rect, Sense, Ui, lerp, pos2, vec2};
 
 use super::{
+    UiState,
     theme::{self, ACCENT, BACKDROP, CORNER, HOVERED, MUTED, RAISED, TEXT},
-    widgets::focus_ring,
+    widgets::{action_chips, note},
 };
 use crate::window::action::Action;
 
-/// Gives the toggle that was clicked.
-pub fn show(ui: &mut Ui, overlays: &BTreeSet<Overlay>) -> Option<Action> {
-    let mut clicked = None;
+pub fn show(ui: &mut Ui, state: &mut UiState) {
     for &overlay in Overlay::ALL {
         let action = Action::Toggle(overlay);
-        if switch(ui, action, overlays.contains(&overlay)) {
-            clicked = Some(action);
+        if switch(ui, action, state.overlays.contains(&overlay)) {
+            state.output.actions.push(action);
         }
     }
-    clicked
+    note(ui, "To plot one ball or a part's reading, inspect it.");
+    action_chips(ui, state, &[Action::Fit, Action::SavePicture]);
 }
 
 /// A whole row that can be clicked, with a switch at its end.
@@ -41,6 +39,5 @@ fn switch(ui: &mut Ui, action: Action, is_on: bool) -> bool {
     let knob = pos2(lerp(track.left() + 10.0..=track.right() - 10.0, travel), track.center().y);
     painter.rect_filled(track, 10, HOVERED.lerp_to_gamma(ACCENT, travel));
     painter.circle_filled(knob, 7.0, MUTED.lerp_to_gamma(BACKDROP, travel));
-    focus_ring(ui, &response);
     response.on_hover_cursor(CursorIcon::PointingHand).clicked()
 }

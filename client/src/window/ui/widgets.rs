@@ -1,20 +1,18 @@
 //! The small parts that the bars and panels are made of.
 
-use std::ops::RangeInclusive;
-
+use ballpit_protocol::Color;
 use egui::{
     Align, Align2, Area, Button, Color32, CursorIcon, Id, Layout, Response, RichText, Sense,
-    Slider, SliderClamping, Stroke, StrokeKind, Ui, Vec2, vec2,
+    Stroke, StrokeKind, Ui, Vec2, vec2,
 };
+use egui_phosphor::regular as icon;
 
-use super::theme::{self, ACCENT, BACKDROP, CORNER, DISABLED, HOVERED, MUTED, RAISED, TEXT};
-use crate::{
-    session::Session,
-    window::{action::Action, panel::Panel, tools::Tool},
+use super::{
+    UiState,
+    theme::{self, ACCENT, BACKDROP, CORNER, DISABLED, HOVERED, MUTED, RAISED, TEXT},
 };
+use crate::window::{action::Action, batch::color32, measurements::Subject};
 
-/// How many seconds a slider stays where it was put, while the server's value catches up.
-const SLIDER_HOLD: f64 = 0.8;
 /// The height of the buttons in a panel, in points.
 const CHIP_HEIGHT: f32 = 32.0;
 
@@ -30,24 +28,31 @@ pub fn titled_size(ui: &Ui, action: Action, side: f32) -> Vec2 {
     vec2(side + title.size().x.ceil() + 8.0, side)
 }
 
-/// What decides how the buttons of actions look, and where their clicks go.
-pub struct ActionButtons<'a> {
-    pub session: &'a Session,
-    pub tool: Tool,
-    pub panel: Option<Panel>,
-    pub clicked: &'a mut Vec<Action>,
+/// A button with an icon. It shows its title too if it is wider than it is high.
+pub struct IconButton<'a> {
+    pub icon: &'a str,
+    pub title: &'a str,
+    pub hint: &'a str,
+    pub key: &'a str,
+    /// Why it is greyed out.
+    pub denial: Option<String>,
+    pub is_chosen: bool,
+    pub is_open: bool,
 }
 
-impl ActionButtons<'_> {
-    /// A button with an icon. One that is greyed out says why, also to a finger that taps it.
-    pub fn show(&mut self, ui: &mut Ui, action: Action, size: Vec2) {
+impl<'a> IconButton<'a> {
+    pub fn new(icon: &'a str, title: &'a str, hint: &'a str) -> Self {
+        Self { icon, title, hint, key: "", denial: None, is_chosen: false, is_open: false }
+    }
+
+    /// Says whether it was clicked, even if it is greyed out, so that a finger can be told why.
+    pub fn show(self, ui: &mut Ui, size: Vec2) -> bool {
         let (rect, response) = ui.allocate_exact_size(size, Sense::click());
-        let (label, denial) =
-            (action.label(), action.kind().and_then(|kind| self.session.denial(kind)));
-        let (fill, ink) = match action {
-            _ if denial.is_some() => (Color32::TRANSPARENT, DISABLED),
-            Action::Use(tool) if tool == self.tool => (ACCENT, BACKDROP),
-            Action::Open(panel) if self.panel == Some(panel) => (RAISED, ACCENT),
+        let (fill, ink) = match self {
+            Self { denial: Some(_), is_chosen: true, .. } => (RAISED, DISABLED),
+            Self { denial: Some(_), .. } => (Color32::TRANSPARENT, DISABLED),
+            Self { is_chosen: true, .. } => (ACCENT, BACKDROP),
+            Self { is_open: true, .. } => (RAISED, ACCENT),
             _ if response.is_pointer_button_down_on() => (HOVERED, TEXT),
             _ if response.hovered() => (RAISED, TEXT),
             _ => (Color32::TRANSPARENT, TEXT),
@@ -55,36 +60,116 @@ impl ActionButtons<'_> {
         ui.painter().rect_filled(rect.shrink(1.0), CORNER, fill);
         let (square, font) =
             (rect.with_max_x(rect.left() + size.y), theme::icon_font((0.55 * size.y).round()));
-        ui.painter().text(square.center(), Align2::CENTER_CENTER, label.icon, font, ink);
+        ui.painter().text(square.center(), Align2::CENTER_CENTER, self.icon, font, ink);
         if size.x > size.y {
             let start = square.right_center() - vec2(3.0, 0.0);
-            ui.painter().text(start, Align2::LEFT_CENTER, label.title, theme::CAPTION, ink);
+            ui.painter().text(start, Align2::LEFT_CENTER, self.title, theme::CAPTION, ink);
         }
-        focus_ring(ui, &response);
 
         let cursor =
-            if denial.is_some() { CursorIcon::NotAllowed } else { CursorIcon::PointingHand };
+            if self.denial.is_some() { CursorIcon::NotAllowed } else { CursorIcon::PointingHand };
         let response = response.on_hover_cursor(cursor).on_hover_ui(|ui| {
             ui.horizontal(|ui| {
-                ui.label(label.title);
-                keycap(ui, label.key);
+                ui.label(self.title);
+                if !self.key.is_empty() {
+                    keycap(ui, self.key);
+                }
             });
-            match &denial {
+            match &self.denial {
                 Some(denial) => ui.label(RichText::new(sentence(denial)).small().color(ACCENT)),
-                None => note(ui, label.hint),
+                None => note(ui, self.hint),
             };
         });
-        if response.clicked() {
-            self.clicked.push(action);
-        }
+        response.clicked()
     }
 }
 
-/// Marks the control that has the keyboard focus.
-pub fn focus_ring(ui: &Ui, response: &Response) {
-    if response.has_focus() {
-        ui.painter().rect_stroke(response.rect, CORNER, Stroke::new(1.5, TEXT), StrokeKind::Inside);
+pub fn action_button(ui: &mut Ui, state: &mut UiState, action: Action, size: Vec2) {
+    let label = action.label();
+    let button = IconButton {
+        key: label.key,
+        denial: action.denial(state.session),
+        is_chosen: action == Action::Use(state.tool_options.tool),
+        is_open: Some(action) == state.panel.map(Action::Open),
+        ..IconButton::new(label.icon, label.title, label.hint)
+    };
+    state.output.actions.extend(button.show(ui, size).then_some(action));
+}
+
+/// One row of chips that do these actions.
+pub fn action_chips(ui: &mut Ui, state: &mut UiState, actions: &[Action]) {
+    let describe = |action: Action| {
+        let is_on = match (action, state.selected) {
+            (Action::Follow, Some(Subject::Ball(ball))) => state.camera.following == Some(*ball),
+            (Action::Trail, Some(Subject::Ball(ball))) => state.trails.contains(*ball),
+            _ => false,
+        };
+        let label = action.label();
+        let chip = Chip::with_icon(label.icon, label.title).hint(label.hint).on(is_on);
+        chip.denied(action.denial(state.session))
+    };
+    let clicked = chips(ui, actions.len(), actions, describe);
+    state.output.actions.extend(clicked);
+}
+
+/// Shows `contents`, greyed out under the reason if there is a `denial`.
+pub fn locked(ui: &mut Ui, denial: Option<String>, contents: impl FnOnce(&mut Ui)) {
+    if let Some(denial) = &denial {
+        let text = format!("{}  {}.", icon::LOCK_SIMPLE, sentence(denial));
+        ui.label(RichText::new(text).small().color(ACCENT));
     }
+    ui.add_enabled_ui(denial.is_none(), contents);
+}
+
+/// A row of tabs. Gives the one that is open, which it remembers.
+pub fn tabs<T: Copy>(ui: &mut Ui, tabs: &[(T, &str)]) -> T {
+    let id = ui.id().with("tab");
+    let mut open = ui.data(|data| data.get_temp(id)).unwrap_or(0).min(tabs.len() - 1);
+    let size = vec2((ui.available_width() / tabs.len() as f32).floor(), CHIP_HEIGHT);
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        for (index, (_, title)) in tabs.iter().enumerate() {
+            let (rect, response) = ui.allocate_exact_size(size, Sense::click());
+            let (ink, line) = match index == open {
+                true => (ACCENT, Stroke::new(2.0, ACCENT)),
+                false => (if response.hovered() { TEXT } else { MUTED }, Stroke::new(1.0, HOVERED)),
+            };
+            ui.painter().text(rect.center(), Align2::CENTER_CENTER, title, theme::BODY, ink);
+            ui.painter().hline(rect.x_range(), rect.bottom() - 1.0, line);
+            if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
+                open = index;
+            }
+        }
+    });
+    ui.add_space(4.0);
+    ui.data_mut(|data| data.insert_temp(id, open));
+    tabs[open].0
+}
+
+/// Colours side by side, with a ring round `current`. Gives the one that was clicked.
+pub fn swatches(ui: &mut Ui, colors: &[Color], current: Option<Color>) -> Option<Color> {
+    let gap = std::mem::take(&mut ui.spacing_mut().item_spacing.x);
+    let mut clicked = None;
+    for &color in colors {
+        let (rect, response) = ui.allocate_exact_size(vec2(27.0, CHIP_HEIGHT), Sense::click());
+        ui.painter().circle_filled(rect.center(), 9.0, color32(color));
+        if Some(color) == current {
+            ui.painter().circle_stroke(rect.center(), 11.5, Stroke::new(1.5, TEXT));
+        }
+        let response = response.on_hover_cursor(CursorIcon::PointingHand);
+        clicked = clicked.or(response.clicked().then_some(color));
+    }
+    ui.spacing_mut().item_spacing.x = gap;
+    clicked
+}
+
+pub fn color_row(ui: &mut Ui, current: Option<Color>) -> Option<Color> {
+    let size = vec2(ui.available_width(), CHIP_HEIGHT);
+    let row = ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), |ui| {
+        ui.label("Colour");
+        swatches(ui, &Color::PALETTE, current)
+    });
+    row.inner
 }
 
 pub fn keycap(ui: &mut Ui, key: &str) {
@@ -128,25 +213,12 @@ pub fn chips<T: Copy>(
     describe: impl Fn(T) -> Chip,
 ) -> Option<T> {
     let gap = ui.spacing().item_spacing.x;
-    let size = vec2(((ui.available_width() + gap) / columns as f32 - gap).floor(), CHIP_HEIGHT);
+    let width = ((ui.available_width() + gap) / columns as f32 - gap).floor();
     let mut clicked = None;
     for row in choices.chunks(columns) {
         ui.horizontal(|ui| {
-            ui.spacing_mut().button_padding.x = 2.0;
             for &choice in row {
-                let Chip { text, hint, is_on } = describe(choice);
-                let text = RichText::new(text).font(theme::CAPTION);
-                let button = if is_on {
-                    Button::new(text.color(ACCENT)).fill(ACCENT.gamma_multiply(0.16))
-                } else {
-                    Button::new(text)
-                };
-                let mut response = ui.add_sized(size, button);
-                focus_ring(ui, &response);
-                if !hint.is_empty() {
-                    response = response.on_hover_text(hint);
-                }
-                clicked = clicked.or(response.clicked().then_some(choice));
+                clicked = clicked.or(describe(choice).show(ui, width).then_some(choice));
             }
         });
     }
@@ -157,11 +229,12 @@ pub struct Chip {
     text: String,
     hint: &'static str,
     is_on: bool,
+    denial: Option<String>,
 }
 
 impl Chip {
     pub fn new(text: &str) -> Self {
-        Self { text: sentence(text), hint: "", is_on: false }
+        Self { text: sentence(text), hint: "", is_on: false, denial: None }
     }
 
     pub fn with_icon(icon: &str, text: &str) -> Self {
@@ -175,30 +248,28 @@ impl Chip {
     pub fn on(self, is_on: bool) -> Self {
         Self { is_on, ..self }
     }
-}
 
-/// A slider for one of the server's settings. Gives the value that the user has just moved it to.
-pub fn setting(
-    ui: &mut Ui,
-    name: &str,
-    actual: f64,
-    (range, step): (RangeInclusive<f64>, f64),
-    text: impl Fn(f64) -> String,
-) -> Option<f64> {
-    let (id, now) = (ui.id().with(name), ui.input(|input| input.time));
-    let draft =
-        ui.data(|data| data.get_temp(id)).filter(|&(_, at): &(f64, f64)| now < at + SLIDER_HOLD);
-    let shown = draft.map_or(actual, |(value, _)| value);
-    value_row(ui, name, text(shown));
-    ui.add_space(-6.0);
+    /// Greys it out if there is a reason. It can still be clicked, so that a finger is told why.
+    pub fn denied(self, denial: Option<String>) -> Self {
+        Self { denial, ..self }
+    }
 
-    ui.spacing_mut().slider_width = ui.available_width();
-    let mut value = shown;
-    let slider = Slider::new(&mut value, range).clamping(SliderClamping::Edits).step_by(step);
-    ui.add(slider.show_value(false)).changed().then(|| {
-        ui.data_mut(|data| data.insert_temp(id, (value, now)));
-        value
-    })
+    /// Says whether it was clicked.
+    pub fn show(self, ui: &mut Ui, width: f32) -> bool {
+        let text = RichText::new(self.text).font(theme::CAPTION);
+        let button = match (&self.denial, self.is_on) {
+            (Some(_), _) => Button::new(text.color(DISABLED)),
+            (None, true) => Button::new(text.color(ACCENT)).fill(ACCENT.gamma_multiply(0.16)),
+            (None, false) => Button::new(text),
+        };
+        ui.spacing_mut().button_padding.x = 2.0;
+        let mut response = ui.add_sized(vec2(width, CHIP_HEIGHT), button.truncate());
+        let hint = self.denial.map_or(self.hint.into(), |denial| sentence(&denial));
+        if !hint.is_empty() {
+            response = response.on_hover_text(hint);
+        }
+        response.clicked()
+    }
 }
 
 /// Capitalises the first letter, since the server's messages are written for a terminal.
@@ -214,24 +285,13 @@ pub fn count(number: usize, one: &str, many: &str) -> String {
     format!("{} {}", groups.join(","), if number == 1 { one } else { many })
 }
 
-/// Three digits and a metric prefix: `12.3 k`.
-pub fn metric(value: f64) -> String {
-    let prefixes = ["", "k", "M", "G", "T", "P", "E"];
-    let thousands = ((value.abs() / 0.9995).log10() / 3.0).clamp(0.0, 6.0) as usize;
-    let scaled = value / 1e3_f64.powi(thousands as i32);
-    let decimals = [9.995, 99.95].iter().filter(|&&limit| scaled.abs() < limit).count();
-    format!("{scaled:.decimals$} {}", prefixes[thousands])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn numbers_are_written_for_people() {
+    fn counts_are_written_for_people() {
         let counts = [1, 999, 1_000, 250_000].map(|balls| count(balls, "ball", "balls"));
         assert_eq!(counts, ["1 ball", "999 balls", "1,000 balls", "250,000 balls"]);
-        let values = [0.0, 12.34, 999.9, -45_600.0, 7.891e9].map(metric);
-        assert_eq!(values, ["0.00 ", "12.3 ", "1.00 k", "-45.6 k", "7.89 G"]);
     }
 }
