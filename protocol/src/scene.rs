@@ -173,6 +173,7 @@ words! {
     /// A scene that is built into the server.
     Preset {
         Playground = "playground",
+        Empty = "empty",
         Classic = "classic",
         Hills = "hills",
         Gas = "gas",
@@ -188,6 +189,7 @@ impl Preset {
     pub fn summary(self) -> &'static str {
         match self {
             Self::Playground => "Ramps, bowls and a few hundred lively balls",
+            Self::Empty => "A blank sheet to build on, in metres",
             Self::Classic => "Jörg Kantel's 30 balls that never overlap",
             Self::Hills => "The PySFML sample: pixel terrain and its rough map",
             Self::Gas => "An ideal gas relaxes to Maxwell-Boltzmann",

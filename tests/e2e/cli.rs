@@ -81,7 +81,8 @@ fn every_printed_preset_runs_as_a_scene_file() {
         home.write("mine.toml", home.run(&["scenes", preset]).stdout);
         let [printed, built_in] = ["mine.toml", preset]
             .map(|scene| home.serve(&[scene, "--paused", "--seed", "1"]).client().cmd("stats"));
-        assert!(printed["hash"] == built_in["hash"] && number(&printed["balls"]) > 0.0);
+        assert_eq!(printed["hash"], built_in["hash"]);
+        assert_eq!(number(&printed["balls"]) == 0.0, preset == "empty");
     }
 }
 

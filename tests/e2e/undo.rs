@@ -156,3 +156,34 @@ fn balls_from_before_a_reset_do_not_come_back_and_redo_is_switched_off_with_undo
     player.refused(json!({"cmd": "redo"}), "forbidden", "switched off undo");
     player.refused(text("sign", "Hello"), "forbidden", "switched off build");
 }
+
+#[test]
+fn a_kick_a_blast_and_a_throw_are_undone_only_if_they_ask_for_it() {
+    let server = serve(&Home::new(), json!([{"x": 300, "y": 300, "vx": 6}]));
+    let mut host = server.client_with("host");
+    for undoable in [true, false] {
+        for commands in [
+            json!([{"cmd": "energize", "undoable": undoable}]),
+            json!([{"cmd": "explode", "x": 290, "y": 300, "radius": 2_000, "undoable": undoable}]),
+            json!([
+                {"cmd": "grab", "id": 1, "x": 9, "y": 9, "undoable": undoable},
+                {"cmd": "grab", "id": 1, "x": 9, "y": 99, "undoable": undoable},
+                {"cmd": "release", "vx": -120, "vy": 60},
+            ]),
+        ] {
+            let before = host.balls();
+            for command in commands.as_array().unwrap() {
+                host.ok(command.clone());
+                host.step(1);
+            }
+            let after = host.balls();
+            assert!(
+                commands[0]["cmd"] != "grab"
+                    || [&after[0]["vx"], &after[0]["vy"]] == [-120.0, 60.0]
+            );
+            host.send(&json!({"cmd": "undo", "balls": true}));
+            assert_eq!(host.receive()["ok"], undoable);
+            assert!(before != after && host.balls() == if undoable { before } else { after });
+        }
+    }
+}

@@ -378,8 +378,8 @@ impl Tools {
         let ([x, y], radius) = (coordinates(at), self.options.radius(ctx.camera));
         // A fixed multiple of the radius looks the same in a world of any size.
         let speed = Speed(f64::from(7.0 * radius).min(*Speed::RANGE.end()));
-        let explode = Explode { x, y, radius: Reach(radius.into()), speed };
-        if ctx.session.send(&Command::Explode(explode)).is_some() {
+        let explode = Explode { x, y, radius: Reach(radius.into()), speed, undoable: true };
+        if ctx.history.record_with(ctx.session, |_| Command::Explode(explode)).is_some() {
             self.blast = Some((at, radius, ctx.session.now()));
         }
     }

@@ -14,7 +14,7 @@ use crate::{
     part::PartList,
     quantity::{
         Coordinate, Friction, Gravity, Hertz, Radius, Reach, Restitution, RollingFriction, Seed,
-        Speed, Ticks, TimeScale,
+        Speed, Ticks, TimeScale, Velocity,
     },
     rows::BallRow,
     scene::Collision,
@@ -60,6 +60,8 @@ sparse! {
         ids: Vec<BallId>,
         all: bool,
         speed: Speed,
+        /// Whether `undo` with `balls` can put the balls back.
+        undoable: bool,
     }
 }
 
@@ -138,6 +140,17 @@ pub struct Grab {
     pub id: BallId,
     pub x: Coordinate,
     pub y: Coordinate,
+    /// Whether `undo` with `balls` can put the ball back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoable: bool,
+}
+
+sparse! {
+    /// The velocity to throw the ball with. The default is the one that it has.
+    Release {
+        vx: Velocity,
+        vy: Velocity,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -150,6 +163,9 @@ pub struct Explode {
     /// This speed is added at the centre, and half of it at the rim.
     #[serde(default = "Explode::default_speed")]
     pub speed: Speed,
+    /// Whether `undo` with `balls` can put the balls back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undoable: bool,
 }
 
 impl Explode {

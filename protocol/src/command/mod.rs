@@ -118,7 +118,7 @@ commands! {
     Edit(edit: Undoable<Edit>) = "edit", AllowedPlayers, Cost::changing(edit.action.count());
     /// Pulls a ball toward a point until `release`.
     Grab(grab: Grab) = "grab", AllowedPlayers, Cost::SMALL, updates UpdateTarget::Grab(grab.id);
-    Release = "release", Players, Cost::SMALL;
+    Release(_: Release) = "release", Players, Cost::SMALL;
     Explode(_: Explode) = "explode", AllowedPlayers,
         Cost::scanning(room.balls).replying_ids(room.balls);
     Paint(stroke: Stroke) = "paint", AllowedPlayers, stroke.cost();

@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 
 use super::{
     Build, CloseRoom, Command, CommandKind, Edit, Energize, Explode, Get, Grab, InviteOptions,
-    Kick, Load, OpenRoom, Parts, Pointer, Remove, Rename, Reset, Set, SetRole, Share, Spawn, Step,
-    Stroke, Subscribe, Undo, Undoable,
+    Kick, Load, OpenRoom, Parts, Pointer, Release, Remove, Rename, Reset, Set, SetRole, Share,
+    Spawn, Step, Stroke, Subscribe, Undo, Undoable,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
@@ -72,7 +72,7 @@ macro_rules! independent_fields {
     )+};
 }
 
-independent_fields!(Reset, Grab, Explode, Build, Parts, Undo);
+independent_fields!(Release, Reset, Grab, Explode, Build, Parts, Undo);
 independent_fields!(InviteOptions, Share, CloseRoom, SetRole, Kick, Rename);
 
 impl<T: Read> Read for Undoable<T> {

@@ -120,7 +120,7 @@ impl Sandbox {
         Ok(())
     }
 
-    fn record(&mut self, by: Author, inverse: Change) {
+    pub(super) fn record(&mut self, by: Author, inverse: Change) {
         let expired = self.journal.record(by.player, inverse, by.extend);
         let paint = &mut self.terrain.untracked_mut().paint;
         expired.hidden.iter().for_each(|stroke| paint.discard(stroke));

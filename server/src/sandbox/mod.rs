@@ -17,6 +17,7 @@ mod motion_limit;
 mod owners;
 mod paint_layer;
 mod parts;
+mod play;
 pub mod presets;
 mod raster;
 mod saving;
@@ -27,11 +28,11 @@ mod tracked;
 
 use std::sync::Arc;
 
-use ballpit_physics::{Ball, Settings};
+use ballpit_physics::Settings;
 use ballpit_protocol::{
-    BallId, Color, PlayerId, Refusal, Role, Scene,
+    BallId, Color, Preset, Refusal, Scene,
     ball::Field,
-    command::{Energize, Explode, Format, Get, Grab, Set},
+    command::{Format, Get, Set},
     cost::RoomSize,
     image::TerrainMask,
     paint::Paint,
@@ -44,7 +45,6 @@ use ballpit_protocol::{
     text::PartName,
 };
 use bytes::Bytes;
-use glam::DVec2;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
@@ -83,6 +83,8 @@ pub struct Sandbox {
     scene_balls: usize,
     /// How many times `load` has replaced the scene.
     loads: u64,
+    /// The preset that the scene was when it was loaded.
+    preset: Option<Preset>,
 }
 
 /// A scene with its terrain decoded, which is the slow part of loading one.
@@ -122,6 +124,7 @@ impl Sandbox {
         next_id: BallId,
     ) -> Result<Self, Refusal> {
         let state = scene.state.take();
+        let preset = presets::identify(&scene, image.as_ref().map(|image| &**image.png));
         let paint = PaintLayer::restore(state.as_ref().map_or(&[], |state| &state.paint))?;
         let terrain = TerrainLayers { image, paint };
         let settings = to_settings(&scene, terrain.image.as_ref().map(|image| image.mask.size));
@@ -147,6 +150,7 @@ impl Sandbox {
             motion_limit: MotionLimit::new(),
             scene_balls: scene_balls as usize,
             loads: 0,
+            preset,
         };
         match state {
             Some(state) => sandbox.resume(&state)?,
@@ -206,50 +210,6 @@ impl Sandbox {
             self.emit(id, seconds);
         }
         seconds
-    }
-
-    pub fn energize(&mut self, energize: &Energize, role: Role) -> Result<Vec<BallId>, Refusal> {
-        let (mut random, count) = (self.random.clone(), self.balls.len());
-        let slots = match &energize.ids {
-            Some(ids) => self.balls.slots(ids)?,
-            None if energize.all == Some(true) || count == 0 => self.balls.world.slots().collect(),
-            None => Vec::from_iter(self.balls.world.slots().nth(random.random_range(0..count))),
-        };
-        let velocity = kick::energize(energize.speed, self.settings(), &mut random);
-        let ids = self.set_velocities(slots, role, velocity)?;
-        *self.random = random;
-        Ok(ids)
-    }
-
-    pub fn explode(&mut self, blast: &Explode, role: Role) -> Result<Vec<BallId>, Refusal> {
-        let slots = self.balls.world.within(DVec2::new(blast.x.0, blast.y.0), blast.radius.0);
-        self.set_velocities(slots, role, |ball| kick::explode(blast, ball))
-    }
-
-    fn set_velocities(
-        &mut self,
-        slots: Vec<usize>,
-        role: Role,
-        mut velocity: impl FnMut(&Ball) -> DVec2,
-    ) -> Result<Vec<BallId>, Refusal> {
-        // The balls are scattered in memory, and a short loop lets the processor fetch many at once.
-        let mut kicked: Vec<Ball> = slots.iter().map(|&slot| self.balls.world.ball(slot)).collect();
-        kicked
-            .iter_mut()
-            .for_each(|ball| *ball = Ball { velocity: velocity(ball), ..*ball }.capped());
-        let changes = slots.iter().zip(&kicked).map(|(&slot, &ball)| (Some(slot), ball));
-        self.motion_limit.guard(&mut self.balls, role, changes, |balls| {
-            for (&slot, ball) in slots.iter().zip(&kicked) {
-                balls.world.set_velocity(slot, ball.velocity);
-            }
-            Ok(balls.ids(slots.iter().copied()))
-        })
-    }
-
-    pub fn grab(&mut self, grab: &Grab, player: PlayerId, role: Role) -> Result<(), Refusal> {
-        let (slot, target) = (self.balls.slot(grab.id)?, DVec2::new(grab.x.0, grab.y.0));
-        self.motion_limit.check_grab(&self.balls, role, slot, target)?;
-        self.grabs.insert(player, grab.id, target)
     }
 }
 
@@ -339,6 +299,11 @@ impl Sandbox {
             }
         };
         Ok(BallTable { fields, len, row, labels })
+    }
+
+    #[expect(dead_code, reason = "the stream is about to carry it")]
+    pub fn preset(&self) -> Option<Preset> {
+        self.preset
     }
 
     pub fn loads(&self) -> u64 {

@@ -1,5 +1,7 @@
 //! The scenes that are built into the binary.
 
+use std::sync::LazyLock;
+
 pub use ballpit_protocol::Preset;
 use ballpit_protocol::{Scene, scene::TerrainSource, scene_file::Format};
 use bytes::Bytes;
@@ -15,6 +17,7 @@ fn files(preset: Preset) -> (&'static str, Option<&'static [u8]>) {
         };
     }
     match preset {
+        Preset::Empty => embed!("empty"),
         Preset::Playground => embed!("playground", terrain),
         Preset::Classic => embed!("classic"),
         Preset::Hills => embed!("hills", terrain),
@@ -31,6 +34,15 @@ pub fn scene(preset: Preset) -> Scene {
     let (text, png) = files(preset);
     let scene = Format::Toml.parse(text.as_bytes()).expect("every preset is tested");
     Scene { terrain: png.map(|png| TerrainSource::Png(Bytes::from_static(png))), ..scene }
+}
+
+/// The preset that `scene` is, whose terrain has been taken out of it and is `png`.
+pub fn identify(scene: &Scene, png: Option<&[u8]>) -> Option<Preset> {
+    static SCENES: LazyLock<Vec<Scene>> = LazyLock::new(|| {
+        Preset::ALL.iter().map(|&preset| Scene { terrain: None, ..self::scene(preset) }).collect()
+    });
+    let mut presets = Preset::ALL.iter().copied().zip(&*SCENES);
+    presets.find(|&(preset, own)| own == scene && files(preset).1 == png).map(|(preset, _)| preset)
 }
 
 /// The preset as one self-contained TOML file, comments and all.

@@ -82,17 +82,19 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             Ok(ids(placed))
         }),
         Command::Energize(kick) => {
-            play(move |sandbox, by| sandbox.energize(&kick, by.role).map(ids))
+            play(move |sandbox, by| sandbox.energize(&kick, by.author(false)).map(ids))
         }
         Command::Explode(blast) => {
-            play(move |sandbox, by| sandbox.explode(&blast, by.role).map(ids))
+            play(move |sandbox, by| sandbox.explode(&blast, by.author(false)).map(ids))
         }
         Command::Grab(grab) => try_run(move |sim, by| {
-            sim.change(move |sandbox| sandbox.grab(&grab, by.player, by.role))?;
+            sim.change(move |sandbox| sandbox.grab(&grab, by.author(false)))?;
             sim.players.note_pointing(by.player, by.connection);
             Ok(done(()))
         }),
-        Command::Release => run(|sim, by| sim.release(by.player)),
+        Command::Release(throw) => {
+            play(move |sandbox, by| sandbox.release(&throw, by.author(false)).map(done))
+        }
         Command::Cursor(at) => {
             let position = at.x.zip(at.y).map(|(x, y)| [x.0 as f32, y.0 as f32]);
             run(move |sim, by| {

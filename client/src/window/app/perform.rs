@@ -2,7 +2,7 @@
 
 use ballpit_protocol::{
     Command,
-    command::{Remove, Spawn},
+    command::{Energize, Remove, Spawn},
 };
 
 use super::App;
@@ -33,7 +33,10 @@ impl App {
             Action::Spawn => {
                 history.record_step(session, Command::Spawn, Spawn::Group(Box::default()))
             }
-            Action::Energize => _ = session.send(&Command::Energize(Default::default())),
+            Action::Energize => {
+                let kick = Energize { undoable: Some(true), ..Energize::default() };
+                history.record_step(session, |it| Command::Energize(it.action), kick);
+            }
             Action::Reset => {
                 _ = history.replace(session, &Command::Reset(Default::default()), "");
             }

@@ -7,8 +7,7 @@ fn holding_space_resets_once_and_holding_enter_keeps_kicking() {
     let mut window = Window::new(Role::Player);
     (0..2).for_each(|_| window.frame([key("Space", true), key("Enter", true)]));
     window.wait(2 * FRAME);
-    let kinds = ["reset", "energize", "energize"].map(|kind| json!({ "cmd": kind }));
-    assert_eq!(window.commands(), kinds);
+    assert_eq!(window.kinds(), ["reset", "energize", "energize"]);
 }
 
 #[test]

@@ -52,7 +52,10 @@ fn a_held_ball_is_drawn_in_the_hand_before_the_server_has_answered() {
     window.press(BALL);
     window.move_to(to);
     window.assert_ball_drawn_at(to);
-    assert_eq!(window.commands(), [json!({"cmd": "grab", "id": 0, "x": to.x, "y": to.y})]);
+    assert_eq!(
+        window.commands(),
+        [json!({"cmd": "grab", "id": 0, "x": to.x, "y": to.y, "undoable": true})]
+    );
 
     // The server's ball has not budged, as if behind a wall, and the truth wins.
     window.wait(Duration::from_secs(1));
@@ -215,4 +218,28 @@ fn a_stroke_that_was_lost_with_the_link_stays_and_is_sent_on_reconnecting() {
     window.change_world(|_| {});
     let [stroke] = &window.commands()[..] else { panic!("{:?}", window.sent) };
     assert_eq!(stroke["points"], json!([[800.0, 200.0], [400.0, 300.0], [400.0, 350.0]]));
+}
+
+#[test]
+fn a_throw_has_the_hands_speed_at_any_frame_rate_and_after_a_short_stop() {
+    for (frame, stop, throws) in [(16, 0, true), (16, 60, true), (125, 0, true), (16, 200, false)] {
+        let mut window = Window::new(Role::Player);
+        window.frame_time = Duration::from_millis(frame);
+        window.press(BALL);
+        // A mouse that reports about every 8 ms crosses 1,000 px a second.
+        let (mut at, reports) = (BALL, frame / 8);
+        for _ in 0..375 / frame {
+            let report = |_| {
+                at.x += frame as f32 / reports as f32;
+                Event::PointerMoved(window.on_screen(at))
+            };
+            window.frame(Vec::from_iter((0..reports).map(report)));
+        }
+        window.wait(Duration::from_millis(stop));
+        window.release(at);
+        let release = window.commands().pop().unwrap();
+        let speed = release["vx"].as_f64();
+        assert_eq!((release["cmd"].as_str(), speed.is_some()), (Some("release"), throws));
+        assert!(speed.is_none_or(|speed| (600.0..1_050.0).contains(&speed)), "{frame}: {release}");
+    }
 }

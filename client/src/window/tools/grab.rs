@@ -8,7 +8,8 @@ use std::{collections::VecDeque, time::Duration};
 use ballpit_protocol::{
     BallId, Command, CommandKind,
     ball::BallFields,
-    command::{Edit, Grab},
+    command::{Edit, Grab, Release},
+    quantity::Velocity,
 };
 use egui::{Pos2, Vec2};
 
@@ -111,7 +112,8 @@ impl GrabPrediction {
             return;
         }
         let (id, [x, y]) = (self.ball, coordinates(to));
-        let request = ctx.session.send(&Command::Grab(Grab { id, x, y }));
+        let grab = |_| Command::Grab(Grab { id, x, y, undoable: true });
+        let request = ctx.history.record_with(ctx.session, grab);
         self.first = self.first.or(request);
         // A grab pulls only once time runs, so until then the ball is moved by an edit too.
         if paused && ctx.session.denial(CommandKind::Edit).is_none() {
@@ -136,8 +138,9 @@ pub fn release(
     }
     let running = ctx.session.settings().filter(|settings| !settings.paused);
     let throw = running.filter(|_| hand.length() * ctx.camera.scale() >= SLOWEST_THROW);
-    let _ = throw;
+    let [vx, vy] = [hand.x, hand.y]
+        .map(|speed| throw.map(|it| Velocity((f64::from(speed) / it.time_scale).round())));
     if ctx.session.denial(CommandKind::Release).is_none() {
-        ctx.session.send(&Command::Release);
+        ctx.session.send(&Command::Release(Release { vx, vy }));
     }
 }
