@@ -1,10 +1,6 @@
 //! The size of the stream at 30 Hz, and the time to encode and decode it.
 
-use std::sync::Arc;
-
-use ballpit_protocol::stream::{
-    Packet, Poses, RawSnapshot, Snapshot, SnapshotDecoder, SnapshotEncoder, SnapshotHistory,
-};
+use ballpit_protocol::stream::{Packet, Snapshot, SnapshotDecoder, SnapshotHistory};
 use serde_json::Value;
 
 use crate::{
@@ -26,43 +22,44 @@ pub fn run() {
         ("pile 1,000", scenes::pile(1_000), 900),
         ("pile 10,000", scenes::pile(10_000), 900),
     ] {
-        report(name, &record(scene, warm_up));
+        report(name, &record(scene, warm_up, 2, SNAPSHOTS + 2));
     }
 }
 
-/// Records snapshots two ticks apart from a real server.
-pub fn record(scene: Value, warm_up: u32) -> Vec<Snapshot> {
+/// Records `count` snapshots, `ticks` apart, from a real server.
+pub fn record(scene: Value, warm_up: u32, ticks: u32, count: usize) -> Vec<Snapshot> {
     let server = Home::new().serve_scene(scene, &[]);
     server.client().step(warm_up);
     let mut viewer = server.viewer();
     let mut next = || {
-        let tick = viewer.ok(serde_json::json!({"cmd": "step", "ticks": 2}))["tick"].take();
+        let tick = viewer.ok(serde_json::json!({"cmd": "step", "ticks": ticks}))["tick"].take();
         viewer.snapshot(|snapshot| tick == snapshot.header.tick.0)
     };
-    (0..SNAPSHOTS + 2).map(|_| next()).collect()
+    (0..count).map(|_| next()).collect()
 }
 
 fn report(name: &str, snapshots: &[Snapshot]) {
-    let (mut encoder, mut decoder) = (SnapshotEncoder::default(), SnapshotDecoder::default());
-    let (mut bytes, mut encoding, mut decoding, mut join) = (0, Vec::new(), Vec::new(), 0);
+    let (mut history, mut baseline, mut decoder) = (None, None, SnapshotDecoder::default());
+    let (mut bytes, mut encoding, mut decoding) = (0, Vec::new(), Vec::new());
     for (index, snapshot) in snapshots.iter().enumerate() {
-        let raw = raw_snapshot_of(snapshot);
-        let ((snapshot, delta), encode_ms) = timed(|| encoder.encode(raw));
-        let keyframe = SnapshotHistory::new(None, snapshot, None).keyframe(None);
-        join = keyframe.iter().map(Packet::bytes).sum();
-        let packets = delta.map_or(keyframe, |delta| vec![delta]);
-        let mut chunks = packets.iter().flat_map(Packet::chunks);
-        let (decoded, decode_ms) = timed(|| chunks.try_for_each(|c| decoder.receive(c).map(drop)));
+        let next = SnapshotHistory::relayed(history.as_ref(), snapshot.clone());
+        let history = history.insert(next);
+        let (encoded, encode_ms) = timed(|| history.full_stream(baseline.take()));
+        let chunks: Vec<_> = encoded.packets.iter().flat_map(Packet::chunks).collect();
+        baseline = Some(encoded.baseline);
+        let (decoded, decode_ms) =
+            timed(|| chunks.iter().try_for_each(|c| decoder.receive(c).map(drop)));
         decoded.unwrap();
         // The first two only give the predictor its history.
         if index >= 2 {
             // With each WebSocket frame's header.
             let framed = |length: usize| length + if length < 126 { 2 } else { 4 };
-            bytes += packets[0].chunks().iter().map(|chunk| framed(chunk.len())).sum::<usize>();
+            bytes += chunks.iter().map(|chunk| framed(chunk.len())).sum::<usize>();
             encoding.push(encode_ms);
             decoding.push(decode_ms);
         }
     }
+    let join: usize = history.unwrap().full_stream(None).packets.iter().map(Packet::bytes).sum();
     let balls = snapshots[0].balls.len() as f64;
     println!(
         "{name:16} {:11.3} {:20.2} {:11.3} {:11.3}",
@@ -71,27 +68,4 @@ fn report(name: &str, snapshots: &[Snapshot]) {
         median(encoding.into_iter()),
         median(decoding.into_iter()),
     );
-}
-
-pub fn raw_snapshot_of(snapshot: &Snapshot) -> RawSnapshot {
-    let Snapshot { header, settings, terrain, paint, annotations, balls, motion, cursors } =
-        snapshot.clone();
-    let poses = Poses {
-        positions: motion.positions.clone(),
-        flags: motion.flags.clone(),
-        angles: motion.rotation.angles.clone(),
-    };
-    let (tick, micros, clients, poses) = (header.tick, header.micros, 1, Arc::new(poses));
-    RawSnapshot {
-        tick,
-        micros,
-        clients,
-        settings,
-        terrain,
-        paint,
-        annotations,
-        balls,
-        poses,
-        cursors,
-    }
 }

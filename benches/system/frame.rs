@@ -9,12 +9,12 @@ use ballpit_client::{
 use ballpit_protocol::{
     Color, PlayerId, Role,
     identity::Player,
-    stream::{Packet, RawSnapshot, Snapshot, SnapshotEncoder, SnapshotHistory},
+    stream::{Packet, RawSnapshot, Snapshot, SnapshotHistory},
 };
 use egui::{Event, Key, Modifiers, Pos2, RawInput, Rect, epaint::Primitive, pos2, vec2};
 
 use crate::{
-    codec::{raw_snapshot_of, record},
+    codec::record,
     measure::{median, timed},
     scenes,
 };
@@ -26,7 +26,7 @@ pub fn run() {
     println!("Medians in ms, with a snapshot for each frame and the pointer over the balls.");
     println!("  balls  showing               decode   frame   total");
     for balls in [30, 3_000, 100_000, 250_000] {
-        let stream = encode(&record(scenes::gas(balls), 30));
+        let stream = encode(&record(scenes::gas(balls), 30, 2, 32));
         for (showing, keys) in [("the world", ""), ("arrows, charts, panel", "456h")] {
             let frames: Vec<_> = (0..ROUNDS).flat_map(|_| play(&stream, keys)).collect();
             let [decode, frame, total] = [[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]]
@@ -39,19 +39,17 @@ pub fn run() {
 /// The packets of each snapshot, as if the snapshots had come one frame apart.
 fn encode(snapshots: &[Snapshot]) -> Vec<Vec<Packet>> {
     let me = Player { id: PlayerId(0), name: "bench".into(), role: Role::Host, color: Color(0) };
-    let mut encoder = SnapshotEncoder::default();
+    let (mut history, mut baseline) = (None, None);
     let packets = |(snapshot, index): (&Snapshot, u32)| {
         let mut raw =
-            RawSnapshot { micros: (FRAME * index).as_micros() as u64, ..raw_snapshot_of(snapshot) };
+            RawSnapshot { micros: (FRAME * index).as_micros() as u64, ..snapshot.clone().into() };
         Arc::make_mut(&mut raw.settings).paused = false;
-        match encoder.encode(raw) {
-            (_, Some(delta)) => vec![delta],
-            (first, None) => [
-                Packet::greeting(&me).into(),
-                SnapshotHistory::new(None, first, None).keyframe(None),
-            ]
-            .concat(),
-        }
+        history = SnapshotHistory::next(history.as_ref(), raw);
+        let encoded =
+            history.as_ref().expect("a gas is never at rest").full_stream(baseline.take());
+        baseline = Some(encoded.baseline);
+        let greeting = Packet::greeting(&me).into_iter().filter(|_| index == 0);
+        greeting.chain(encoded.packets).collect()
     };
     snapshots.iter().zip(0..).map(packets).collect()
 }
@@ -61,9 +59,10 @@ fn play(stream: &[Vec<Packet>], keys: &str) -> Vec<(f64, f64)> {
     let (mut app, mut receiver, mut gpu) = (App::default(), StreamReceiver::default(), Vec::new());
     let frames = stream.iter().zip(0..).map(|(packets, index)| {
         let now = FRAME * index;
-        let chunks = packets.iter().flat_map(Packet::chunks);
-        let (arrivals, decode_ms) =
-            timed(|| chunks.filter_map(|c| receiver.receive(c, now).unwrap()).collect::<Vec<_>>());
+        let chunks: Vec<_> = packets.iter().flat_map(Packet::chunks).collect();
+        let (arrivals, decode_ms) = timed(|| {
+            chunks.iter().filter_map(|c| receiver.receive(c, now).unwrap()).collect::<Vec<_>>()
+        });
 
         let mut events = vec![Event::PointerMoved(pos2(600.0 + index as f32, 400.0))];
         let keys = keys.chars().filter_map(|key| Key::from_name(&key.to_string()));

@@ -24,6 +24,7 @@ mod fairness;
 mod fanout;
 mod frame;
 mod limits;
+mod links;
 mod measure;
 mod readers;
 mod relays;
@@ -31,9 +32,13 @@ mod scenes;
 mod screens;
 mod soak;
 mod sweep;
+mod throttle;
+mod views;
 
-const BENCHMARKS: [(&str, fn(), &str); 16] = [
+const BENCHMARKS: [(&str, fn(), &str); 18] = [
     ("codec", codec::run, "bits a ball, and time to encode and decode"),
+    ("links", links::run, "snapshots a second, their age and replies' waits over slow links"),
+    ("views", views::run, "the time to encode for a hundred different views"),
     ("frame", frame::run, "the CPU that the window spends on a frame, rasterising aside"),
     ("realtime", fanout::realtime, "50,000 balls with a client attached"),
     (

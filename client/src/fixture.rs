@@ -42,6 +42,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         view: Vec::new(),
         time_scale: 1.0,
         paused: false,
+        locked: false,
         allow: CommandKind::switchable(),
         interval_micros: 16_667,
     };
@@ -51,6 +52,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
             tick: Tick(tick),
             micros: tick * 1_000_000 / 60,
             clients: 1,
+            is_at_rest: false,
         },
         settings: Arc::new(settings),
         terrain: None,
@@ -58,6 +60,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         annotations: Default::default(),
         balls: Arc::new((0..positions.len()).map(info).collect()),
         motion: Arc::new(motion),
+        coverage: Default::default(),
         cursors: Arc::default(),
     }
 }

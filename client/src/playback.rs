@@ -5,17 +5,17 @@
 //! every time is an argument, measured from any fixed moment on a steady clock.
 
 mod clock;
+mod interpolation;
+mod smoothing;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::VecDeque, f32::consts::TAU, time::Duration};
+use std::{collections::VecDeque, time::Duration};
 
-use ballpit_protocol::{
-    BallId,
-    stream::{BallInfo, Flags, STEPS_PER_PIXEL, STEPS_PER_TURN, Snapshot},
-};
+use ballpit_protocol::stream::{Area, Snapshot};
 
-use self::clock::PlaybackClock;
+pub use self::interpolation::{InterpolatedBall, Interpolation};
+use self::{clock::PlaybackClock, smoothing::Smoothing};
 
 /// The longest extrapolation, in seconds. With more, balls are seen to pass through walls.
 const MAX_EXTRAPOLATION: f64 = 0.1;
@@ -27,6 +27,7 @@ pub struct Playback {
     clock: PlaybackClock,
     /// One snapshot for each tick that was seen, oldest first.
     buffer: VecDeque<BufferedSnapshot>,
+    smoothing: Smoothing,
 }
 
 struct BufferedSnapshot {
@@ -39,7 +40,10 @@ impl Playback {
     pub fn push(&mut self, snapshot: Snapshot, arrived: Duration) {
         let time = snapshot.header.micros as f64 / 1e6;
         let interval = f64::from(snapshot.settings.interval_micros) / 1e6;
-        self.clock.observe(time, arrived.as_secs_f64(), interval);
+        // A still world's snapshot comes again for each new view, long after it was due.
+        if self.newest().is_none_or(|newest| newest.header.micros != snapshot.header.micros) {
+            self.clock.observe(time, arrived.as_secs_f64(), interval);
+        }
 
         // Nothing is interpolated from one scene to the next, or across a pause.
         if self.newest().is_some_and(|newest| {
@@ -54,41 +58,44 @@ impl Playback {
                 last.snapshot = snapshot
             }
             last => {
-                if let Some(last) = last.filter(|last| !last.snapshot.settings.paused) {
-                    self.clock.observe_gap(time - last.time);
+                match last {
+                    Some(last) if !is_still(&last.snapshot) => {
+                        self.clock.observe_gap(time - last.time)
+                    }
+                    // The world stayed at rest until one interval ago.
+                    Some(last)
+                        if last.snapshot.header.is_at_rest && last.time < time - interval =>
+                    {
+                        let snapshot = last.snapshot.clone();
+                        self.buffer.push_back(BufferedSnapshot { time: time - interval, snapshot });
+                    }
+                    _ => {}
                 }
                 self.buffer.push_back(BufferedSnapshot { time, snapshot });
             }
         }
-        if self.buffer.len() > MAX_BUFFERED {
+        while self.buffer.len() > MAX_BUFFERED {
             self.buffer.pop_front();
         }
     }
 
-    /// Moves the playhead on to `now`.
-    pub fn advance(&mut self, now: Duration) {
+    /// Moves the playhead on to `now`. `visible` is what the window shows, unless that is all.
+    pub fn advance(&mut self, now: Duration, visible: Option<Area>) {
         let Some(newest) = self.buffer.back() else { return };
-        // No snapshots are due during a pause, so none is waited for.
         let extrapolation =
-            if newest.snapshot.settings.paused { f64::INFINITY } else { MAX_EXTRAPOLATION };
+            if is_still(&newest.snapshot) { f64::INFINITY } else { MAX_EXTRAPOLATION };
         self.clock.advance(now.as_secs_f64(), newest.time + extrapolation);
         while self.buffer.len() > 2 && self.buffer[1].time <= self.clock.playhead() {
             self.buffer.pop_front();
         }
+        if let Some(pair) = pair(&self.buffer, self.clock.playhead()) {
+            self.smoothing.advance(pair, now.as_secs_f64(), visible);
+        }
     }
 
-    /// The two snapshots that the playhead lies between.
+    /// The world at the playhead.
     pub fn interpolation(&self) -> Option<Interpolation<'_>> {
-        let from = self.buffer.front()?;
-        let to = self.buffer.get(1).unwrap_or(from);
-        let span = to.time - from.time;
-        let blend = if span > 0.0 { (self.clock.playhead() - from.time) / span } else { 1.0 };
-        let most = if to.snapshot.settings.paused { 1.0 } else { f64::MAX };
-        Some(Interpolation {
-            from: &from.snapshot,
-            to: &to.snapshot,
-            blend: blend.clamp(0.0, most) as f32,
-        })
+        pair(&self.buffer, self.clock.playhead()).map(|pair| self.smoothing.apply(pair))
     }
 
     /// The newest snapshot. Settings, paint and cursors are not interpolated, so they come from
@@ -108,71 +115,17 @@ impl Playback {
     }
 }
 
-/// The world between two snapshots.
-#[derive(Clone, Copy)]
-pub struct Interpolation<'a> {
-    from: &'a Snapshot,
-    to: &'a Snapshot,
-    /// This is 0 at `from` and 1 at `to`. It passes 1 while the next snapshot is late.
-    blend: f32,
+/// Whether no snapshot is due after this one, because the world is paused or at rest.
+fn is_still(snapshot: &Snapshot) -> bool {
+    snapshot.settings.paused || snapshot.header.is_at_rest
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct InterpolatedBall {
-    pub info: BallInfo,
-    /// The centre, in px.
-    pub position: [f32; 2],
-    pub flags: Flags,
-}
-
-impl<'a> Interpolation<'a> {
-    /// The snapshot whose balls these are.
-    pub fn snapshot(self) -> &'a Snapshot {
-        self.to
-    }
-
-    /// The balls, in the order of [`Self::snapshot`]. One that is new or has jumped is not
-    /// interpolated.
-    pub fn balls(self) -> impl ExactSizeIterator<Item = InterpolatedBall> + 'a {
-        let Self { from, to, blend } = self;
-        let pixels = |steps: [i32; 2]| steps.map(|steps| steps as f32 / STEPS_PER_PIXEL as f32);
-        let mut find_earlier = self.earlier_index_finder();
-        let balls = to.balls.iter().zip(&to.motion.positions).zip(&to.motion.flags);
-        balls.map(move |((&info, &end), &flags)| {
-            let start = find_earlier(info.id, flags).map_or(end, |at| from.motion.positions[at]);
-            let ([x0, y0], [x1, y1]) = (pixels(start), pixels(end));
-            let position = [x0 + (x1 - x0) * blend, y0 + (y1 - y0) * blend];
-            InterpolatedBall { info, position, flags }
-        })
-    }
-
-    /// Each ball's angle in the order of [`Self::balls`], in radians within one turn of zero. There
-    /// are none if no ball has an angle or a spin.
-    pub fn angles(self) -> impl ExactSizeIterator<Item = f32> + 'a {
-        let Self { from, to, blend } = self;
-        let mut find_earlier = self.earlier_index_finder();
-        let balls = to.balls.iter().zip(&to.motion.rotation.angles).zip(&to.motion.flags);
-        balls.map(move |((info, &end), &flags)| {
-            let start =
-                find_earlier(info.id, flags).map_or(end, |at| from.motion.rotation.angle(at));
-            // The stream keeps whole turns, so this is the real way round, and not the shortest.
-            let turned = f64::from(end.wrapping_sub(start)) * f64::from(blend);
-            let steps = (i64::from(start) + turned as i64) % STEPS_PER_TURN as i64;
-            steps as f32 * (TAU / STEPS_PER_TURN as f32)
-        })
-    }
-
-    /// Gives a function that finds a ball's index in `from`, unless the ball is new or has jumped.
-    /// It merges the two lists, so it must be called in id order.
-    fn earlier_index_finder(self) -> impl FnMut(BallId, Flags) -> Option<usize> + 'a {
-        let (from, mut index) = (self.from, 0);
-        move |id, flags| {
-            while from.balls.get(index).is_some_and(|old| old.id < id) {
-                index += 1;
-            }
-            let is_continuous = from.balls.get(index).is_some_and(|old| old.id == id)
-                && !flags.jumped_since(from.motion.flags[index]);
-            is_continuous.then_some(index)
-        }
-    }
+/// The two snapshots that `playhead` lies between.
+fn pair(buffer: &VecDeque<BufferedSnapshot>, playhead: f64) -> Option<Interpolation<'_>> {
+    let from = buffer.front()?;
+    let to = buffer.get(1).unwrap_or(from);
+    let span = to.time - from.time;
+    let blend = if span > 0.0 { (playhead - from.time) / span } else { 1.0 };
+    let most = if is_still(&to.snapshot) { 1.0 } else { f64::MAX };
+    Some(Interpolation::new(&from.snapshot, &to.snapshot, blend.clamp(0.0, most) as f32))
 }

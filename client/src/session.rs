@@ -223,7 +223,7 @@ impl Session {
     /// Starts a frame. Until the next, everything happens at `now`.
     pub fn advance(&mut self, now: Duration) {
         self.now = now;
-        self.playback.advance(now);
+        self.playback.advance(now, self.view_reporter.view.and_then(|view| view.area));
         self.replies = mem::take(&mut self.next_replies);
         // A page cannot see pings, so it can only tell a dead server by a missing reply.
         let is_silent = self.last_arrival.max(self.last_reply) + HEARTBEAT < now;

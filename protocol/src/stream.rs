@@ -1,27 +1,35 @@
-//! The binary stream: one chain of snapshots, encoded once for every client.
+//! The binary stream: each client is sent what it can show, from deltas that clients share.
 //!
 //! ```text
-//! Hello, Welcome                              on connecting
-//! Terrain? PaintRow* Annotations? BallList?   the sections that the client lacks
-//! Keyframe
-//! Delta, Delta, …                             each builds on the snapshot before it
+//! Hello, Welcome                                       on connecting
+//! Terrain? PaintRow* Annotations? BallList? Baseline   the preamble: all but the motion
+//! Backdrop? Region* Delta                              a snapshot, again and again
 //! ```
 //!
-//! A [`SnapshotEncoder`] turns each [`RawSnapshot`] of the world into a [`Snapshot`] and a delta. A
-//! [`SnapshotDecoder`] rebuilds the same `Snapshot`, bit for bit. A [`SnapshotHistory`] holds what
-//! brings any client up to the newest one, and a [`StreamSender`] says what a client is sent next.
-//! The format is private to one [`RELEASE`].
+//! Each [`RawSnapshot`] of the world makes a new [`SnapshotHistory`]. A client's [`StreamSender`]
+//! makes a [`Plan`] from its [`View`] and its link, and the history encodes that, once for all who
+//! have the same. A [`SnapshotDecoder`] turns the result into a [`Snapshot`]. The format is private
+//! to one [`RELEASE`]. `docs/protocol.md` explains the design.
 
 mod annotations;
 mod ball_list;
+mod budget;
+mod capacity;
+mod capture;
+mod compositor;
+mod congestion;
+mod cost_model;
 mod decoder;
 mod encoder;
 mod entropy;
 mod history;
+mod layer;
 mod message;
 mod motion;
-mod pacer;
 mod planes;
+mod precision;
+mod rate_control;
+mod regions;
 mod rotation;
 mod sender;
 mod snapshot;
@@ -30,15 +38,16 @@ mod view;
 pub use self::{
     annotations::{Annotations, PartState, Table},
     ball_list::BallInfo,
+    capture::{Poses, RawSnapshot},
     decoder::{SnapshotDecoder, Update},
-    encoder::{Poses, RawSnapshot, SnapshotEncoder},
+    encoder::{Baseline, Encoded, Plan},
     history::SnapshotHistory,
     message::{DecodeError, Packet, StreamRequest},
     motion::{Flags, Motion, STEPS_PER_PIXEL, quantise},
-    pacer::Pacer,
+    precision::Precision,
     rotation::{Rotation, STEPS_PER_TURN, quantise_angle},
     sender::{StreamSender, Transmit},
-    snapshot::{Cursor, RoomSettings, Snapshot, SnapshotHeader},
+    snapshot::{Coverage, Cursor, RoomSettings, Snapshot, SnapshotHeader},
     view::{Area, View},
 };
 

@@ -303,8 +303,7 @@ impl Client {
         while snapshot.as_ref().is_none_or(|snapshot| !test(snapshot)) {
             assert!(Instant::now() < deadline, "no such snapshot came");
             if let Message::Binary(chunk) = self.socket.read().unwrap()
-                && let Some(Update::Keyframe(next) | Update::Delta(next)) =
-                    self.decoder.receive(&chunk).unwrap()
+                && let Some(Update::Snapshot(next)) = self.decoder.receive(&chunk).unwrap()
             {
                 snapshot = Some(next);
             }

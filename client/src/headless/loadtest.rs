@@ -3,6 +3,7 @@
 mod bot;
 mod command_tracker;
 mod report;
+mod views;
 
 use std::{
     io::{self, Write},
@@ -19,6 +20,7 @@ use ballpit_protocol::{
     ball::Field,
     command::{Get, Remove},
     reply::{BallList, Stats},
+    stream::{SnapshotDecoder, Update, View},
 };
 use clap::{Args, value_parser};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -28,6 +30,7 @@ use tokio::{
     task::JoinSet,
     time::{self, Instant},
 };
+use tokio_tungstenite::tungstenite::Message;
 
 use self::{
     bot::{BotPlan, Phase},
@@ -62,6 +65,12 @@ pub struct Options {
     /// In total. Each adds a small ball, or removes one that was added
     #[arg(long, value_name = "N", default_value_t = 10.0, value_parser = rate)]
     commands_per_second: f64,
+    /// Ask for what a window of this size shows of the whole world [default: every ball in full]
+    #[arg(long, value_name = "WxH", value_parser = views::screen)]
+    screen: Option<[u32; 2]>,
+    /// Have each client show a random part instead, at this many screen pixels to one px
+    #[arg(long, value_name = "Z", requires = "screen", value_parser = views::zoom)]
+    zoom: Option<f32>,
     /// Print one JSON object instead of a summary
     #[arg(long)]
     json: bool,
@@ -90,12 +99,18 @@ pub fn run(options: Options) -> Result<ExitCode> {
 }
 
 async fn measure(options: Options) -> Report {
-    let Options { server, clients, duration, ramp, commands_per_second, .. } = options;
+    let Options { server, clients, duration, ramp, commands_per_second, screen, zoom, .. } =
+        options;
     let address = Arc::new(server.address());
     let ramp = ramp.unwrap_or(Duration::from_secs_f64(f64::from(clients) / RAMP_RATE));
     // If this fails then so will the clients, and they are the ones to report it.
     let balls = count_balls(&address).await.unwrap_or(0);
     let decoders = (DECODING_BUDGET / balls.max(100)).clamp(1, clients as usize) as u32;
+    let world = if zoom.is_some() { world_size(&address).await.ok() } else { None };
+    let view = |screen| match zoom.zip(world) {
+        Some((zoom, world)) => views::random_part(screen, zoom, world),
+        None => View { screen, area: None },
+    };
 
     let (phase, start) = (watch::Sender::new(Phase::Ramping), Instant::now());
     let mut bots = JoinSet::new();
@@ -108,7 +123,8 @@ async fn measure(options: Options) -> Report {
             [f64::from(place) / commands_per_second, period].map(Duration::from_secs_f64)
         });
         let connect_at = start + ramp.mul_f64(f64::from(index) / f64::from(clients));
-        let plan = BotPlan { connect_at, decodes: place.is_some(), commands };
+        let plan =
+            BotPlan { connect_at, view: screen.map(view), decodes: place.is_some(), commands };
         bots.spawn(bot::run(address.clone(), plan, phase.subscribe()));
     }
 
@@ -160,6 +176,19 @@ async fn count_balls(address: &Address) -> Result<usize> {
     let stats: Stats = server.request(&Command::Stats).await?;
     server.close().await;
     Ok(stats.balls)
+}
+
+async fn world_size(address: &Address) -> Result<[f64; 2]> {
+    let mut server = ServerConnection::open(address, Subprotocol::Stream).await?;
+    let mut decoder = SnapshotDecoder::default();
+    loop {
+        if let Message::Binary(chunk) = server.receive().await?
+            && let Some(Update::Snapshot(snapshot)) = decoder.receive(&chunk)?
+        {
+            server.close().await;
+            return Ok(snapshot.settings.size);
+        }
+    }
 }
 
 async fn remove(address: &Address, balls: &[BallId]) -> Result<()> {

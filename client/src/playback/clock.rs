@@ -1,8 +1,9 @@
 //! Where the playhead should be on the server's clock. All times are in seconds.
 
-/// The gain of the exponential moving averages, which span half a second at 60 Hz. The estimator is
-/// the one that TCP uses for its round trip: a mean and a mean deviation.
-const GAIN: f64 = 1.0 / 32.0;
+/// The exponential moving averages span this long, at any rate of snapshots. The estimator is the
+/// one that TCP uses for its round trip: a mean and a mean deviation.
+const AVERAGING: f64 = 0.53;
+const MAX_GAIN: f64 = 0.3;
 /// The delay is one interval between snapshots, plus this for a snapshot that is sent late.
 const SLACK: f64 = 0.012;
 /// The delay also includes this many mean deviations, which covers nearly every late arrival.
@@ -13,6 +14,9 @@ const SETTLING: f64 = 0.5;
 /// The most that playback speeds up or slows down by. With a clock that is 1% off, the total stays
 /// under 5%.
 const MAX_DRIFT: f64 = 0.035;
+/// When the rate has fallen so far that the playhead would pass each snapshot before the next one
+/// came, playback slows by up to this much.
+const MAX_BRAKING: f64 = 0.25;
 /// A playhead that is further behind than this jumps to its target.
 const MAX_BEHIND: f64 = 0.2;
 /// A snapshot this much later than usual is the backlog of a stall, and says nothing of the link.
@@ -46,11 +50,12 @@ impl PlaybackClock {
         }
         // Once a backlog has begun, snapshots count as stale until they are on time again.
         let tolerance = if self.stale_since.is_some() { self.delay() } else { STALE };
+        let gain = gain(self.gap);
         let transit = self.transit.get_or_insert(arrived - time);
         let lateness = arrived - time - *transit;
         if (-STALE..=tolerance).contains(&lateness) {
-            *transit += GAIN * lateness;
-            self.jitter += GAIN * (lateness.abs() - self.jitter);
+            *transit += gain * lateness;
+            self.jitter += gain * (lateness.abs() - self.jitter);
             self.stale_since = None;
         } else if lateness < 0.0 || arrived - *self.stale_since.get_or_insert(arrived) > STALE_FOR {
             *transit += lateness;
@@ -58,7 +63,8 @@ impl PlaybackClock {
     }
 
     pub fn observe_gap(&mut self, gap: f64) {
-        self.gap += GAIN * (gap.clamp(0.0, MAX_GAP) - self.gap);
+        let gap = gap.clamp(0.0, MAX_GAP);
+        self.gap += gain(gap) * (gap - self.gap);
     }
 
     /// Moves the playhead, but not past `limit`.
@@ -73,7 +79,9 @@ impl PlaybackClock {
         let next = if behind > MAX_BEHIND {
             target
         } else {
-            self.playhead + elapsed * (1.0 + (behind / SETTLING).clamp(-MAX_DRIFT, MAX_DRIFT))
+            let is_starving = self.playhead + elapsed > now - transit - self.gap + self.interval;
+            let slowest = if is_starving { -MAX_BRAKING } else { -MAX_DRIFT };
+            self.playhead + elapsed * (1.0 + (behind / SETTLING).clamp(slowest, MAX_DRIFT))
         };
         self.playhead = next.min(limit).max(self.playhead);
     }
@@ -89,4 +97,9 @@ impl PlaybackClock {
     pub fn jitter(&self) -> f64 {
         self.jitter
     }
+}
+
+/// The weight in a moving average of a sample that comes `gap` after the last.
+fn gain(gap: f64) -> f64 {
+    (gap / AVERAGING).min(MAX_GAIN)
 }

@@ -1,8 +1,9 @@
 //! Playback on a fake link, in virtual time. One ball flies at a steady speed, so its position
 //! on the screen tells which moment is being shown.
 
-use std::{ops::Range, sync::Arc};
+use std::{f32::consts::TAU, ops::Range, sync::Arc};
 
+use ballpit_protocol::stream::Flags;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -25,10 +26,17 @@ struct Link {
     stall: Range<f64>,
     /// Nothing is drawn meanwhile.
     hidden: Range<f64>,
+    visible: Option<Area>,
 }
 
-const CLEAN: Link =
-    Link { lag: 0.001, jitter: 0.0, clock_rate: 1.0, stall: 0.0..0.0, hidden: 0.0..0.0 };
+const CLEAN: Link = Link {
+    lag: 0.001,
+    jitter: 0.0,
+    clock_rate: 1.0,
+    stall: 0.0..0.0,
+    hidden: 0.0..0.0,
+    visible: None,
+};
 
 /// What one frame showed, and when.
 #[derive(Debug)]
@@ -68,7 +76,7 @@ impl Link {
                 playback.push(snapshot, local(arrived));
             }
             if !self.hidden.contains(&at) {
-                playback.advance(local(at));
+                playback.advance(local(at), self.visible);
                 shown.extend(playback.interpolation().map(|interpolation| Shown {
                     at,
                     x: interpolation.balls().next().unwrap().position[0].into(),
@@ -131,8 +139,57 @@ fn jitter_neither_stalls_playback_nor_makes_it_race() {
 #[test]
 fn a_slow_client_sees_steady_motion_at_its_lower_rate() {
     let shown = CLEAN.play(20.0, (0..).step_by(6).map(flight));
-    assert_steady(after(&shown, 0.2), SPEED);
-    assert_age(after(&shown, 15.0), 0.1..0.15);
+    assert_steady(after(&shown, 2.0), SPEED);
+    assert_age(after(&shown, 4.0), 0.1..0.15);
+}
+
+#[test]
+fn when_the_rate_falls_playback_slows_a_little_and_soon_stops_guessing() {
+    let shown = CLEAN.play(10.0, (0..120).chain((120..).step_by(10)).map(flight));
+    assert!(shown.is_sorted_by_key(|frame| frame.x));
+    assert_steady(after(&shown, 4.0), SPEED);
+    assert_age(after(&shown, 4.0), 0.15..0.2);
+}
+
+#[test]
+fn a_world_that_wakes_from_rest_plays_on_at_the_usual_delay() {
+    let resting = |tick| {
+        let mut snapshot = snapshot(tick, &[[0.0; 2]]);
+        snapshot.header.is_at_rest = true;
+        snapshot
+    };
+    let woken = |tick| snapshot(tick, &[[(tick - 170) as f64, 0.0]]);
+    let shown = CLEAN.play(5.0, [0, 60, 120].map(resting).into_iter().chain((171..).map(woken)));
+    let (woke, moving) = (170.0 / 60.0, shown.partition_point(|frame| frame.x == 0.0));
+    assert_steady(&shown[moving..], SPEED);
+    assert_age(&shown[moving..], woke + 1.0 / 60.0..woke + 0.040);
+}
+
+/// The flying ball, which until tick 60 is a stand-in at `stale_x`.
+fn found(stale_x: f64) -> impl Fn(u64) -> Snapshot {
+    move |tick| {
+        let mut snapshot = if tick < 60 { snapshot(tick, &[[stale_x, 0.0]]) } else { flight(tick) };
+        snapshot.coverage.stand_ins = Arc::new(vec![tick < 60]);
+        Arc::make_mut(&mut snapshot.motion).displacements[0] = [if tick < 60 { 0 } else { 8 }, 0];
+        snapshot
+    }
+}
+
+#[test]
+fn a_stand_in_on_the_screen_glides_to_its_true_place() {
+    let shown = CLEAN.play(3.0, (0..).map(found(20.0)));
+    let longest = shown.array_windows().map(|[a, b]| (b.x - a.x).abs()).fold(0.0, f64::max);
+    assert!(longest < 6.0, "a correction of 40 px showed as a step of {longest} px");
+    assert_age(after(&shown, 1.8), 1.0 / 60.0..0.040);
+}
+
+#[test]
+fn a_ball_from_off_the_screen_comes_in_on_its_true_path() {
+    let visible = Some(Area { min: [0.0, -10.0], max: [500.0, 10.0] });
+    let shown = Link { visible, ..CLEAN }.play(3.0, (0..).map(found(-300.0)));
+    let seen = &shown[shown.partition_point(|frame| frame.x < 0.0)..];
+    assert_steady(seen, SPEED);
+    assert_age(seen, 1.0 / 60.0..0.040);
 }
 
 #[test]
@@ -176,7 +233,7 @@ fn a_ball_does_not_glide_from_where_a_removed_one_was() {
     let mut later = snapshot(1, &[[30.0, 0.0], [900.0, 0.0]]);
     later.balls = Arc::new(snapshot(0, &[[0.0; 2]; 3]).balls[1..].to_vec());
     let earlier = snapshot(0, &[[500.0, 0.0], [10.0, 0.0]]);
-    let halfway = Interpolation { from: &earlier, to: &later, blend: 0.5 };
+    let halfway = Interpolation::new(&earlier, &later, 0.5);
     assert_eq!(halfway.balls().map(|ball| ball.position[0]).collect::<Vec<_>>(), [20.0, 900.0]);
 }
 
@@ -213,7 +270,7 @@ fn a_ball_turns_the_real_way_round_however_far_it_turns_between_snapshots() {
     let far = 32_768.0 * f64::from(TAU);
     for (start, end) in [(0.0, 1.0), (0.0, 5.0), (1.0, -4.0), (2.0, 40.0), (far - 2.0, far + 3.0)] {
         let [from, to] = [start, end].map(|angle| turned(snapshot(0, &[[0.0; 2]]), &[angle]));
-        let shown = Interpolation { from: &from, to: &to, blend: 0.25 }.angles().next().unwrap();
+        let shown = Interpolation::new(&from, &to, 0.25).angles().next().unwrap();
         let error = f64::from(shown) - (start + (end - start) * 0.25);
         assert!(error.cos() > 0.999, "{shown} between {start} and {end}");
     }

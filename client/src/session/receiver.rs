@@ -53,7 +53,7 @@ impl StreamReceiver {
         Ok(match update {
             None => None,
             Some(Update::Welcome(player)) => Some(LinkEvent::Welcome(player)),
-            Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) => {
+            Some(Update::Snapshot(snapshot)) => {
                 let terrain = self.decode_terrain(&snapshot)?;
                 Some(LinkEvent::Snapshot(ReceivedSnapshot {
                     snapshot,

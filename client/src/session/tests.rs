@@ -115,13 +115,14 @@ fn after_a_restart_only_the_new_world_shows() {
 
 #[test]
 fn a_receiver_that_missed_messages_waits_for_the_next_greeting() {
-    let keyframe = SnapshotHistory::new(None, snapshot(0, &[[1.0, 1.0]]), None).keyframe(None);
+    let history = SnapshotHistory::relayed(None, snapshot(0, &[[1.0, 1.0]]));
+    let keyframe = history.full_stream(None).packets;
     let greeting = Packet::greeting(&player(Role::Player));
     let mut receiver = StreamReceiver::default();
     receiver.skip_to_greeting();
     let mut snapshots_in = |packets: &[Packet]| {
         let chunks = packets.iter().flat_map(Packet::chunks);
-        let events = chunks.map(|chunk| receiver.receive(chunk, LATENCY).unwrap());
+        let events = chunks.map(|chunk| receiver.receive(&chunk, LATENCY).unwrap());
         events.filter(|event| matches!(event, Some(LinkEvent::Snapshot(_)))).count()
     };
     assert_eq!(snapshots_in(&keyframe), 0);

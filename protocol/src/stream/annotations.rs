@@ -38,7 +38,7 @@ pub enum PartState {
 }
 
 impl Annotations {
-    /// All but the states. It seldom changes, so a keyframe has it as a section.
+    /// All but the states. It seldom changes, so a preamble has it as a section.
     pub(super) fn section(&self) -> Self {
         Self { states: Table::default(), ..self.clone() }
     }

@@ -5,13 +5,12 @@ use std::{mem, sync::Arc};
 use bytes::Bytes;
 
 use super::{
-    Annotations, BallInfo, DecodeError, Packet, RELEASE, RoomSettings, Snapshot, SnapshotHeader,
-    ball_list::carry_over,
+    Annotations, BallInfo, Coverage, DecodeError, Packet, RELEASE, RoomSettings, Snapshot,
+    compositor::Compositor,
     message::{
-        self, CONTINUES, Change, Delta, ENDS_SNAPSHOT, Keyframe, MAX_BYTES, MotionChange,
+        self, BaselineMessage, CONTINUES, Change, Delta, ENDS_SNAPSHOT, MAX_BYTES, MotionChange,
         PackedTiles, StreamMessage,
     },
-    snapshot::Digest,
 };
 use crate::{
     Tick,
@@ -25,10 +24,7 @@ use crate::{
 pub enum Update {
     /// Who this client is. The stream starts afresh from here.
     Welcome(Player),
-    /// A snapshot that need not follow on from the last one.
-    Keyframe(Snapshot),
-    /// The snapshot that directly follows the last one.
-    Delta(Snapshot),
+    Snapshot(Snapshot),
 }
 
 /// Rebuilds the server's snapshots from the stream, and checks each against its checksum. No
@@ -38,10 +34,13 @@ pub struct SnapshotDecoder {
     /// The chunks of a long message that have arrived so far.
     partial: Vec<u8>,
     sections: Sections,
-    last: Option<(Snapshot, Digest)>,
+    /// What the last preamble gave, until a delta adds the motion.
+    baseline: Option<Snapshot>,
+    compositor: Compositor,
+    last: Option<Snapshot>,
 }
 
-/// The sections of a snapshot that a keyframe resends only if the client lacks them.
+/// The sections of a snapshot that a preamble resends only if the client lacks them.
 #[derive(Default)]
 struct Sections {
     terrain: Option<Arc<Bytes>>,
@@ -52,8 +51,8 @@ struct Sections {
 }
 
 impl SnapshotDecoder {
-    /// Takes one binary WebSocket message. After [`DecodeError::Gap`] nothing has changed; after
-    /// any other error, the stream must start again from its greeting.
+    /// Takes one binary WebSocket message. After an error, the stream must start again from its
+    /// greeting.
     pub fn receive(&mut self, chunk: &[u8]) -> Result<Option<Update>, DecodeError> {
         let Some((&marker, piece)) = chunk.split_first() else {
             return Err(DecodeError::Malformed("an empty message"));
@@ -77,11 +76,11 @@ impl SnapshotDecoder {
             }
             StreamMessage::Annotations(section) => self.sections.annotations = section,
             StreamMessage::BallList(infos) => self.sections.balls = Arc::new(infos.unpack()?),
-            StreamMessage::Keyframe(keyframe) => {
-                return self.apply_keyframe(*keyframe).map(Update::Keyframe).map(Some);
-            }
+            StreamMessage::Baseline(baseline) => self.apply_baseline(*baseline),
+            StreamMessage::Backdrop(backdrop) => self.compositor.handle_backdrop(backdrop),
+            StreamMessage::Region(region) => self.compositor.handle_region(*region)?,
             StreamMessage::Delta(delta) => {
-                return self.apply_delta(*delta).map(Update::Delta).map(Some);
+                return self.apply_delta(*delta).map(Update::Snapshot).map(Some);
             }
         }
         Ok(None)
@@ -98,78 +97,66 @@ impl SnapshotDecoder {
     }
 
     pub fn snapshot(&self) -> Option<&Snapshot> {
-        self.last.as_ref().map(|(snapshot, _)| snapshot)
+        self.last.as_ref()
     }
 
-    fn apply_keyframe(&mut self, keyframe: Keyframe) -> Result<Snapshot, DecodeError> {
-        let Keyframe { header, settings, cursors, part_states, motion, rotation, checksum } =
-            keyframe;
+    fn apply_baseline(&mut self, baseline: BaselineMessage) {
+        let BaselineMessage { header, settings, cursors, part_states } = baseline;
         self.sections.annotations.states = part_states;
         let Sections { terrain, paint, annotations, balls, .. } = &self.sections;
-        let mut motion = motion.unpack(balls.len())?;
-        if let Some(rotation) = rotation {
-            motion.rotation = rotation.unpack(balls)?;
-        }
-        let motion = Arc::new(motion);
-        let (terrain, paint, balls) = (terrain.clone(), paint.clone(), balls.clone());
-        let annotations = annotations.clone();
-        let snapshot =
-            Snapshot { header, settings, terrain, paint, annotations, balls, motion, cursors };
-        self.verify(snapshot, checksum)
+        self.baseline = Some(Snapshot {
+            header,
+            settings,
+            terrain: terrain.clone(),
+            paint: paint.clone(),
+            annotations: annotations.clone(),
+            balls: balls.clone(),
+            motion: Arc::default(),
+            coverage: Coverage::default(),
+            cursors,
+        });
+        self.compositor = Compositor::default();
     }
 
     fn apply_delta(&mut self, delta: Delta) -> Result<Snapshot, DecodeError> {
-        let follows = |old: &&Snapshot| old.header.sequence.checked_add(1) == Some(delta.sequence);
-        let old = self.snapshot().filter(follows).ok_or(DecodeError::Gap)?.clone();
-        let mut new = old.clone();
-        new.header = SnapshotHeader {
-            sequence: delta.sequence,
-            tick: Tick(old.header.tick.0.wrapping_add(delta.ticks)),
-            micros: old.header.micros.wrapping_add(delta.micros),
-            clients: old.header.clients,
-        };
+        // After an error there is nothing left to build on.
+        let (baseline, last) = (self.baseline.take(), self.last.take());
+        let mut new = baseline.or(last).ok_or(DecodeError::Malformed("a delta has no baseline"))?;
+        let (header, old_balls) = (&mut new.header, new.balls.clone());
+        header.sequence = header.sequence.wrapping_add(delta.sequences);
+        header.tick = Tick(header.tick.0.wrapping_add(delta.ticks));
+        header.micros = header.micros.wrapping_add(delta.micros);
         for change in delta.changes {
             match change {
-                Change::Clients(clients) => new.header.clients = clients,
+                Change::Clients(clients) => header.clients = clients,
+                Change::IsAtRest(is_at_rest) => header.is_at_rest = is_at_rest,
                 Change::Settings(settings) => new.settings = settings,
                 Change::Terrain(png) => self.sections.terrain = png.map(Arc::new),
                 Change::Paint(tiles) => self.sections.repaint(&tiles)?,
                 Change::Annotations(delta) => delta.apply(&mut self.sections.annotations),
-                Change::BallList(delta) => new.balls = Arc::new(delta.apply(&old.balls)?),
+                Change::BallList(delta) => new.balls = Arc::new(delta.apply(&old_balls)?),
                 Change::Cursors(cursors) => new.cursors = cursors,
             }
         }
         self.sections.balls = new.balls.clone();
         new.annotations = self.sections.annotations.clone();
         (new.terrain, new.paint) = (self.sections.terrain.clone(), self.sections.paint.clone());
-        if !Arc::ptr_eq(&new.balls, &old.balls) {
-            new.motion = Arc::new(carry_over(&old.motion, &old.balls, &new.balls));
-        }
-        match delta.motion {
-            MotionChange::Unchanged => {}
-            MotionChange::Linear(linear) => new.motion = Arc::new(linear.apply(&new.motion)?),
-            MotionChange::Rotating(linear, rotation) => {
-                let mut motion = linear.apply(&new.motion)?;
-                motion.rotation = rotation.apply(&new.motion, &motion, &new.balls)?;
-                new.motion = Arc::new(motion);
-            }
-        }
-        self.verify(new, delta.checksum)
-    }
-
-    fn verify(&mut self, snapshot: Snapshot, checksum: [u8; 4]) -> Result<Snapshot, DecodeError> {
-        let before = self.last.take();
-        let digest = snapshot.digest(before.as_ref().map(|(snapshot, digest)| (snapshot, *digest)));
-        if digest.checksum() != checksum {
-            return Err(DecodeError::Mismatch);
-        }
-        snapshot.annotations.check()?;
-        let placed = snapshot.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
-        if !is_in_range(&snapshot.settings) || snapshot.cursors.len() > MAX_CURSORS || !placed {
+        new.annotations.check()?;
+        let placed = new.cursors.iter().flat_map(|c| c.position).all(f32::is_finite);
+        if !is_in_range(&new.settings) || new.cursors.len() > MAX_CURSORS || !placed {
             return Err(DecodeError::Malformed("a setting is out of range"));
         }
-        self.last = Some((snapshot.clone(), digest));
-        Ok(snapshot)
+
+        let digest = match &delta.motion {
+            MotionChange::Unchanged => self.compositor.finish_whole(None, &mut new)?,
+            MotionChange::Whole(layer) => self.compositor.finish_whole(Some(layer), &mut new)?,
+            MotionChange::Regions { newcomers } => {
+                self.compositor.finish_regions(newcomers.as_ref(), &old_balls, &mut new)?;
+                0
+            }
+        };
+        delta.checksum.verify(digest ^ new.header.sequence)?;
+        Ok(self.last.insert(new).clone())
     }
 }
 
@@ -194,7 +181,7 @@ impl Sections {
             self.marks = self.marks + marks.len() - self.paint.marks(key).len();
             self.paint.set(key, marks);
         }
-        // While a keyframe arrives row by row, old and new paint stand side by side.
+        // While a preamble arrives row by row, old and new paint stand side by side.
         if self.marks > 2 * MAX_PAINT_MARKS {
             return Err(DecodeError::Malformed("too much paint"));
         }

@@ -1,40 +1,43 @@
-//! The newest snapshot, and the cheapest way to it from wherever a client has got to.
+//! The newest capture of a room, with all that has been encoded to lead to it.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::BTreeMap,
     sync::{Arc, OnceLock},
 };
 
 use super::{
-    Packet, Snapshot,
+    Packet, RawSnapshot, RoomSettings, Snapshot, SnapshotHeader,
     ball_list::PackedBallList,
-    message::{Keyframe, PackedTiles, StreamMessage},
-    motion::PackedMotion,
-    rotation::PackedRotation,
+    budget::EncodingBudget,
+    capture::Capture,
+    encoder::DeltaCache,
+    message::{BaselineMessage, PackedTiles, StreamMessage},
 };
-use crate::paint::TileKey;
+use crate::{Tick, paint::TileKey};
 
-/// About what a keyframe spends on one ball's motion, in bytes.
-const KEYFRAME_BYTES_PER_BALL: usize = 5;
-/// About what it spends on top of that for a ball that has an angle.
-const KEYFRAME_BYTES_PER_ANGLE: usize = 2;
-/// A backlog this small is always worth sending: it keeps playback smooth across a hiccup.
-const FREE_BACKLOG_BYTES: usize = 2_048;
-const MAX_BACKLOG: usize = 32;
+/// A running world is at rest once nothing has moved for this many ticks.
+const TICKS_TO_REST: u64 = 12;
+/// The time between the snapshots of a world at rest, in µs.
+const RESTING_INTERVAL: u64 = 1_000_000;
 
-/// All connections share one history. Each holds only the sequence that it was last sent.
+/// All connections share one history. Making the next one encodes nothing: each part of the stream
+/// is encoded when the first client wants it, and kept for the others.
 pub struct SnapshotHistory {
-    snapshot: Snapshot,
-    /// The latest deltas, as many as are together smaller than a keyframe. The last leads here.
-    backlog: VecDeque<Packet>,
+    pub(super) capture: Arc<Capture>,
+    /// The last capture of an earlier tick. A client that joins starts from there, so that its
+    /// first snapshot has velocities.
+    pub(super) previous: Option<Arc<Capture>>,
+    /// When a ball or a part last moved, or the world was last paused.
+    last_moved: Tick,
     terrain: Arc<Section>,
     paint_rows: Arc<BTreeMap<u8, Arc<Section>>>,
     annotations: Arc<Section>,
     balls: Arc<Section>,
-    keyframe: OnceLock<Packet>,
+    pub(super) deltas: DeltaCache,
+    pub(super) budget: EncodingBudget,
 }
 
-/// A section of a keyframe. It is encoded when first wanted, and kept until it changes.
+/// A section of a preamble. It is encoded when first wanted, and kept until it changes.
 struct Section {
     /// The sequence at which it last changed.
     since: u64,
@@ -42,107 +45,118 @@ struct Section {
 }
 
 impl SnapshotHistory {
-    /// `delta` leads from the snapshot of `before` to `snapshot`.
-    pub fn new(before: Option<&Self>, snapshot: Snapshot, delta: Option<Packet>) -> Self {
-        let fresh =
-            || Arc::new(Section { since: snapshot.header.sequence, packet: OnceLock::new() });
-        let old = before.map(|before| &before.snapshot);
+    /// The history that follows `before`. There is none if the world is at rest and `raw` has
+    /// nothing new to tell.
+    pub fn next(before: Option<&Self>, mut raw: RawSnapshot) -> Option<Self> {
+        let mut last_moved = raw.tick;
+        if let Some(before) = before {
+            let old = &before.capture;
+            if Arc::ptr_eq(&old.raw.balls, &raw.balls) && old.raw.poses == raw.poses {
+                raw.poses = old.raw.poses.clone();
+            }
+            let is_unmoved = old.has_balls_of(&raw) && old.raw.annotations == raw.annotations;
+            if is_unmoved && !old.raw.settings.paused && !raw.settings.paused {
+                last_moved = before.last_moved;
+            }
+        }
+        let is_at_rest = raw.tick.0 >= last_moved.0 + TICKS_TO_REST;
+        let old = before.map(|before| &*before.capture);
+        let is_idle = |old: &Capture| {
+            old.header.is_at_rest
+                && raw.micros < old.header.micros + RESTING_INTERVAL
+                && (old.raw.clients, &old.raw.settings) == (raw.clients, &raw.settings)
+                && old.raw.cursors == raw.cursors
+                && has_same_terrain(&old.raw, &raw)
+                && raw.paint.changed_since(&old.raw.paint).is_empty()
+        };
+        if is_at_rest && old.is_some_and(is_idle) {
+            return None;
+        }
+        let sequence = old.map_or(0, |old| old.header.sequence + 1);
+        let RawSnapshot { tick, micros, clients, .. } = raw;
+        let header = SnapshotHeader { sequence, tick, micros, clients, is_at_rest };
+        Some(Self { last_moved, ..Self::new(before, header, raw) })
+    }
 
-        let terrain_of = |snapshot: &Snapshot| snapshot.terrain.as_ref().map(Arc::as_ptr);
-        let terrain = before
-            .filter(|before| terrain_of(&before.snapshot) == terrain_of(&snapshot))
+    /// The history that follows `before` in a relay, which has decoded `snapshot` in full.
+    pub fn relayed(before: Option<&Self>, snapshot: Snapshot) -> Self {
+        let (header, mut raw) = (snapshot.header, RawSnapshot::from(snapshot));
+        if let Some(before) = before.filter(|before| before.capture.raw.poses == raw.poses) {
+            raw.poses = before.capture.raw.poses.clone();
+        }
+        Self::new(before, header, raw)
+    }
+
+    fn new(before: Option<&Self>, header: SnapshotHeader, raw: RawSnapshot) -> Self {
+        let fresh = || Arc::new(Section { since: header.sequence, packet: OnceLock::new() });
+        let unless = |is_same: &dyn Fn(&RawSnapshot) -> bool| {
+            before.filter(|before| is_same(&before.capture.raw))
+        };
+        let terrain = unless(&|old| has_same_terrain(old, &raw))
             .map_or_else(fresh, |before| before.terrain.clone());
-        let annotations = before
-            .filter(|before| before.snapshot.annotations.has_section_of(&snapshot.annotations))
+        let annotations = unless(&|old| old.annotations.has_section_of(&raw.annotations))
             .map_or_else(fresh, |before| before.annotations.clone());
-        let balls = before
-            .filter(|before| Arc::ptr_eq(&before.snapshot.balls, &snapshot.balls))
+        let balls = unless(&|old| Arc::ptr_eq(&old.balls, &raw.balls))
             .map_or_else(fresh, |before| before.balls.clone());
         let mut paint_rows = before.map(|before| before.paint_rows.clone()).unwrap_or_default();
-        let old_paint = old.map(|old| old.paint.clone()).unwrap_or_default();
-        for key in snapshot.paint.changed_since(&old_paint) {
+        let old_paint = before.map(|before| before.capture.raw.paint.clone()).unwrap_or_default();
+        for key in raw.paint.changed_since(&old_paint) {
             Arc::make_mut(&mut paint_rows).insert(key.y, fresh());
         }
 
-        let mut backlog = VecDeque::new();
-        if let Some((before, delta)) = before.zip(delta) {
-            let budget = FREE_BACKLOG_BYTES
-                + KEYFRAME_BYTES_PER_BALL * snapshot.balls.len()
-                + KEYFRAME_BYTES_PER_ANGLE * snapshot.motion.rotation.angles.len();
-            let mut bytes = delta.bytes();
-            backlog.push_back(delta);
-            for earlier in before.backlog.iter().rev().take(MAX_BACKLOG - 1) {
-                bytes += earlier.bytes();
-                if bytes > budget {
-                    break;
-                }
-                backlog.push_front(earlier.clone());
-            }
-        }
+        let previous = before.and_then(|before| match before.capture.header.tick < header.tick {
+            true => Some(before.capture.clone()),
+            false => before.previous.clone(),
+        });
         Self {
-            snapshot,
-            backlog,
+            budget: EncodingBudget::next(before.map(|before| &before.budget), raw.balls.len()),
+            capture: Arc::new(Capture::new(header, raw, before.map(|before| &*before.capture))),
+            previous,
+            last_moved: header.tick,
             terrain,
             paint_rows,
             annotations,
             balls,
-            keyframe: OnceLock::new(),
+            deltas: DeltaCache::default(),
         }
     }
 
-    pub fn snapshot(&self) -> &Snapshot {
-        &self.snapshot
+    pub fn header(&self) -> SnapshotHeader {
+        self.capture.header
     }
 
-    pub fn sequence(&self) -> u64 {
-        self.snapshot.header.sequence
+    pub fn settings(&self) -> &RoomSettings {
+        &self.capture.raw.settings
     }
 
-    /// The deltas for a client that has reached `sequence`, unless a keyframe is the better way.
-    pub fn deltas_since(&self, sequence: u64) -> Option<impl Iterator<Item = &Packet>> {
-        let behind = usize::try_from(self.sequence().checked_sub(sequence)?).ok()?;
-        Some(self.backlog.range(self.backlog.len().checked_sub(behind)?..))
-    }
-
-    /// A keyframe for a client that has reached `sequence`, or has only been greeted. The first
-    /// call does the encoding, which takes milliseconds for a large world.
-    pub fn keyframe(&self, sequence: Option<u64>) -> Vec<Packet> {
-        let snapshot = &self.snapshot;
-        let mut packets = Vec::new();
+    /// All but the motion, for a client that once reached this sequence or has only been greeted.
+    pub(super) fn preamble(&self, reached: Option<u64>) -> Vec<Packet> {
+        let (raw, mut packets) = (&self.capture.raw, Vec::new());
         let mut add_if_newer = |section: &Section, message: &dyn Fn() -> StreamMessage| {
-            if sequence.is_none_or(|reached| reached < section.since) {
+            if reached.is_none_or(|reached| reached < section.since) {
                 packets.push(section.packet.get_or_init(|| Packet::new(&message())).clone());
             }
         };
-        add_if_newer(&self.terrain, &|| {
-            StreamMessage::Terrain(snapshot.terrain.as_deref().cloned())
-        });
+        add_if_newer(&self.terrain, &|| StreamMessage::Terrain(raw.terrain.as_deref().cloned()));
         for (&y, section) in self.paint_rows.iter() {
             add_if_newer(section, &|| {
-                let row = snapshot.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
+                let row = raw.paint.rows.get(&y).into_iter().flat_map(|row| row.iter());
                 let tiles: Vec<_> = row.map(|(&x, marks)| (TileKey { y, x }, &**marks)).collect();
                 StreamMessage::PaintRow { y, tiles: PackedTiles::pack(&tiles) }
             });
         }
-        add_if_newer(&self.annotations, &|| {
-            StreamMessage::Annotations(snapshot.annotations.section())
-        });
-        add_if_newer(&self.balls, &|| {
-            StreamMessage::BallList(PackedBallList::pack(&snapshot.balls))
-        });
-
-        let keyframe = self.keyframe.get_or_init(|| {
-            Packet::new(&StreamMessage::Keyframe(Box::new(Keyframe {
-                header: snapshot.header,
-                settings: snapshot.settings.clone(),
-                cursors: snapshot.cursors.clone(),
-                part_states: snapshot.annotations.states.clone(),
-                motion: PackedMotion::pack(&snapshot.motion),
-                rotation: PackedRotation::pack(&snapshot.motion.rotation, &snapshot.balls),
-                checksum: snapshot.digest(None).checksum(),
-            })))
-        });
-        packets.push(keyframe.clone());
+        add_if_newer(&self.annotations, &|| StreamMessage::Annotations(raw.annotations.section()));
+        add_if_newer(&self.balls, &|| StreamMessage::BallList(PackedBallList::pack(&raw.balls)));
+        packets.push(Packet::new(&StreamMessage::Baseline(Box::new(BaselineMessage {
+            header: self.capture.header,
+            settings: raw.settings.clone(),
+            cursors: raw.cursors.clone(),
+            part_states: raw.annotations.states.clone(),
+        }))));
         packets
     }
+}
+
+pub(super) fn has_same_terrain(old: &RawSnapshot, new: &RawSnapshot) -> bool {
+    old.terrain.as_ref().map(Arc::as_ptr) == new.terrain.as_ref().map(Arc::as_ptr)
 }

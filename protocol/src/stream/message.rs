@@ -2,17 +2,17 @@
 
 use std::{fmt, sync::Arc};
 
-use bincode::config;
+use bincode::{config, enc::write::SizeWriter};
 use bytes::Bytes;
 use miniz_oxide::{deflate::compress_to_vec, inflate::decompress_to_vec_with_limit};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
-    Annotations, Cursor, PartState, RELEASE, RoomSettings, SnapshotHeader, Table, View,
+    Annotations, Cursor, PartState, Precision, RELEASE, RoomSettings, SnapshotHeader, Table, View,
     annotations::AnnotationsDelta,
     ball_list::{BallListDelta, PackedBallList},
-    motion::{MotionDelta, PackedMotion},
-    rotation::{PackedRotation, RotationDelta},
+    layer::{LayerDelta, PackedPoses},
+    planes::SortedIds,
 };
 use crate::{
     identity::{PartId, Player},
@@ -44,45 +44,89 @@ pub(super) enum StreamMessage {
     },
     Annotations(Annotations),
     BallList(PackedBallList),
-    Keyframe(Box<Keyframe>),
+    Baseline(Box<BaselineMessage>),
+    /// The whole world's layer, for a client that is sent regions.
+    Backdrop(Box<BackdropMessage>),
+    Region(Box<RegionMessage>),
     Delta(Box<Delta>),
 }
 
-/// The last message of a keyframe, with all that is not in a section.
+/// The last message of a preamble, with all that is neither in a section nor in a layer.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Keyframe {
+pub(super) struct BaselineMessage {
     pub header: SnapshotHeader,
     pub settings: Arc<RoomSettings>,
     pub cursors: Arc<Vec<Cursor>>,
     pub part_states: Table<PartId, PartState>,
-    pub motion: PackedMotion,
-    pub rotation: Option<PackedRotation>,
-    pub checksum: [u8; 4],
 }
 
 #[derive(Serialize, Deserialize)]
+pub(super) struct BackdropMessage {
+    pub delta: LayerDelta,
+    pub checksum: Checksum,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RegionMessage {
+    pub number: u8,
+    /// There is none if the region's layer stays as it is.
+    pub change: Option<RegionDelta>,
+    pub checksum: Checksum,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct RegionDelta {
+    /// The balls that leave the layer, by their index in it.
+    pub removed: SortedIds,
+    /// The balls that enter it, by their index in the new ball list.
+    pub added: SortedIds,
+    pub layer: LayerDelta,
+}
+
+/// The last message of a snapshot.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Delta {
-    pub sequence: u64,
-    /// `ticks` and `micros` are counted from the snapshot before.
+    /// These three are counted from the client's snapshot before.
+    pub sequences: u64,
     pub ticks: u64,
     pub micros: u64,
     pub changes: Vec<Change>,
     pub motion: MotionChange,
-    pub checksum: [u8; 4],
+    /// It covers the new sequence, and the whole world's layer unless the motion is in regions.
+    pub checksum: Checksum,
 }
 
-/// One tag covers both deltas, so that a world with no rotation spends no byte on saying so.
 #[derive(Serialize, Deserialize)]
 pub(super) enum MotionChange {
+    /// The whole world's layer, which stays as it is or moves on.
     Unchanged,
-    /// No ball has an angle or a spin.
-    Linear(MotionDelta),
-    Rotating(MotionDelta, RotationDelta),
+    Whole(LayerDelta),
+    /// The regions that came just before. Balls that are new to the ball list have their poses
+    /// here, at [`NEWCOMER_PRECISION`], to stand in until the next backdrop.
+    Regions {
+        newcomers: Option<PackedPoses>,
+    },
+}
+
+pub(super) const NEWCOMER_PRECISION: Precision = Precision::FULL.coarser(3);
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Checksum([u8; 4]);
+
+impl Checksum {
+    pub fn of(digest: u64) -> Self {
+        Self((digest as u32).to_le_bytes())
+    }
+
+    pub fn verify(self, digest: u64) -> Result<(), DecodeError> {
+        (self == Self::of(digest)).then_some(()).ok_or(DecodeError::Mismatch)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Change {
     Clients(u32),
+    IsAtRest(bool),
     Settings(Arc<RoomSettings>),
     Terrain(Option<Bytes>),
     Paint(PackedTiles),
@@ -126,25 +170,19 @@ impl StreamRequest {
     }
 }
 
-/// One message, cut into the binary WebSocket messages that carry it. Cheap to clone.
+/// One encoded message. It is cheap to clone, and all who are sent it share its bytes.
 #[derive(Clone, Debug)]
-pub struct Packet(Arc<[Bytes]>);
+pub struct Packet {
+    bytes: Bytes,
+    /// The marker of its last chunk.
+    end: &'static [u8],
+}
 
 impl Packet {
     pub(super) fn new(message: &StreamMessage) -> Self {
-        let bytes = to_bytes(message);
-        let last = (bytes.len() - 1) / CHUNK_BYTES;
-        let is_snapshot = matches!(message, StreamMessage::Keyframe(_) | StreamMessage::Delta(_));
-        let end = if is_snapshot { ENDS_SNAPSHOT } else { ENDS_MESSAGE };
-        let chunk = |(index, piece): (usize, &[u8])| {
-            [&[if index == last { end } else { CONTINUES }], piece].concat().into()
-        };
-        Self(bytes.chunks(CHUNK_BYTES).enumerate().map(chunk).collect())
-    }
-
-    /// A packet that was received as these chunks, to be passed on as it is.
-    pub fn from_chunks(chunks: Vec<Bytes>) -> Self {
-        Self(chunks.into())
+        let is_last = matches!(message, StreamMessage::Delta(_));
+        let end: &[u8] = if is_last { &[ENDS_SNAPSHOT] } else { &[ENDS_MESSAGE] };
+        Self { bytes: to_bytes(message).into(), end }
     }
 
     /// What opens the stream for `player`.
@@ -156,12 +194,21 @@ impl Packet {
         Self::new(&StreamMessage::Hello { release: RELEASE.to_owned() })
     }
 
-    pub fn chunks(&self) -> &[Bytes] {
-        &self.0
+    /// The binary WebSocket messages that carry it, when they are as long as they may be.
+    pub fn chunks(&self) -> Vec<Bytes> {
+        let mut rest = self.clone();
+        let next = || (rest.bytes() > 0).then(|| rest.split_chunk(CHUNK_BYTES).concat().into());
+        std::iter::from_fn(next).collect()
+    }
+
+    /// Takes up to `limit` bytes off its front, and gives them after their marker.
+    pub(super) fn split_chunk(&mut self, limit: usize) -> [Bytes; 2] {
+        let piece = self.bytes.split_to(self.bytes.len().min(limit).min(CHUNK_BYTES));
+        [Bytes::from_static(if self.bytes.is_empty() { self.end } else { &[CONTINUES] }), piece]
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(Bytes::len).sum()
+        self.bytes.len()
     }
 }
 
@@ -169,9 +216,7 @@ impl Packet {
 pub enum DecodeError {
     /// The server is of this other release.
     OtherRelease(String),
-    /// A delta arrived without the snapshot that it builds on.
-    Gap,
-    /// The snapshot does not match the server's checksum.
+    /// The snapshot does not match the server's checksum, as when a message was lost.
     Mismatch,
     Malformed(&'static str),
 }
@@ -185,7 +230,6 @@ impl fmt::Display for DecodeError {
                  use the same build on both",
                 crate::parse::plain(theirs, 40)
             ),
-            Self::Gap => f.write_str("the stream skipped a snapshot"),
             Self::Mismatch => f.write_str("a snapshot does not match the server's checksum"),
             Self::Malformed(what) => write!(f, "the stream is malformed: {what}"),
         }
@@ -196,6 +240,14 @@ impl std::error::Error for DecodeError {}
 
 fn to_bytes(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, config::standard()).expect("every length is known")
+}
+
+/// How many bytes `value` takes in a message.
+pub(super) fn size_of(value: &impl Serialize) -> usize {
+    let mut counter = SizeWriter::default();
+    bincode::serde::encode_into_writer(value, &mut counter, config::standard())
+        .expect("every length is known");
+    counter.bytes_written
 }
 
 pub(super) fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, DecodeError> {

@@ -66,7 +66,7 @@ pub struct Flags(u8);
 
 impl Flags {
     /// The flags that a new ball is taken to have had before, so that appearing counts as a jump.
-    const ABSENT: Self = Self(0xfe);
+    pub(super) const ABSENT: Self = Self(0xfe);
 
     pub fn new(near_terrain: bool, jumps: u8) -> Self {
         Self(jumps << 1 | u8::from(near_terrain))
@@ -88,7 +88,8 @@ impl Flags {
 pub struct Motion {
     /// Positions, in steps of 1/8 px.
     pub positions: Vec<[i32; 2]>,
-    /// How far each ball moved in the last `ticks`, in steps. It is zero after a jump.
+    /// How far each ball moved in the last `ticks`, in steps. It is zero after a jump, and if
+    /// no tick has passed.
     pub displacements: Vec<[i32; 2]>,
     pub flags: Vec<Flags>,
     pub rotation: Rotation,
@@ -96,28 +97,6 @@ pub struct Motion {
 }
 
 impl Motion {
-    pub(super) fn with_capacity(count: usize, ticks: u32) -> Self {
-        let pairs = || Vec::with_capacity(count);
-        Self {
-            positions: pairs(),
-            displacements: pairs(),
-            flags: Vec::with_capacity(count),
-            rotation: Rotation::default(),
-            ticks,
-        }
-    }
-
-    /// Makes room for new balls.
-    pub(super) fn grow(&mut self, count: usize) {
-        self.positions.resize(count, [0; 2]);
-        self.displacements.resize(count, [0; 2]);
-        self.flags.resize(count, Flags::ABSENT);
-        if !self.rotation.is_empty() {
-            self.rotation.angles.resize(count, 0);
-            self.rotation.turned.resize(count, 0);
-        }
-    }
-
     /// Whether no ball moved or turned in the last `ticks`.
     pub(super) fn is_at_rest(&self) -> bool {
         self.displacements.iter().all(|displacement| *displacement == [0; 2])
@@ -152,13 +131,16 @@ impl Motion {
         ticks: u32,
     ) -> Self {
         let moves = positions.iter().zip(&self.positions).zip(flags.iter().zip(&self.flags));
-        let displacements = moves
-            .map(
-                |((&to, &from), (now, &before))| {
-                    if now.jumped_since(before) { [0; 2] } else { subtract(to, from) }
-                },
-            )
-            .collect();
+        let displacements =
+            moves
+                .map(|((&to, &from), (now, &before))| {
+                    if now.jumped_since(before) | (ticks == 0) {
+                        [0; 2]
+                    } else {
+                        subtract(to, from)
+                    }
+                })
+                .collect();
         Self { positions, displacements, flags, rotation: Rotation::default(), ticks }
     }
 }
@@ -180,8 +162,8 @@ fn scale(displacement: [i32; 2], factor: i32) -> [i32; 2] {
 /// Predicts a ball's next displacement from its last.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Predictor {
-    /// The next interval's length over the last one's, in 1/256.
-    duration_ratio: i32,
+    /// How much longer the next interval is than the last, in 1/256 of that.
+    stretch: i32,
     /// What gravity adds, in steps.
     gravity: [i32; 2],
 }
@@ -191,7 +173,7 @@ impl Predictor {
     const PERSISTENCE: i32 = 128;
 
     fn flight(self, last: [i32; 2]) -> [i32; 2] {
-        add(scale(last, self.duration_ratio), self.gravity)
+        add(scale(last, self.stretch.wrapping_add(256)), self.gravity)
     }
 
     fn after_collision(flight: [i32; 2]) -> [i32; 2] {
@@ -212,12 +194,12 @@ pub(super) struct MotionDelta {
 }
 
 impl MotionDelta {
-    /// `old` and `new` hold the same balls. `gravity` is in px/s².
+    /// `old` and `new` hold the same balls. `gravity` is in px/s², as if a cell were a step.
     pub fn between(old: &Motion, new: &Motion, gravity: [f64; 2]) -> Self {
         let [last, next] =
             [old, new].map(|motion| f64::from(motion.ticks) / f64::from(TICKS_PER_SECOND));
         let predictor = Predictor {
-            duration_ratio: if last > 0.0 { (256.0 * next / last).round() as i32 } else { 0 },
+            stretch: if last > 0.0 { (256.0 * (next / last - 1.0)).round() as i32 } else { 0 },
             gravity: quantise(gravity.map(|g| g * next * (last + next) / 2.0)),
         };
 
@@ -295,35 +277,5 @@ impl MotionDelta {
         let flags =
             old.flags.iter().zip(flag_changes).map(|(flags, change)| Flags(flags.0 ^ change));
         Ok(old.advanced_to(positions, flags.collect(), self.ticks))
-    }
-}
-
-/// A [`Motion`] without its rotation, for a keyframe.
-#[derive(Serialize, Deserialize)]
-pub(super) struct PackedMotion {
-    positions: PackedPairs,
-    displacements: PackedPairs,
-    flags: PackedBytes,
-    ticks: u32,
-}
-
-impl PackedMotion {
-    pub fn pack(motion: &Motion) -> Self {
-        Self {
-            positions: PackedPairs::pack(&motion.positions),
-            displacements: PackedPairs::pack(&motion.displacements),
-            flags: PackedBytes::pack(bytemuck::cast_slice(&motion.flags)),
-            ticks: motion.ticks,
-        }
-    }
-
-    pub fn unpack(&self, count: usize) -> Result<Motion, DecodeError> {
-        Ok(Motion {
-            positions: self.positions.unpack(count)?,
-            displacements: self.displacements.unpack(count)?,
-            flags: self.flags.unpack(count)?.into_iter().map(Flags).collect(),
-            rotation: Rotation::default(),
-            ticks: self.ticks,
-        })
     }
 }

@@ -67,6 +67,19 @@ impl SortedIds {
         Self { count: values.len(), first: values.first().copied().unwrap_or(0), gaps }
     }
 
+    pub fn pack_indices(indices: &[u32]) -> Self {
+        Self::pack(&indices.iter().map(|&index| index.into()).collect::<Vec<_>>())
+    }
+
+    /// The ids as indices into a list of this `length`.
+    pub fn unpack_indices(&self, length: usize) -> Result<Vec<u32>, DecodeError> {
+        let indices = self.unpack()?;
+        if indices.last().is_some_and(|&last| last >= length as u64) {
+            return Err(DecodeError::Malformed("no such ball"));
+        }
+        Ok(indices.into_iter().map(|index| index as u32).collect())
+    }
+
     pub fn unpack(&self) -> Result<Vec<u64>, DecodeError> {
         if self.count > crate::limits::MAX_BALLS {
             return Err(DecodeError::Malformed("too many balls"));

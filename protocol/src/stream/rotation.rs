@@ -9,7 +9,7 @@ use std::f64::consts::TAU;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BallInfo, DecodeError, Motion,
+    BallInfo, DecodeError, Motion, Precision,
     planes::{BytePlanes, unzigzag, zigzag},
 };
 
@@ -17,7 +17,7 @@ const TURN_BITS: u32 = 16;
 /// An angle's unit. An `i32` of these wraps round after 65,536 turns.
 pub const STEPS_PER_TURN: f64 = (1 << TURN_BITS) as f64;
 /// A ball's grid has at least this many points for each px of its radius. That is over 4 × 2π, so
-/// they are at most 1/4 px apart on its rim.
+/// they are at most 1/4 px apart on its rim. A coarser precision thins them out alike.
 const GRID_POINTS_PER_PIXEL: u64 = 26;
 
 /// Converts an angle for [`super::Poses::angles`]. `radians` must include the whole turns.
@@ -34,8 +34,9 @@ struct Grid {
 
 impl Grid {
     /// This uses only integers, so that both ends agree.
-    fn of(ball: &BallInfo) -> Self {
-        let points = ball.scaled_radius(GRID_POINTS_PER_PIXEL).next_power_of_two();
+    fn of(ball: &BallInfo, precision: Precision) -> Self {
+        let points = ball.scaled_radius(GRID_POINTS_PER_PIXEL) >> precision.shift();
+        let points = points.next_power_of_two();
         Self { shift: TURN_BITS.saturating_sub(points.trailing_zeros()) }
     }
 
@@ -72,14 +73,26 @@ impl Rotation {
         self.angles.get(index).copied().unwrap_or(0)
     }
 
+    /// Gives each of `count` balls an angle of zero, unless they have angles already.
+    pub(super) fn fill(&mut self, count: usize) {
+        self.angles.resize(count, 0);
+        self.turned.resize(count, 0);
+    }
+
     /// The rotation that takes each of `balls` from `old` to `angles`, rounded to its grid. `new`
     /// says which have jumped.
-    pub(super) fn between(old: &Motion, new: &Motion, balls: &[BallInfo], angles: &[i32]) -> Self {
+    pub(super) fn between(
+        old: &Motion,
+        new: &Motion,
+        balls: &[BallInfo],
+        precision: Precision,
+        angles: &[i32],
+    ) -> Self {
         let ball = |(index, (ball, &angle))| {
-            let grid = Grid::of(ball);
+            let grid = Grid::of(ball, precision);
             let (from, to) = (grid.round(old.rotation.angle(index)), grid.round(angle));
             let has_jumped = new.flags[index].jumped_since(old.flags[index]);
-            (to, if has_jumped { 0 } else { to.wrapping_sub(from) })
+            (to, if has_jumped || new.ticks == 0 { 0 } else { to.wrapping_sub(from) })
         };
         let (angles, turned) = balls.iter().zip(angles).enumerate().map(ball).unzip();
         Self { angles, turned }
@@ -100,27 +113,45 @@ fn predict(old: &Motion, new: &Motion, index: usize, grid: Grid) -> i32 {
     grid.round(old.rotation.angle(index).wrapping_add(next))
 }
 
-/// Packs one angle for each ball, which must lie on that ball's grid.
-fn pack(balls: &[BallInfo], angle: impl Fn(usize, Grid) -> i32) -> BytePlanes {
-    let grids = balls.iter().map(Grid::of).enumerate();
-    BytePlanes::pack(grids.map(|(index, grid)| zigzag(grid.index(angle(index, grid))).into()))
-}
+/// One angle for each ball, as a point of that ball's grid.
+#[derive(Serialize, Deserialize)]
+pub(super) struct PackedAngles(BytePlanes);
 
-fn unpack(planes: &BytePlanes, balls: &[BallInfo]) -> Result<Vec<i32>, DecodeError> {
-    let points = planes.unpack(balls.len())?.into_iter().zip(balls);
-    Ok(points.map(|(point, ball)| Grid::of(ball).steps(unzigzag(point as u32))).collect())
+impl PackedAngles {
+    /// Gives none if there are no `angles`.
+    pub fn pack(angles: &[i32], balls: &[BallInfo], precision: Precision) -> Option<Self> {
+        let point = |(&angle, ball)| zigzag(Grid::of(ball, precision).index(angle)).into();
+        (!angles.is_empty()).then(|| Self(BytePlanes::pack(angles.iter().zip(balls).map(point))))
+    }
+
+    pub fn unpack(
+        &self,
+        balls: &[BallInfo],
+        precision: Precision,
+    ) -> Result<Vec<i32>, DecodeError> {
+        let angle = |(point, ball)| Grid::of(ball, precision).steps(unzigzag(point as u32));
+        Ok(self.0.unpack(balls.len())?.into_iter().zip(balls).map(angle).collect())
+    }
 }
 
 /// Each ball's residual from its prediction.
 #[derive(Serialize, Deserialize)]
-pub(super) struct RotationDelta(BytePlanes);
+pub(super) struct RotationDelta(PackedAngles);
 
 impl RotationDelta {
-    /// `old` and `new` both hold `balls`.
-    pub fn between(old: &Motion, new: &Motion, balls: &[BallInfo]) -> Self {
-        Self(pack(balls, |index, grid| {
-            new.rotation.angles[index].wrapping_sub(predict(old, new, index, grid))
-        }))
+    /// `old` and `new` both hold `balls`. Gives none if `new` has no rotation.
+    pub fn between(
+        old: &Motion,
+        new: &Motion,
+        balls: &[BallInfo],
+        precision: Precision,
+    ) -> Option<Self> {
+        let residual = |(index, (angle, ball)): (usize, (&i32, _))| {
+            angle.wrapping_sub(predict(old, new, index, Grid::of(ball, precision)))
+        };
+        let residuals: Vec<i32> =
+            new.rotation.angles.iter().zip(balls).enumerate().map(residual).collect();
+        PackedAngles::pack(&residuals, balls, precision).map(Self)
     }
 
     /// Gives the rotation that `new` still lacks.
@@ -129,32 +160,12 @@ impl RotationDelta {
         old: &Motion,
         new: &Motion,
         balls: &[BallInfo],
+        precision: Precision,
     ) -> Result<Rotation, DecodeError> {
-        let mut angles = unpack(&self.0, balls)?;
+        let mut angles = self.0.unpack(balls, precision)?;
         for (index, (angle, ball)) in angles.iter_mut().zip(balls).enumerate() {
-            *angle = angle.wrapping_add(predict(old, new, index, Grid::of(ball)));
+            *angle = angle.wrapping_add(predict(old, new, index, Grid::of(ball, precision)));
         }
-        Ok(Rotation::between(old, new, balls, &angles))
-    }
-}
-
-/// A whole [`Rotation`], for a keyframe.
-#[derive(Serialize, Deserialize)]
-pub(super) struct PackedRotation {
-    angles: BytePlanes,
-    turned: BytePlanes,
-}
-
-impl PackedRotation {
-    /// Gives none for a world with no rotation.
-    pub fn pack(rotation: &Rotation, balls: &[BallInfo]) -> Option<Self> {
-        (!rotation.is_empty()).then(|| Self {
-            angles: pack(balls, |index, _| rotation.angles[index]),
-            turned: pack(balls, |index, _| rotation.turned[index]),
-        })
-    }
-
-    pub fn unpack(&self, balls: &[BallInfo]) -> Result<Rotation, DecodeError> {
-        Ok(Rotation { angles: unpack(&self.angles, balls)?, turned: unpack(&self.turned, balls)? })
+        Ok(Rotation::between(old, new, balls, precision, &angles))
     }
 }

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Annotations, BallInfo, Motion};
+use super::{Annotations, BallInfo, Motion, Precision};
 use crate::{
     BallId, Color, CommandKind, PlayerId, Tick,
     paint::Paint,
@@ -22,9 +21,10 @@ pub struct Snapshot {
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
     pub annotations: Annotations,
-    /// The balls in id order. `motion` has one entry for each.
+    /// All balls in id order, whatever the client's view. `motion` has one entry for each.
     pub balls: Arc<Vec<BallInfo>>,
     pub motion: Arc<Motion>,
+    pub coverage: Coverage,
     pub cursors: Arc<Vec<Cursor>>,
 }
 
@@ -33,35 +33,22 @@ impl Snapshot {
     pub fn index_of(&self, id: BallId) -> Option<usize> {
         self.balls.binary_search_by_key(&id, |info| info.id).ok()
     }
-
-    /// Hashes the ball list and the motion. What is shared with `before` is not hashed again.
-    pub(super) fn digest(&self, before: Option<(&Self, Digest)>) -> Digest {
-        let hash = xxh3_64_with_seed;
-        let balls = match before {
-            Some((old, digest)) if Arc::ptr_eq(&old.balls, &self.balls) => digest.balls,
-            _ => hash(bytemuck::cast_slice(&self.balls), 0),
-        };
-        let motion = match before {
-            Some((old, digest)) if Arc::ptr_eq(&old.motion, &self.motion) => digest.motion,
-            _ => {
-                let angles = hash(bytemuck::cast_slice(&self.motion.rotation.angles), 0);
-                let flags = hash(bytemuck::cast_slice(&self.motion.flags), angles);
-                hash(bytemuck::cast_slice(&self.motion.positions), flags)
-            }
-        };
-        Digest { balls, motion }
-    }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Digest {
-    balls: u64,
-    motion: u64,
+/// How true a snapshot's positions are.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Coverage {
+    /// The precision of every ball that is not a stand-in.
+    pub precision: Precision,
+    /// For each ball, whether it is outside the regions that the client is sent. Such a stand-in
+    /// has a coarse position that is up to half a second old, and no displacement. The list is
+    /// empty when the client is sent the whole world.
+    pub stand_ins: Arc<Vec<bool>>,
 }
 
-impl Digest {
-    pub(super) fn checksum(self) -> [u8; 4] {
-        ((self.balls ^ self.motion) as u32).to_le_bytes()
+impl Coverage {
+    pub fn is_stand_in(&self, index: usize) -> bool {
+        self.stand_ins.get(index) == Some(&true)
     }
 }
 
@@ -73,6 +60,8 @@ pub struct SnapshotHeader {
     /// When the snapshot was due, in µs on the server's steady clock. Playback runs on this.
     pub micros: u64,
     pub clients: u32,
+    /// Whether the world runs but nothing in it moves. Snapshots then come once a second.
+    pub is_at_rest: bool,
 }
 
 /// The scene's settings, as they stand.
@@ -95,6 +84,8 @@ pub struct RoomSettings {
     pub view: Vec<Overlay>,
     pub time_scale: f64,
     pub paused: bool,
+    /// Whether newcomers below host are viewers.
+    pub locked: bool,
     /// The commands that players may send, for [`CommandKind::permit`].
     pub allow: Vec<CommandKind>,
     /// The usual time between snapshots, in µs. None are sent while a paused world is unchanged.

@@ -1,31 +1,32 @@
 //! The decoder rebuilds exactly what the encoder was given.
 
-use std::{f64::consts::TAU, sync::Arc, time::Duration};
+use std::{f64::consts::TAU, sync::Arc};
 
 use ballpit_protocol::{
     Color, PlayerId, Role,
     identity::Player,
     paint::{Ink, Mark, TileKey},
     stream::{
-        DecodeError, Packet, RELEASE, STEPS_PER_TURN, SnapshotDecoder, SnapshotHistory,
-        StreamSender, quantise_angle,
+        Baseline, DecodeError, Packet, RELEASE, STEPS_PER_TURN, SnapshotDecoder, SnapshotHistory,
+        quantise_angle,
     },
 };
 use rand::{RngExt, seq::IndexedRandom};
 
-use crate::world::{World, packets, size};
+use crate::world::{World, size};
 
-/// The two ends of one client's stream.
-type Link = (StreamSender, SnapshotDecoder);
+/// The two ends of one client's full stream.
+type Link = (Option<Baseline>, SnapshotDecoder);
 
 /// Brings a client up to the newest snapshot, and gives the bytes that this took.
-fn catch_up((sender, decoder): &mut Link, history: &SnapshotHistory) -> usize {
-    let packets = packets(history, sender, Duration::ZERO);
-    for chunk in packets.iter().flat_map(Packet::chunks) {
-        decoder.receive(chunk).unwrap();
+fn catch_up((baseline, decoder): &mut Link, history: &SnapshotHistory) -> usize {
+    let encoded = history.full_stream(baseline.take());
+    for chunk in encoded.packets.iter().flat_map(Packet::chunks) {
+        decoder.receive(&chunk).unwrap();
     }
-    assert_eq!(decoder.snapshot(), Some(history.snapshot()));
-    size(&packets)
+    assert_eq!(decoder.snapshot().unwrap().header, history.header());
+    *baseline = Some(encoded.baseline);
+    size(&encoded.packets)
 }
 
 #[test]
@@ -38,6 +39,7 @@ fn after_any_changes_skips_and_joins_a_decoder_has_the_quantised_world() {
             (0..3).for_each(|_| world.disturb());
             let ticks = *[0, 1, 1, 1, 2, 2, 7, 600].choose(&mut world.random).unwrap();
             world.fly(ticks);
+            world.paused = world.tick % 70 > 60;
             if world.random.random_bool(0.05) {
                 links[3] = Link::default();
             }

@@ -1,17 +1,18 @@
 //! Mutation fuzzing of everything that the protocol parses.
 
-use std::time::Duration;
-
 use ballpit_protocol::{
     Request,
     scene_file::Format,
-    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest, StreamSender, Update},
+    stream::{Packet, Snapshot, SnapshotDecoder, StreamRequest, Update},
 };
 use bytes::Bytes;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
 
-use crate::world::{World, packets};
+use crate::{
+    link::{Client, zoomed},
+    world::World,
+};
 
 /// Calls `parse` with damaged copies of `samples`. `BALLPIT_FUZZ` multiplies the rounds.
 fn fuzz(samples: &[impl AsRef<[u8]>], rounds: u64, mut parse: impl FnMut(usize, &[u8])) {
@@ -47,18 +48,20 @@ fn fuzz(samples: &[impl AsRef<[u8]>], rounds: u64, mut parse: impl FnMut(usize, 
 
 #[test]
 fn fuzzed_streams_never_give_balls_that_the_server_did_not_send() {
-    let (mut world, mut sender) = (World::new(3, 300), StreamSender::default());
-    let (mut chunks, mut sent): (Vec<Bytes>, Vec<Snapshot>) = Default::default();
+    let (mut world, mut baseline) = (World::new(3, 300), None);
+    let mut chunks: Vec<Bytes> = Vec::new();
     for _ in 0..6 {
         (0..4).for_each(|_| world.disturb());
         world.terrain = None;
         world.balls.iter_mut().step_by(3).for_each(|ball| ball.spin += 9.0);
         world.fly(1);
-        let history = world.publish();
-        let packets = packets(history, &mut sender, Duration::ZERO);
-        chunks.extend(packets.iter().flat_map(Packet::chunks).cloned());
-        sent.push(history.snapshot().clone());
+        let encoded = world.publish().full_stream(baseline);
+        chunks.extend(encoded.packets.iter().flat_map(Packet::chunks));
+        baseline = Some(encoded.baseline);
     }
+    let mut decoder = SnapshotDecoder::default();
+    let decode = |chunk: &Bytes| decoder.receive(chunk).unwrap().and(decoder.snapshot().cloned());
+    let sent: Vec<Snapshot> = chunks.iter().filter_map(decode).collect();
     // These are the fields that the checksum covers.
     let was_sent = |got: &Snapshot| {
         sent.iter().any(|sent| {
@@ -74,7 +77,7 @@ fn fuzzed_streams_never_give_balls_that_the_server_did_not_send() {
         let mut decoder = SnapshotDecoder::default();
         for (index, chunk) in chunks.iter().enumerate() {
             match decoder.receive(if index == which { damaged } else { chunk }) {
-                Ok(Some(Update::Keyframe(snapshot) | Update::Delta(snapshot))) => {
+                Ok(Some(Update::Snapshot(snapshot))) => {
                     assert!(was_sent(&snapshot), "chunk {which} as {damaged:?}");
                     accepted += 1;
                 }
@@ -84,6 +87,34 @@ fn fuzzed_streams_never_give_balls_that_the_server_did_not_send() {
         }
     });
     assert!(accepted > 1_000 && refused > 1_000, "{accepted} accepted, {refused} refused");
+}
+
+#[test]
+fn fuzzed_regions_never_give_a_snapshot_whose_lists_disagree() {
+    let (mut world, mut client) = (World::gas(4_000), Client::new(1_000.0));
+    client.set_view(zoomed([200.0; 2], 16.0));
+    for tick in 0..50 {
+        world.jostle();
+        world.spawn();
+        world.balls[tick].spin = 9.0;
+        client.run_tick(world.publish());
+    }
+    assert!(client.snapshot().coverage.stand_ins.contains(&true));
+    let (chunks, mut refused) = (client.chunks, 0);
+    fuzz(&chunks, 300, |which, damaged| {
+        let mut decoder = SnapshotDecoder::default();
+        for (index, chunk) in chunks.iter().enumerate().take(which + 12) {
+            match decoder.receive(if index == which { damaged } else { chunk }) {
+                Ok(Some(Update::Snapshot(Snapshot { balls, motion, .. }))) => {
+                    assert_eq!([motion.len(), motion.flags.len()], [balls.len(); 2]);
+                    assert!([0, balls.len()].contains(&motion.rotation.angles.len()));
+                }
+                Ok(_) => {}
+                Err(_) => refused += 1,
+            }
+        }
+    });
+    assert!(refused > 300, "only {refused} were refused");
 }
 
 #[test]

@@ -2,5 +2,7 @@
 
 mod codec;
 mod fuzz;
-mod pacing;
+mod link;
+mod slow_links;
+mod views;
 mod world;

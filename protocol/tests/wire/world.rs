@@ -1,21 +1,19 @@
-//! A stand-in for the server's world, with an encoder attached.
+//! A stand-in for the server's world, with its history attached.
 
-use std::{ops::Range, sync::Arc, time::Duration};
+use std::{ops::Range, sync::Arc};
 
 use ballpit_protocol::{
     BallId, Color, Tick,
     paint::{Ink, Mark, Paint, TileKey},
     scene::{Collision, Top},
     stream::{
-        BallInfo, Flags, Packet, Poses, RawSnapshot, RoomSettings, SnapshotEncoder,
-        SnapshotHistory, StreamSender, Transmit, quantise, quantise_angle,
+        BallInfo, Flags, Packet, Poses, RawSnapshot, RoomSettings, SnapshotHistory, quantise,
+        quantise_angle,
     },
 };
 use bytes::Bytes;
 use rand::{RngExt, SeedableRng, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
-
-const GRAVITY: f64 = 500.0;
 
 pub struct Ball {
     pub position: [f64; 2],
@@ -36,7 +34,12 @@ pub struct World {
     pub infos: Arc<Vec<BallInfo>>,
     pub terrain: Option<Arc<Bytes>>,
     pub paint: Paint,
-    encoder: SnapshotEncoder,
+    /// The side of the square world, in px.
+    pub side: f64,
+    pub gravity: f64,
+    pub paused: bool,
+    /// The last snapshot's time in µs.
+    stamp: u64,
     pub history: Option<SnapshotHistory>,
 }
 
@@ -51,15 +54,43 @@ impl World {
             infos: Arc::default(),
             terrain: None,
             paint: Paint::default(),
-            encoder: SnapshotEncoder::default(),
+            side: 2_000.0,
+            gravity: 500.0,
+            paused: false,
+            stamp: 0,
             history: None,
         };
         (0..count).for_each(|_| world.spawn());
         world
     }
 
+    /// As dense and as fast as the benchmark's gas, once [`Self::jostle`] moves it.
+    pub fn gas(count: usize) -> Self {
+        let side = (97.7 * count as f64).sqrt();
+        let mut world = Self { side, gravity: 0.0, ..Self::new(1, 0) };
+        (0..count).for_each(|_| world.spawn());
+        world
+    }
+
+    /// One tick of a gas, in which a ball takes a new velocity every third tick or so.
+    pub fn jostle(&mut self) {
+        for Ball { position, velocity, .. } in &mut self.balls {
+            let [chance, a, b, c, d, ..] = self.random.random::<u64>().to_le_bytes().map(f64::from);
+            if chance < 95.0 {
+                *velocity = [(a - b) * 0.6, (c - d) * 0.6];
+            }
+            *position = position.map(|px| px.clamp(0.0, self.side));
+        }
+        self.fly(1);
+    }
+
     fn pair(&mut self, reach: f64) -> [f64; 2] {
         [(); 2].map(|()| self.random.random_range(-reach..reach))
+    }
+
+    /// A random point of the world.
+    pub fn place(&mut self) -> [f64; 2] {
+        self.pair(self.side / 2.0).map(|offset| self.side / 2.0 + offset)
     }
 
     fn info(&mut self, id: u64) -> BallInfo {
@@ -68,7 +99,7 @@ impl World {
     }
 
     pub fn spawn(&mut self) {
-        let (position, velocity) = (self.pair(1_000.0), self.pair(200.0));
+        let (position, velocity) = (self.place(), self.pair(200.0));
         self.balls.push(Ball { position, velocity, angle: 0.0, spin: 0.0, jumps: 0 });
         let info = self.info(self.next_id);
         Arc::make_mut(&mut self.infos).push(info);
@@ -81,8 +112,8 @@ impl World {
         for Ball { position, velocity, angle, spin, .. } in &mut self.balls {
             *angle += *spin * seconds;
             position[0] += velocity[0] * seconds;
-            position[1] += (velocity[1] + GRAVITY * seconds / 2.0) * seconds;
-            velocity[1] += GRAVITY * seconds;
+            position[1] += (velocity[1] + self.gravity * seconds / 2.0) * seconds;
+            velocity[1] += self.gravity * seconds;
         }
     }
 
@@ -148,9 +179,9 @@ impl World {
         };
         let settings = RoomSettings {
             scene: 0,
-            size: [1280.0, 720.0],
+            size: [self.side; 2],
             top: Top::Closed,
-            gravity: [0.0, GRAVITY],
+            gravity: [0.0, self.gravity],
             restitution: 1.0,
             friction: 0.0,
             rolling_friction: 0.0,
@@ -160,13 +191,15 @@ impl World {
             pixels_per_meter: None,
             view: Vec::new(),
             time_scale: 1.0,
-            paused: self.tick % 70 > 60,
+            paused: self.paused,
+            locked: false,
             allow: Vec::new(),
             interval_micros: 16_667,
         };
-        let (snapshot, delta) = self.encoder.encode(RawSnapshot {
+        self.stamp = (self.tick * 50_000 / 3).max(self.stamp + 1);
+        let raw = RawSnapshot {
             tick: Tick(self.tick),
-            micros: self.tick * 16_667,
+            micros: self.stamp,
             clients: 1,
             settings: Arc::new(settings),
             terrain: self.terrain.clone(),
@@ -175,21 +208,11 @@ impl World {
             balls: self.infos.clone(),
             poses: Arc::new(poses),
             cursors: Arc::default(),
-        });
-        let history = SnapshotHistory::new(self.history.as_ref(), snapshot, delta);
-        self.history.insert(history)
-    }
-}
-
-/// What `sender` has to send now, with any keyframe encoded on the spot.
-pub fn packets(history: &SnapshotHistory, sender: &mut StreamSender, now: Duration) -> Vec<Packet> {
-    match sender.poll_transmit(history, now) {
-        None => Vec::new(),
-        Some(Transmit::Deltas(deltas)) => deltas.cloned().collect(),
-        Some(Transmit::Keyframe { baseline }) => {
-            assert!(sender.handle_keyframe(baseline, history.sequence()));
-            history.keyframe(baseline)
+        };
+        if let Some(next) = SnapshotHistory::next(self.history.as_ref(), raw) {
+            self.history = Some(next);
         }
+        self.history.as_ref().unwrap()
     }
 }
 

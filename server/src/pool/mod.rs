@@ -1,4 +1,4 @@
-//! The threads that all rooms share, for their simulations and their encoders.
+//! The threads that all rooms share, for their simulations.
 //!
 //! A [`Task`] runs in short stretches, each of which says when the next is due. `run_queue` decides
 //! what starts when, and `threads` runs it. A task that waits for nothing costs nothing.

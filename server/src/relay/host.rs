@@ -1,9 +1,9 @@
 //! The host's end for one room: publishes the stream once, and gives each relay's players sessions like its own.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use async_nats::Subscriber;
-use ballpit_protocol::stream::{Packet, RELEASE, SnapshotHistory, StreamSender, Transmit};
+use ballpit_protocol::stream::{Baseline, Packet, RELEASE, SnapshotHistory};
 use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::{
@@ -23,7 +23,7 @@ use crate::{
         CloseReason, ConnectionId, PlayerSession, RenderedResponse, RoomHandle, RoomMessage,
         Standing,
     },
-    stream::{FeedReceiver, KeyframeEncoder},
+    stream::{Encoder, FeedReceiver},
 };
 
 /// A room that no relay has wanted for this many heartbeats is no longer published.
@@ -42,8 +42,8 @@ pub async fn run(
     let Ok(inbox) = nats.subscribe(Route::Host(epoch)).await else { return };
     let mut publisher = Publisher {
         output: Fragmenter::new(&nats, Route::Stream, epoch),
-        stream: StreamSender::default(),
-        keyframes: KeyframeEncoder::default(),
+        baseline: None,
+        encoder: Encoder::default(),
         metrics: &metrics,
     };
     let relays = Relays {
@@ -68,12 +68,13 @@ pub async fn run(
     let _ = time::timeout(HEARTBEAT, shutdown).await;
 }
 
-/// Follows the feed as one more client would, however many relays listen.
+/// Follows the feed as one more client of the full stream would, however many relays listen.
 struct Publisher<'a> {
     output: Fragmenter,
-    stream: StreamSender,
+    /// What the relays that are in step hold.
+    baseline: Option<Baseline>,
     /// It has its own, so that clients who are joining the host hold up no heartbeat.
-    keyframes: KeyframeEncoder,
+    encoder: Encoder,
     metrics: &'a Metrics,
 }
 
@@ -98,7 +99,7 @@ impl Publisher<'_> {
                 _ = timer.tick() => {
                     let heartbeat = Broadcast::Heartbeat {
                         release: RELEASE.to_owned(),
-                        sequence: self.stream.sent(),
+                        sequence: self.baseline.as_ref().map(Baseline::sequence),
                         size: room.status.size(),
                     };
                     self.send(&heartbeat, &[]).await;
@@ -109,42 +110,31 @@ impl Publisher<'_> {
             // The relays that are in step get their deltas before another's keyframe.
             self.publish(&history).await;
             if is_keyframe_wanted {
-                self.stream.handle_restart();
+                self.baseline = None;
                 self.publish(&history).await;
             }
         }
     }
 
     async fn publish(&mut self, history: &Arc<SnapshotHistory>) {
-        // Relays are never pinged, so the time plays no part.
-        let deltas: Vec<Packet> = match self.stream.poll_transmit(history, Duration::ZERO) {
-            None => return,
-            Some(Transmit::Deltas(deltas)) => deltas.cloned().collect(),
-            Some(Transmit::Keyframe { baseline }) => {
-                // Not every relay has the baseline, so the keyframe leaves nothing out.
-                let (sequence, packets) =
-                    (history.sequence(), self.keyframes.encode(history.clone(), None).await);
-                if self.stream.handle_keyframe(baseline, sequence) {
-                    let (chunks, body) = chunks(&packets);
-                    self.send(&Broadcast::Keyframe { sequence, chunks }, &body).await;
-                }
-                return;
-            }
-        };
-        for delta in deltas.chunks(1) {
-            let (lengths, body) = chunks(delta);
-            self.send(&Broadcast::Delta(lengths), &body).await;
+        if self.baseline.as_ref().is_some_and(|it| it.sequence() == history.header().sequence) {
+            return;
         }
+        let (history, baseline) = (history.clone(), self.baseline.take());
+        let message = if baseline.is_some() { Broadcast::Delta } else { Broadcast::Keyframe };
+        let encoded = match history.is_quick(baseline.as_ref()) {
+            true => history.full_stream(baseline),
+            false => self.encoder.run(move || history.full_stream(baseline)).await,
+        };
+        let chunks: Vec<Bytes> = encoded.packets.iter().flat_map(Packet::chunks).collect();
+        let (lengths, body): (_, Vec<_>) = chunks.iter().map(|it| (it.len(), &it[..])).unzip();
+        self.baseline = Some(encoded.baseline);
+        self.send(&message(lengths), &body).await;
     }
 
     async fn send(&mut self, message: &Broadcast, body: &[&[u8]]) {
         self.metrics.sent_bytes.inc_by(self.output.send(message, body).await as u64);
     }
-}
-
-/// The lengths and the bytes of the chunks of `packets`.
-fn chunks(packets: &[Packet]) -> (Vec<usize>, Vec<&[u8]>) {
-    packets.iter().flat_map(Packet::chunks).map(|chunk| (chunk.len(), &chunk[..])).unzip()
 }
 
 struct Relays<'a> {

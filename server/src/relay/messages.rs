@@ -34,11 +34,8 @@ pub enum Broadcast {
     },
     /// The body is the chunks of one delta, which have these lengths.
     Delta(Vec<usize>),
-    /// The body is the chunks of a keyframe with no baseline, which have these lengths.
-    Keyframe {
-        sequence: u64,
-        chunks: Vec<usize>,
-    },
+    /// The same for a keyframe: a preamble and a first snapshot.
+    Keyframe(Vec<usize>),
     Shutdown(CloseReason),
 }
 

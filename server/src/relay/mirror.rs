@@ -1,11 +1,11 @@
-//! A relay's copy of the stream. It decodes what it passes on, so that it can make keyframes for
-//! its own clients without troubling the host.
+//! A relay's copy of the stream. It decodes the host's full stream, so that it can encode each view
+//! for its own clients without troubling the host.
 
 use std::sync::Arc;
 
 use ballpit_protocol::{
     cost::RoomSize,
-    stream::{Packet, SnapshotDecoder, Update},
+    stream::{SnapshotDecoder, Update},
 };
 use bytes::Bytes;
 
@@ -16,11 +16,13 @@ pub struct Mirror {
     status: Arc<RoomStatus>,
     /// There is none while a keyframe is needed.
     decoder: Option<SnapshotDecoder>,
+    /// The sequence of the last snapshot that went into the feed.
+    published: Option<u64>,
 }
 
 impl Mirror {
     pub fn new(feed: Feed, status: Arc<RoomStatus>) -> Self {
-        Self { feed, status, decoder: None }
+        Self { feed, status, decoder: None, published: None }
     }
 
     pub fn wants_keyframe(&self) -> bool {
@@ -44,34 +46,30 @@ impl Mirror {
         }
     }
 
-    /// Keyframes go to every relay, and most of them have no need.
-    pub fn handle_keyframe(&mut self, sequence: u64, lengths: &[usize], body: Bytes) {
-        if self.sequence() != Some(sequence) {
-            self.decoder = self.follow(SnapshotDecoder::default(), lengths, body);
-        }
+    /// A keyframe goes to every relay, and the deltas that follow build on it.
+    pub fn handle_keyframe(&mut self, lengths: &[usize], body: Bytes) {
+        self.decoder = self.follow(SnapshotDecoder::default(), lengths, body);
     }
 
     /// Decodes and publishes one snapshot. Gives the decoder back unless that fails.
     fn follow(
-        &self,
+        &mut self,
         mut decoder: SnapshotDecoder,
         lengths: &[usize],
         mut body: Bytes,
     ) -> Option<SnapshotDecoder> {
-        let cut = |&length: &usize| (length <= body.len()).then(|| body.split_to(length));
-        let chunks: Vec<Bytes> = lengths.iter().map(cut).collect::<Option<_>>()?;
         let mut update = None;
-        for chunk in &chunks {
-            update = decoder.receive(chunk).ok()?;
+        for &length in lengths {
+            let chunk = (length <= body.len()).then(|| body.split_to(length))?;
+            update = decoder.receive(&chunk).ok()?;
         }
-        let (snapshot, delta) = match update? {
-            Update::Delta(snapshot) => (snapshot, Some(Packet::from_chunks(chunks))),
-            Update::Keyframe(snapshot) => (snapshot, None),
-            Update::Welcome(_) => return None,
-        };
-        let (status, balls) = (&self.status, snapshot.balls.len());
-        status.set_size(RoomSize { balls, ..status.size() });
-        self.feed.publish(snapshot, delta);
+        let Update::Snapshot(snapshot) = update? else { return None };
+        let sequence = Some(snapshot.header.sequence);
+        if std::mem::replace(&mut self.published, sequence) != sequence {
+            let (status, balls) = (&self.status, snapshot.balls.len());
+            status.set_size(RoomSize { balls, ..status.size() });
+            self.feed.relay(snapshot);
+        }
         Some(decoder)
     }
 }

@@ -20,7 +20,7 @@ use crate::{
     access::Gate,
     pool::TaskHandle,
     session::{Authority, Envelope, RoomHandle, RoomMessage, RoomStatus},
-    stream::{EncoderHandle, Feed},
+    stream::Feed,
 };
 
 #[derive(Clone)]
@@ -37,13 +37,12 @@ impl SimulationHandle {
     /// Also returns the room as its clients see it.
     pub fn start(
         simulation: Simulation,
-        on_panic: impl FnOnce() + Clone + Send + 'static,
+        on_panic: impl FnOnce() + Send + 'static,
     ) -> (Self, Arc<RoomHandle>) {
         let (services, gate) = (simulation.services.clone(), simulation.players.gate.clone());
         let status = Arc::new(RoomStatus::new(simulation.size(), Instant::now()));
         let (feed, (jobs, queue)) = (Feed::default(), mpsc::channel());
-        let encoder = EncoderHandle::start(&services.pool, feed.clone(), on_panic.clone());
-        let tick_loop = TickLoop::new(simulation, queue, encoder, status.clone());
+        let tick_loop = TickLoop::new(simulation, queue, feed.clone(), status.clone());
         let task = services.pool.spawn(tick_loop, on_panic);
         task.wake();
         let handle = Self { jobs, task, gate, preparing: Arc::new(Semaphore::new(1)) };

@@ -263,6 +263,7 @@ impl Simulation {
             view: scene.view.clone(),
             time_scale: sandbox.config().time_scale.0,
             paused: clock.is_paused(),
+            locked: players.gate.roster().is_locked(),
             allow: sandbox.config().allow.clone(),
             interval_micros: clock.snapshot_interval().as_micros() as u32,
         };

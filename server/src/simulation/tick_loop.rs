@@ -1,5 +1,5 @@
 //! The fixed-step loop. It ticks on time, runs commands between ticks, and hands snapshots to the
-//! encoder.
+//! feed.
 
 use std::{
     sync::{Arc, mpsc::Receiver},
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     pool::{Next, Task},
     session::{Envelope, RoomStatus, SharedBody, share},
-    stream::EncoderHandle,
+    stream::Feed,
 };
 
 /// When ticks are overdue, commands still get this long between two of them, or a tenth of a
@@ -85,7 +85,7 @@ pub struct TickLoop {
     load: f64,
     /// [`Simulation::generation`] when the last snapshot was taken.
     published: u64,
-    encoder: EncoderHandle,
+    feed: Feed,
     status: Arc<RoomStatus>,
 }
 
@@ -117,7 +117,7 @@ impl TickLoop {
     pub fn new(
         simulation: Simulation,
         jobs: Receiver<Job>,
-        encoder: EncoderHandle,
+        feed: Feed,
         status: Arc<RoomStatus>,
     ) -> Self {
         let now = Instant::now();
@@ -131,7 +131,7 @@ impl TickLoop {
             last_read: None,
             load: 0.0,
             published: 0,
-            encoder,
+            feed,
             status,
         }
     }
@@ -165,7 +165,7 @@ impl TickLoop {
             && let Some(micros) = self.simulation.clock.take_snapshot(tick_due, Instant::now())
         {
             self.published = self.simulation.generation;
-            self.encoder.submit(self.simulation.take_snapshot(micros));
+            self.feed.publish(self.simulation.take_snapshot(micros));
         }
         let end = Instant::now();
         self.slice_ends = end + COMMAND_SLICE.max((end - now) / 10);
@@ -200,7 +200,7 @@ impl TickLoop {
         let sim = &self.simulation;
         let is_short = |started: Instant| started.elapsed() < sim.clock.snapshot_interval();
         sim.generation != self.published
-            && self.encoder.has_subscribers()
+            && self.feed.has_subscribers()
             && !sim.stepping_since().is_some_and(is_short)
     }
 

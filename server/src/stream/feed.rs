@@ -1,12 +1,9 @@
-//! A room's newest snapshot, with the deltas that lead to it.
+//! A room's newest snapshot, for all who follow it.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use ballpit_protocol::stream::{Packet, Snapshot, SnapshotHistory};
-use tokio::{
-    sync::{Mutex, watch},
-    task,
-};
+use ballpit_protocol::stream::{RawSnapshot, Snapshot, SnapshotHistory};
+use tokio::{sync::watch, time};
 
 /// It is empty until the first snapshot. While nobody subscribes, no snapshots are made.
 #[derive(Clone, Default)]
@@ -14,9 +11,17 @@ pub struct Feed(watch::Sender<Option<Arc<SnapshotHistory>>>);
 pub type FeedReceiver = watch::Receiver<Option<Arc<SnapshotHistory>>>;
 
 impl Feed {
-    /// `delta` leads from the last snapshot to this one.
-    pub fn publish(&self, snapshot: Snapshot, delta: Option<Packet>) {
-        let history = SnapshotHistory::new(self.0.borrow().as_deref(), snapshot, delta);
+    /// This encodes nothing, so the simulation can afford it. Nobody is woken for a world at rest.
+    pub fn publish(&self, raw: RawSnapshot) {
+        let history = SnapshotHistory::next(self.0.borrow().as_deref(), raw);
+        if let Some(history) = history {
+            self.0.send_replace(Some(Arc::new(history)));
+        }
+    }
+
+    /// Passes on a snapshot of the host's full stream.
+    pub fn relay(&self, snapshot: Snapshot) {
+        let history = SnapshotHistory::relayed(self.0.borrow().as_deref(), snapshot);
         self.0.send_replace(Some(Arc::new(history)));
     }
 
@@ -33,24 +38,15 @@ impl Feed {
     }
 }
 
-/// Encodes large keyframes on a blocking thread, one at a time. Those who ask at once mostly want
-/// the same one, and a thread for each would only wait for the first.
-#[derive(Default)]
-pub struct KeyframeEncoder(Mutex<()>);
-
-impl KeyframeEncoder {
-    pub async fn encode(
-        &self,
-        history: Arc<SnapshotHistory>,
-        baseline: Option<u64>,
-    ) -> Vec<Packet> {
-        /// Up to this many balls take well under a millisecond.
-        const QUICK: usize = 2_000;
-        let Snapshot { balls, terrain, paint, .. } = history.snapshot();
-        if balls.len() <= QUICK && terrain.is_none() && paint.is_empty() {
-            return history.keyframe(baseline);
-        }
-        let _exclusive = self.0.lock().await;
-        task::spawn_blocking(move || history.keyframe(baseline)).await.unwrap_or_default()
+/// Ends at the next snapshot, or when one would have come if the world were not at rest.
+pub async fn next_change(feed: &mut FeedReceiver) {
+    let resting = feed
+        .borrow()
+        .as_ref()
+        .filter(|it| it.header().is_at_rest)
+        .map(|history| Duration::from_micros(history.settings().interval_micros.into()));
+    match resting {
+        Some(interval) => drop(time::timeout(interval, feed.changed()).await),
+        None => drop(feed.changed().await),
     }
 }

@@ -1,9 +1,9 @@
-//! The way out: snapshots are encoded once, into a feed from which every client is served.
+//! The way out: a room's snapshots go into a feed, and are encoded as its clients want them.
 
-mod encoder_task;
+mod encoder;
 mod feed;
 
 pub use self::{
-    encoder_task::EncoderHandle,
-    feed::{Feed, FeedReceiver, KeyframeEncoder},
+    encoder::Encoder,
+    feed::{Feed, FeedReceiver, next_change},
 };

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     BallId, Refusal,
-    stream::{DecodeError, SnapshotDecoder, Update},
+    stream::{DecodeError, SnapshotDecoder, StreamRequest, Update, View},
 };
 use futures_util::{SinkExt, StreamExt};
 use tokio::{
@@ -31,6 +31,7 @@ pub enum Phase {
 
 pub struct BotPlan {
     pub connect_at: Instant,
+    pub view: Option<View>,
     /// Whether it decodes the stream. If not, it only counts snapshots and bytes.
     pub decodes: bool,
     /// How long into the measuring it sends its first command, and how long between them.
@@ -103,7 +104,7 @@ pub async fn run(
             return BotResult { failure: Some(Failure::Connect(reason)), ..BotResult::default() };
         }
     };
-    let failure = bot.measure(plan.commands, &mut phase).await.err();
+    let failure = bot.measure(&plan, &mut phase).await.err();
     let _ = time::timeout(LAST_REPLIES, bot.socket.close(None)).await;
     let connected = !matches!(failure, Some(Failure::Connect(_)));
     let mut result = BotResult { connected, decoded: plan.decodes, failure, ..bot.result };
@@ -116,9 +117,13 @@ pub async fn run(
 impl Bot {
     async fn measure(
         &mut self,
-        commands: Option<[Duration; 2]>,
+        &BotPlan { view, commands, .. }: &BotPlan,
         phase: &mut watch::Receiver<Phase>,
     ) -> Result<(), Failure> {
+        if let Some(view) = view {
+            let request = Message::binary(StreamRequest::View(view).encode());
+            self.socket.send(request).await.map_err(|_| Failure::Disconnect)?;
+        }
         let begun = async { phase.wait_for(|phase| *phase != Phase::Ramping).await.map(|p| *p) };
         let Ok(Phase::Measuring(begun)) = self.receive_until(begun).await? else { return Ok(()) };
         let since = Instant::now();
@@ -170,8 +175,7 @@ impl Bot {
                 self.result.bytes += chunk.len() as u64;
                 self.result.snapshots += u64::from(SnapshotDecoder::ends_snapshot(&chunk));
                 if let Some(Decoding { decoder, tracker }) = decoding
-                    && let Some(Update::Keyframe(snapshot) | Update::Delta(snapshot)) =
-                        decoder.receive(&chunk)?
+                    && let Some(Update::Snapshot(snapshot)) = decoder.receive(&chunk)?
                 {
                     tracker.handle_snapshot(&snapshot, Instant::now());
                 }

@@ -58,7 +58,7 @@ async fn run_shard(feed: Feed, mut newcomers: mpsc::UnboundedReceiver<Weak<Write
                 },
                 _ = snapshots.changed() => {
                     let Some(history) = snapshots.borrow_and_update().clone() else { continue };
-                    broadcast(&history, &clients).await;
+                    broadcast(history, &clients).await;
                     clients.retain(|writer| writer.strong_count() > 0);
                 }
             }
@@ -66,16 +66,22 @@ async fn run_shard(feed: Feed, mut newcomers: mpsc::UnboundedReceiver<Weak<Write
     }
 }
 
-async fn broadcast(history: &SnapshotHistory, clients: &[Weak<Writer>]) {
+async fn broadcast(history: Arc<SnapshotHistory>, clients: &[Weak<Writer>]) {
+    let mut slow = Vec::new();
     for (index, batch) in clients.chunks(CLIENTS_PER_BATCH).enumerate() {
         if index > 0 {
             task::yield_now().await;
         }
         let now = Instant::now();
         for writer in batch.iter().filter_map(Weak::upgrade) {
-            if writer.send_snapshot(history, now).is_some() {
-                writer.wake_task.notify_one();
-            }
+            slow.extend(writer.send_snapshot(&history, now).map(|plan| (writer, plan)));
         }
+    }
+    // A large world's clients all go to one blocking thread. The first to want a delta encodes it.
+    if !slow.is_empty() {
+        let send = move || {
+            slow.into_iter().for_each(|(writer, plan)| writer.send_encoded(history.encode(plan)));
+        };
+        let _ = task::spawn_blocking(send).await;
     }
 }

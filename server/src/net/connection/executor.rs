@@ -22,7 +22,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::{coalesce, reader::QueuedCommand, writer::Writer};
 use crate::{
     session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
-    stream::FeedReceiver,
+    stream::{FeedReceiver, next_change},
 };
 
 /// A player waits this long for each [`QUICK_MESSAGE_BYTES`] of a message: ten times their cost.
@@ -214,7 +214,7 @@ async fn event_due(subscription: &mut Option<Box<Subscription>>) {
     if subscription.throttle.next > Instant::now() {
         time::sleep_until(subscription.throttle.next.into()).await;
     }
-    let _ = subscription.feed.changed().await;
+    next_change(&mut subscription.feed).await;
 }
 
 pub fn max_message_bytes(role: Role) -> usize {

@@ -19,7 +19,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::{Role, stream::Packet};
+use ballpit_protocol::{Role, stream::StreamRequest};
 use tokio::{net::TcpStream, sync::mpsc, time};
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 
@@ -27,12 +27,12 @@ use self::{
     broadcaster::Broadcaster,
     executor::{Executor, max_message_bytes, too_large},
     reader::Reader,
-    writer::{NeedsKeyframe, Writer},
+    writer::Writer,
 };
 use crate::{
     metrics::Metrics,
     session::{CloseReason, JoinRequest, PlayerSession, RoomHandle},
-    stream::{FeedReceiver, KeyframeEncoder},
+    stream::{Encoder, FeedReceiver},
 };
 
 /// How long the last commands of a client that has left may run before a `step` is cut short.
@@ -45,13 +45,13 @@ pub struct ServedRoom {
     pub room: Arc<RoomHandle>,
     pub metrics: Arc<Metrics>,
     broadcaster: Broadcaster,
-    keyframes: KeyframeEncoder,
+    encoder: Encoder,
 }
 
 impl ServedRoom {
     pub fn new(room: Arc<RoomHandle>, metrics: Arc<Metrics>) -> Self {
-        let (broadcaster, keyframes) = (Broadcaster::start(&room.feed), KeyframeEncoder::default());
-        Self { room, metrics, broadcaster, keyframes }
+        let (broadcaster, encoder) = (Broadcaster::start(&room.feed), Encoder::default());
+        Self { room, metrics, broadcaster, encoder }
     }
 }
 
@@ -90,7 +90,7 @@ pub async fn run(
             reason = disconnected => reason,
             reason = follow_standing(&session, &writer) => reason,
             reason = serve(&session, &mut reader, &writer, wants_stream, rate_limit) => reason,
-            never = catch_up(&writer, feed, &session, &served.keyframes) => never,
+            never = catch_up(&writer, feed, &session, &served.encoder) => never,
         },
     };
     // It is boxed, or its buffers would be part of every connection from the start.
@@ -104,7 +104,7 @@ async fn follow_standing(session: &PlayerSession, writer: &Writer) -> CloseReaso
         if standing.borrow_and_update().is_kicked {
             return CloseReason::Kicked;
         }
-        writer.handle_restart();
+        writer.handle_request(StreamRequest::Restart);
     }
     // The room has gone, and its own reason follows.
     std::future::pending().await
@@ -143,26 +143,25 @@ async fn serve(
     }
 }
 
-/// Does the sending that has to wait: for a full socket, for a pong, or for a keyframe. A client
+/// Does the sending that has to wait: for a full socket, for a pong, or for a new view. A client
 /// that keeps up gets its deltas from the [`Broadcaster`], and never wakes this. It never ends.
 async fn catch_up(
     writer: &Writer,
     feed: Option<FeedReceiver>,
     session: &PlayerSession,
-    keyframes: &KeyframeEncoder,
+    encoder: &Encoder,
 ) -> CloseReason {
     loop {
         writer.flush().await;
         let newest = feed.as_ref().and_then(|feed| feed.borrow().clone());
-        if let Some(history) =
-            newest.filter(|it| it.snapshot().header.micros >= session.joined.not_before)
-            && let Some(NeedsKeyframe { baseline }) = writer.send_snapshot(&history, Instant::now())
+        let newest = newest.filter(|it| it.header().micros >= session.joined.not_before);
+        if newest.is_some() {
+            writer.greet(|| session.player());
+        }
+        if let Some(history) = newest
+            && let Some(plan) = writer.send_snapshot(&history, Instant::now())
         {
-            let greeting = baseline.is_none().then(|| Packet::greeting(&session.player()));
-            let (mut packets, sequence) =
-                (greeting.map_or(Vec::new(), Vec::from), history.sequence());
-            packets.extend(Box::pin(keyframes.encode(history, baseline)).await);
-            writer.send_keyframe(&packets, baseline, sequence);
+            writer.send_encoded(Box::pin(encoder.run(move || history.encode(plan))).await);
         } else {
             writer.wake_task.notified().await;
         }

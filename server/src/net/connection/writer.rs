@@ -1,8 +1,8 @@
 //! The sending half of a connection's socket.
 //!
 //! Frames go straight to the socket from whichever task has them, without waiting, and what the
-//! socket will not take stays queued. No snapshot is added to a queue that is not empty, and only
-//! one batch of replies at a time, so the queue is bounded.
+//! socket will not take stays queued. No snapshot is begun while the queue is not empty, and only
+//! one batch of replies is added at a time, so the queue is bounded.
 
 use std::{
     cell::RefCell,
@@ -11,10 +11,11 @@ use std::{
     time::Instant,
 };
 
-use ballpit_protocol::reply::split_messages;
 use ballpit_protocol::{
+    identity::Player,
     limits::KEEPALIVE,
-    stream::{Packet, SnapshotHistory, StreamRequest, StreamSender, Transmit},
+    reply::split_messages,
+    stream::{Encoded, Plan, SnapshotHistory, StreamRequest, StreamSender, Transmit},
 };
 use bytes::Bytes;
 use tokio::{net::tcp::OwnedWriteHalf, sync::Notify, task, time};
@@ -39,7 +40,7 @@ pub struct Writer {
     tcp: OwnedWriteHalf,
     opened: Instant,
     metrics: Arc<Metrics>,
-    /// Wakes the connection's own task, for sending that has to wait or to encode a keyframe.
+    /// Wakes the connection's own task, for sending that has to wait or that is slow to encode.
     pub wake_task: Notify,
 }
 
@@ -48,11 +49,6 @@ struct WriterState {
     frames: FrameQueue,
     stream: StreamSender,
     liveness: Liveness,
-}
-
-/// The client is ready, but no deltas lead on from the last snapshot that it was sent.
-pub struct NeedsKeyframe {
-    pub baseline: Option<u64>,
 }
 
 impl Writer {
@@ -65,41 +61,58 @@ impl Writer {
         lock(&self.state)
     }
 
-    /// Sends the deltas that lead to the newest snapshot, if the client is ready for them.
-    pub fn send_snapshot(&self, history: &SnapshotHistory, now: Instant) -> Option<NeedsKeyframe> {
-        let mut state = self.state();
-        if !state.frames.is_empty() {
+    /// Opens the stream for this player, unless it is open.
+    pub fn greet(&self, player: impl FnOnce() -> Player) {
+        let stream = &mut self.state().stream;
+        if stream.needs_greeting() {
+            stream.greet(&player());
+        }
+    }
+
+    /// Brings the client to the newest snapshot, if it is ready for that. A plan that is slow to
+    /// encode is handed back, and its result must be given to [`Self::send_encoded`].
+    #[must_use]
+    pub fn send_snapshot(&self, history: &SnapshotHistory, now: Instant) -> Option<Plan> {
+        let state = &mut *self.state();
+        if !state.frames.is_empty() || state.stream.needs_greeting() {
             self.wake_task.notify_one();
             return None;
         }
-        match state.stream.poll_transmit(history, now - self.opened)? {
-            Transmit::Deltas(deltas) => self.send_packets(&mut state, deltas, now),
-            Transmit::Keyframe { baseline } => return Some(NeedsKeyframe { baseline }),
+        let plan = state.stream.poll_plan(history, now - self.opened)?;
+        if !plan.is_quick(history) {
+            return Some(plan);
         }
+        self.queue_encoded(state, history.encode(plan), now);
         None
     }
 
-    /// Sends a keyframe that leads from `baseline` to `sequence`, unless it is no longer wanted.
-    pub fn send_keyframe(&self, packets: &[Packet], baseline: Option<u64>, sequence: u64) {
-        let mut state = self.state();
-        if state.stream.handle_keyframe(baseline, sequence) {
-            self.metrics.skipped.inc_by(baseline.map_or(0, |baseline| sequence - baseline - 1));
-            self.send_packets(&mut state, packets.iter(), Instant::now());
-        }
+    pub fn send_encoded(&self, encoded: Encoded) {
+        self.queue_encoded(&mut self.state(), encoded, Instant::now());
     }
 
-    fn send_packets<'a>(
-        &self,
-        state: &mut WriterState,
-        packets: impl Iterator<Item = &'a Packet>,
-        now: Instant,
-    ) {
-        let chunks = packets.flat_map(Packet::chunks);
-        self.push_data(state, chunks.map(|chunk| (Data::Binary, true, [chunk.clone()])));
-        if let Some(number) = state.stream.poll_ping(now - self.opened) {
-            push_ping(&mut state.frames, number);
+    fn queue_encoded(&self, state: &mut WriterState, encoded: Encoded, now: Instant) {
+        if encoded.skipped > 0 {
+            self.metrics.skipped.inc_by(encoded.skipped);
+        }
+        state.stream.handle_encoded(encoded);
+        self.transmit(state, now);
+    }
+
+    /// Sends as much of the stream as the link has room for.
+    fn transmit(&self, state: &mut WriterState, now: Instant) {
+        while let Some(transmit) = state.stream.poll_transmit(now - self.opened) {
+            match transmit {
+                Transmit::Ping(number) => push_ping(&mut state.frames, number),
+                Transmit::Chunk(pieces) => {
+                    self.metrics.sent_bytes.inc_by(length(&pieces) as u64);
+                    state.frames.push(OpCode::Data(Data::Binary), true, pieces);
+                }
+            }
         }
         self.write_or_wake(state);
+        if state.stream.wants_poll() {
+            self.wake_task.notify_one();
+        }
     }
 
     /// Starts to send a response, and leaves the rest for [`Self::flush`]. A long one goes in
@@ -114,37 +127,19 @@ impl Writer {
     }
 
     fn send_message<const N: usize>(&self, mut kind: Data, mut rest: [Bytes; N]) {
-        let fragments = std::iter::from_fn(|| {
-            rest.iter().find(|piece| !piece.is_empty())?;
+        let (state, now) = (&mut *self.state(), self.opened.elapsed());
+        while length(&rest) > 0 {
+            if kind == Data::Continue {
+                push_ping(&mut state.frames, state.stream.next_ping(now));
+            }
             let fragment =
                 rest.each_mut().map(|piece| piece.split_to(piece.len().min(PING_EVERY_BYTES)));
-            Some((
-                std::mem::replace(&mut kind, Data::Continue),
-                rest.iter().all(Bytes::is_empty),
-                fragment,
-            ))
-        });
-        let state = &mut *self.state();
-        self.push_data(state, fragments);
-        self.write_or_wake(state);
-    }
-
-    fn push_data<const N: usize>(
-        &self,
-        state: &mut WriterState,
-        frames: impl Iterator<Item = (Data, bool, [Bytes; N])>,
-    ) {
-        let mut since_ping = 0;
-        for (kind, is_final, payload) in frames {
-            if since_ping >= PING_EVERY_BYTES {
-                since_ping = 0;
-                push_ping(&mut state.frames, state.stream.next_ping(self.opened.elapsed()));
-            }
-            let length: usize = payload.iter().map(Bytes::len).sum();
-            since_ping += length;
-            self.metrics.sent_bytes.inc_by(length as u64);
-            state.frames.push(OpCode::Data(kind), is_final, payload);
+            self.metrics.sent_bytes.inc_by(length(&fragment) as u64);
+            state.stream.handle_other_bytes(length(&fragment), now);
+            state.frames.push(OpCode::Data(kind), length(&rest) == 0, fragment);
+            kind = Data::Continue;
         }
+        self.write_or_wake(state);
     }
 
     pub fn send_ping(&self) {
@@ -215,25 +210,17 @@ impl Writer {
 
     /// Any message is a sign of life. A pong also says how far the client has read.
     pub fn handle_message(&self, pong: Option<&[u8]>) {
-        let mut state = self.state();
+        let state = &mut *self.state();
         state.liveness.handle_message();
-        if let Some(Ok(number)) = pong.map(TryInto::try_into)
-            && state.stream.handle_pong(u64::from_le_bytes(number), self.opened.elapsed())
-        {
-            self.wake_task.notify_one();
+        if let Some(Ok(number)) = pong.map(TryInto::try_into) {
+            let now = Instant::now();
+            state.stream.handle_pong(u64::from_le_bytes(number), now - self.opened);
+            self.transmit(state, now);
         }
     }
 
     pub fn handle_request(&self, request: StreamRequest) {
-        match request {
-            StreamRequest::Restart => self.handle_restart(),
-            StreamRequest::View(_) => {}
-        }
-    }
-
-    /// The stream begins again, with its greeting.
-    pub fn handle_restart(&self) {
-        self.state().stream.handle_restart();
+        self.state().stream.handle_request(request);
         self.wake_task.notify_one();
     }
 
@@ -258,6 +245,10 @@ impl Writer {
             self.send_ping();
         }
     }
+}
+
+fn length(pieces: &[Bytes]) -> usize {
+    pieces.iter().map(Bytes::len).sum()
 }
 
 fn push_ping(frames: &mut FrameQueue, number: u64) {
