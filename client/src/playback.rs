@@ -9,6 +9,7 @@ mod interpolation;
 mod smoothing;
 #[cfg(test)]
 mod tests;
+mod walls;
 
 use std::{collections::VecDeque, time::Duration};
 

@@ -19,6 +19,7 @@ mod history;
 mod input;
 mod measurements;
 mod panel;
+mod parts;
 #[cfg_attr(target_arch = "wasm32", path = "window/browser.rs")]
 #[cfg_attr(not(target_arch = "wasm32"), path = "window/desktop.rs")]
 mod platform;

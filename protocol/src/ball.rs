@@ -129,6 +129,17 @@ pub enum Choice<T> {
     },
 }
 
+impl<T> Choice<T> {
+    /// The values that are written in it. Whatever is drawn lies between two of them.
+    pub fn written(&self) -> Vec<&T> {
+        match self {
+            Self::Value(value) => vec![value],
+            Self::Range(min, max) => vec![min, max],
+            Self::OneOf { one_of } => one_of.iter().collect(),
+        }
+    }
+}
+
 impl<'de, T: Deserialize<'de> + PartialOrd> Deserialize<'de> for Choice<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(ChoiceVisitor(PhantomData))

@@ -1,5 +1,6 @@
 //! The window's behaviour with no screen and no server: input goes in, commands and shapes come out.
 
+mod drawing_parts;
 mod keys;
 mod panels;
 mod parts;

@@ -105,6 +105,7 @@ impl WorldPainter {
         let own_color = session.me().map_or(ACCENT, |me| color32(me.color));
         let markers =
             Markers { camera, snapshot, balls: &balls, contrast, own_color, now: session.now() };
+        super::parts::draw(&painter, &above, &markers, interpolation);
         if !view.is_picture {
             selected.inspect(|it| draw_selection(&above, &markers, it, tools.options.tool));
             self.draw_cursors(&above, &markers, session, &newest.cursors);

@@ -130,11 +130,7 @@ pub fn pair(at: Pos2) -> Pair<Coordinate> {
 }
 
 fn span(choice: &Choice<Coordinate>) -> egui::Rangef {
-    let values = match choice {
-        Choice::Value(value) => std::slice::from_ref(value),
-        Choice::Range(min, max) => &[*min, *max],
-        Choice::OneOf { one_of } => one_of,
-    };
+    let values = choice.written();
     let values = values.iter().map(|value| value.0 as f32);
     (values.clone().fold(f32::MAX, f32::min)..=values.fold(f32::MIN, f32::max)).into()
 }
