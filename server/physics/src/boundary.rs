@@ -4,6 +4,7 @@ use glam::DVec2;
 
 use crate::{
     broad_phase::aabb::Aabb,
+    capsule::{Capsule, Capsules},
     settings::Settings,
     terrain::{Segment, Terrain},
     tolerances::{
@@ -55,7 +56,7 @@ impl Parabola {
     }
 
     /// When the path first closes a `gap` to a plane with this `normal`, or infinity.
-    fn time_to_plane(&self, normal: DVec2, gap: f64) -> f64 {
+    pub fn time_to_plane(&self, normal: DVec2, gap: f64) -> f64 {
         let (speed, pull) = (self.velocity.dot(normal), self.acceleration.dot(normal));
         let gap = gap.max(0.0);
         let root = (speed * speed - 2.0 * pull * gap).sqrt();
@@ -110,6 +111,8 @@ pub enum Surface {
     Wall(u8),
     /// A segment of terrain. See [`Segment::is_curved`].
     Terrain { curved: bool },
+    /// A built wall, by its index.
+    Capsule(u16),
 }
 
 /// The walls and the terrain.
@@ -118,13 +121,14 @@ pub struct Boundary {
     pub min: DVec2,
     pub max: DVec2,
     pub terrain: Terrain,
+    pub capsules: Capsules,
 }
 
 impl Boundary {
     pub fn new(settings: &Settings) -> Self {
         let top = if settings.open_top { -HEADROOM } else { 0.0 };
         let (min, max) = (DVec2::new(0.0, top), settings.size);
-        Self { min, max, terrain: Terrain::new(min, max) }
+        Self { min, max, terrain: Terrain::new(min, max), capsules: Capsules::default() }
     }
 
     /// The area of the scene that isn't terrain.
@@ -156,17 +160,60 @@ impl Boundary {
     pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
         ((centre - reach).cmpgt(self.min) & (centre + reach).cmplt(self.max)).all()
             && !self.terrain.occupied.is_near(centre, reach + CONTOUR_OVERHANG)
+            && self.capsules.is_clear(centre, reach)
     }
 
     /// Whether there may be a wall or terrain in `area`.
     #[inline]
     pub fn may_touch(&self, area: Aabb) -> bool {
         let (min, max) = (area.min().as_dvec2(), area.max().as_dvec2());
-        !(min.cmpgt(self.min) & max.cmplt(self.max)).all() || !self.terrain.is_empty()
+        !(min.cmpgt(self.min) & max.cmplt(self.max)).all()
+            || !self.terrain.is_empty()
+            || self.capsules.may_touch([min, max])
     }
 
-    /// What a ball on `path` first touches, if that is within `limit` seconds.
-    pub fn first_hit(&self, path: &Parabola, radius: f64, mut limit: f64) -> Option<Hit> {
+    /// How deep a ball is in a built wall at `time`, as a share of its radius.
+    /// If it is deeper in the boundary across from that wall, this is the mean of the two depths.
+    pub fn squeeze(&self, capsule: &Capsule, centre: DVec2, radius: f64, time: f64) -> f64 {
+        let nearest = capsule.nearest(centre, time);
+        let segments = self.terrain.segments(centre - radius, centre + radius);
+        let ways = segments.filter_map(|segment| segment.push_out(centre, radius));
+        let ways = ways
+            .chain(self.capsules.push_outs(centre, radius, time))
+            .chain([self.clamp(centre, radius) - centre]);
+        let (depth, across) = (
+            radius - nearest.distance,
+            ways.map(|way| -way.dot(nearest.normal)).fold(0.0, f64::max),
+        );
+        depth.max((depth + across) / 2.0) / radius
+    }
+
+    /// The normal of a `surface` where a ball touches it at `time`.
+    pub fn normal(&self, surface: Surface, centre: DVec2, radius: f64, time: f64) -> DVec2 {
+        match surface {
+            Surface::Wall(wall) => WALL_NORMALS[usize::from(wall)],
+            Surface::Capsule(at) => {
+                self.capsules.all()[usize::from(at)].nearest(centre, time).normal
+            }
+            Surface::Terrain { .. } => {
+                let reach = radius + CONTOUR_OVERHANG;
+                let segments = self.terrain.segments(centre - reach, centre + reach);
+                let offsets = segments.map(|segment| segment.offset(centre));
+                let nearest = offsets.min_by(|a, b| a.length().total_cmp(&b.length()));
+                nearest.unwrap_or_default().normalize_or_zero()
+            }
+        }
+    }
+
+    /// What a ball first touches on a `path` that starts at the time `from`, if that is within
+    /// `limit` seconds. Of the built walls, only those that are `wanted` count.
+    pub fn first_hit(
+        &self,
+        path: &Parabola,
+        radius: f64,
+        [from, mut limit]: [f64; 2],
+        wanted: impl Fn(&Capsule) -> bool,
+    ) -> Option<Hit> {
         let end = path.after(limit).position;
         let margin = path.acceleration.abs() * (limit * limit / 8.0) + radius;
         let (min, max) = (path.position.min(end) - margin, path.position.max(end) + margin);
@@ -188,7 +235,7 @@ impl Boundary {
                 (limit, first) = (time, Some(Hit { time, normal, surface }));
             }
         });
-        first
+        self.capsules.first_hit(path, radius, [from, limit], wanted).or(first)
     }
 
     /// Moves a ball's hard core by `shift`, sliding along walls and terrain, so that no load and no
@@ -202,7 +249,9 @@ impl Boundary {
         let mut path = Parabola { position: from, velocity: shift, acceleration: DVec2::ZERO };
         let mut met = None;
         for _ in 0..3 {
-            let Some(hit) = self.first_hit(&path, radius * HARD_CORE, 1.0) else {
+            let Some(hit) =
+                self.first_hit(&path, radius * HARD_CORE, [0.0, 1.0], Capsule::is_still)
+            else {
                 return (path.position + path.velocity, met);
             };
             path.position += path.velocity * hit.time;

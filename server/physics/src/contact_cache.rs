@@ -15,6 +15,7 @@ pub struct ContactKey(pub u32);
 
 impl ContactKey {
     const WALL: u32 = 1 << 30;
+    const CAPSULE: u32 = Self::WALL + 4;
     const TERRAIN: u32 = 1 << 31;
     /// Stands for a ball that has been removed.
     const GONE: Self = Self(Self::WALL - 1);
@@ -32,6 +33,19 @@ impl ContactKey {
     /// The same, if the ball in each slot `s` is now in `slots[s]`, or gone if that is no slot.
     pub fn renumbered(self, slots: &[u32]) -> Self {
         slots.get(self.0 as usize).map_or(self, |&slot| Self(slot.min(Self::GONE.0)))
+    }
+
+    pub fn capsule(index: usize) -> Self {
+        Self(Self::CAPSULE + index as u32)
+    }
+
+    pub fn as_capsule(self) -> Option<usize> {
+        (Self::CAPSULE..Self::TERRAIN).contains(&self.0).then(|| (self.0 - Self::CAPSULE) as usize)
+    }
+
+    /// The same, if each built wall now has its `new_index`, or is gone if it has none.
+    pub fn with_capsules_at(self, new_index: impl Fn(usize) -> Option<usize>) -> Self {
+        self.as_capsule().map_or(self, |index| new_index(index).map_or(Self::GONE, Self::capsule))
     }
 
     pub fn is_gone(self) -> bool {
@@ -166,9 +180,13 @@ impl Rows {
 
     /// See [`ContactKey::renumbered`].
     pub fn renumber(&mut self, slots: &[u32]) {
+        self.change_keys(|key| key.renumbered(slots));
+    }
+
+    pub fn change_keys(&mut self, change: impl Fn(ContactKey) -> ContactKey) {
         for row in &mut self.normal {
             for key in &mut row.keys[..row.len.into()] {
-                *key = ContactKey(*key).renumbered(slots).0;
+                *key = change(ContactKey(*key)).0;
             }
         }
     }

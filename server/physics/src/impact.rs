@@ -45,6 +45,17 @@ impl Tangential {
     }
 }
 
+/// What joins the two bodies of an [`ImpactContact`].
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Joint {
+    #[default]
+    Surfaces,
+    /// A taut rope, whose normal is reversed. It has no friction.
+    Rope,
+    /// A rod, which pulls as well as pushes, and has no friction.
+    Rod,
+}
+
 /// A contact at the moment of an impact.
 #[derive(Clone, Copy, Default)]
 pub struct ImpactContact {
@@ -53,6 +64,9 @@ pub struct ImpactContact {
     /// The unit normal, from the first body to the second.
     normal: DVec2,
     tangential: Tangential,
+    pub joint: Joint,
+    /// The velocity of the first body's surface, if that is a moving wall.
+    pub surface: DVec2,
     /// The speed at which it was closing, in px/s.
     closing: f64,
     /// The speed at which it is to part afterwards, in px/s.
@@ -88,7 +102,7 @@ impl ImpactContact {
 
     fn velocity(&self, bodies: &[ImpactBody]) -> DVec2 {
         let [a, b] = self.bodies(bodies);
-        b.velocity - a.velocity
+        b.velocity - a.velocity - self.surface
     }
 
     fn inverse_mass(&self, bodies: &[ImpactBody]) -> f64 {
@@ -121,13 +135,17 @@ impl ImpactContact {
     fn solve_normal(&mut self, bodies: &mut [ImpactBody]) -> f64 {
         let (parting, inverse_mass) =
             (self.velocity(bodies).dot(self.normal), self.inverse_mass(bodies));
-        let change = self.accumulate(0, (self.target - parting) / inverse_mass, [0.0, f64::MAX]);
+        let least = if self.joint == Joint::Rod { f64::MIN } else { 0.0 };
+        let change = self.accumulate(0, (self.target - parting) / inverse_mass, [least, f64::MAX]);
         self.push(bodies, self.normal * change);
         change.abs() * inverse_mass
     }
 
     /// One Gauss-Seidel step against slipping and rolling. Returns the change of relative speed.
     fn solve_friction(&mut self, bodies: &mut [ImpactBody], settings: &Settings) -> f64 {
+        if self.joint != Joint::Surfaces {
+            return 0.0;
+        }
         let ([a, b], tangent) = (self.bodies(bodies).map(|body| *body), self.normal.perp());
         let slip = self.velocity(bodies).dot(tangent) - a.spin * a.radius - b.spin * b.radius;
         // A push on a disc's rim moves the rim three times as fast as it moves the centre.

@@ -24,6 +24,8 @@ pub struct Sleepers {
     mass: f64,
     /// The sum of their cached loads on each wall.
     wall_loads: PerWall,
+    /// The force with which they press on each built wall, unless that has to be worked out again.
+    pub capsule_forces: Option<Vec<DVec2>>,
 }
 
 impl Sleepers {
@@ -57,6 +59,8 @@ impl Sleepers {
         for contact in contacts.contacts() {
             if let Some(wall) = contact.key.as_wall() {
                 self.wall_loads[wall] += sign * body.mass * f64::from(contact.load);
+            } else if contact.key.as_capsule().is_some() {
+                self.capsule_forces = None;
             }
         }
     }

@@ -1,8 +1,8 @@
 //! A span: the part of a tick that one sort of the grid serves.
 
 use crate::{
-    boundary::Boundary, broad_phase::grid::Grid, sample::TypicalBall, settings::Settings,
-    sleepers::Sleepers, workers::Workers,
+    boundary::Boundary, broad_phase::grid::Grid, parts::Parts, sample::TypicalBall,
+    settings::Settings, sleepers::Sleepers, workers::Workers,
 };
 
 /// What stays fixed while the balls move through one span.
@@ -15,6 +15,11 @@ pub struct Span<'a> {
     pub typical: TypicalBall,
     pub settings: &'a Settings,
     pub boundary: &'a Boundary,
+    pub parts: &'a Parts,
+    /// Whether a built wall is waiting for balls that it would crush.
+    pub is_jammed: bool,
+    /// Whether the solvers are to list their impacts.
+    pub lists_impacts: bool,
     pub grid: &'a Grid,
     pub sleepers: &'a Sleepers,
     pub workers: &'a Workers,
@@ -26,6 +31,8 @@ pub enum Abort {
     TooLong,
     /// A ball could touch the sleepers in these slots, whose islands must wake first.
     Reached(Vec<u32>),
+    /// The built walls with these indices would crush or pass a ball, and must go slower.
+    Blocked(Vec<usize>),
 }
 
 impl Abort {

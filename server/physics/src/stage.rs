@@ -20,6 +20,8 @@ pub enum Stage {
     Store,
     /// Moving free balls to the ends of their paths.
     Advance,
+    /// Finding the entries into zones, listing impacts, and moving the built walls.
+    Parts,
     /// Removing deep overlaps, and putting islands to sleep.
     Sleep,
 }

@@ -303,6 +303,81 @@ pub const WAKE_GAP: f64 = 0.5;
 /// With no gravity, drag or contacts stop a ball outright below this speed, in px/s.
 pub const STOP_SPEED: f64 = 1e-3;
 
+// Links.
+
+/// The share of its rate of stretching that a rod or rope leaves unopposed. It keeps links that
+/// contradict each other solvable.
+pub const LINK_SOFTNESS: f64 = 1e-4;
+
+/// The share of its stretch that a rod or rope takes back in a substep, and the most speed at which
+/// it does so, in px/s.
+pub const LINK_RECOVERY: f64 = 0.017;
+pub const LINK_RECOVERY_SPEED: f32 = 300.0;
+
+/// The share of its impulse that warm starts a link. What it leaks must exceed `LINK_RECOVERY`, or
+/// chains that share balls would ring forever.
+pub const LINK_WARM_START: f32 = 0.97;
+
+/// The fastest that a link may make its balls swing, in radians a substep: along a spring, which is
+/// otherwise damped to a creep, and across any link, which otherwise gives way. Past 2 they blow up.
+pub const MAX_LINK_FREQUENCY: [f64; 2] = [0.5, 1.0];
+
+/// A link that turns by more radians than this in a substep loses energy.
+pub const MAX_LINK_TURN: f32 = 0.25;
+
+/// How many times a chain is solved in a substep, each time without the ropes that would push.
+pub const ROPE_ATTEMPTS: usize = 3;
+
+/// A world with springs and at most this many balls always takes the most substeps. A fast spring's
+/// energy drifts if the substep follows its speed.
+pub const STEADY_WORLD: usize = 500;
+
+/// An assembly has kept its energy in a span if that has changed by less than this share.
+pub const LINK_ENERGY_SLACK: f64 = 1e-4;
+
+/// A linked ball stays awake while its acceleration would give it the sleep speed within this many
+/// seconds. For a pendulum that is a swing of 0.06°.
+pub const SWING_TIME: f64 = 2.0;
+
+// Built walls and zones.
+
+/// How far a wall should turn in a span, and the most that it may, in radians. Its ends follow
+/// chords, so that it is shorter in between by the square of this over 8.
+pub const SPAN_TURN: [f64; 2] = [0.05, 0.125];
+
+/// A wall waits while it is the first share of a ball's radius deep in the ball. A span in which it
+/// gets as deep as the second is tried again. Loads alone cause less, by `PRELOAD_OVERLAP`.
+pub const WALL_OVERLAP: [f64; 2] = [0.04, 0.07];
+
+/// A wall also waits while the balls that it presses on are on average this deep in a neighbour, as a
+/// share of the smaller radius. Hot, jammed balls sink into each other without pushing back.
+pub const WALL_CROWDING: f64 = 0.1;
+
+/// Balls within this many px of a wall may rest on it.
+pub const WALL_MARGIN: f64 = 0.25;
+
+/// This share of a contact's preload counts as depth too, so that a slow wall can't wind it up.
+pub const WALL_PRELOAD: f64 = 0.25;
+
+/// This takes the place of `PRELOAD_OVERLAP` while a wall waits. No preload can part jammed balls,
+/// so theirs would grow without end, and they would never sleep.
+pub const JAMMED_OVERLAP: f32 = 0.2;
+
+/// A wall that presses on a ball is also tried again if any of the contact solver's balls ends the
+/// span this much faster than the wall could have batted it, in px/s.
+pub const WALL_HEAT: f64 = 0.4 * MAX_SPEED;
+
+/// The shares of its speed that a wall tries in a span, one after another, before it stands still.
+pub const WALL_PACES: [f64; 4] = [1.0, 1.0 / 4.0, 1.0 / 16.0, 1.0 / 128.0];
+
+/// A dragged wall moves as if to get there in this many seconds, within these speeds in px/s.
+pub const DRAG_TIME: f64 = 0.05;
+pub const DRAG_SPEED: [f64; 2] = [120.0, 3_000.0];
+
+/// Zones follow each of the contact solver's balls from substep to substep if it has at most this
+/// many. Otherwise they follow only the fast ones, and take the rest to go straight through a span.
+pub const TRACED_BALLS: usize = 2048;
+
 // Tracing terrain.
 
 /// A lone step in a long flat run becomes a ramp of this length on either side, in px.

@@ -21,6 +21,11 @@ impl Aabb {
         Self(Vec4::from((point, -point)))
     }
 
+    /// The box with these opposite corners.
+    pub fn spanning([a, b]: [DVec2; 2]) -> Self {
+        Self::point(a.as_vec2()).union(Self::point(b.as_vec2()))
+    }
+
     /// The box around a disc.
     #[inline]
     pub fn around(centre: DVec2, radius: f64) -> Self {

@@ -144,8 +144,13 @@ impl Grid {
 
     /// A superset of the balls that were within `reach` of `centre` at the last sort.
     pub fn near(&self, centre: DVec2, reach: f64) -> impl Iterator<Item = usize> + use<> {
+        self.touching(Aabb::around(centre, reach))
+    }
+
+    /// A superset of the balls that touched `area` at the last sort.
+    pub fn touching(&self, area: Aabb) -> impl Iterator<Item = usize> + use<> {
         let mut found = Vec::new();
-        self.search(1, Aabb::around(centre, reach), &mut found);
+        self.search(1, area, &mut found);
         found.into_iter().map(|index| index as usize)
     }
 

@@ -138,7 +138,8 @@ impl Band {
         mut world: WorldBodies,
         (pulls, travel): (Pulls, &[f32]),
     ) {
-        let (meter, settings) = (ActivityMeter::new(span), span.settings);
+        let (meter, settings, graph) =
+            (ActivityMeter::new(span), span.settings, span.parts.graph());
         let (slack, per_second) = (ENERGY_SLACK * settings.gravity.length(), span.duration.recip());
         (self.drift, self.energy) = Default::default();
         fit(&mut self.excess, solved.states.len());
@@ -161,6 +162,9 @@ impl Band {
 
             let work = pull.unwrap_or(settings.gravity).dot(body.position - start.position);
             let gain = kinetic - kinetic_before - work;
+            // Linked balls are balanced by assembly.
+            let is_linked = graph.node_of(start.slot as usize).is_some();
+            let (gain, kinetic) = if is_linked { (0.0, 0.0) } else { (gain, kinetic) };
             let excess = if gain > slack { gain - slack } else { 0.0 };
             let mass = settings.collision.effective_mass(start.mass);
             self.excess[own] = excess as f32;
@@ -183,6 +187,11 @@ impl Band {
             let body = world.get(solved.indices[own] as usize).0;
             self.report.wall_impulse[wall] += body.mass * f64::from(speed);
         }
+        for push in &self.report.pushes {
+            let mass = world.get(solved.indices[push.body] as usize).0.mass;
+            self.report.capsule_impulses.push((push.capsule, push.velocity * -mass));
+            self.energy.gain -= settings.collision.effective_mass(mass) * push.work;
+        }
     }
 
     /// Scales the speeds of the `world`'s bodies that have these `indices`.
@@ -203,7 +212,7 @@ impl Band {
             let rim_speed = rotation.as_ref().map_or(0.0, |rotation| rotation.spin * body.radius);
             let kinetic = specific_kinetic_energy(body.velocity, rim_speed);
             let change = projection.change(kinetic, excess.into());
-            if change != 0.0 {
+            if change != 0.0 && span.parts.graph().node_of(body.slot as usize).is_none() {
                 let factor = (1.0 + change / kinetic).sqrt();
                 body.velocity = capped(body.velocity * factor);
                 rotation.into_iter().for_each(|rotation| rotation.spin *= factor);

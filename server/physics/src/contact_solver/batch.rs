@@ -1,6 +1,7 @@
-//! The two kinds of contact, in batches of eight, and the stages of solving a batch.
+//! Contacts between balls and with the boundary, in batches of eight, and the stages of solving a batch.
 
 use fearless_simd::{f32x4, f32x8, prelude::*};
+use glam::Vec2;
 
 use super::{
     body_state::{BodyState, Lanes, Vectors, shuffle, to_columns, transpose, vector},
@@ -25,6 +26,10 @@ pub trait Batch {
     fn normal(&self) -> &NormalConstraints;
     /// Whether the contact in `lane` is with a segment that stands for a curve.
     fn is_curved(&self, lane: usize) -> bool;
+    /// The velocity of the boundary at the contact in `lane`.
+    fn surface_velocity(&self, _lane: usize) -> Vec2 {
+        Vec2::ZERO
+    }
     /// Their offsets and relative velocities, each as x and y.
     fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S>;
     /// The narrow phase: turns offsets into normals, and returns the distances.
@@ -39,7 +44,7 @@ pub trait Batch {
         params: &Params,
     ) -> (Vectors<S>, NormalImpulses<S>);
     /// Shares those changes out between the balls.
-    fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]);
+    fn scatter<S: Simd>(&mut self, changes: &Vectors<S>, states: &mut [BodyState]);
 }
 
 /// Contacts between two balls.
@@ -135,7 +140,7 @@ impl Batch for PairBatch {
     }
 
     #[inline(always)]
-    fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]) {
+    fn scatter<S: Simd>(&mut self, changes: &Vectors<S>, states: &mut [BodyState]) {
         let (mut states, rows) = (self.ends.of_mut(states), transpose(*changes));
         for (end, shares) in self.shares.iter().enumerate() {
             let shares = vector(changes[0].simd, shares);
@@ -166,11 +171,7 @@ impl Batch for BoundaryBatch {
 
     #[inline(always)]
     fn gather<S: Simd>(&self, simd: S, states: &[BodyState]) -> Vectors<S> {
-        let states = self.ends.of(states);
-        let [x, y, vx, vy] = to_columns(
-            #[inline(always)]
-            |lane| states.get(1, lane).motion(simd),
-        );
+        let [x, y, vx, vy] = gather_second(simd, &self.ends, states);
         [x + vector(simd, &self.offset[0]), y + vector(simd, &self.offset[1]), vx, vy]
     }
 
@@ -226,19 +227,35 @@ impl Batch for BoundaryBatch {
     }
 
     #[inline(always)]
-    fn scatter<S: Simd>(&self, changes: &Vectors<S>, states: &mut [BodyState]) {
-        let mut states = self.ends.of_mut(states);
-        for (lane, row) in transpose(*changes).into_iter().enumerate() {
-            let (low, high) = row.split();
-            states.get(1, lane).apply(low);
-            states.get(1, lane + 4).apply(high);
-        }
+    fn scatter<S: Simd>(&mut self, changes: &Vectors<S>, states: &mut [BodyState]) {
+        scatter_second(changes, &self.ends, states);
     }
 }
 
 impl BoundaryBatch {
     pub fn set_curved(&mut self, lane: usize, curved: bool) {
         self.glancing[lane] = if curved { GLANCING_SLOPE as f32 } else { 0.0 };
+    }
+}
+
+/// The shifts and velocities of the balls at the second of some `ends`, each as x and y.
+#[inline(always)]
+pub fn gather_second<S: Simd>(simd: S, ends: &Ends, states: &[BodyState]) -> Vectors<S> {
+    let states = ends.of(states);
+    to_columns(
+        #[inline(always)]
+        |lane| states.get(1, lane).motion(simd),
+    )
+}
+
+/// Adds `changes` to their velocities and to their next kicks.
+#[inline(always)]
+pub fn scatter_second<S: Simd>(changes: &Vectors<S>, ends: &Ends, states: &mut [BodyState]) {
+    let mut states = ends.of_mut(states);
+    for (lane, row) in transpose(*changes).into_iter().enumerate() {
+        let (low, high) = row.split();
+        states.get(1, lane).apply(low);
+        states.get(1, lane + 4).apply(high);
     }
 }
 
@@ -270,7 +287,7 @@ pub fn differences<S: Simd, T>(
 
 /// The length and direction of a vector. One of no length has no direction.
 #[inline(always)]
-fn polar<S: Simd>(x: f32x8<S>, y: f32x8<S>) -> (f32x8<S>, f32x8<S>, f32x8<S>) {
+pub fn polar<S: Simd>(x: f32x8<S>, y: f32x8<S>) -> (f32x8<S>, f32x8<S>, f32x8<S>) {
     let length = (x * x + y * y).max(1e-30).sqrt();
     let inverse = f32x8::splat(x.simd, 1.0) / length;
     (length, x * inverse, y * inverse)

@@ -11,12 +11,13 @@ use super::{
     batch::{Batch, kick_along},
     body_state::SolverBodies,
     constraint::Params,
+    impact_log::{Bounce, ImpactLog},
 };
 use crate::{
     broad_phase::proxies::LANES,
-    impact::{self, ImpactBody, ImpactContact, Tangential},
-    settings::Settings,
-    tolerances::{BLOW_PRECISION, MIN_IMPACT_SPEED},
+    impact::{self, ImpactBody, ImpactContact, Joint, Tangential},
+    span::Span,
+    tolerances::{BLOW_PRECISION, CONTACT_SLOP, MIN_IMPACT_SPEED},
 };
 
 /// What adding a contact costs, in the units of [`BlowSolver::budget`].
@@ -36,8 +37,24 @@ struct Link {
     kick: f64,
     /// Its batch's index times the number of lanes, plus its lane.
     place: usize,
-    /// The speed that it has given its second body along the normal.
-    given: f64,
+    /// The velocity of the boundary, if that is its first end.
+    surface: DVec2,
+    /// The velocity that it has given its second body.
+    given: DVec2,
+    /// Whether it has closed fast enough to count as an impact.
+    has_bounced: bool,
+}
+
+/// A rod or rope, which a blow can't stretch.
+#[derive(Clone, Copy)]
+pub struct Tether {
+    pub assembly: u32,
+    /// The indices of its bodies, with 0 for a point.
+    pub ends: [u32; 2],
+    /// The vector from its first end to its second at the start of the span.
+    pub offset: Vec2,
+    /// It is slack below this, if it is a rope.
+    pub rope_length: Option<f32>,
 }
 
 /// The working memory for the blows among one thread's contacts.
@@ -45,6 +62,8 @@ struct Link {
 pub struct BlowSolver {
     /// How many more contacts it may visit in this span.
     pub budget: usize,
+    /// The rods and ropes among these contacts' bodies, by assembly.
+    pub tethers: Vec<Tether>,
     links: Vec<Link>,
     /// The balls that the links join, after a first entry for the boundary.
     bodies: Vec<ImpactBody>,
@@ -101,7 +120,9 @@ impl BlowSolver {
                 },
                 kick: kick[lane].into(),
                 place: index * LANES + lane,
-                given: 0.0,
+                surface: batch.surface_velocity(lane).as_dvec2(),
+                given: DVec2::ZERO,
+                has_bounced: false,
             };
             self.links.push(link);
         }
@@ -127,14 +148,21 @@ impl BlowSolver {
 
     /// Solves rounds of impacts until no contact is closing or the budget is spent, and gives the
     /// balls their new velocities.
-    pub fn solve(&mut self, bodies: &mut SolverBodies, settings: &Settings) {
+    pub fn solve(&mut self, span: &Span, bodies: &mut SolverBodies, log: &mut ImpactLog) {
         let fastest = self
             .links
             .iter()
             .map(|link| link.closing(&self.bodies) - link.free_speed)
             .fold(0.0, f64::max);
         let tolerance = (BLOW_PRECISION * fastest).max(MIN_IMPACT_SPEED);
-        while self.solve_round(tolerance, settings) && self.budget > 0 {}
+        while self.solve_round(span, bodies, tolerance) && self.budget > 0 {}
+
+        for link in self.links.iter().filter(|link| link.has_bounced) {
+            let ends = link.ends.map(|end| self.solver_indices[end]);
+            let [a, b] = ends.map(|end| bodies.infos[end as usize].mass());
+            let speed = link.given.length() as f32 * if ends[0] == 0 { 1.0 } else { (a + b) / a };
+            log.add(Bounce { ends, normal: link.normal.as_vec2(), speed });
+        }
 
         for (body, &index) in self.bodies.iter().zip(&self.solver_indices).skip(1) {
             bodies.states[index as usize].set_velocity(body.velocity.as_vec2());
@@ -145,44 +173,89 @@ impl BlowSolver {
     }
 
     /// Says whether any contact was closing.
-    fn solve_round(&mut self, tolerance: f64, settings: &Settings) -> bool {
+    fn solve_round(&mut self, span: &Span, bodies: &SolverBodies, tolerance: f64) -> bool {
+        let settings = span.settings;
         self.round.clear();
         self.round_links.clear();
-        for (index, link) in self.links.iter().enumerate() {
+        for (index, link) in self.links.iter_mut().enumerate() {
             if let Some(contact) = link.contact(&self.bodies, tolerance, settings.restitution) {
                 self.round.push(contact);
                 self.round_links.push(index);
             }
         }
+        if !self.tethers.is_empty() {
+            self.add_tethers(span, bodies);
+        }
         let steps = impact::solve(&mut self.bodies, &mut self.round, settings, BLOW_PRECISION);
         self.budget = self.budget.saturating_sub(self.links.len() + steps);
         for (contact, &index) in self.round.iter().zip(&self.round_links) {
             let link = &mut self.links[index];
-            link.given += contact.kick(1, &self.bodies).0.dot(link.normal);
+            link.given += contact.kick(1, &self.bodies).0;
             // It acted up to a substep early, and counts as touching from then on.
             link.free_speed = 0.0;
         }
         !self.round.is_empty()
     }
 
-    /// For each contact with the boundary: its batch, its lane, and the speed that it gave.
-    pub fn boundary_impulses(&self) -> impl Iterator<Item = (usize, usize, f32)> {
+    /// Adds to the round the taut rods and ropes of the balls in it, each to reverse what little
+    /// rate of stretching it has. That does no work, even where it contradicts a contact.
+    fn add_tethers(&mut self, span: &Span, bodies: &SolverBodies) {
+        let ends = self.round.iter().flat_map(|contact| contact.ends);
+        let infos = ends.map(|end| &bodies.infos[self.solver_indices[end] as usize]);
+        let mut assemblies: Vec<_> = (infos.filter(|info| info.radius() > 0.0))
+            .filter_map(|info| span.parts.graph().assembly_of(info.slot() as usize))
+            .collect();
+        assemblies.sort_unstable();
+        assemblies.dedup();
+        for assembly in assemblies {
+            let before = |own| self.tethers.partition_point(|x| (x.assembly as usize) < own);
+            for at in before(assembly)..before(assembly + 1) {
+                let Tether { ends, offset, rope_length, .. } = self.tethers[at];
+                let [a, b] = ends.map(|end| bodies.states[end as usize].shift(0.0));
+                let along = offset + b - a;
+                let (joint, normal) = match rope_length {
+                    None => (Joint::Rod, along),
+                    Some(length) if along.length() > length - CONTACT_SLOP => (Joint::Rope, -along),
+                    Some(_) => continue,
+                };
+                let [a, b] = ends.map(|end| self.own_index(end, bodies));
+                let normal = normal.as_dvec2().normalize_or_zero();
+                let parting = (self.bodies[b].velocity - self.bodies[a].velocity).dot(normal);
+                let mut contact =
+                    ImpactContact::new([a, b], normal, Tangential::Unchanged, [-parting; 2]);
+                contact.joint = joint;
+                self.round.push(contact);
+            }
+        }
+    }
+
+    /// For each contact with the boundary: its batch, its lane, the velocity that it gave, and the
+    /// part of that along its normal.
+    pub fn boundary_impulses(&self) -> impl Iterator<Item = (usize, usize, Vec2, f32)> {
         let links = self.links.iter().filter(|link| link.ends[0] == 0);
-        links.map(|link| (link.place / LANES, link.place % LANES, link.given as f32))
+        links.map(|link| {
+            (
+                link.place / LANES,
+                link.place % LANES,
+                link.given.as_vec2(),
+                link.given.dot(link.normal) as f32,
+            )
+        })
     }
 }
 
 impl Link {
     #[inline]
     fn closing(&self, bodies: &[ImpactBody]) -> f64 {
-        (bodies[self.ends[0]].velocity - bodies[self.ends[1]].velocity).dot(self.normal)
+        (bodies[self.ends[0]].velocity - bodies[self.ends[1]].velocity + self.surface)
+            .dot(self.normal)
     }
 
     /// What it adds to a round: a bounce if it closes fast, and a stop if it closes slowly, unless
     /// it is elastic and its spring may as well give the energy back.
     #[inline]
     fn contact(
-        &self,
+        &mut self,
         bodies: &[ImpactBody],
         tolerance: f64,
         restitution: f64,
@@ -191,12 +264,15 @@ impl Link {
         let (target, tangential) = if closing <= self.free_speed {
             return None;
         } else if closing + self.kick > self.impact_speed {
+            self.has_bounced = true;
             (restitution * (closing + self.kick) + self.kick, self.tangential)
         } else if closing > self.free_speed + tolerance && restitution < 1.0 {
             (-self.free_speed, Tangential::Unchanged)
         } else {
             return None;
         };
-        Some(ImpactContact::new(self.ends, self.normal, tangential, [closing, target]))
+        let mut contact = ImpactContact::new(self.ends, self.normal, tangential, [closing, target]);
+        contact.surface = self.surface;
+        Some(contact)
     }
 }

@@ -3,7 +3,7 @@
 //! Positions count from the start of the span, so `f32` is enough for any size of world.
 
 use fearless_simd::{f32x4, f32x8, mask32x8, prelude::*, u32x8};
-use glam::Vec2;
+use glam::{DVec2, Vec2};
 
 use super::ends::Items;
 use crate::{body::Body, broad_phase::proxies::LANES, buffer::take_front, settings::Settings};
@@ -59,6 +59,13 @@ impl BodyState {
     /// How far it has come, once it has coasted for `time` more.
     pub fn shift(&self, time: f32) -> Vec2 {
         Vec2::new(self.0[0], self.0[1]) + self.velocity() * time
+    }
+
+    /// Adds a `share` of the next kick to its velocity, but keeps where it will be after `time`.
+    pub fn anticipate_kick(&mut self, share: f32, time: f32) {
+        let change = Vec2::new(self.0[4], self.0[5]) * share;
+        (self.shift(0.0) - change * time).write_to_slice(&mut self.0);
+        self.set_velocity(self.velocity() + change);
     }
 
     /// Semi-implicit Euler: coasts for `time`, and then takes its drag and the kick that is due.
@@ -158,6 +165,12 @@ impl BodyInfo {
     #[inline(always)]
     pub fn position<S: Simd>(&self, simd: S) -> f32x4<S> {
         f32x4::from_slice(simd, &self.0[..4])
+    }
+
+    /// Where it was at the start of the span.
+    pub fn start(&self) -> DVec2 {
+        let [x, y, rest_x, rest_y, ..] = self.0.map(f64::from);
+        DVec2::new(x + rest_x, y + rest_y)
     }
 
     #[inline(always)]

@@ -5,11 +5,13 @@ use glam::DVec2;
 
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch},
-    blow::BlowSolver,
+    blow::{BlowSolver, Tether},
     body_state::{BodyInfo, SolverBodies},
+    capsule_batch::{CapsuleBatch, CapsuleContact},
     coloring::{Batches, GROUP},
     constraint::{Params, Pass},
     friction::FrictionBatch,
+    impact_log::ImpactLog,
     prepare::{Face, Sources},
     store::ImpulseStore,
 };
@@ -26,7 +28,11 @@ const WALL_LENGTH: f64 = 4096.0;
 pub struct ContactSet {
     pairs: Constraints<PairBatch>,
     boundary: Constraints<BoundaryBatch>,
+    capsules: Constraints<CapsuleBatch>,
     blows: BlowSolver,
+    pub impacts: ImpactLog,
+    /// The time of the next substep, since the start of the span.
+    time: f32,
     /// Whether it has had too many impacts at once in this span to follow them.
     is_swamped: bool,
 }
@@ -63,13 +69,16 @@ impl ContactSet {
         ));
         struck.clear();
         (self.blows.budget, self.is_swamped) = (sources.blow_budget, false);
+        self.blows.tethers.clear();
+        self.impacts.start_span(span);
+        self.time = 0.0;
     }
 
     /// Makes a contact with each wall and segment within twice the travel of a ball. Only the bodies
     /// in `near` have any.
     pub fn prepare_boundary(&mut self, sources: &Sources, bodies: &SolverBodies, near: &[u32]) {
         let (span, Constraints { batches, friction, struck }) = (sources.span, &mut self.boundary);
-        let mut faces = Vec::new();
+        let (mut faces, mut capsules) = (Vec::new(), Vec::new());
         for &body in near {
             let index = bodies.indices[body as usize] as usize;
             let (centre, is_held) =
@@ -82,6 +91,9 @@ impl ContactSet {
                 key,
                 segment: Some(own),
             }));
+            let near =
+                span.boundary.capsules.near(centre, sources.boundary_reach(index)).into_iter();
+            capsules.extend(near.map(|capsule| CapsuleContact { body, is_held, centre, capsule }));
         }
         friction.clear();
         dispatch!(span.workers.simd, simd => batches.rebuild(
@@ -91,6 +103,29 @@ impl ContactSet {
             |faces| sources.prepare_boundary(simd, bodies.infos, faces, friction),
         ));
         struck.clear();
+        self.prepare_capsules(sources, bodies.infos, &capsules);
+    }
+
+    fn prepare_capsules(
+        &mut self,
+        sources: &Sources,
+        infos: &[BodyInfo],
+        contacts: &[CapsuleContact],
+    ) {
+        let Constraints { batches, friction, struck } = &mut self.capsules;
+        friction.clear();
+        dispatch!(sources.span.workers.simd, simd => batches.rebuild(
+            contacts,
+            (infos.len(), |contact| [contact.body; 2]),
+            #[inline(always)]
+            |contacts| sources.prepare_capsules(simd, infos, contacts, friction),
+        ));
+        struck.clear();
+    }
+
+    /// Makes the blows of this span heed a rod or rope. They must come in order of assembly.
+    pub fn add_tether(&mut self, tether: Tether) {
+        self.blows.tethers.push(tether);
     }
 
     /// How much of the span's budget for blows it has not spent.
@@ -110,31 +145,42 @@ impl ContactSet {
         } else {
             Pass::BounceImpacts
         };
+        self.capsules.batches.all.iter_mut().for_each(|batch| batch.time = self.time);
         if self.pass(span, bodies, params.with_pass(pass)) {
             self.follow_blows(span, bodies, params);
         }
+        self.impacts.end_substep(bodies, self.time);
+        self.time += params.substep;
     }
 
     /// Says whether it deferred an impact.
     fn pass(&mut self, span: &Span, bodies: &mut SolverBodies, params: Params) -> bool {
+        let Self { pairs, boundary, capsules, impacts, .. } = self;
         if span.settings.has_friction() {
             dispatch!(span.workers.simd, simd => {
-                self.pairs.solve::<_, true>(simd, bodies, params) | self.boundary.solve::<_, true>(simd, bodies, params)
+                pairs.solve::<_, true>(simd, bodies, params, impacts)
+                    | boundary.solve::<_, true>(simd, bodies, params, impacts)
+                    | capsules.solve::<_, true>(simd, bodies, params, impacts)
             })
         } else {
             dispatch!(span.workers.simd, simd => {
-                self.pairs.solve::<_, false>(simd, bodies, params) | self.boundary.solve::<_, false>(simd, bodies, params)
+                pairs.solve::<_, false>(simd, bodies, params, impacts)
+                    | boundary.solve::<_, false>(simd, bodies, params, impacts)
+                    | capsules.solve::<_, false>(simd, bodies, params, impacts)
             })
         }
     }
 
     #[cold]
     fn follow_blows(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
-        let Self { pairs, boundary, blows, is_swamped } = self;
-        if pairs.batches.all.len() + boundary.batches.all.len() <= BLOW_BATCHES {
+        let Self { pairs, boundary, capsules, blows, impacts, is_swamped, .. } = self;
+        let first_capsules = boundary.batches.all.len();
+        if pairs.batches.all.len() + first_capsules + capsules.batches.all.len() <= BLOW_BATCHES {
             pairs.strike_all();
             boundary.strike_all();
-        } else if pairs.struck.len() + boundary.struck.len() > BLOW_BATCHES {
+            capsules.strike_all();
+        } else if pairs.struck.len() + boundary.struck.len() + capsules.struck.len() > BLOW_BATCHES
+        {
             *is_swamped = true;
             return;
         }
@@ -146,10 +192,17 @@ impl ContactSet {
             for &index in &boundary.struck {
                 blows.add(simd, (index, &boundary.batches.all[index]), bodies, params);
             }
+            for &index in &capsules.struck {
+                let batch = &capsules.batches.all[index];
+                blows.add(simd, (first_capsules + index, batch), bodies, params);
+            }
         });
-        blows.solve(bodies, span.settings);
-        for (batch, lane, speed) in blows.boundary_impulses() {
-            boundary.batches.all[batch].total[lane] += speed;
+        blows.solve(span, bodies, impacts);
+        for (batch, lane, velocity, speed) in blows.boundary_impulses() {
+            match batch.checked_sub(first_capsules) {
+                None => boundary.batches.all[batch].total[lane] += speed,
+                Some(batch) => capsules.batches.all[batch].add_impact(lane, velocity),
+            }
         }
     }
 
@@ -158,6 +211,9 @@ impl ContactSet {
         dispatch!(store.span.workers.simd, simd => {
             for (index, batch) in self.boundary.batches.all.iter().enumerate() {
                 store.boundary(simd, batch, self.boundary.friction.get(index));
+            }
+            for (index, batch) in self.capsules.batches.all.iter().enumerate() {
+                store.capsules(simd, batch, self.capsules.friction.get(index));
             }
             for (index, batch) in self.pairs.batches.all.iter().enumerate() {
                 store.pairs(simd, batch, self.pairs.friction.get(index));
@@ -176,6 +232,7 @@ impl<B: Batch> Constraints<B> {
         simd: S,
         bodies: &mut SolverBodies,
         mut params: Params,
+        impacts: &mut ImpactLog,
     ) -> bool {
         // Local slices can stay in registers while their contents are written.
         let (states, spins) = (&mut *bodies.states, &mut *bodies.spins);
@@ -205,10 +262,12 @@ impl<B: Batch> Constraints<B> {
                 }
                 if params.pass == Pass::DeferImpacts {
                     struck |= u32::from(normal.impacts.any_true()) << offset;
+                } else {
+                    impacts.add_batch(batch, columns, &normal);
                 }
                 *columns = changes;
             }
-            for (batch, (changes, _)) in batches.iter().zip(&between) {
+            for (batch, (changes, _)) in batches.iter_mut().zip(&between) {
                 batch.scatter(changes, states);
             }
             if struck != 0 {

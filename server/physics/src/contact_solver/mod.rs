@@ -9,6 +9,7 @@ mod batch;
 mod blow;
 mod body_state;
 mod candidates;
+mod capsule_batch;
 mod coloring;
 mod constraint;
 mod contact_set;
@@ -16,10 +17,14 @@ mod depenetration;
 mod ends;
 mod energy;
 mod friction;
+mod impact_log;
+mod links;
+mod outcome;
 mod prepare;
 mod reach;
 mod sleep;
 mod store;
+mod trace;
 mod union_find;
 
 use self::{
@@ -28,8 +33,10 @@ use self::{
     candidates::Candidates,
     constraint::Params,
     contact_set::ContactSet,
+    links::LinkSolver,
     prepare::Sources,
     store::{ImpulseStore, Report},
+    trace::Traces,
 };
 pub use self::{energy::EnergyCorrection, prepare::Pulls};
 use crate::{
@@ -43,7 +50,8 @@ use crate::{
     stage::{Profiler, Stage},
     tolerances::{
         BLOW_WORK, CONTACT_MARGIN, DEAD_BAND, LARGE_WORLD, LOADED_MARGIN, MAX_REDOS, MEAN_OVERLAP,
-        OVERSHOOT, REDO_WORK, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, TICK, USUAL_SPANS,
+        OVERSHOOT, REDO_WORK, STEADY_WORLD, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, TICK,
+        USUAL_SPANS,
     },
 };
 
@@ -62,6 +70,8 @@ pub struct ContactSolver {
     crossing: Vec<[u32; 2]>,
     seams: ContactSet,
     seam_report: Report,
+    pub links: LinkSolver,
+    pub traces: Traces,
 }
 
 /// What came of a span.
@@ -121,9 +131,8 @@ impl ContactSolver {
         // The rate has risen as far as the loads have, and a ball that slips under load goes far.
         let balls = store.len() + span.sleepers.store.len();
         let strain = self.rate / least_rate(balls) - 1.0;
-        self.candidates
-            .reach
-            .start_span((CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN));
+        let margin = (CONTACT_MARGIN * strain).clamp(CONTACT_MARGIN, LOADED_MARGIN);
+        self.candidates.reach.start_span(margin, capsule_batch::knocked_on(span, &store.bodies));
         let (substeps, params) = self.choose_substeps(span, balls);
         let mut redone = 0;
         let room = loop {
@@ -144,12 +153,15 @@ impl ContactSolver {
                 break room;
             }
         };
+        self.links.finish(span, &mut self.arrays.states);
+        capsule_batch::check_clearance(span, &store.bodies, &self.arrays.all(), params.substep)?;
         self.charge_for_blows();
         for &ball in self.candidates.bands.iter().flat_map(|band| &band.joined) {
             events.needs_contacts[ball as usize] = true;
         }
         self.store(span, &params, (store, cache), pulls);
-        self.project_energy(span, store);
+        self.project_energy(span, store, pulls);
+        self.links.keep_swinging(span, store);
         self.adapt_stiffness(span);
         let mut wall_impulse = PerWall::default();
         self.reports().for_each(|report| add_per_wall(&mut wall_impulse, report.wall_impulse, 1.0));
@@ -188,10 +200,12 @@ impl ContactSolver {
     fn choose_substeps(&mut self, span: &Span, balls: usize) -> (usize, Params) {
         let most = SUBSTEPS[2];
         self.rate = self.rate.clamp(least_rate(balls), most);
-        let ticks = (span.duration / TICK) as f32;
+        let is_steady = span.parts.graph().has_springs && balls <= STEADY_WORLD;
+        let (rate, ticks) =
+            (if is_steady { most } else { self.rate }, (span.duration / TICK) as f32);
         let for_speed = span.typical.speed * span.duration / (SUBSTEP_TRAVEL * span.typical.radius);
         let affordable = most * ticks.max((USUAL_SPANS as f32).recip());
-        let substeps = (for_speed as f32).clamp(self.rate * ticks, affordable);
+        let substeps = (for_speed as f32).clamp(rate * ticks, affordable);
         (substeps.ceil() as usize, Params::new(span, substeps))
     }
 
@@ -217,6 +231,23 @@ impl ContactSolver {
         }
         self.seams.prepare_pairs(&sources, &self.arrays.infos, &self.crossing);
         self.seams.warm_start(span, &mut self.arrays.all(), &params);
+        self.links.prepare((span, params.substep), store, &mut self.arrays.all());
+        self.traces.start(span, &self.arrays.all(), travel);
+        self.share_out_tethers(span);
+    }
+
+    /// Gives each rod and rope to the seams, and to the band that holds it whole, if one does.
+    fn share_out_tethers(&mut self, span: &Span) {
+        for tether in self.links.tethers(span) {
+            let last = tether.ends[0].max(tether.ends[1]) as usize;
+            let at = self.bands.partition_point(|band| band.bodies.end <= last);
+            let (first, band) = (self.bands[at].bodies.start as u32, &mut self.bands[at]);
+            if tether.ends.iter().all(|&end| end == 0 || end > first) {
+                let ends = tether.ends.map(|end| end.saturating_sub(first));
+                band.contacts.add_tether(blow::Tether { ends, ..tether });
+            }
+            self.seams.add_tether(tether);
+        }
     }
 
     /// Integrates over `time`, then solves every contact once.
@@ -224,6 +255,8 @@ impl ContactSolver {
         let jobs = self.arrays.split(&mut self.bands).filter(|(bodies, _)| bodies.states.len() > 1);
         span.workers.each(jobs, |(bodies, band)| band.substep(span, bodies, params, time));
         self.seams.solve(span, &mut self.arrays.all(), params);
+        self.links.solve(span, &mut self.arrays.states);
+        self.traces.record(&self.arrays.states, params.substep);
     }
 
     fn blow_budget(&self) -> usize {
@@ -231,8 +264,7 @@ impl ContactSolver {
     }
 
     fn charge_for_blows(&mut self) {
-        let sets = self.bands.iter().map(|band| &band.contacts).chain([&self.seams]);
-        let spent: usize = sets.map(|set| self.blow_budget() - set.blow_budget()).sum();
+        let spent: usize = self.sets().map(|set| self.blow_budget() - set.blow_budget()).sum();
         self.blow_debt += spent as u32;
     }
 
@@ -330,15 +362,16 @@ impl ContactSolver {
         }
     }
 
-    fn project_energy(&mut self, span: &Span, store: &mut BodyStore) {
-        let mut balance = energy::EnergyBalance::default();
+    fn project_energy(&mut self, span: &Span, store: &mut BodyStore, pulls: Pulls) {
+        let mut balance = self.links.balance_energy(span, store, pulls);
         self.bands.iter().for_each(|band| balance += band.energy);
         let Some(projection) = balance.projection(span.settings) else { return };
         let jobs = self.bands.iter_mut().zip(world_bands(span.grid, store));
         span.workers.each(jobs, |(band, world)| {
             band.project_energy(span, world, &self.arrays.indices[band.bodies.clone()], projection);
         });
-        let change: f64 = self.bands.iter().map(|band| band.projected).sum();
+        let change = self.bands.iter().map(|band| band.projected).sum::<f64>()
+            + self.links.project_energy(span, store, projection);
         self.correction.added += change.max(0.0);
         self.correction.removed -= change.min(0.0);
     }
@@ -385,7 +418,7 @@ impl ContactSolver {
         });
         let solved = self.bands.iter().flat_map(|band| band.bodies.start + 1..band.bodies.end);
         let solved = solved.map(|own| (own, self.arrays.indices[own] as usize));
-        let pairs = within.chain(self.crossing.iter().copied());
+        let pairs = within.chain(self.crossing.iter().copied()).chain(self.links.pairs(span));
         sleep::find_resting(span, store, (solved, self.arrays.states.len()), pairs)
     }
 }

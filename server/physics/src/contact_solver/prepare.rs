@@ -6,6 +6,7 @@ use glam::DVec2;
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch, differences},
     body_state::{BodyInfo, Lanes, Traits, vector},
+    capsule_batch::{CapsuleBatch, CapsuleContact},
     constraint::{NormalConstraints, Params},
     ends::Ends,
     friction::FrictionBatch,
@@ -159,6 +160,30 @@ impl Sources<'_> {
         BoundaryBatch { normal: self.prepare_normal(&manifolds), ..batch }
     }
 
+    /// The same for eight contacts with built walls.
+    #[inline(always)]
+    pub fn prepare_capsules<S: Simd>(
+        &self,
+        simd: S,
+        infos: &[BodyInfo],
+        contacts: &Lanes<CapsuleContact>,
+        friction: &mut Vec<FrictionBatch>,
+    ) -> CapsuleBatch {
+        let batch = CapsuleBatch::new(simd, contacts, self.span.boundary.capsules.all());
+        let owners = Traits::gather(simd, &batch.ends.of(infos), 1);
+        let manifolds = Manifolds {
+            owners,
+            keys: batch.keys,
+            offset: batch.nearest([f32x8::splat(simd, 0.0); 2])[0],
+            reach: owners.radius + vector(simd, &batch.radius),
+            bounces: f32x8::from_fn(simd, |lane| f32::from(!contacts[lane].is_held)),
+        };
+        if self.span.settings.has_friction() {
+            friction.push(FrictionBatch::new(simd, None, self.cached_friction(&manifolds)));
+        }
+        batch.with_normal(self.prepare_normal(&manifolds))
+    }
+
     /// The impulses against slipping and against rolling that contacts carry on with.
     #[inline(always)]
     fn cached_friction<S: Simd>(&self, manifolds: &Manifolds<S>) -> [Lanes; 2] {
@@ -211,6 +236,6 @@ pub fn preload_shares<S: Simd>(simd: S, steps: &Lanes<u16>) -> f32x8<S> {
     i32x8::from_fn(simd, |lane| steps[lane].into()).to_float::<f32x8<S>>() * PRELOAD_STEPS.recip()
 }
 
-fn set(columns: &mut [Lanes; 2], lane: usize, vector: DVec2) {
+pub fn set(columns: &mut [Lanes; 2], lane: usize, vector: DVec2) {
     (columns[0][lane], columns[1][lane]) = (vector.x as f32, vector.y as f32);
 }

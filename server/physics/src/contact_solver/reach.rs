@@ -38,10 +38,10 @@ struct RegionReach {
 }
 
 impl Reach {
-    /// Begins a span in which even a still ball may go the share `margin` of its radius.
-    pub fn start_span(&mut self, margin: f32) {
-        self.margin = margin;
-        self.widened.clear();
+    /// Begins a span in which even a still ball may go the share `margin` of its radius, and
+    /// the `widened` ones as far as is given.
+    pub fn start_span(&mut self, margin: f32, widened: Vec<(usize, f32)>) {
+        (self.margin, self.widened) = (margin, widened);
     }
 
     /// Notes that the ball at `index` will move by `shift`, and may send any in its way as far.

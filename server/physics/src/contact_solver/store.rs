@@ -1,10 +1,12 @@
 //! The end of a span: stores the contacts' impulses in the cache, and reports on their overlaps.
 
 use fearless_simd::{f32x8, i32x8, prelude::*};
+use glam::DVec2;
 
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch},
     body_state::{BodyInfo, BodyState, Lanes, vector},
+    capsule_batch::{CapsuleBatch, Push},
     constraint::Params,
     friction::FrictionBatch,
     prepare::preload_shares,
@@ -15,8 +17,8 @@ use crate::{
     contact_cache::{ContactKey, FrictionRow, NormalRow, PRELOAD_STEPS},
     span::Span,
     tolerances::{
-        CONTACT_SLOP, DEAD_BAND, MAX_PRELOAD, PRELOAD_BOOST, PRELOAD_OVERLAP, PRELOAD_TIME,
-        SUSPECT_OVERLAP,
+        CONTACT_SLOP, DEAD_BAND, JAMMED_OVERLAP, MAX_PRELOAD, PRELOAD_BOOST, PRELOAD_OVERLAP,
+        PRELOAD_TIME, SUSPECT_OVERLAP,
     },
 };
 
@@ -30,6 +32,10 @@ pub struct Report {
     /// For each contact with a wall: the solver's body, the wall, and the speed that it gave.
     pub wall_speeds: Vec<(usize, usize, f32)>,
     pub wall_impulse: PerWall,
+    /// What the built walls did to the balls.
+    pub pushes: Vec<Push>,
+    /// For each of those, the capsule and the impulse that it took.
+    pub capsule_impulses: Vec<(usize, DVec2)>,
     /// Indices of balls that may be too deep in another.
     pub deep: Vec<u32>,
     /// Indices of balls with an overlap that is still being removed, and which must stay awake.
@@ -66,6 +72,17 @@ impl ImpulseStore<'_> {
     }
 
     #[inline(always)]
+    pub fn capsules<S: Simd>(
+        &mut self,
+        simd: S,
+        batch: &CapsuleBatch,
+        friction: Option<&FrictionBatch>,
+    ) {
+        self.store(simd, batch, friction, &batch.keys);
+        self.report.pushes.extend(batch.pushes());
+    }
+
+    #[inline(always)]
     pub fn pairs<S: Simd>(&mut self, simd: S, batch: &PairBatch, friction: Option<&FrictionBatch>) {
         let infos = batch.ends.of(self.infos);
         let keys = std::array::from_fn(|lane| ContactKey(infos.get(1, lane).slot()));
@@ -94,7 +111,8 @@ impl ImpulseStore<'_> {
         let (overlap, loads) = (-separation * per_radius - preload, impulse * per_substep);
         let compression = loads * per_radius * self.params.stiffness.recip();
 
-        let allowed = overlap.max(DEAD_BAND * PRELOAD_OVERLAP).min(PRELOAD_OVERLAP);
+        let most = if self.span.is_jammed { JAMMED_OVERLAP } else { PRELOAD_OVERLAP };
+        let allowed = overlap.max(DEAD_BAND * PRELOAD_OVERLAP).min(most);
         let (error, band) =
             ((overlap - allowed).min(PRELOAD_OVERLAP), (1.0 - DEAD_BAND) * PRELOAD_OVERLAP);
         let boost = (error - band).max(0.0) * PRELOAD_BOOST;

@@ -8,6 +8,7 @@
 
 mod advance;
 mod event_queue;
+mod history;
 mod play;
 mod predict;
 mod timeline;

@@ -11,9 +11,10 @@ use super::{
 use crate::{
     boundary::Surface,
     buffer::at_least,
+    capsule::Capsule,
     impact::{self, ImpactBody, ImpactContact, Tangential},
     settings::Collision,
-    tolerances::{COLLAPSE_IMPACTS, IMPACT_PRECISION, MAX_IMPACTS, PASS_IMPACTS},
+    tolerances::{COLLAPSE_IMPACTS, IMPACT_PRECISION, MAX_IMPACTS, MIN_IMPACT_SPEED, PASS_IMPACTS},
 };
 
 /// This much of the pair finder's work counts as one impact against a pass's budget.
@@ -201,6 +202,20 @@ impl Timeline<'_> {
             Obstacle::Boundary(_) => 0.0,
         };
         acceleration > 0.0 && closing <= settings.resting_speed(acceleration)
+            || closing <= MIN_IMPACT_SPEED && self.moving_wall(event).is_some()
+    }
+
+    fn moving_wall(&self, event: &Event) -> Option<&Capsule> {
+        let Obstacle::Boundary(Surface::Capsule(index)) = event.obstacle else { return None };
+        Some(&self.span.boundary.capsules.all()[usize::from(index)]).filter(|own| !own.is_still())
+    }
+
+    /// The velocity of the boundary where the event's ball meets it.
+    fn surface_velocity(&self, event: &Event, time: f64) -> DVec2 {
+        self.moving_wall(event).map_or(DVec2::ZERO, |capsule| {
+            let path = self.leg(event.ball as usize).parabola(self.span.settings.gravity, time);
+            capsule.nearest(path.position, time).velocity
+        })
     }
 
     /// The event's normal, which points away from the boundary or else from its own ball, and the
@@ -213,7 +228,8 @@ impl Timeline<'_> {
                 ((other.at(time) - own.at(time)).normalize_or_zero(), other.velocity - own.velocity)
             }
             Obstacle::Boundary(_) => {
-                (event.normal, own.parabola(self.span.settings.gravity, time).velocity)
+                let velocity = own.parabola(self.span.settings.gravity, time).velocity;
+                (event.normal, velocity - self.surface_velocity(event, time))
             }
         };
         (normal, -velocity.dot(normal))
@@ -243,7 +259,10 @@ impl Timeline<'_> {
             Obstacle::Boundary(_) => ([0, body(event.ball)], Tangential::Unchanged),
         };
         let (normal, closing) = self.approach(event, time);
-        ImpactContact::new(ends, normal, tangential, [closing, settings.restitution * closing])
+        let mut contact =
+            ImpactContact::new(ends, normal, tangential, [closing, settings.restitution * closing]);
+        contact.surface = self.surface_velocity(event, time);
+        contact
     }
 
     /// Leaves the event's balls to the contact solver, which redoes their whole span.

@@ -206,7 +206,9 @@ impl Timeline<'_> {
         let (span, leg) = (self.span, self.leg(ball as usize));
         let (from, radius) = (now.max(leg.since), self.bodies[ball as usize].radius);
         let path = leg.parabola(span.settings.gravity, from);
-        if let Some(hit) = span.boundary.first_hit(&path, radius, span.duration - from) {
+        if let Some(hit) =
+            span.boundary.first_hit(&path, radius, [from, span.duration - from], |_| true)
+        {
             let (time, obstacle) = (from + hit.time, Obstacle::Boundary(hit.surface));
             let event =
                 Event { time, ball, obstacle, versions: [leg.version, 0], normal: hit.normal };

@@ -175,6 +175,9 @@ impl Timeline<'_> {
             Obstacle::Boundary(_) => ball as u32,
         };
         let log = &mut self.bands[self.band_of(ball)].log;
+        if let Obstacle::Boundary(_) = obstacle {
+            log.at_boundary.push(log.deflections.len() as u32);
+        }
         log.deflections.push(Deflection {
             before,
             time,
@@ -238,9 +241,11 @@ impl Timeline<'_> {
         while let Some((ball, time)) = pending.pop() {
             while self.leg(ball).deflection > 0 && self.leg(ball).since >= time {
                 let (Leg { deflection, since, .. }, band) = (*self.leg(ball), self.band_of(ball));
-                let deflection = &mut self.bands[band].log.deflections[deflection as usize - 1];
+                let log = &mut self.bands[band].log;
+                let deflection = &mut log.deflections[deflection as usize - 1];
                 if let Some(Obstacle::Ball(other)) = deflection.obstacle.take() {
                     pending.push((other as usize, since));
+                    log.undone_at_ball += 1;
                 }
                 let before = deflection.before;
                 self.set_last_leg(ball, before, 0.0);

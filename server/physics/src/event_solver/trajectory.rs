@@ -64,6 +64,10 @@ pub struct Log {
     pub deflections: Vec<Deflection>,
     /// The change of spin in each deflection. This is empty in a world without friction.
     pub spin_kicks: Vec<f64>,
+    /// The indices of the deflections at the boundary.
+    pub at_boundary: Vec<u32>,
+    /// How many of the others have been undone.
+    pub undone_at_ball: usize,
 }
 
 impl Log {
@@ -72,6 +76,8 @@ impl Log {
         let len = self.deflections.len();
         self.deflections.clear();
         self.spin_kicks.clear();
+        self.at_boundary.clear();
+        self.undone_at_ball = 0;
         reserve(&mut self.deflections, len + len / 8);
     }
 

@@ -338,8 +338,17 @@ impl<'a, B: FixedBalls> Search<'a, B> {
         allowed: f64,
         report: Report,
     ) -> Option<DVec2> {
-        if !self.boundary.terrain.occupied.is_near(centre, radius + CONTOUR_OVERHANG) {
-            return None;
+        let from_walls = self
+            .boundary
+            .capsules
+            .push_outs(centre, radius, 0.0)
+            .inspect(|_| self.budget -= SPOT_COST);
+        let from_walls = from_walls.filter(|way| way.length() > allowed * radius + CLEARANCE);
+        let deepest = from_walls.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()));
+        if deepest.is_some()
+            || !self.boundary.terrain.occupied.is_near(centre, radius + CONTOUR_OVERHANG)
+        {
+            return deepest;
         }
         let tiles_across = radius / 16.0 + 1.0;
         self.budget -= SPOT_COST * (tiles_across * tiles_across) as i64;

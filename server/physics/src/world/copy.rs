@@ -5,7 +5,12 @@ use super::{
     state::World,
 };
 use crate::{
-    ball::Ball, ball_table::BallTable, body::Totals, settings::Settings, terrain::TileSet,
+    ball::Ball,
+    ball_table::BallTable,
+    body::Totals,
+    parts::{Part, PartId, Parts, Zone, ZoneContents},
+    settings::Settings,
+    terrain::TileSet,
 };
 
 /// The balls of a world at one moment, with the state of its solvers. Its slots have no gaps.
@@ -14,6 +19,8 @@ pub struct WorldCopy {
     table: BallTable,
     /// For each of its own slots, that of the table. This is empty if they are the same.
     slots: Vec<u32>,
+    /// Its links are in its own slots.
+    parts: Parts,
     scalars: Scalars,
     occupied: TileSet,
     terrain_hash: u64,
@@ -25,8 +32,10 @@ impl World {
     pub fn copy_into(&self, copy: &mut WorldCopy) {
         copy.table.copy_from(&self.table);
         copy.slots.clear();
+        copy.parts.clone_from(&self.parts);
         if self.gaps() > 0 {
             copy.slots.extend(self.slots().map(|slot| slot as u32));
+            copy.parts.renumber(|slot| copy.slots.binary_search(&(slot as u32)).ok());
         }
         copy.scalars = Scalars {
             pacing: self.pacing,
@@ -84,7 +93,22 @@ impl WorldCopy {
 
     /// See [`World::totals`].
     pub fn totals(&self) -> Totals {
-        self.table.totals(&self.settings)
+        self.parts.add_to(self.table.totals(&self.settings), |slot| self.ball(slot).position)
+    }
+
+    /// See [`World::part`].
+    pub fn part(&self, id: PartId) -> Option<Part> {
+        self.parts.get(id)
+    }
+
+    /// See [`World::parts`].
+    pub fn parts(&self) -> impl Iterator<Item = (PartId, Part)> + use<> {
+        self.parts.iter()
+    }
+
+    /// See [`World::zone_contents`]. This looks at every ball.
+    pub fn zone_contents(&self, zone: &Zone) -> ZoneContents {
+        zone.contents(self.balls())
     }
 
     /// See [`World::hash`].
@@ -92,11 +116,15 @@ impl WorldCopy {
         self.table.hash()
     }
 
-    /// Everything but the balls, settings and terrain that the world's future depends on, as opaque
+    /// Everything but the balls, parts, settings and terrain that the world's future depends on, as opaque
     /// bytes for [`World::restore`]. A gas takes a few dozen, and a pile about 20 for each ball, or
     /// 35 with friction.
     pub fn solver_state(&self) -> Vec<u8> {
-        let fingerprint = solver_state::fingerprint(&self.table, &self.settings, self.terrain_hash);
+        let fingerprint = solver_state::fingerprint(
+            &self.table,
+            &self.settings,
+            self.parts.hash(self.terrain_hash),
+        );
         solver_state::encode(fingerprint, self.scalars, &self.table)
     }
 }

@@ -13,6 +13,7 @@ use crate::{
     ball_table::BallTable,
     body::{Body, Mode},
     contact_solver::ContactSolver,
+    parts::{Part, PartId, Parts},
     placement::{
         FixedBalls, NoRoom, Placement, Purpose, check_fill, place, place_saved, total_area,
     },
@@ -61,9 +62,11 @@ impl World {
         Ok(())
     }
 
-    /// Drops every ball and adds `balls`, or changes nothing.
+    /// Drops every ball and link and adds `balls`, or changes nothing.
     pub fn replace(&mut self, balls: &[Placement], seed: u64) -> Result<(), NoRoom> {
-        self.place_and_restart(balls, Purpose::Command, seed)
+        self.place_and_restart(balls, Purpose::Command, seed)?;
+        self.parts.renumber(|_| None);
+        Ok(())
     }
 
     /// Like [`Self::replace`] for a saved state, whose balls come back bit for bit however deep
@@ -74,15 +77,33 @@ impl World {
     /// match the balls, settings and terrain are ignored, and loads are then estimated from
     /// overlaps.
     pub fn restore(&mut self, balls: &[Ball], solver_state: Option<&[u8]>) -> Result<(), NoRoom> {
+        self.restore_with_parts(balls, &[], solver_state)
+    }
+
+    /// Like [`Self::restore`], with the saved `parts` in place of this world's. The solver's state is
+    /// also ignored if a link or a wall has been edited.
+    pub fn restore_with_parts(
+        &mut self,
+        balls: &[Ball],
+        parts: &[(PartId, Part)],
+        solver_state: Option<&[u8]>,
+    ) -> Result<(), NoRoom> {
+        let parts = Parts::new(parts.iter().copied());
         let state = solver_state.and_then(|bytes| {
             let mut saved = BallTable::default();
             saved.append(balls.iter().copied());
-            let fingerprint =
-                solver_state::fingerprint(&saved, &self.settings, self.boundary.terrain.hash);
+            let fingerprint = solver_state::fingerprint(
+                &saved,
+                &self.settings,
+                parts.hash(self.boundary.terrain.hash),
+            );
             solver_state::decode(bytes, fingerprint, balls.len())
         });
         let balls = exact(balls.iter().copied());
-        self.restart(&balls, place_saved(&self.boundary, &balls, state.is_some())?);
+        self.with_parts(parts, |world| {
+            world.restart(&balls, place_saved(&world.boundary, &balls, state.is_some())?);
+            Ok(())
+        })?;
         match state {
             Some(state) => self.resume(state),
             None => (0..self.len()).for_each(|slot| self.force_contact_if_overlapping(slot)),
@@ -115,6 +136,7 @@ impl World {
         let inner = radius - ROUNDING_OVERLAP;
         if self.boundary.clamp(position, inner) != position
             || self.boundary.terrain.overlaps(position, inner)
+            || !self.boundary.capsules.near(position, inner).is_empty()
             || self.touching(position, inner).any(|other| other.slot as usize != slot)
         {
             let index = self.wake(slot);
@@ -122,14 +144,13 @@ impl World {
         }
     }
 
-    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls of `old`,
-    /// without its gaps.
+    /// Like [`Self::replace_terrain`] for a terrain of another size: takes the balls and parts
+    /// of `old`, without its gaps.
     pub fn take_over(&mut self, old: &Self) -> Result<(), NoRoom> {
-        self.place_and_restart(
-            &exact(old.slots().map(|slot| old.ball(slot))),
-            Purpose::NewTerrain,
-            0,
-        )
+        let (mut parts, slots) = (old.parts.clone(), old.table.dense_slots());
+        parts.renumber(|slot| Some(slots[slot] as usize));
+        let balls = exact(old.slots().map(|slot| old.ball(slot)));
+        self.with_parts(parts, |world| world.place_and_restart(&balls, Purpose::NewTerrain, 0))
     }
 
     fn place_and_restart(
@@ -223,7 +244,11 @@ impl World {
     }
 
     /// Puts the ball in each slot as near as there is room to where `moves` wants it.
-    fn relocate(&mut self, moves: &[(usize, Ball)], purpose: Purpose) -> Result<(), NoRoom> {
+    pub(super) fn relocate(
+        &mut self,
+        moves: &[(usize, Ball)],
+        purpose: Purpose,
+    ) -> Result<(), NoRoom> {
         if moves.is_empty() {
             return Ok(());
         }
@@ -251,13 +276,14 @@ impl World {
         Ok(())
     }
 
-    /// Removes the balls in `slots`, which are distinct, and leaves gaps.
+    /// Removes the balls in `slots`, which are distinct, with their links, and leaves gaps.
     pub fn remove(&mut self, slots: &[usize]) {
         if slots.is_empty() {
             return;
         } else if slots.len() < self.len() {
             self.wake_neighbours(slots);
         }
+        self.unlink(slots);
         let mut indices: Vec<_> = slots.iter().map(|&slot| self.table.wake(slot)).collect();
         // The last body fills each hole, which leaves the others where the grid has them.
         indices.sort_unstable();
@@ -271,7 +297,9 @@ impl World {
     /// Renumbers the slots so that they have no gaps, in the same order. It takes about as long as a
     /// tick of a gas, and changes no result.
     pub fn close_gaps(&mut self) {
-        self.table.renumber(&self.table.dense_slots());
+        let slots = self.table.dense_slots();
+        self.table.renumber(&slots);
+        self.parts.renumber(|slot| Some(slots[slot] as usize));
         self.resort();
         debug_assert!(self.table.is_consistent());
     }

@@ -3,6 +3,7 @@
 
 mod copy;
 mod edit;
+mod parts;
 mod solver_state;
 mod state;
 mod step;

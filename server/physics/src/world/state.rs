@@ -4,7 +4,10 @@ use std::ops::Add;
 
 use glam::DVec2;
 
-use super::solver_state::Pacing;
+use super::{
+    parts::{Drive, Report},
+    solver_state::Pacing,
+};
 use crate::{
     ball::Ball,
     ball_table::BallTable,
@@ -14,6 +17,7 @@ use crate::{
     contact_solver::{ContactSolver, EnergyCorrection},
     event_solver::EventSolver,
     motion_cost::MotionCost,
+    parts::Parts,
     settings::Settings,
     terrain::Tile,
     workers::Workers,
@@ -38,6 +42,9 @@ pub struct World {
     pub(super) unsorted: SpatialHash,
     pub(super) events: EventSolver,
     pub(super) contacts: ContactSolver,
+    pub(super) parts: Parts,
+    pub(super) drive: Drive,
+    pub(super) report: Report,
     pub(super) pacing: Pacing,
     pub(super) wall_impulse: PerWall,
     /// While the world is at rest, the force on each wall.
@@ -54,6 +61,9 @@ impl Clone for World {
             unsorted: self.unsorted.clone(),
             events: EventSolver::default(),
             contacts: self.contacts.emptied(),
+            parts: self.parts.clone(),
+            drive: Drive::default(),
+            report: self.report.emptied(),
             ..*self
         }
     }
@@ -77,6 +87,9 @@ impl World {
             unsorted: SpatialHash::default(),
             events: EventSolver::default(),
             contacts: ContactSolver::default(),
+            parts: Parts::default(),
+            drive: Drive::default(),
+            report: Report::default(),
             pacing: Pacing::default(),
             wall_impulse: PerWall::default(),
             rest: Some(PerWall::default()),
@@ -115,7 +128,7 @@ impl World {
 
     /// About how much of the heap a clone takes, apart from the terrain, which it shares.
     pub fn bytes(&self) -> usize {
-        self.table.bytes() + self.grid.bytes() + self.unsorted.bytes()
+        self.table.bytes() + self.grid.bytes() + self.unsorted.bytes() + self.parts.bytes()
     }
 
     /// The ball in `slot`, which must have one.
@@ -200,7 +213,7 @@ impl World {
 
     /// Energy and momentum.
     pub fn totals(&self) -> Totals {
-        self.table.totals(&self.settings)
+        self.parts.add_to(self.table.totals(&self.settings), |slot| self.table.body(slot).position)
     }
 
     /// The estimated cost of moving all balls.

@@ -19,10 +19,10 @@ use crate::{
 
 /// How a span is to be tried.
 #[derive(Clone, Copy)]
-struct Attempt {
-    typical: TypicalBall,
-    duration: f64,
-    may_shorten: bool,
+pub(super) struct Attempt {
+    pub typical: TypicalBall,
+    pub duration: f64,
+    pub may_shorten: bool,
 }
 
 /// Which solvers moved a ball in a span.
@@ -48,8 +48,12 @@ impl World {
         profile: &mut (dyn FnMut(Stage) + Send),
     ) -> f64 {
         let mut time = TICK;
+        self.report.start_step();
         match self.rest {
-            Some(load) if grabs.is_empty() => add_per_wall(&mut self.wall_impulse, load, TICK),
+            Some(load) if grabs.is_empty() => {
+                add_per_wall(&mut self.wall_impulse, load, TICK);
+                self.bear_sleepers(TICK);
+            }
             _ => self
                 .workers
                 .clone()
@@ -75,6 +79,7 @@ impl World {
                 let index = self.table.wake(slot);
                 self.table.awake.bodies[index].force_contact();
             }
+            self.hand_over_linked();
             self.table.sample(&mut samples);
             let attempt = self.next_attempt(TypicalBall::of(&mut samples), left);
             let outcome = self.try_span((attempt, &mut samples), &pulls, profile);
@@ -90,17 +95,25 @@ impl World {
                     profile(Stage::Sleep);
                     continue;
                 }
+                Err(Abort::Blocked(walls)) => {
+                    self.drive.slow_down(walls);
+                    continue;
+                }
             };
+            self.report_span(attempt, TICK - left, moved.by_contacts);
+            any_moved |= self.finish_walls(attempt.duration, moved.by_contacts);
+            profile(Stage::Parts);
             left -= attempt.duration;
             any_moved |= moved.by_events || moved.by_contacts;
             if left == 0.0 || spans >= USUAL_SPANS && work > TICK_WORK {
                 if moved.by_contacts {
-                    self.settle(attempt);
+                    self.settle(attempt, TICK - left);
                     profile(Stage::Sleep);
                 }
                 break;
             }
         }
+        self.finish_events();
         self.rest = (!any_moved).then(|| self.sleeping_load());
         debug_assert!(self.table.is_consistent());
         debug_assert!(
@@ -122,7 +135,8 @@ impl World {
         let for_impacts = self.pacing.deflection_rate
             / (SPAN_DEFLECTIONS * self.table.awake.len() as f64 + SPARE_DEFLECTIONS);
         let usual = TICK / USUAL_SPANS as f64;
-        let wanted = (for_travel.max(for_falling).max(for_impacts) * left)
+        let for_walls = self.span_rate_for_walls(typical);
+        let wanted = (for_travel.max(for_falling).max(for_impacts).max(for_walls) * left)
             .ceil()
             .min((left / usual).round());
 
@@ -144,14 +158,37 @@ impl World {
             self.table.awake.allocate_rotations();
         }
         self.sort((samples, typical), duration);
+        self.start_walls(typical, duration)?;
         profile(Stage::Sort);
 
         let Self {
-            settings, boundary, grid, workers, table, events, contacts, wall_impulse, ..
+            settings,
+            boundary,
+            grid,
+            workers,
+            table,
+            events,
+            contacts,
+            wall_impulse,
+            parts,
+            report,
+            ..
         } = self;
         let BallTable { awake: store, cache, sleepers, places, .. } = table;
-        let span =
-            Span { duration, may_shorten, typical, settings, boundary, grid, sleepers, workers };
+        let (is_jammed, lists_impacts) = (self.drive.is_jammed, report.lists_impacts);
+        let span = Span {
+            duration,
+            may_shorten,
+            typical,
+            settings,
+            boundary,
+            parts,
+            is_jammed,
+            lists_impacts,
+            grid,
+            sleepers,
+            workers,
+        };
         let mut room = workers
             .beside(|| places.follow(&grid.regions), || events.plan(&span, store, profile))?;
         let by_contacts = grid.free_len() < store.len() || events.needs_contacts.contains(&true);
@@ -160,6 +197,7 @@ impl World {
                 pulls.iter().filter_map(|&(slot, pull)| Some((places.awake_index(slot)?, pull)));
             let mut pulls: Vec<_> = pulls.collect();
             pulls.sort_by_key(|&(index, _)| index);
+            report.note_starts(parts, store);
             let solved = contacts.solve(&span, (store, cache), events, Pulls(&pulls), profile)?;
             (room, self.drift) = (room.min(solved.room), solved.drift);
             add_per_wall(wall_impulse, solved.wall_impulse, 1.0);
@@ -173,17 +211,37 @@ impl World {
         Ok(Moved { by_events: farthest.is_some(), by_contacts })
     }
 
-    /// Ends a tick whose `last` span used the contact solver.
-    fn settle(&mut self, last: Attempt) {
-        let Attempt { typical, duration, may_shorten } = last;
-        let Self { settings, boundary, grid, workers, table, contacts, .. } = self;
-        let BallTable { awake, sleepers, .. } = table;
-        let span =
-            Span { duration, may_shorten, typical, settings, boundary, grid, sleepers, workers };
-        self.drift += contacts.depenetrate(&span, &mut awake.bodies, self.drift);
-        if self.pacing.sleep_phase == 0 {
-            let resting = contacts.find_resting(&span, awake);
+    /// Ends a tick at `time`, after a `last` span that used the contact solver.
+    fn settle(&mut self, last: Attempt, time: f64) {
+        let mut awake = std::mem::take(&mut self.table.awake);
+        self.report.note_starts(&self.parts, &awake);
+        self.drift += self.contacts.depenetrate(&self.span(last), &mut awake.bodies, self.drift);
+        self.report.enter_from_starts(&self.parts, &awake, time);
+        let may_sleep = self.pacing.sleep_phase == 0;
+        let resting = may_sleep.then(|| self.contacts.find_resting(&self.span(last), &mut awake));
+        self.table.awake = awake;
+        if let Some(resting) = resting {
             self.put_to_sleep(&resting);
+        }
+    }
+
+    /// The span that an `attempt` has just played.
+    pub(super) fn span(&self, Attempt { typical, duration, may_shorten }: Attempt) -> Span<'_> {
+        let Self { settings, boundary, parts, grid, workers, .. } = self;
+        let (is_jammed, lists_impacts) = (self.drive.is_jammed, self.report.lists_impacts);
+        let sleepers = &self.table.sleepers;
+        Span {
+            duration,
+            may_shorten,
+            typical,
+            settings,
+            boundary,
+            parts,
+            is_jammed,
+            lists_impacts,
+            grid,
+            sleepers,
+            workers,
         }
     }
 }

@@ -4,12 +4,17 @@
 mod blows;
 mod determinism;
 mod editing;
+mod events;
 mod friction;
 mod impacts;
+mod links;
+mod machines;
+mod parts;
 mod properties;
 mod resting;
 mod saving;
 mod scene;
 mod standard;
 mod terrain;
+mod walls;
 mod workloads;

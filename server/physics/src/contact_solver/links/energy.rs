@@ -1,0 +1,159 @@
+//! Energy projection and sleep for linked balls.
+//!
+//! Links pass energy from ball to ball and store it, so an assembly is balanced as one body. One
+//! that has kept its energy takes no part in the projection, and never pays for a pile elsewhere.
+
+use super::{
+    LinkSolver,
+    chain::{End, swing},
+};
+use crate::{
+    ball::{capped, specific_kinetic_energy},
+    body::{BodyStore, Mode},
+    contact_solver::{
+        Pulls,
+        energy::{EnergyBalance, Projection},
+    },
+    parts::LinkKind,
+    span::Span,
+    tolerances::{
+        ENERGY_SLACK, LINK_ENERGY_SLACK, SLEEP_DRIFT, SLEEP_SPEED_TIME, STOP_SPEED, SWING_TIME,
+    },
+};
+
+/// What became of the energy of one assembly in a span.
+#[derive(Clone, Copy, Default)]
+pub struct AssemblyEnergy {
+    pub assembly: usize,
+    /// Its kinetic energy at the start.
+    kinetic: f64,
+    /// Its part of the solver's balance, in real masses, unless it has kept its energy.
+    balance: Option<EnergyBalance>,
+}
+
+impl AssemblyEnergy {
+    pub fn new(span: &Span, store: &BodyStore, assembly: usize, ends: &[End]) -> Self {
+        let kinetic = ends.iter().map(|end| kinetic(span, store, end.index as usize));
+        Self { assembly, kinetic: kinetic.sum(), balance: None }
+    }
+}
+
+/// The kinetic energy of a ball. Without friction its spin takes no part in the balance.
+#[inline]
+fn kinetic(span: &Span, store: &BodyStore, index: usize) -> f64 {
+    let ball = store.ball(index);
+    let rim_speed = if span.settings.has_friction() { ball.spin * ball.radius } else { 0.0 };
+    ball.mass * specific_kinetic_energy(ball.velocity, rim_speed)
+}
+
+impl LinkSolver {
+    /// Balances the assemblies once their balls have been stored, and returns the sum.
+    pub fn balance_energy(
+        &mut self,
+        span: &Span,
+        store: &BodyStore,
+        pulls: Pulls,
+    ) -> EnergyBalance {
+        let mut total = EnergyBalance::default();
+        for at in 0..self.awake.len() {
+            let balance = self.balance(span, store, pulls, &self.awake[at]);
+            self.awake[at].balance = Some(balance).filter(|own| own.gain.abs() > own.slack);
+            if let Some(balance) = self.awake[at].balance {
+                total += balance;
+            }
+        }
+        total
+    }
+
+    fn balance(
+        &self,
+        span: &Span,
+        store: &BodyStore,
+        pulls: Pulls,
+        before: &AssemblyEnergy,
+    ) -> EnergyBalance {
+        let (graph, gravity) = (span.parts.graph(), span.settings.gravity);
+        let assembly = &graph.assemblies[before.assembly];
+        let (mut own, mut mass) = (EnergyBalance::default(), 0.0);
+        for end in &self.ends[assembly.nodes.clone()] {
+            let (body, pull) = (&store.bodies[end.index as usize], pulls.on(end.index as usize));
+            own.kinetic += kinetic(span, store, end.index as usize);
+            own.gain -= body.mass * pull.unwrap_or(gravity).dot(body.position - end.position);
+            own.damped |= pull.is_some() | (body.drag > 0.0);
+            mass += body.mass;
+        }
+        own.gain += own.kinetic - before.kinetic;
+
+        // Verlet's energy wavers by a share that grows with the square of the substep.
+        let (mut energy, mut wavering) = (own.kinetic, LINK_ENERGY_SLACK);
+        for step in &graph.steps[assembly.steps.clone()] {
+            let link = &span.parts.links.items[step.link as usize];
+            let LinkKind::Spring { damping, .. } = link.kind else {
+                own.damped |= link.kind == LinkKind::Rope;
+                continue;
+            };
+            let ends = self.ends_of(link, step);
+            let swing = swing(link, &ends, self.substep.into());
+            own.damped |= damping > 0.0 || swing.is_none();
+            if let Some(swing) = swing {
+                let moved = ends.map(|end| {
+                    if end.body == 0 {
+                        end.position
+                    } else {
+                        store.bodies[end.index as usize].position
+                    }
+                });
+                let [before, stored] =
+                    [ends.map(|end| end.position), moved].map(|ends| link.energy_between(ends));
+                own.gain += stored - before;
+                (energy, wavering) = (energy + stored, wavering.max(swing));
+            }
+        }
+        own.slack = ENERGY_SLACK * gravity.length() * mass + wavering * energy;
+        own.excess = (own.gain - own.slack).max(0.0);
+        own
+    }
+
+    /// Scales the speeds of each assembly as one, and returns the energy that this gave them.
+    pub fn project_energy(
+        &self,
+        span: &Span,
+        store: &mut BodyStore,
+        projection: Projection,
+    ) -> f64 {
+        let mut total = 0.0;
+        for own in &self.awake {
+            let Some(EnergyBalance { kinetic, excess, .. }) = own.balance else { continue };
+            let change = projection.change(kinetic, excess);
+            if change == 0.0 {
+                continue;
+            }
+            let factor = (1.0 + change / kinetic).sqrt();
+            for index in self.ends_in(span, own.assembly).iter().map(|end| end.index as usize) {
+                store.bodies[index].velocity = capped(store.bodies[index].velocity * factor);
+                if span.settings.has_friction() {
+                    store.rotations[index].spin *= factor;
+                }
+            }
+            total += change;
+        }
+        total
+    }
+
+    /// Keeps awake each linked ball that touches nothing and creeps or is accelerated. At the top of a
+    /// small swing it is slow for long enough to pass for still.
+    pub fn keep_swinging(&self, span: &Span, store: &mut BodyStore) {
+        let sleep_speed = span.settings.gravity.length() * SLEEP_SPEED_TIME + STOP_SPEED;
+        let least = sleep_speed * span.duration;
+        for end in self.ends.iter().filter(|end| end.body != 0) {
+            let body = &mut store.bodies[end.index as usize];
+            let change = (body.velocity - end.velocity) * SWING_TIME;
+            let creep = (body.position - end.position) / SLEEP_DRIFT;
+            if body.mode == Mode::Ballistic
+                && change.length_squared().max(creep.length_squared()) > least * least
+            {
+                body.keep_awake();
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Gathers the events and counts of a step.
+
+use std::collections::BTreeSet;
+
+use glam::DVec2;
+
+use crate::{
+    body::BodyStore,
+    event::{Event, EventKind},
+    parts::{Parts, zone::Piece},
+    world::{World, step::Attempt},
+};
+
+/// What the last step has to tell.
+#[derive(Default)]
+pub struct Report {
+    /// Whether impacts are among the events.
+    pub lists_impacts: bool,
+    events: Vec<Event>,
+    drained: Vec<usize>,
+    /// The impacts between two balls in all steps.
+    impacts: u64,
+    /// Where the awake balls were before the contact solver moved them, if there are zones.
+    pub(super) starts: Vec<DVec2>,
+}
+
+impl Report {
+    /// The same, without what belongs to the last step.
+    pub fn emptied(&self) -> Self {
+        Self { lists_impacts: self.lists_impacts, impacts: self.impacts, ..Self::default() }
+    }
+
+    pub fn start_step(&mut self) {
+        self.events.clear();
+        self.drained.clear();
+    }
+
+    /// Notes where the `awake` balls are, if there are zones that they could be moved into.
+    pub fn note_starts(&mut self, parts: &Parts, awake: &BodyStore) {
+        self.starts.clear();
+        if !parts.zones.is_empty() {
+            self.starts.extend(awake.bodies.iter().map(|body| body.position));
+        }
+    }
+
+    /// Reports the balls that have been put into a zone since their starts were noted, at `time`.
+    pub fn enter_from_starts(&mut self, parts: &Parts, awake: &BodyStore, time: f64) {
+        let paths = self.starts.iter().zip(&awake.bodies);
+        for (&start, body) in paths.filter(|(start, body)| **start != body.position) {
+            let piece = Piece::straight([start, body.position], [0.0, 1.0]);
+            for (id, zone) in parts.zones.iter() {
+                let kind = EventKind::Entered { zone: id, ball: body.slot as usize };
+                zone.for_each_entry(&piece, |_| self.events.push(Event { time, kind }));
+            }
+        }
+    }
+}
+
+impl World {
+    /// Whether impacts are among the [events](Self::events). At first they aren't.
+    pub fn report_impacts(&mut self, wanted: bool) {
+        self.report.lists_impacts = wanted;
+    }
+
+    /// What happened in the last step, in order of time.
+    pub fn events(&self) -> &[Event] {
+        &self.report.events
+    }
+
+    /// The slots of the balls that drains took in the last step, ascending. The caller is to remove
+    /// them. Each has gone on moving until the end of that step, but has entered no other zone.
+    pub fn drained(&self) -> &[usize] {
+        &self.report.drained
+    }
+
+    /// How many impacts there have been between two balls.
+    pub fn impacts(&self) -> u64 {
+        self.report.impacts
+    }
+
+    /// Takes in the span that began at `time`, and that has just been played.
+    pub(in crate::world) fn report_span(&mut self, attempt: Attempt, time: f64, by_contacts: bool) {
+        let mut events = std::mem::take(&mut self.report.events);
+        let (span, first, bodies) = (self.span(attempt), events.len(), &self.table.awake.bodies);
+        let mut impacts = self.events.count_impacts(by_contacts);
+        if span.lists_impacts {
+            self.events.report_impacts(&span, bodies, &mut events);
+        }
+        if by_contacts {
+            impacts += self.contacts.count_impacts();
+            events.extend(self.contacts.impacts(bodies));
+        }
+        if !self.parts.zones.is_empty() {
+            events.extend(self.entries(&span, by_contacts));
+        }
+        events[first..].iter_mut().for_each(|event| event.time += time);
+        (self.report.events, self.report.impacts) = (events, self.report.impacts + impacts as u64);
+        if by_contacts {
+            self.contacts.links.store_tensions(&mut self.parts.links.items);
+        }
+    }
+
+    /// Sorts the step's events, drops those of balls that had been drained, and counts the entries.
+    pub(in crate::world) fn finish_events(&mut self) {
+        let (zones, mut drained) = (&mut self.parts.zones, BTreeSet::new());
+        self.report.events.sort_by(|a, b| a.time.total_cmp(&b.time));
+        self.report.events.retain(|event| match event.kind {
+            EventKind::Impact { ball, other, .. } => {
+                !drained.contains(&ball) || other.is_some_and(|other| !drained.contains(&other))
+            }
+            EventKind::Entered { ball, .. } if drained.contains(&ball) => false,
+            EventKind::Entered { zone, ball } => {
+                if let Some(index) = zones.index(zone) {
+                    zones.items[index].entered = zones.items[index].entered.saturating_add(1);
+                    drained.extend(zones.items[index].drain.then_some(ball));
+                }
+                true
+            }
+        });
+        self.report.drained.extend(drained);
+    }
+}
