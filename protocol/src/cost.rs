@@ -51,6 +51,8 @@ pub struct Cost {
     pub work: usize,
     /// Whether the part that precedes the simulation's thread can take more than about 0.2 ms.
     pub is_slow_to_prepare: bool,
+    /// The memory of the lists in a command that changes the world, which history keeps.
+    pub input_bytes: usize,
     /// The memory that making the reply takes.
     pub reply_bytes: usize,
     /// For a command that only reads the balls: the time that working out its reply takes.
@@ -59,8 +61,13 @@ pub struct Cost {
 
 impl Cost {
     /// For a command that takes the same short time in any room.
-    pub(crate) const SMALL: Self =
-        Self { work: 0, is_slow_to_prepare: false, reply_bytes: 0, render_time: Duration::ZERO };
+    pub(crate) const SMALL: Self = Self {
+        work: 0,
+        is_slow_to_prepare: false,
+        input_bytes: 0,
+        reply_bytes: 0,
+        render_time: Duration::ZERO,
+    };
 
     pub(crate) fn changing(balls: usize) -> Self {
         Self { work: balls, ..Self::SMALL }
@@ -129,6 +136,10 @@ impl Cost {
 
     pub(crate) fn listing_players(players: usize) -> Self {
         Self::changing(players).holding(BYTES_PER_PLAYER * players)
+    }
+
+    pub(crate) fn listing<T>(self, items: usize) -> Self {
+        Self { input_bytes: size_of::<T>() * items, ..self }
     }
 
     pub(crate) fn replying_ids(self, ids: usize) -> Self {

@@ -39,6 +39,10 @@ counter! {
     PartId
 }
 counter! {
+    /// Names a moment in a room's history.
+    MarkId
+}
+counter! {
     /// A count of the steps of 1/60 s since the server started.
     Tick
 }

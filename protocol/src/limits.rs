@@ -60,6 +60,10 @@ pub const MAX_ABSENT_PLAYERS: usize = 1_000;
 pub const MAX_LISTED_ABSENT: usize = 32;
 /// How many connections of hosts are let in beyond `--max-clients`.
 pub const RESERVED_FOR_HOSTS: usize = 16;
+/// How many ticks `rewind` reaches back at normal speed, as memory allows.
+pub const REWIND_TICKS: u64 = 60 * TICKS_PER_SECOND as u64;
+/// How many of the marks that hosts asked for a room keeps. The oldest make way.
+pub const MAX_OWN_MARKS: usize = 256;
 /// How many pointers the stream carries at once.
 pub const MAX_CURSORS: usize = 32;
 

@@ -7,14 +7,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    BallId, Color, Refusal, Role, Scene, Tick,
+    BallId, Color, PlayerId, Refusal, Role, Scene, Tick,
     ball::BallFields,
     command::Ref,
     cost::BYTES_PER_BALL,
-    identity::{Player, RoomName},
+    identity::{MarkId, Player, RoomName},
     npy,
     part::PartList,
     rows::BallTable,
+    text::Name,
     words::words,
 };
 
@@ -82,6 +83,8 @@ pub enum ReplyBody {
     Saved(Saved),
     Invites(Invites),
     Rooms(RoomList),
+    Marked(Marked),
+    History(History),
     /// A `step` that was ended early, after this many of its ticks.
     Cancelled {
         cancelled_after: u64,
@@ -126,6 +129,9 @@ pub fn split_messages(tail: &Bytes) -> (Bytes, Option<Bytes>) {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ids {
     pub ids: Vec<BallId>,
+    /// The mark that takes a destructive command back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<MarkId>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -134,6 +140,50 @@ pub struct Loaded {
     /// The colour that was taken for air, if the scene's terrain has no transparency.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub air: Option<Color>,
+    /// The mark that takes the `load` back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<MarkId>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Marked {
+    /// There is none if `--history` has no room for it.
+    pub mark: Option<MarkId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct History {
+    /// Oldest first.
+    pub marks: Vec<MarkInfo>,
+    /// How many ticks can be rewound.
+    pub ticks: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MarkInfo {
+    pub mark: MarkId,
+    pub tick: Tick,
+    pub name: Option<Name>,
+    pub reason: MarkReason,
+    /// Who sent the command that caused it.
+    pub player: Option<PlayerId>,
+    /// The seconds since it was made.
+    pub age: u64,
+}
+
+words! {
+    /// The command that a mark was made by, or just before.
+    MarkReason {
+        Mark = "mark",
+        Load = "load",
+        Reset = "reset",
+        ClearPaint = "clear_paint",
+        Remove = "remove",
+        Undo = "undo",
+        Rewind = "rewind",
+        /// The server makes one each minute while the world changes.
+        Timer = "timer",
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -100,6 +100,11 @@ fn narrow_command(form: &mut Value) {
             form["properties"]["points"]["minItems"] = 1.into();
             form["properties"]["points"]["maxItems"] = MAX_STROKE_POINTS.into();
         }
+        Some(CommandKind::Rewind) if has("ticks") => {
+            form["if"] = json!({ "properties": { "ticks": { "const": 0 } } });
+            form["then"] =
+                json!({ "required": ["from"], "properties": { "from": { "type": "integer" } } });
+        }
         Some(CommandKind::Cursor) => form["dependentRequired"] = json!({ "x": ["y"], "y": ["x"] }),
         Some(CommandKind::Set) => {
             let open: Vec<_> =

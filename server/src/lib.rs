@@ -5,6 +5,7 @@
 //! that a client does may make the simulation wait. Start reading at `process::server`.
 
 mod access;
+mod history;
 mod lock;
 mod metrics;
 mod net;

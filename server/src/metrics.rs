@@ -10,6 +10,7 @@ use prometheus::{
 pub struct Metrics {
     pub balls: IntGauge,
     pub rooms: IntGauge,
+    pub history_bytes: IntGauge,
     pub clients: IntGauge,
     pub tick_seconds: Histogram,
     pub overruns: IntCounter,
@@ -29,6 +30,7 @@ impl Metrics {
         Self {
             balls: gauge("balls", "Balls in all rooms."),
             rooms: gauge("rooms", "Rooms that are open."),
+            history_bytes: gauge("history_bytes", "Memory that is kept for rewinding."),
             clients: gauge("clients", "WebSocket connections to this process."),
             tick_seconds: register(&registry, Histogram::with_opts(ticks)),
             overruns: counter("tick_overruns_total", "Ticks that ended after the next was due."),

@@ -23,6 +23,7 @@ mod proxy;
 #[cfg(target_os = "linux")]
 mod recovery;
 mod relay;
+mod rewind;
 mod rooms;
 mod saving;
 mod screen;

@@ -134,7 +134,8 @@ fn a_room_runs_while_others_step_without_end() {
     let _steppers = ["a", "b", "c"].map(|name| {
         host.ok(json!({"cmd": "open_room", "name": name}));
         let mut stepper = server.enter(name, "").unwrap();
-        stepper.send(json!({"cmd": "step", "ticks": 1_000_000}));
+        stepper.step(1);
+        (0..1_000).for_each(|_| stepper.send(json!({"cmd": "step", "ticks": 3_600})));
         stepper
     });
     let start = host.cmd("stats")["tick"].as_u64().unwrap();

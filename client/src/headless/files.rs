@@ -77,7 +77,8 @@ pub async fn load(LoadOptions { scene: path, air, server }: LoadOptions) -> Resu
     };
     let mut server = ServerConnection::open(&server.address(), Subprotocol::Json).await?;
     let loading = server.request(&Command::Load(load)).await;
-    let Loaded { ids, air } = loading.with_context(|| format!("cannot load {}", path.display()))?;
+    let Loaded { ids, air, .. } =
+        loading.with_context(|| format!("cannot load {}", path.display()))?;
     server.close().await;
     tell(format_args!("loaded {}: {} balls", path.display(), ids.len()));
     if let Some(air) = air {

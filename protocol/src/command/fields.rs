@@ -10,7 +10,7 @@ use crate::{
     cost::{Cost, RoomSize},
     limits::{MAX_BALLS, MAX_PAINT_MARKS},
     npy::EditArray,
-    paint::TILE,
+    paint::{Mask, TILE},
     part::PartList,
     quantity::{
         Coordinate, Friction, Gravity, Hertz, Radius, Reach, Restitution, RollingFriction, Seed,
@@ -46,12 +46,13 @@ pub enum Spawn {
 }
 
 impl Spawn {
-    /// How many balls it adds. A larger request is refused before any work is done.
-    pub(super) fn count(&self) -> usize {
-        match self {
-            Self::Exact { balls } => balls.len(),
-            Self::Group(group) => group.count().min(MAX_BALLS as u64) as usize,
-        }
+    pub(super) fn cost(&self) -> Cost {
+        let (balls, listed) = match self {
+            Self::Exact { balls } => (balls.len(), balls.len()),
+            // A larger request is refused before any work is done.
+            Self::Group(group) => (group.count().min(MAX_BALLS as u64) as usize, 0),
+        };
+        Cost::changing(balls).replying_ids(balls).listing::<ExactBall>(listed)
     }
 }
 
@@ -95,9 +96,13 @@ impl Remove {
         let listed = match self {
             Self::Ids { ids } => ids.len(),
             Self::All { .. } | Self::Within { .. } => 0,
-            Self::Parts { parts } => return Cost::building(parts.len(), room),
+            Self::Parts { parts } => {
+                return Cost::building(parts.len(), room).listing::<PartName>(parts.len());
+            }
         };
-        Cost::changing(listed + Cost::scanning(room.balls).work).replying_ids(room.balls)
+        Cost::changing(listed + Cost::scanning(room.balls).work)
+            .replying_ids(room.balls)
+            .listing::<BallId>(listed)
     }
 }
 
@@ -116,6 +121,10 @@ pub enum Edit {
 }
 
 impl Edit {
+    pub(super) fn cost(&self) -> Cost {
+        Cost::changing(self.count()).listing::<BallFields>(self.count())
+    }
+
     /// How many changes it lists.
     pub fn count(&self) -> usize {
         self.rows().len()
@@ -221,8 +230,8 @@ impl Stroke {
             length += dx.hypot(dy);
         }
         let tiles = ((length + width) / tile + 1.0) * (width / tile + 1.0);
-        Cost::repainting((tiles as usize).min(MAX_PAINT_MARKS))
-            .slow_to_prepare(pixels > QUICK_PIXELS)
+        let tiles = (tiles as usize).min(MAX_PAINT_MARKS);
+        Cost::repainting(tiles).listing::<Mask>(tiles).slow_to_prepare(pixels > QUICK_PIXELS)
     }
 }
 

@@ -5,7 +5,13 @@ use std::net::SocketAddr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{PlayerId, Preset, Role, Scene, ball::sparse, identity::RoomName, parse, text::Name};
+use crate::{
+    PlayerId, Preset, Role, Scene,
+    ball::sparse,
+    identity::{MarkId, RoomName},
+    parse,
+    text::Name,
+};
 
 /// With neither `preset` nor `scene`, the room is a copy of the one that the command is sent in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -71,4 +77,24 @@ pub struct SetRole {
 #[serde(deny_unknown_fields)]
 pub struct Kick {
     pub player: PlayerId,
+}
+
+sparse! {
+    Mark {
+        name: Name,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Rewind {
+    Ticks {
+        ticks: u64,
+        /// Counts back from this mark and not from the present, as a slider needs.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from: Option<MarkId>,
+    },
+    Mark {
+        mark: MarkId,
+    },
 }

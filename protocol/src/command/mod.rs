@@ -22,6 +22,7 @@ use crate::{
     limits::check_object_count,
     npy::{self, EditArray},
     parse,
+    part::PartFields,
     words::words,
 };
 
@@ -107,15 +108,16 @@ commands! {
     |room|
     /// Adds balls. With no fields: one ball of the scene's first group.
     Spawn(spawn: Undoable<Spawn>) = "spawn", AllowedPlayers,
-        Cost::changing(spawn.action.count()).replying_ids(spawn.action.count());
+        spawn.action.cost();
     /// Kicks balls against gravity. With no fields: one random ball.
     Energize(energize: Energize) = "energize", AllowedPlayers,
-        Cost::changing(energize.count(room)).replying_ids(energize.count(room));
+        Cost::changing(energize.count(room)).replying_ids(energize.count(room))
+            .listing::<BallId>(energize.ids.as_ref().map_or(0, Vec::len));
     /// Places the scene's balls and parts again. Paint and settings stay.
     Reset(_: Reset) = "reset", AllowedPlayers,
         Cost::resetting(room);
     Remove(remove: Undoable<Remove>) = "remove", AllowedPlayers, remove.action.cost(room);
-    Edit(edit: Undoable<Edit>) = "edit", AllowedPlayers, Cost::changing(edit.action.count());
+    Edit(edit: Undoable<Edit>) = "edit", AllowedPlayers, edit.action.cost();
     /// Pulls a ball toward a point until `release`.
     Grab(grab: Grab) = "grab", AllowedPlayers, Cost::SMALL, updates UpdateTarget::Grab(grab.id);
     Release(_: Release) = "release", Players, Cost::SMALL;
@@ -124,7 +126,8 @@ commands! {
     Paint(stroke: Stroke) = "paint", AllowedPlayers, stroke.cost();
     /// Adds each part, or changes the given fields of the part of that name.
     Build(build: Undoable<Build>) = "build", AllowedPlayers,
-        Cost::building(build.action.parts.0.len(), room);
+        Cost::building(build.action.parts.0.len(), room)
+            .listing::<PartFields>(build.action.parts.0.len());
     /// Takes back the sender's last change to paint or parts.
     Undo(undo: Undo) = "undo", AllowedPlayers, undo.cost(room);
     /// Reverses the sender's last `undo`. Players may use it whenever they may use that.
@@ -140,6 +143,12 @@ commands! {
     Step(step: Step) = "step", Hosts, step.cost(room);
     Load(_: Load) = "load", Hosts,
         Cost::changing(room.max_balls).replying_ids(room.max_balls).slow_to_prepare(true);
+    /// Keeps this moment, for `rewind`.
+    Mark(_: Mark) = "mark", Hosts, Cost::scanning(room.balls);
+    /// Restores an earlier moment exactly, and pauses.
+    Rewind(_: Rewind) = "rewind", Hosts, Cost::changing(room.balls);
+    /// Lists the marks, and says how many ticks can be rewound.
+    History = "history", Everyone, Cost::SMALL;
     /// Gives the links that let others in.
     Invite(_: InviteOptions) = "invite", Hosts, Cost::SMALL;
     /// Lets others into a server that listens only on loopback. For a host of `main`.

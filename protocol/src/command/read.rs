@@ -10,12 +10,13 @@ use serde_json::value::RawValue;
 
 use super::{
     Build, CloseRoom, Command, CommandKind, Edit, Energize, Explode, Get, Grab, InviteOptions,
-    Kick, Load, OpenRoom, Parts, Pointer, Release, Remove, Rename, Reset, Set, SetRole, Share,
-    Spawn, Step, Stroke, Subscribe, Undo, Undoable,
+    Kick, Load, Mark, OpenRoom, Parts, Pointer, Release, Remove, Rename, Reset, Rewind, Set,
+    SetRole, Share, Spawn, Step, Stroke, Subscribe, Undo, Undoable,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
     ball::{BallFields, Field, sparse},
+    identity::MarkId,
     limits::MAX_STROKE_POINTS,
     parse,
     quantity::{Coordinate, Reach},
@@ -73,7 +74,7 @@ macro_rules! independent_fields {
 }
 
 independent_fields!(Release, Reset, Grab, Explode, Build, Parts, Undo);
-independent_fields!(InviteOptions, Share, CloseRoom, SetRole, Kick, Rename);
+independent_fields!(InviteOptions, Share, CloseRoom, SetRole, Kick, Mark, Rename);
 
 impl<T: Read> Read for Undoable<T> {
     fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
@@ -221,6 +222,26 @@ impl Read for Load {
                 require_embedded(&scene).map(|()| Self::Scene { scene })
             }
             _ => Err(Refusal::invalid("load takes either preset or scene")),
+        }
+    }
+}
+
+impl Read for Rewind {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        sparse! {
+            Given {
+                ticks: u64,
+                from: MarkId,
+                mark: MarkId,
+            }
+        }
+        match fields.rest()? {
+            Given { ticks: Some(0), from: None, .. } => {
+                Err(Refusal::invalid("ticks must be at least 1"))
+            }
+            Given { ticks: Some(ticks), from, mark: None } => Ok(Self::Ticks { ticks, from }),
+            Given { ticks: None, from: None, mark: Some(mark) } => Ok(Self::Mark { mark }),
+            _ => Err(Refusal::invalid("rewind takes either ticks or mark")),
         }
     }
 }

@@ -253,6 +253,7 @@ async fn metrics(
     room.admit(credentials(parameters, &headers, direct)?).await?;
     let (overview, metrics) = (app.directory.overview(name).await?, &app.metrics);
     metrics.balls.set(overview.balls as i64);
+    metrics.history_bytes.set(overview.history_bytes as i64);
     metrics.rooms.set(overview.rooms as i64);
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], metrics.to_text()))
 }

@@ -36,6 +36,10 @@ pub struct HostOptions {
     #[arg(long, value_name = "N", default_value_t = 1_000)]
     #[arg(value_parser = value_parser!(u32).range(1..=100_000))]
     pub max_rooms: u32,
+    /// Memory for rewinding, for all rooms together; 0 keeps no history
+    #[arg(long, value_name = "MIB", default_value_t = 256)]
+    #[arg(value_parser = value_parser!(u32).range(..=1 << 20))]
+    pub history: u32,
     /// Keep the sandbox in this file, and other rooms beside it: restored at the start, saved every 5 s and on exit
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,

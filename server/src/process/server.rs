@@ -81,7 +81,9 @@ impl Server {
         let policy = access::host_policy(flags, listener.is_private(), &id)?;
         let nats = runtime.block_on(Nats::connect(&options.nats))?;
 
-        let (services, requests) = Services::new(cores(), options.snapshot_hz, flags.rate_limit());
+        let history = options.history as usize * (1 << 20);
+        let (services, requests) =
+            Services::new(cores(), history, options.snapshot_hz, flags.rate_limit());
         let metrics = services.metrics.clone();
         let config = RoomsConfig {
             services,

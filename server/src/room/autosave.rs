@@ -90,7 +90,9 @@ impl Autosave {
             }
         };
         let scene = match is_due {
-            true => Some(simulation.call(|sim| sim.sandbox.save()).await.context(stopped)?),
+            true => Some(
+                simulation.call(|sim| sim.sandbox.for_reading().save()).await.context(stopped)?,
+            ),
             false => None,
         };
         task::block_in_place(|| {

@@ -266,6 +266,7 @@ impl Directory for Rooms {
         let overview = rooms.contains_key(&name).then(|| Overview {
             is_alive: main.is_some_and(|main| main.handle.status.is_alive(Instant::now())),
             rooms: rooms.len(),
+            history_bytes: self.config.services.history.used(),
             balls: rooms.values().map(|room| room.handle.status.size().balls).sum(),
         });
         future::ready(overview.ok_or_else(|| Denial::no_such_room(Some(&name)))).boxed()
@@ -306,7 +307,7 @@ mod tests {
         let first = Sandbox::new(empty().unwrap(), Seed(1), sandbox.clone()).unwrap();
         let policy = Policy { own_user: true, tokens: Vec::new(), public: None };
         let main = RoomConfig::main(policy, false, false);
-        let services = Services::new(1, 60, NonZeroU32::MIN).0;
+        let services = Services::new(1, 0, 60, NonZeroU32::MIN).0;
         let (folder, public, seed) = (None, None, None);
         let config =
             RoomsConfig { services, sandbox, folder, max_rooms: 9, public, seed, paused: false };

@@ -33,6 +33,21 @@ pub struct Balls {
     copy: Cached<Arc<WorldCopy>>,
 }
 
+/// A clone leaves out what is only cached.
+impl Clone for Balls {
+    fn clone(&self) -> Self {
+        Self {
+            world: self.world.clone(),
+            infos: self.infos.clone(),
+            listed: OnceLock::new(),
+            jumps: self.jumps.clone(),
+            next_id: self.next_id,
+            poses: Cached::EMPTY,
+            copy: Cached::EMPTY,
+        }
+    }
+}
+
 impl Balls {
     /// `world` must be empty.
     pub fn new(world: World, next_id: BallId) -> Self {
@@ -69,6 +84,15 @@ impl Balls {
         let jumps = std::mem::take(&mut self.jumps);
         (self.infos, self.jumps) = (self.infos().clone(), without_gaps(&self.world, jumps));
         self.world.close_gaps();
+    }
+
+    /// Takes the place of `later`: no id of theirs is given again, and clients see each ball jump.
+    pub fn follow(&mut self, later: &Self) {
+        self.next_id = self.next_id.max(later.next_id);
+        for (info, jumps) in self.infos.iter().zip(&mut self.jumps) {
+            *jumps = later.find(info.id).map_or(*jumps, |slot| later.jumps[slot].wrapping_add(1));
+        }
+        self.poses = Cached::EMPTY;
     }
 
     pub fn next_id(&self) -> BallId {

@@ -55,7 +55,7 @@ impl Sandbox {
         };
         let total = spawn::count(exact, &groups).saturating_add(self.balls.len() as u64);
         self.config.check_count(total)?;
-        let mut random = self.random.clone();
+        let mut random = self.random.cloned();
         let new = NewBalls::draw(exact, &groups, self.settings(), &mut random)?;
         let ids = self.add_balls(&new, random.random(), Some(by))?;
         *self.random = random;
@@ -394,7 +394,7 @@ impl Sandbox {
             edits.push((slot, to_ball(&after)));
             colors.push(after.color);
         }
-        let mut relabelled = self.labels.clone();
+        let mut relabelled = self.labels.cloned();
         let old_labels = labels.iter().map(|&(id, _)| (id, self.labels.get(id).cloned())).collect();
         labels.iter().for_each(|(id, label)| relabelled.set(*id, label.as_ref()));
         relabelled.check_room_for(0)?;

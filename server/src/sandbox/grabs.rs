@@ -6,7 +6,7 @@ use ballpit_protocol::{BallId, ErrorCode, PlayerId, Refusal};
 use glam::DVec2;
 
 /// Keyed by ball, so that the order of the pulls does not depend on who connected first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Grabs(BTreeMap<BallId, (PlayerId, DVec2)>);
 
 impl Grabs {

@@ -15,7 +15,7 @@ use ballpit_protocol::{
     text::Label,
 };
 
-use super::{paint_layer::Stroke, parts::PartChange};
+use super::{allocation::Allocation, paint_layer::Stroke, parts::PartChange};
 
 /// Each step counts as at least this many balls or parts, which bounds how many are kept.
 const LEAST_STEP_ITEMS: usize = 100;
@@ -296,6 +296,12 @@ impl Journal {
         for player in self.players() {
             self.retain(player, |step| !step.changes.iter().any(Change::is_of_balls));
         }
+    }
+
+    pub fn allocations(&self, bytes_per_item: usize) -> impl Iterator<Item = Allocation> {
+        self.histories.values().map(move |(history, items)| {
+            Allocation::of(history, (items + history.undo.len()) * bytes_per_item)
+        })
     }
 
     pub fn players(&self) -> Vec<PlayerId> {

@@ -4,6 +4,7 @@
 //! Every change either applies whole or is refused with nothing changed, the random generator
 //! included. There is no clock here and no I/O.
 
+mod allocation;
 mod balls;
 mod checkpoint;
 mod config;
@@ -20,6 +21,7 @@ mod parts;
 mod play;
 pub mod presets;
 mod raster;
+mod rewind;
 mod saving;
 mod spawn;
 mod stats;
@@ -48,6 +50,10 @@ use bytes::Bytes;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
+pub use self::{
+    allocation::Allocation, config::SandboxConfig, edits::Author, raster::RasterStroke,
+    terrain::ImageLayer,
+};
 use self::{
     balls::Balls,
     convert::to_settings,
@@ -62,8 +68,9 @@ use self::{
     terrain::TerrainLayers,
     tracked::Tracked,
 };
-pub use self::{config::SandboxConfig, edits::Author, raster::RasterStroke, terrain::ImageLayer};
 
+/// A clone has the same future, and is what history keeps.
+#[derive(Clone)]
 pub struct Sandbox {
     pub balls: Balls,
     pub grabs: Grabs,
@@ -83,6 +90,8 @@ pub struct Sandbox {
     scene_balls: usize,
     /// How many times `load` has replaced the scene.
     loads: u64,
+    /// How many times it has gone back to a clone, whose other counters it then took.
+    rewinds: u64,
     /// The preset that the scene was when it was loaded.
     preset: Option<Preset>,
 }
@@ -109,7 +118,7 @@ impl DecodedScene {
 
 /// Differs whenever anything that [`Sandbox::save`] writes may have changed.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Revision([u64; 8]);
+pub struct Revision([u64; 9]);
 
 /// Starting and replacing the scene.
 impl Sandbox {
@@ -150,6 +159,7 @@ impl Sandbox {
             motion_limit: MotionLimit::new(),
             scene_balls: scene_balls as usize,
             loads: 0,
+            rewinds: 0,
             preset,
         };
         match state {
@@ -161,8 +171,8 @@ impl Sandbox {
 
     pub fn load(&mut self, decoded: DecodedScene) -> Result<Vec<BallId>, Refusal> {
         let seed = decoded.scene.seed.unwrap_or_else(|| self.next_seed());
-        let loaded = Self::build(decoded, seed, self.config.clone(), self.balls.next_id())?;
-        *self = Self { loads: self.loads + 1, ..loaded };
+        let loaded = Self::build(decoded, seed, self.config.cloned(), self.balls.next_id())?;
+        *self = Self { loads: self.loads + 1, rewinds: self.rewinds, ..loaded };
         Ok(self.balls.ids(0..self.balls.len()))
     }
 
@@ -185,7 +195,7 @@ impl Sandbox {
 
     /// A seed that follows from the last one, so that a seeded run stays repeatable.
     fn next_seed(&self) -> Seed {
-        Seed(self.random.clone().random_range(Seed::RANGE))
+        Seed(self.random.cloned().random_range(Seed::RANGE))
     }
 
     pub fn set(&mut self, set: &Set) {
@@ -313,6 +323,7 @@ impl Sandbox {
     pub fn revision(&self) -> Revision {
         Revision([
             self.loads,
+            self.rewinds,
             self.balls.world.revision(),
             self.labels.revision(),
             self.parts.revision(),

@@ -11,6 +11,7 @@ use super::{balls::Balls, tracked::Cached};
 /// Where a host has gone beyond the limit, players may add up to this share.
 const HEADROOM: f64 = 0.1;
 
+#[derive(Clone)]
 pub struct MotionLimit {
     /// The most [`MotionCost::travel`] that players may bring about.
     allowance: f64,

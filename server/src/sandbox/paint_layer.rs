@@ -16,7 +16,7 @@ use ballpit_protocol::{
     paint::{Ink, Mark, Mask, Paint, SavedMark, TileKey},
 };
 
-use super::raster::RasterStroke;
+use super::{allocation::Allocation, raster::RasterStroke};
 
 /// A stroke has one ink, and so at most one mark on a tile.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,6 +96,10 @@ impl PaintLayer {
 
     pub fn marks(&self) -> usize {
         self.marks
+    }
+
+    pub fn allocation(&self, bytes_per_mark: usize) -> Allocation {
+        Allocation::of(&self.stacks, self.marks * bytes_per_mark)
     }
 
     pub fn held_by(&self, player: PlayerId) -> usize {

@@ -13,7 +13,7 @@ use super::{Author, Sandbox, journal::Change, kick};
 
 impl Sandbox {
     pub fn energize(&mut self, energize: &Energize, by: Author) -> Result<Vec<BallId>, Refusal> {
-        let (mut random, count) = (self.random.clone(), self.balls.len());
+        let (mut random, count) = (self.random.cloned(), self.balls.len());
         let slots = match &energize.ids {
             Some(ids) => self.balls.slots(ids)?,
             None if energize.all == Some(true) || count == 0 => self.balls.world.slots().collect(),

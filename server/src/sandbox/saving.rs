@@ -19,7 +19,7 @@ impl Sandbox {
     /// The scene with its `state` filled in: all that is needed to carry on from here. What it
     /// returns is to be called on another thread.
     pub fn save(&mut self) -> impl FnOnce() -> Scene + use<> {
-        let (copy, random) = (self.balls.copy(), self.random.clone());
+        let (copy, random) = (self.balls.copy(), self.random.cloned());
         let mut fields = Field::ALL.to_vec();
         fields.retain(|field| match field {
             Field::Id | Field::NearTerrain => false,
@@ -28,8 +28,8 @@ impl Sandbox {
         });
         let table = self.read_balls(None, fields).expect("no ball is named");
         let (parts, infos) = (self.parts.clone(), self.balls.infos().clone());
-        let (scene, paint, png) = (self.scene.clone(), self.paint().clone(), self.png().cloned());
-        let SandboxConfig { time_scale, allow, .. } = self.config.clone();
+        let (scene, paint, png) = (self.scene.cloned(), self.paint().clone(), self.png().cloned());
+        let SandboxConfig { time_scale, allow, .. } = self.config.cloned();
         move || {
             let mut balls = Vec::with_capacity(table.len);
             balls.extend(table.to_list().map(ExactBall));
@@ -57,7 +57,7 @@ impl Sandbox {
     pub(super) fn resume(&mut self, state: &SavedState) -> Result<(), Refusal> {
         let checkpoint = state.checkpoint.as_deref().and_then(Checkpoint::decode);
         let (random, solver_state) = checkpoint.map(|it| (it.random, it.solver_state)).unzip();
-        *self.random = random.unwrap_or_else(|| self.random.clone());
+        *self.random = random.unwrap_or_else(|| self.random.cloned());
         let saved = NewBalls::unchecked(&state.balls, &self.random);
         self.labels.check_room_for(saved.labels.len())?;
         let (listed, written) =

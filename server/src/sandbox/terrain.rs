@@ -18,20 +18,22 @@ use super::{
 };
 
 /// A terrain image: the file that clients get, and what is solid in it.
+#[derive(Clone)]
 pub struct ImageLayer {
     pub png: Arc<Bytes>,
-    pub mask: TerrainMask,
+    pub mask: Arc<TerrainMask>,
 }
 
 impl ImageLayer {
     /// Decodes `png` with the scene's `air`, unless its `mask` is known already.
     pub fn new(png: Bytes, air: Option<Color>, mask: Option<TerrainMask>) -> Result<Self, Refusal> {
         let mask = mask.map_or_else(|| TerrainMask::decode(&png, air), Ok)?;
-        Ok(Self { png: Arc::new(png), mask })
+        Ok(Self { png: Arc::new(png), mask: Arc::new(mask) })
     }
 }
 
 /// Each change is made to the world first, which refuses it if the balls would have no room.
+#[derive(Clone)]
 pub struct TerrainLayers {
     pub image: Option<ImageLayer>,
     pub paint: PaintLayer,

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 /// A value with a revision, which rises each time that the value is borrowed mutably.
+#[derive(Clone)]
 pub struct Tracked<T> {
     value: T,
     revision: u64,
@@ -15,6 +16,14 @@ impl<T> Tracked<T> {
 
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    /// A clone of the value, without its revision.
+    pub fn cloned(&self) -> T
+    where
+        T: Clone,
+    {
+        self.value.clone()
     }
 
     /// For a change that neither a snapshot nor a saved file shows.
@@ -39,6 +48,7 @@ impl<T> DerefMut for Tracked<T> {
 }
 
 /// A value that is worked out from a [`Tracked`] one, and kept until that changes.
+#[derive(Clone)]
 pub struct Cached<T>(Option<(u64, T)>);
 
 impl<T> Cached<T> {

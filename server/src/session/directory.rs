@@ -26,4 +26,5 @@ pub struct Overview {
     pub is_alive: bool,
     pub rooms: usize,
     pub balls: usize,
+    pub history_bytes: usize,
 }

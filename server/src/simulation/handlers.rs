@@ -4,13 +4,15 @@ use std::{num::NonZero, time::Instant};
 
 use ballpit_protocol::{
     BallId, Command, ErrorCode, Refusal, Role, Scene,
-    command::{Load, OpenRoom, Remove, Step, Undo, Undoable},
+    command::{Load, Mark, OpenRoom, Remove, Rewind, Step, Undo, Undoable},
+    identity::MarkId,
     part::PartList,
-    reply::{Ids, ListedParts, Loaded, ReplyBody, Saved},
+    reply::{Ids, ListedParts, Loaded, MarkReason, Marked, ReplyBody, Saved},
 };
 
 use super::{admin::AdminCommand, caller::Caller, state::Simulation};
 use crate::{
+    history::{Occasion, Timeline},
     sandbox::{DecodedScene, RasterStroke, Sandbox, presets},
     session::Deferred,
 };
@@ -33,16 +35,9 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         Command::Spawn(Undoable { action, extend }) => {
             edit(move |sandbox, by| sandbox.spawn(&action, by.author(extend)).map(ids))
         }
-        Command::Remove(Undoable { action, extend }) => try_run(move |sim, by| {
-            let parts = if let Remove::Parts { parts } = &action { parts.len() } else { 0 };
-            let removed =
-                sim.build(by, move |sandbox| sandbox.remove(&action, by.author(extend)))?;
-            if let Some(count) = NonZero::new(removed.len() + parts) {
-                let what = if parts > 0 { "parts" } else { "balls" };
-                sim.log(by.player, format_args!("sent remove, for {count} of the {what}"));
-            }
-            Ok(ids(removed))
-        }),
+        Command::Remove(Undoable { action, extend }) => {
+            try_run(move |sim, by| remove(sim, by, action, extend))
+        }
         Command::Edit(Undoable { action, extend }) => {
             edit(move |sandbox, by| sandbox.edit(&action, by.author(extend)).map(done))
         }
@@ -62,24 +57,24 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
                     format!("undo with a player needs the host role, and you are a {}", by.role);
                 return Err(Refusal::new(ErrorCode::Forbidden, message));
             }
-            let restored = sim.build(by, move |sandbox| sandbox.undo_player(player))?;
-            sim.log(
-                by.player,
-                format_args!("sent undo, for all the work of {}", sim.players.label(player)),
-            );
-            Ok(ids(restored))
+            let (ids, mark) = marked(sim, by, MarkReason::Undo, move |it| it.undo_player(player))?;
+            let whose = sim.players.label(player);
+            sim.log(by.player, format_args!("sent undo, for all the work of {whose}"));
+            sim.note_work(by);
+            Ok(reply(ReplyBody::Ids(Ids { ids, mark })))
         }),
         Command::Redo => edit(|sandbox, by| sandbox.redo(by.author(false)).map(ids)),
         Command::ClearPaint => try_run(|sim, by| {
-            sim.build(by, Sandbox::clear_paint)?;
+            let ((), mark) = marked(sim, by, MarkReason::ClearPaint, Sandbox::clear_paint)?;
             sim.log(by.player, "sent clear_paint");
-            Ok(done(()))
+            sim.note_work(by);
+            Ok(reply(ReplyBody::Marked(Marked { mark })))
         }),
 
         Command::Reset(reset) => try_run(move |sim, by| {
-            let placed = sim.change(move |sandbox| sandbox.reset(reset.seed))?;
+            let (ids, mark) = marked(sim, by, MarkReason::Reset, move |it| it.reset(reset.seed))?;
             sim.log(by.player, "sent reset");
-            Ok(ids(placed))
+            Ok(reply(ReplyBody::Ids(Ids { ids, mark })))
         }),
         Command::Energize(kick) => {
             play(move |sandbox, by| sandbox.energize(&kick, by.author(false)).map(ids))
@@ -88,7 +83,8 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             play(move |sandbox, by| sandbox.explode(&blast, by.author(false)).map(ids))
         }
         Command::Grab(grab) => try_run(move |sim, by| {
-            sim.change(move |sandbox| sandbox.grab(&grab, by.author(false)))?;
+            sim.sandbox
+                .change(by.input_bytes, move |sandbox| sandbox.grab(&grab, by.author(false)))?;
             sim.players.note_pointing(by.player, by.connection);
             Ok(done(()))
         }),
@@ -105,7 +101,7 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
 
         Command::Set(set) => run(move |sim, by| {
             set.locked.into_iter().for_each(|is_locked| sim.set_locked(by, is_locked));
-            sim.change(move |sandbox| sandbox.set(&set));
+            sim.sandbox.change(by.input_bytes, move |sandbox| sandbox.set(&set));
             sim.apply_sandbox_config();
             sim.user_edits += 1;
         }),
@@ -130,6 +126,13 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             try_run(|sim, by| load(sim, by, scene))
         }
 
+        Command::Mark(Mark { name }) => try_run(|sim, by| {
+            let mark = sim.sandbox.mark(Occasion { name, ..by.occasion(MarkReason::Mark) })?;
+            Ok(reply(ReplyBody::Marked(Marked { mark: Some(mark) })))
+        }),
+        Command::Rewind(to) => try_run(move |sim, by| rewind(sim, by, to)),
+        Command::History => try_run(|sim, _| Ok(reply(ReplyBody::History(sim.sandbox.history())))),
+
         Command::Rename(rename) => try_run(move |sim, by| sim.rename(by, &rename.name).map(done)),
         Command::SetRole(change) => try_run(|sim, by| sim.set_role(by, change).map(done)),
         Command::Kick(kick) => try_run(move |sim, by| sim.kick(by, kick.player).map(done)),
@@ -151,12 +154,12 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             Ok(deferred(|| ReplyBody::Stats(Box::new(stats()))))
         }),
         Command::Save => try_run(|sim, _| {
-            let scene = sim.sandbox.save();
+            let scene = sim.sandbox.for_reading().save();
             Ok(deferred(|| ReplyBody::Saved(Saved { scene: Box::new(scene()) })))
         }),
-        Command::Get(selection) => {
-            try_run(move |sim, by| sim.sandbox.get(&selection, by.is_subscription).map(reply))
-        }
+        Command::Get(selection) => try_run(move |sim, by| {
+            sim.sandbox.for_reading().get(&selection, by.is_subscription).map(reply)
+        }),
         // The connection keeps the subscription, and sends a `get` for each event.
         Command::Subscribe(subscribe) => {
             try_run(|sim, _| sim.sandbox.balls.slots(&subscribe.ids.unwrap_or_default()).map(done))
@@ -164,14 +167,61 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
     })
 }
 
+fn remove(
+    sim: &mut Simulation,
+    by: Caller,
+    action: Remove,
+    extend: bool,
+) -> Result<Completion, Refusal> {
+    let is_all = matches!(action, Remove::All { .. });
+    let parts = if let Remove::Parts { parts } = &action { parts.len() } else { 0 };
+    let change = move |sandbox: &mut Sandbox| sandbox.remove(&action, by.author(extend));
+    let (ids, mark) = match is_all {
+        true => marked(sim, by, MarkReason::Remove, change)?,
+        false => (sim.sandbox.change(by.input_bytes, change)?, None),
+    };
+    if let Some(count) = NonZero::new(ids.len() + parts) {
+        let what = if parts > 0 { "parts" } else { "balls" };
+        sim.log(by.player, format_args!("sent remove, for {count} of the {what}"));
+    }
+    sim.note_work(by);
+    Ok(reply(ReplyBody::Ids(Ids { ids, mark })))
+}
+
 fn load(sim: &mut Simulation, by: Caller, decoded: DecodedScene) -> Result<Completion, Refusal> {
     let is_saved_work = decoded.scene.state.is_some();
-    let loaded = sim.sandbox.load(decoded)?;
+    let load = |timeline: &mut Timeline| timeline.replace(|sandbox| sandbox.load(decoded));
+    let (ids, mark) = sim.sandbox.with_mark(by.occasion(MarkReason::Load), load)?;
     sim.apply_sandbox_config();
     sim.log(by.player, "sent load");
     // Saved work goes on from here, and is offered again if the window closes on it.
     sim.user_edits = is_saved_work.into();
-    Ok(reply(ReplyBody::Loaded(Loaded { ids: loaded, air: sim.sandbox.air() })))
+    Ok(reply(ReplyBody::Loaded(Loaded { ids, air: sim.sandbox.air(), mark })))
+}
+
+fn rewind(sim: &mut Simulation, by: Caller, to: Rewind) -> Result<Completion, Refusal> {
+    let mark = sim.sandbox.rewind(to, by.occasion(MarkReason::Rewind))?;
+    sim.cancel_steps();
+    sim.clock.pause();
+    sim.apply_sandbox_config();
+    sim.user_edits += 1;
+    match to {
+        Rewind::Mark { mark } => sim.log(by.player, format_args!("sent rewind, to mark {mark}")),
+        Rewind::Ticks { ticks, .. } => {
+            sim.log(by.player, format_args!("sent rewind, by {ticks} ticks"))
+        }
+    }
+    Ok(reply(ReplyBody::Marked(Marked { mark })))
+}
+
+/// Makes a destructive change, and returns with its outcome the mark that takes it back.
+fn marked<T>(
+    sim: &mut Simulation,
+    by: Caller,
+    reason: MarkReason,
+    change: impl Fn(&mut Sandbox) -> Result<T, Refusal> + Send + Sync + 'static,
+) -> Result<(T, Option<MarkId>), Refusal> {
+    sim.sandbox.with_mark(by.occasion(reason), |timeline| timeline.change(by.input_bytes, change))
 }
 
 fn open_room(
@@ -181,7 +231,9 @@ fn open_room(
     let (scene, paused): (Deferred<Scene>, _) = match (preset, scene) {
         (Some(preset), _) => (Box::new(move || presets::scene(preset)), paused),
         (None, Some(scene)) => (Box::new(|| *scene), paused),
-        (None, None) => (Box::new(sim.sandbox.save()), paused.or(Some(sim.clock.is_paused()))),
+        (None, None) => {
+            (Box::new(sim.sandbox.for_reading().save()), paused.or(Some(sim.clock.is_paused())))
+        }
     };
     AdminCommand::OpenRoom { name, scene: Box::new(|| DecodedScene::new(scene(), None)), paused }
 }
@@ -204,14 +256,14 @@ fn run(handler: impl FnOnce(&mut Simulation, Caller) + Send + 'static) -> Handle
 fn play(
     handler: impl Fn(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + Sync + 'static,
 ) -> Handler {
-    try_run(|sim, by| sim.change(move |sandbox| handler(sandbox, by)))
+    try_run(|sim, by| sim.sandbox.change(by.input_bytes, move |sandbox| handler(sandbox, by)))
 }
 
 /// The same, for a command that builds something.
 fn edit(
     handler: impl Fn(&mut Sandbox, Caller) -> Result<Completion, Refusal> + Send + Sync + 'static,
 ) -> Handler {
-    try_run(|sim, by| sim.build(by, move |sandbox| handler(sandbox, by)))
+    try_run(|sim, by| play(handler)(sim, by).inspect(|_| sim.note_work(by)))
 }
 
 /// For a command that only a host of `main` may send.
@@ -235,7 +287,7 @@ fn reply(body: ReplyBody) -> Completion {
 }
 
 fn ids(ids: Vec<BallId>) -> Completion {
-    reply(ReplyBody::Ids(Ids { ids }))
+    reply(ReplyBody::Ids(Ids { ids, mark: None }))
 }
 
 fn done<T>(_: T) -> Completion {

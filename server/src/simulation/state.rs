@@ -9,7 +9,7 @@ use std::{
 
 use ballpit_physics::TICK;
 use ballpit_protocol::{
-    CommandKind, PlayerId, Refusal, Tick,
+    CommandKind, PlayerId, Refusal,
     command::{Get, Step},
     cost::{Cost, RoomSize},
     identity::RoomName,
@@ -24,16 +24,16 @@ use super::{
 };
 use crate::{
     access::Gate,
+    history::Timeline,
     sandbox::{ImageLayer, Sandbox},
     session::{ConnectionId, JoinRequest, Joined, Responder, Standing, share},
 };
 
 pub struct Simulation {
     pub name: RoomName,
-    pub sandbox: Sandbox,
+    pub sandbox: Timeline,
     pub players: Players,
     pub clock: Clock,
-    pub tick: Tick,
     pub services: Arc<Services>,
     /// This rises whenever anything that a snapshot or a reply shows may have changed, be it only
     /// the tick or a pointer. What a saved file holds has [`Sandbox::revision`] instead.
@@ -68,10 +68,9 @@ impl Simulation {
     ) -> Self {
         let mut simulation = Self {
             name,
-            sandbox,
+            sandbox: Timeline::new(sandbox, services.history.clone()),
             players: Players::new(gate),
             clock: Clock::new(Instant::now(), services.snapshot_hz, paused),
-            tick: Tick(0),
             services,
             generation: 1,
             user_edits: 0,
@@ -131,25 +130,14 @@ impl Simulation {
 
     pub fn release(&mut self, player: PlayerId) {
         if self.sandbox.grabs.held_by(player).is_some() {
-            self.change(move |sandbox| sandbox.grabs.release(player));
+            self.sandbox.change(0, move |sandbox| sandbox.grabs.release(player));
         }
     }
 
-    /// Every change to the sandbox but a tick or a `load` goes through here.
-    pub fn change<T>(&mut self, change: impl Fn(&mut Sandbox) -> T + Send + Sync + 'static) -> T {
-        change(&mut self.sandbox)
-    }
-
-    /// For a change that builds something, which counts as unsaved work.
-    pub fn build<T>(
-        &mut self,
-        by: Caller,
-        change: impl Fn(&mut Sandbox) -> Result<T, Refusal> + Send + Sync + 'static,
-    ) -> Result<T, Refusal> {
-        let built = self.change(change)?;
+    /// Notes that the caller has built something, which counts as unsaved work.
+    pub fn note_work(&mut self, by: Caller) {
         self.user_edits += 1;
         self.players.gate.roster().note_work(by.player);
-        Ok(built)
     }
 
     /// Brings the clock and the grabs into line with the sandbox's `time_scale` and `allow`.
@@ -169,7 +157,7 @@ impl Simulation {
             return Err(Refusal::invalid("another scene has been loaded since"));
         }
         self.generation += 1;
-        self.sandbox.set_image(image)
+        self.sandbox.replace(|sandbox| sandbox.set_image(image))
     }
 
     /// Pauses, and responds once the ticks have run or the step is cancelled.
@@ -207,11 +195,13 @@ impl Simulation {
         {
             let outcome = match (step.ticks - step.done, &step.reading) {
                 (0, None) => Ok(ReplyBody::Done {}),
-                (0, Some(reading)) => self.sandbox.get(reading, true),
+                (0, Some(reading)) => self.sandbox.for_reading().get(reading, true),
                 _ => Ok(ReplyBody::Cancelled { cancelled_after: step.done }),
             };
             match outcome {
-                Ok(body) => step.responder.accept(self.tick, share(Box::new(|| body), step.cost)),
+                Ok(body) => {
+                    step.responder.accept(self.sandbox.tick(), share(Box::new(|| body), step.cost))
+                }
                 Err(refusal) => step.responder.refuse(refusal),
             }
         }
@@ -219,11 +209,9 @@ impl Simulation {
 
     /// Runs one tick, and returns how long the physics took.
     pub fn advance(&mut self) -> Duration {
-        let start = Instant::now();
-        self.slowed_seconds += TICK - self.sandbox.step();
-        let took = start.elapsed();
+        let (seconds, took) = self.sandbox.step();
+        self.slowed_seconds += TICK - seconds;
         self.step_times.record(took);
-        self.tick.0 += 1;
         self.generation += 1;
         if let Some(step) = self.steps.front_mut() {
             step.done += 1;
@@ -237,8 +225,8 @@ impl Simulation {
     }
 
     pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
-        let physical = self.sandbox.stats();
-        let time = self.tick.0 as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds;
+        let physical = self.sandbox.for_reading().stats();
+        let time = self.sandbox.tick().0 as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds;
         let (clients, paused) = (self.players.connections(), self.clock.is_paused());
         let step_ms = self.step_times.summary();
         move || Stats { time, clients, paused, step_ms, ..physical() }
@@ -268,7 +256,7 @@ impl Simulation {
             interval_micros: clock.snapshot_interval().as_micros() as u32,
         };
         RawSnapshot {
-            tick: self.tick,
+            tick: sandbox.tick(),
             micros,
             clients: players.connections() as u32,
             settings: Arc::new(settings),
@@ -276,7 +264,7 @@ impl Simulation {
             paint: sandbox.paint().clone(),
             annotations: sandbox.annotations(),
             balls: sandbox.balls.infos().clone(),
-            poses: sandbox.balls.poses(),
+            poses: sandbox.for_reading().balls.poses(),
             cursors: Arc::new(players.cursors(|player| sandbox.grabs.held_by(player))),
         }
     }

@@ -258,7 +258,7 @@ impl TickLoop {
 
     fn execute(&mut self, envelope: Envelope<Prepared>) {
         if let Some(body) = self.shared_body(&envelope) {
-            return envelope.responder.accept(self.simulation.tick, body.clone());
+            return envelope.responder.accept(self.simulation.sandbox.tick(), body.clone());
         }
         let Envelope { command: prepared, kind, cost, player, connection, responder, .. } =
             envelope;
@@ -266,8 +266,13 @@ impl TickLoop {
         // A connection that was kicked may still have a command on its way.
         let role =
             sim.players.player_of(connection).map_or(Role::Viewer, |id| sim.players.role(id));
-        let caller =
-            Caller { player, connection, role, is_subscription: responder.is_subscription };
+        let caller = Caller {
+            player,
+            connection,
+            role,
+            is_subscription: responder.is_subscription,
+            input_bytes: cost.input_bytes,
+        };
         let permission = kind.permit(role, &sim.sandbox.config().allow);
         let outcome = permission.and_then(|()| (prepared.handler)(sim, caller));
         sim.generation += u64::from(outcome.is_ok() && kind.least_role() > Role::Viewer);
@@ -277,7 +282,7 @@ impl TickLoop {
         match outcome {
             Ok(Completion::Reply(body)) => {
                 let (body, generation) = (share(body, cost), sim.generation);
-                responder.accept(sim.tick, body.clone());
+                responder.accept(sim.sandbox.tick(), body.clone());
                 if let Some(command) = prepared.read {
                     let made = Instant::now();
                     self.last_read = Some(SharedRead { command, caller, generation, made, body });
@@ -285,7 +290,8 @@ impl TickLoop {
             }
             Ok(Completion::Step(step)) => sim.begin_step(connection, &step, responder),
             Ok(Completion::Admin(command)) => {
-                let (room, tick, sender) = (sim.name.clone(), sim.tick, sim.players.label(player));
+                let (room, tick, sender) =
+                    (sim.name.clone(), sim.sandbox.tick(), sim.players.label(player));
                 let _ = sim.services.admin.send(AdminRequest {
                     command,
                     room,
