@@ -17,7 +17,7 @@ use ballpit_client::{
     window,
 };
 use ballpit_server::{
-    HostOptions, RelayOptions, Server,
+    HostOptions, Log, RelayOptions, Server,
     presets::{self, Preset},
 };
 use clap::{Parser, Subcommand, error::ContextKind};
@@ -63,9 +63,8 @@ fn main() -> ExitCode {
         error.exit();
     }
     let arguments = Arguments::parse();
-    // The log must not report its own failures, which would panic if standard error is broken.
-    let log = tracing_subscriber::fmt().with_writer(io::stderr).log_internal_errors(false);
-    log.with_target(false).init();
+    let log = Log::start();
+    tracing_subscriber::fmt().with_writer(move || log.clone()).with_target(false).init();
     // Each client is an open file. If the limit cannot rise, the server says so on reaching it.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
 

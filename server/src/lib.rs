@@ -21,7 +21,7 @@ mod stream;
 
 pub use self::{
     net::PageFile,
-    process::{HostOptions, RelayOptions, Server, Stopper},
+    process::{HostOptions, Log, RelayOptions, Server, Stopper},
     sandbox::presets,
     storage::replace_file,
 };

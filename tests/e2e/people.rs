@@ -1,6 +1,10 @@
 //! Players who stay themselves, and what a host can do about them.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    io::{BufRead, BufReader},
+    process::Stdio,
+};
 
 use ballpit_protocol::{
     Role,
@@ -11,7 +15,7 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
     access::TOKENS,
-    harness::{Client, Home, Server, eventually},
+    harness::{Client, Home, Process, Server, eventually},
     rooms::queries,
 };
 
@@ -256,4 +260,17 @@ fn a_host_gets_into_a_full_server() {
     assert_eq!(player(&server, "").err(), Some(503));
     let reserve: Vec<_> = (0..17).map(|_| server.connect("?token=h-secret", &[])).collect();
     assert_eq!(reserve.iter().filter(|client| client.is_ok()).count(), 16);
+}
+
+#[test]
+fn a_log_that_nobody_reads_holds_up_no_room() {
+    let home = Home::new();
+    let mut command = home.ballpit(&["serve", "cradle", "--bind", "127.0.0.1:0"]);
+    let mut process =
+        Process(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
+    let url = lines.next().unwrap().unwrap().replace("listening on ", "");
+    let mut host = Client::connect(url.split('/').nth(2).unwrap(), &url, &[]).unwrap();
+    // These lines are twice what a pipe holds.
+    (0..2_000).for_each(|_| drop(host.ok(json!({"cmd": "set", "locked": true}))));
 }

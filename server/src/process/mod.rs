@@ -4,11 +4,13 @@ mod admin;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod allocator;
 mod first_scene;
+mod log;
 mod options;
 mod server;
 mod signals;
 
 pub use self::{
+    log::Log,
     options::{HostOptions, RelayOptions},
     server::{Server, Stopper},
 };
