@@ -1,10 +1,11 @@
-// The process that is measured: one room of 1,000 moving points, 30 patches a second.
+// The process that is measured: rooms of moving points, 30 patches a second. Its arguments are
+// the points in each room and the clients in each.
 // Positions are uint16, Colyseus's smallest, and there are no collisions to compute.
 import { Room, Server } from "@colyseus/core";
 import { Encoder, schema, t } from "@colyseus/schema";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 
-const BALLS = 1000;
+const [BALLS, CLIENTS_PER_ROOM] = process.argv.slice(2).map(Number);
 const WORLD = 2000;
 Encoder.BUFFER_SIZE = 16384 + 48 * BALLS;
 const Ball = schema({ x: t.uint16(), y: t.uint16(), radius: t.uint8(), colour: t.uint32() }, "Ball");
@@ -13,6 +14,7 @@ const State = schema({ balls: t.array(Ball) }, "State");
 class BallRoom extends Room {
   /** @returns {void} */
   onCreate() {
+    this.maxClients = CLIENTS_PER_ROOM;
     this.state = new State();
     const bodies = Array.from({ length: BALLS }, (_, index) => {
       const ball = Object.assign(new Ball(), { radius: 5, colour: index });

@@ -20,15 +20,25 @@ pub struct Loadtest(Process);
 impl Loadtest {
     /// Returns once the ramp is over, with `seconds` of the test to go.
     pub fn start(server: &Server, clients: usize, seconds: f64, commands: u32) -> Self {
+        Self::with_flags(server, clients, seconds, commands, "")
+    }
+
+    pub fn with_flags(
+        server: &Server,
+        clients: usize,
+        seconds: f64,
+        commands: u32,
+        more: &str,
+    ) -> Self {
         let ramp = clients as f64 / 1_000.0;
         let flags = format!(
-            "--json --clients {clients} --ramp {ramp} --duration {} --commands-per-second {commands}",
+            "--json --clients {clients} --ramp {ramp} --duration {} --commands-per-second {commands} {more}",
             seconds + 1.0
         );
         let home = Home::new();
         let mut command = home.ballpit(&["loadtest", &server.url]);
         let process =
-            Process(command.args(flags.split(' ')).stdout(Stdio::piped()).spawn().unwrap());
+            Process(command.args(flags.split_whitespace()).stdout(Stdio::piped()).spawn().unwrap());
         thread::sleep(Duration::from_secs_f64(ramp + 1.0));
         Self(process)
     }
@@ -75,11 +85,17 @@ fn cost(clients: usize) -> ([f64; 2], Value) {
     ([share * 1e6 / clients as f64 / number(&report["snapshot_hz"]["mean"]), kib], report)
 }
 
+/// What Colyseus costs with this many `balls` in each room, and this many `clients` in all.
+pub fn colyseus(rooms: usize, balls: usize, clients: usize) -> Value {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/colyseus");
+    let sizes = [rooms, balls, clients].map(|size| size.to_string());
+    let output = Command::new("node").arg("measure.mjs").args(sizes).current_dir(folder).output();
+    Finished::from(output.expect("node is on the PATH")).json_lines().remove(0)
+}
+
 pub fn beside_colyseus() {
     let colyseus = || {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/colyseus");
-        let output = Command::new("node").arg("measure.mjs").current_dir(folder).output();
-        let result = Finished::from(output.expect("node is on the PATH")).json_lines().remove(0);
+        let result = colyseus(1, 1_000, 1_000);
         [number(&result["cpu_us"]), number(&result["kib"])]
     };
     let rounds: Vec<_> = (0..3).map(|_| (cost(1_000).0, colyseus())).collect();

@@ -28,6 +28,8 @@ mod links;
 mod measure;
 mod readers;
 mod relays;
+mod rewind;
+mod rooms;
 mod scenes;
 mod screens;
 mod soak;
@@ -35,7 +37,7 @@ mod sweep;
 mod throttle;
 mod views;
 
-const BENCHMARKS: [(&str, fn(), &str); 18] = [
+const BENCHMARKS: [(&str, fn(), &str); 21] = [
     ("codec", codec::run, "bits a ball, and time to encode and decode"),
     ("links", links::run, "snapshots a second, their age and replies' waits over slow links"),
     ("views", views::run, "the time to encode for a hundred different views"),
@@ -47,6 +49,9 @@ const BENCHMARKS: [(&str, fn(), &str); 18] = [
         "CPU and memory a client; needs Node 22 and `npm install`",
     ),
     ("clients", fanout::clients, "3,000 clients, and the latency of a command with 100"),
+    ("rooms", rooms::beside_colyseus, "500 small rooms; needs Node 22 and `npm install`"),
+    ("neighbors", rooms::empty_and_heavy, "empty rooms, and a small room beside heavy ones"),
+    ("rewind", rewind::run, "what history adds to a tick, and the time to rewind"),
     ("script", commands::script, "a script's loop, and the largest commands"),
     ("sweep", sweep::direct, "every command at 30, 3,000 and 250,000 balls"),
     ("relayed", sweep::relayed, "the same through a relay; needs nats-server"),

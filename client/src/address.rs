@@ -6,7 +6,10 @@ use std::{
     str::FromStr,
 };
 
-use ballpit_protocol::{identity::LocalHostFile, limits::DEFAULT_PORT};
+use ballpit_protocol::{
+    identity::{LocalHostFile, RoomName},
+    limits::DEFAULT_PORT,
+};
 use etcetera::BaseStrategy;
 use url::Url;
 
@@ -59,6 +62,17 @@ impl fmt::Display for Address {
 }
 
 impl Address {
+    /// The same server and credentials, in another of its rooms.
+    pub fn in_room(&self, room: &RoomName) -> Self {
+        let folder = self.url.path().strip_suffix("ws").unwrap_or("/");
+        let is_room = |name: &str| name.trim_end_matches('/').parse::<RoomName>().is_ok();
+        let own_room = folder.rsplit_once("/r/").filter(|(_, name)| is_room(name));
+        let root = own_room.map_or(folder.trim_end_matches('/'), |(root, _)| root);
+        let mut address = self.clone();
+        address.url.set_path(&format!("{root}/{}ws", room.folder()));
+        address
+    }
+
     /// The URL to request. The token goes in a header instead.
     pub(crate) fn request_url(&self) -> Url {
         let mut url = self.url.clone();
@@ -110,6 +124,15 @@ mod tests {
             (DEFAULT_URL, DEFAULT_URL),
         ] {
             assert_eq!(typed.parse::<Address>().unwrap().to_string(), socket);
+        }
+    }
+
+    #[test]
+    fn any_room_is_reached_from_any_other() {
+        for from in ["ws://pit.example/pit/", "ws://pit.example/pit/r/a/"] {
+            let to = |room: &str| from.parse::<Address>().unwrap().in_room(&room.parse().unwrap());
+            assert_eq!(to("b").to_string(), "ws://pit.example/pit/r/b/ws");
+            assert_eq!(to("main").to_string(), "ws://pit.example/pit/ws");
         }
     }
 

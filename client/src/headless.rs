@@ -58,7 +58,7 @@ impl HeadlessCommand {
 }
 
 /// The flags that say which server to connect to, and as whom.
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct ServerFlags {
     /// The server: host, host:port, a ws:// or http:// URL, or an invite link
     #[arg(long, default_value = DEFAULT_URL)]
@@ -83,7 +83,7 @@ impl ServerFlags {
 }
 
 /// The server flags of a command with no argument of its own, whose URL needs no flag.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct ServerArgs {
     /// The same as --url
     #[arg(value_name = "URL", conflicts_with = "url")]

@@ -16,18 +16,18 @@ use tokio_tungstenite::tungstenite::Message;
 use crate::{
     access::TOKENS,
     harness::{Client, Home, Process, Server, eventually},
-    rooms::queries,
+    rooms::{joined, queries},
 };
 
 /// A paused server with tokens, and its host, whose id is 1.
 fn serve(home: &Home, flags: &[&str]) -> (Server, Client) {
     let server = home.serve(&[&["classic", "--paused"], &TOKENS[..], flags].concat());
-    let host = server.connect("?token=h-secret&name=Ms%20Irwin", &[]).unwrap();
+    let host = joined(server.connect("?token=h-secret&name=Ms%20Irwin", &[])).unwrap();
     (server, host)
 }
 
 fn player(server: &Server, query: &str) -> Result<Client, u16> {
-    server.connect(&format!("?token=p-secret&{query}"), &[])
+    joined(server.connect(&format!("?token=p-secret&{query}"), &[]))
 }
 
 fn players(client: &mut Client) -> Vec<Value> {
@@ -125,11 +125,7 @@ fn a_second_connection_with_a_key_leaves_no_ghost_and_outlasts_the_first() {
 fn those_present_differ_in_colour_and_none_passes_for_the_host() {
     let (server, mut host) = serve(&Home::new(), &[]);
     let names = ["Host", "ms%20lrwin", "Ada"].into_iter().chain(["Bob"; 20]);
-    let enter = |name| {
-        let mut client = player(&server, &format!("name={name}")).unwrap();
-        client.cmd("stats");
-        client
-    };
+    let enter = |name| player(&server, &format!("name={name}")).unwrap();
     let mut clients: Vec<Client> = names.map(enter).collect();
     let colors: HashSet<_> = players(&mut host).iter().map(|it| it["color"].to_string()).collect();
     assert_eq!(colors.len(), 24);

@@ -73,6 +73,9 @@ fn any_tick_and_any_mark_of_a_random_run_comes_back_exactly() {
         let server = Home::new().serve_scene(scene(seed), &[]);
         let (mut host, mut viewer) = (server.client(), server.viewer());
         let mut clients = [server.client(), server.client()];
+        for client in clients.iter_mut().chain([&mut viewer]) {
+            client.cmd("players");
+        }
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         // The world before each `step` with that step's ticks, and the same as it stood at each mark.
         let (mut past, mut marks) = (Vec::<(Value, u64)>::new(), Vec::new());

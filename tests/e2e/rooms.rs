@@ -12,8 +12,15 @@ use crate::{
 impl Server {
     /// A JSON client of a room. On a refusal: its status.
     pub fn enter(&self, room: &str, query: &str) -> Result<Client, u16> {
-        Client::connect(&self.address, &format!("ws://{}/r/{room}/ws?{query}", self.address), &[])
+        let url = format!("ws://{}/r/{room}/ws?{query}", self.address);
+        joined(Client::connect(&self.address, &url, &[]))
     }
+}
+
+/// Waits for the join, which follows the handshake, so that players get their ids in order.
+pub fn joined(mut client: Result<Client, u16>) -> Result<Client, u16> {
+    client.iter_mut().for_each(|client| drop(client.cmd("players")));
+    client
 }
 
 /// The `token=…` of the links for a host, a player and a viewer.
@@ -222,4 +229,21 @@ fn a_private_server_lets_others_in_with_tokens_and_without_a_restart() {
     assert_eq!(host.ok(json!({"cmd": "share", "stop": true}))["invites"], json!([]));
     eventually("the socket closes", || std::net::TcpStream::connect(address).err());
     guest.cmd("spawn");
+}
+
+#[test]
+fn loadtest_spreads_its_clients_over_rooms_and_leaves_nothing_behind() {
+    let home = Home::new();
+    let server = home.serve(&["classic", "--state", "pit.json", "--max-rooms", "4"]);
+    let loadtest = |rooms| {
+        let flags = ["--clients", "6", "--duration", "1", "--json", "--rooms", rooms];
+        home.run(&[&["loadtest", &server.url], &flags[..]].concat())
+    };
+    assert_eq!(loadtest("3").json_lines()[0]["connected"], 6);
+    let log = server.log();
+    let joins = |end| log.lines().filter(|it| it.contains(end) && it.ends_with("joined")).count();
+    assert_eq!(["-1: ", "-2: ", "-3: "].map(joins), [2; 3]);
+    loadtest("4").assert_failed(1, "--max-rooms");
+    assert_eq!(server.metric("rooms"), 1.0);
+    assert_eq!(fs::read_dir(home.path("pit.json.rooms")).unwrap().count(), 0);
 }

@@ -3,6 +3,7 @@
 mod bot;
 mod command_tracker;
 mod report;
+mod rooms;
 mod views;
 
 use std::{
@@ -19,6 +20,7 @@ use ballpit_protocol::{
     BallId, Command,
     ball::Field,
     command::{Get, Remove},
+    identity::RoomName,
     reply::{BallList, Stats},
     stream::{SnapshotDecoder, Update, View},
 };
@@ -56,6 +58,9 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 100)]
     #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
     clients: u32,
+    /// Spread them over this many copies of the room, which are closed afterwards. Needs a host
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    rooms: Option<u32>,
     /// How long to measure, after the ramp
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
     duration: Duration,
@@ -92,13 +97,29 @@ pub fn run(options: Options) -> Result<ExitCode> {
     let runtime =
         runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let json = options.json;
-    let report = runtime.block_on(measure(options));
+    let report = runtime.block_on(measure_in_rooms(options))?;
     let text = if json { serde_json::to_string(&report)? } else { report.to_string() };
     writeln!(io::stdout(), "{text}")?;
     Ok(if report.has_failures() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-async fn measure(options: Options) -> Report {
+async fn measure_in_rooms(options: Options) -> Result<Report> {
+    let Some(count) = options.rooms else { return Ok(measure(options, &[]).await) };
+    let (address, mut names) = (options.server.clone().address(), Vec::new());
+    let report = match rooms::open(&address, count, &mut names).await {
+        Ok(()) => Ok(measure(options, &names).await),
+        Err(error) => Err(error),
+    };
+    if !names.is_empty()
+        && let Err(error) = rooms::close(&address, names).await
+    {
+        super::tell(format_args!("could not close the rooms that were opened: {error:#}"));
+    }
+    report
+}
+
+/// With no `rooms`, the clients go to the room that was named.
+async fn measure(options: Options, rooms: &[RoomName]) -> Report {
     let Options { server, clients, duration, ramp, commands_per_second, screen, zoom, .. } =
         options;
     let address = Arc::new(server.address());
@@ -125,7 +146,9 @@ async fn measure(options: Options) -> Report {
         let connect_at = start + ramp.mul_f64(f64::from(index) / f64::from(clients));
         let plan =
             BotPlan { connect_at, view: screen.map(view), decodes: place.is_some(), commands };
-        bots.spawn(bot::run(address.clone(), plan, phase.subscribe()));
+        let room = rooms.get(index as usize * rooms.len() / clients as usize);
+        let address = room.map_or_else(|| address.clone(), |room| Arc::new(address.in_room(room)));
+        bots.spawn(bot::run(address, plan, phase.subscribe()));
     }
 
     let bar = ProgressBar::new((ramp + SETTLE + duration).as_millis() as u64);
@@ -152,7 +175,9 @@ async fn measure(options: Options) -> Report {
 
     let results = bots.join_all().await;
     let added: Vec<BallId> = results.iter().flat_map(|result| result.balls.clone()).collect();
-    if let Err(error) = remove(&address, &added).await {
+    if rooms.is_empty()
+        && let Err(error) = remove(&address, &added).await
+    {
         super::tell(format_args!(
             "could not remove the {} balls that were added: {error:#}",
             added.len()
