@@ -64,6 +64,10 @@ pub const RESERVED_FOR_HOSTS: usize = 16;
 pub const REWIND_TICKS: u64 = 60 * TICKS_PER_SECOND as u64;
 /// How many of the marks that hosts asked for a room keeps. The oldest make way.
 pub const MAX_OWN_MARKS: usize = 256;
+/// Of the balls and the marks of paint that others leave, one player may have this share.
+pub const PLAYERS_SHARE: f64 = 0.8;
+/// Of the air that others leave, one player may paint over this share.
+pub const PLAYERS_SHARE_OF_AIR: f64 = 0.5;
 /// How many pointers the stream carries at once.
 pub const MAX_CURSORS: usize = 32;
 

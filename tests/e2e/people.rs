@@ -270,3 +270,61 @@ fn a_log_that_nobody_reads_holds_up_no_room() {
     // These lines are twice what a pipe holds.
     (0..2_000).for_each(|_| drop(host.ok(json!({"cmd": "set", "locked": true}))));
 }
+
+#[test]
+fn one_player_leaves_balls_and_air_for_the_next() {
+    let scene = json!({"width": 400, "height": 400, "gravity": [0, 0]});
+    let server = Home::new().serve_scene(scene, &[&["--max-balls", "100"], &TOKENS[..]].concat());
+    let (mut greedy, mut next) = (player(&server, "key=k").unwrap(), player(&server, "").unwrap());
+    let spawn = |count: u32| json!({"cmd": "spawn", "count": count, "radius": 2});
+    greedy.refused(spawn(81), "limit", "one player may have 80");
+    greedy.ok(spawn(80));
+    player(&server, "key=k").unwrap().refused(spawn(1), "limit", "one player");
+    next.ok(spawn(16));
+    server.client_with("h-secret").ok(spawn(4));
+    greedy.ok(json!({"cmd": "remove", "all": true}));
+
+    let band = |y: u32| json!({"cmd": "paint", "points": [[0, y], [400, y]], "radius": 50});
+    [50, 150].into_iter().for_each(|y| drop(greedy.ok(band(y))));
+    greedy.refused(band(250), "limit", "solid paint");
+    next.ok(band(250));
+    next.cmd("undo");
+    greedy.cmd("undo");
+    greedy.ok(band(350));
+    greedy.cmd("undo");
+    greedy.cmd("undo");
+
+    let ball = |radius: u32| json!({"x": 200, "y": 200, "radius": radius});
+    greedy.refused(json!({"cmd": "spawn", "balls": [ball(199)]}), "limit", "px² of balls");
+    let id = next.ok(json!({"cmd": "spawn", "balls": [ball(9)]}))["ids"].take();
+    greedy.refused(json!({"cmd": "edit", "ids": id, "radius": 199}), "limit", "crowd");
+}
+
+#[test]
+fn paint_by_players_cannot_make_reset_fail_and_a_hosts_paint_stays() {
+    let home = Home::new();
+    let scene = json!({"width": 400, "height": 400, "spawn": [{"count": 400, "radius": 6}]});
+    let flags = [&["--state", "pit.json"], &TOKENS[..]].concat();
+    let mut server = home.serve_scene(scene.clone(), &flags);
+    let mut host = server.client_with("h-secret");
+    let paint = |host: &mut Client| host.cmd("save")["scene"]["state"]["paint"].take();
+    let flood = |server: &Server| {
+        player(server, "").unwrap().ok(json!({"cmd": "remove", "all": true}));
+        for y in (70..400).step_by(40) {
+            let band = json!({"cmd": "paint", "points": [[0, y], [400, y]], "radius": 20});
+            player(server, "").unwrap().ok(band);
+        }
+    };
+    host.ok(stroke(20));
+    let hosts_own = paint(&mut host);
+    flood(&server);
+    assert_eq!(player(&server, "").unwrap().cmd("reset")["ids"].as_array().unwrap().len(), 400);
+    assert_eq!(paint(&mut host), hosts_own);
+
+    // A saved file does not say whose its paint is.
+    flood(&server);
+    server.process.signal("TERM");
+    server.process.wait();
+    let server = home.serve_scene(scene, &flags);
+    assert_eq!(player(&server, "").unwrap().cmd("reset")["ids"].as_array().unwrap().len(), 400);
+}

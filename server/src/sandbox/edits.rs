@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    f64::consts::PI,
     sync::Arc,
 };
 
-use ballpit_physics::Placement;
+use ballpit_physics::{Ball, Placement};
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
     command::{Edit, Remove, Spawn},
@@ -104,11 +105,12 @@ impl Sandbox {
 
     pub fn add_stroke(&mut self, stroke: &RasterStroke, by: Author) -> Result<(), Refusal> {
         let stroke = self.terrain.clip_stroke(stroke, self.settings().size)?;
+        self.check_mark_quota(by, stroke.tiles.len())?;
         let displaced = self.terrain.paint.make_room(by.player, stroke.tiles.len());
         self.journal.forget_strokes(displaced);
         let last = self.journal.last_stroke(by.player);
         let (edit, stroke) = self.terrain.paint.plan_stroke(by.player, &stroke, last)?;
-        self.terrain.repaint(&mut self.balls.world, edit)?;
+        self.repaint_as(by, edit)?;
         self.record(by, Change::Paint(stroke));
         Ok(())
     }
@@ -117,6 +119,7 @@ impl Sandbox {
         let edit = self.terrain.paint.plan_clear();
         self.terrain.repaint(&mut self.balls.world, edit)?;
         self.journal.forget_strokes(self.journal.players());
+        self.paint_ledger = Default::default();
         Ok(())
     }
 
@@ -274,7 +277,7 @@ impl Sandbox {
         match change {
             Change::Paint(stroke) => {
                 let edit = self.terrain.paint.plan_toggle(stroke);
-                self.terrain.repaint(&mut self.balls.world, edit).map(|()| change.clone())
+                self.repaint_as(by, edit).map(|()| change.clone())
             }
             Change::Parts(changes) => {
                 let changes = self.parts.plan_reversal(changes, &self.balls, by.player);
@@ -317,6 +320,8 @@ impl Sandbox {
         }
         self.config.check_count((self.balls.len() + new.placements.len()) as u64)?;
         self.labels.check_room_for(new.labels.len())?;
+        let radii = new.placements.iter().map(|placement| placement.ball.radius);
+        by.map_or(Ok(()), |by| self.check_ball_quota(by, radii))?;
         let changes = new.expected().map(|ball| (None, ball));
         let add = |balls: &mut Balls| balls.add(new, seed);
         let ids = match by {
@@ -394,6 +399,10 @@ impl Sandbox {
             edits.push((slot, to_ball(&after)));
             colors.push(after.color);
         }
+        let growth = |&(slot, ball): &(usize, Ball)| {
+            ball.radius.powi(2) - self.balls.world.ball(slot).radius.powi(2)
+        };
+        self.check_crowding(role, PI * edits.iter().map(growth).sum::<f64>(), 0.0)?;
         let mut relabelled = self.labels.cloned();
         let old_labels = labels.iter().map(|&(id, _)| (id, self.labels.get(id).cloned())).collect();
         labels.iter().for_each(|(id, label)| relabelled.set(*id, label.as_ref()));
@@ -407,7 +416,10 @@ impl Sandbox {
     }
 
     /// Gives the inverse of `changes`.
-    fn change_parts(&mut self, changes: Vec<PartChange>) -> Result<Vec<PartChange>, Refusal> {
+    pub(super) fn change_parts(
+        &mut self,
+        changes: Vec<PartChange>,
+    ) -> Result<Vec<PartChange>, Refusal> {
         if changes.is_empty() {
             return Ok(changes);
         }

@@ -20,6 +20,7 @@ mod paint_layer;
 mod parts;
 mod play;
 pub mod presets;
+mod quota;
 mod raster;
 mod rewind;
 mod saving;
@@ -64,6 +65,7 @@ use self::{
     owners::Owners,
     paint_layer::PaintLayer,
     parts::{Blueprint, Parts, WrittenIds},
+    quota::PaintLedger,
     spawn::NewBalls,
     terrain::TerrainLayers,
     tracked::Tracked,
@@ -86,6 +88,7 @@ pub struct Sandbox {
     random: Tracked<Pcg64Mcg>,
     config: Tracked<SandboxConfig>,
     motion_limit: MotionLimit,
+    paint_ledger: PaintLedger,
     /// How many balls `reset` places.
     scene_balls: usize,
     /// How many times `load` has replaced the scene.
@@ -135,6 +138,7 @@ impl Sandbox {
         let state = scene.state.take();
         let preset = presets::identify(&scene, image.as_ref().map(|image| &**image.png));
         let paint = PaintLayer::restore(state.as_ref().map_or(&[], |state| &state.paint))?;
+        let paint_ledger = PaintLedger::of_unknown_paint(paint.marks() > 0);
         let terrain = TerrainLayers { image, paint };
         let settings = to_settings(&scene, terrain.image.as_ref().map(|image| image.mask.size));
         let world = terrain.empty_world(terrain.image.as_ref(), settings, config.workers.clone());
@@ -157,6 +161,7 @@ impl Sandbox {
             random: Tracked::new(Pcg64Mcg::seed_from_u64(seed.0)),
             config: Tracked::new(config),
             motion_limit: MotionLimit::new(),
+            paint_ledger,
             scene_balls: scene_balls as usize,
             loads: 0,
             rewinds: 0,
@@ -164,7 +169,7 @@ impl Sandbox {
         };
         match state {
             Some(state) => sandbox.resume(&state)?,
-            None => drop(sandbox.reset(Some(seed))?),
+            None => drop(sandbox.place_scene(Some(seed))?),
         }
         Ok(sandbox)
     }
@@ -176,7 +181,8 @@ impl Sandbox {
         Ok(self.balls.ids(0..self.balls.len()))
     }
 
-    pub fn reset(&mut self, seed: Option<Seed>) -> Result<Vec<BallId>, Refusal> {
+    /// This is all of `reset`, unless the balls find no room.
+    fn place_scene(&mut self, seed: Option<Seed>) -> Result<Vec<BallId>, Refusal> {
         let mut random = Pcg64Mcg::seed_from_u64(seed.unwrap_or_else(|| self.next_seed()).0);
         let Scene { balls, spawn, .. } = &**self.scene;
         self.config.check_count(spawn::count(balls, spawn))?;

@@ -52,6 +52,16 @@ impl TerrainLayers {
         Ok(RasterStroke { tiles, ..*stroke })
     }
 
+    /// How many more pixels would be solid after `edit`, in a world of `size`.
+    pub fn solid_gain(&self, edit: &PaintEdit, size: DVec2) -> f64 {
+        let image = self.image.as_ref();
+        let solid = |tile: Tile| f64::from(tile.rows.map(u32::count_ones).iter().sum::<u32>());
+        let gain = |(key, marks)| {
+            solid(tile(image, marks, key, size)) - solid(self.tile(image, key, size))
+        };
+        edit.tiles().map(gain).sum()
+    }
+
     pub fn repaint(&mut self, world: &mut World, edit: PaintEdit) -> Result<(), Refusal> {
         let (image, size) = (self.image.as_ref(), world.settings().size);
         let changed = edit.tiles().filter_map(|(key, marks)| {

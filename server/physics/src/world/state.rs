@@ -70,6 +70,9 @@ impl Clone for World {
 }
 
 impl World {
+    /// The share of the air that balls may cover.
+    pub const MAX_FILL: f64 = crate::tolerances::MAX_FILL;
+
     /// A world with no balls.
     pub fn new(settings: Settings, tiles: &[Tile], workers: Workers) -> Self {
         let mut boundary = Boundary::new(&settings);
@@ -104,6 +107,16 @@ impl World {
     /// The number of balls.
     pub fn len(&self) -> usize {
         self.table.len()
+    }
+
+    /// The area of all balls, which may be up to [`Self::MAX_FILL`] of [`Self::air`].
+    pub fn covered_area(&self) -> f64 {
+        self.area
+    }
+
+    /// The area between the walls that is not terrain.
+    pub fn air(&self) -> f64 {
+        self.boundary.air()
     }
 
     /// Whether there are no balls.

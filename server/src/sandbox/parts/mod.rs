@@ -10,7 +10,7 @@ use std::{
 };
 
 use ballpit_protocol::{
-    BallId, ErrorCode, PlayerId, Refusal,
+    BallId, ErrorCode, PlayerId, Refusal, Role,
     ball::SpawnGroup,
     identity::PartId,
     part::{Anchor, Design, Emitter, End, Link, Part, PartFields, PartList, PartProgress},
@@ -127,6 +127,14 @@ impl Parts {
     pub fn plan_removal_of(&self, player: PlayerId) -> Vec<PartChange> {
         let own = self.ids.iter().filter(|(_, (_, credits))| credits.author == Some(player));
         own.map(|(name, _)| PartChange::removal(name)).collect()
+    }
+
+    /// The removal of the parts that are not the scene's, and that a player below host set up last.
+    pub fn plan_removal_of_players(&self) -> Vec<PartChange> {
+        let is_players =
+            |it: &Credits| it.author.and(it.editor).is_some_and(|by| by.role < Role::Host);
+        let theirs = self.ids.iter().filter(|(_, (_, credits))| is_players(credits));
+        theirs.map(|(name, _)| PartChange::removal(name)).collect()
     }
 
     /// The removal of every link to one of the balls in `ids`, which are ascending.
