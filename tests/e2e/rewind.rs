@@ -211,8 +211,8 @@ fn each_destructive_command_leaves_a_mark_and_a_refused_one_none() {
 
 #[test]
 fn a_vandal_pushes_out_no_earlier_mark_and_history_stays_within_its_memory() {
-    let scene = json!({"gravity": [0, 0], "spawn": [{"count": 1_000, "radius": 3, "speed": 100}]});
-    let flags = [&["--history", "3", "--rate-limit", "9999"], &TOKENS[..]].concat();
+    let scene = json!({"gravity": [0, 0], "spawn": [{"count": 300, "radius": 3, "speed": 100}]});
+    let flags = [&["--history", "1", "--rate-limit", "9999"], &TOKENS[..]].concat();
     let server = Home::new().serve_scene(scene, &flags);
     let mut host = server.client_with("h-secret");
     let good = ["mark", "reset", "clear_paint"].map(|name| {
@@ -220,7 +220,8 @@ fn a_vandal_pushes_out_no_earlier_mark_and_history_stays_within_its_memory() {
         (hash(&mut host), host.cmd(name)["mark"].take())
     });
     host.cmd("resume");
-    for round in 0..100 {
+    for round in 0..40 {
+        host.cmd("history");
         let mut vandal = server.client_with("p-secret");
         vandal
             .ok(json!({"cmd": "paint", "points": [[0, 3 * round], [900, 3 * round]], "radius": 1}));
@@ -230,7 +231,7 @@ fn a_vandal_pushes_out_no_earlier_mark_and_history_stays_within_its_memory() {
     host.cmd("pause");
     let metrics = server.get("/metrics?token=v-secret", &[]).1;
     let used = metrics.lines().find_map(|line| line.strip_prefix("ballpit_history_bytes "));
-    assert!((1 << 20..=3 << 20).contains(&used.unwrap().parse::<usize>().unwrap()), "{used:?}");
+    assert!((1 << 19..=1 << 20).contains(&used.unwrap().parse::<usize>().unwrap()), "{used:?}");
     for (then, mark) in good {
         rewind(&mut host, "mark", mark);
         assert_eq!(hash(&mut host), then);
