@@ -117,7 +117,7 @@ fn run(arguments: Arguments) -> Result<ExitCode> {
 fn show(server: Server) -> Result<()> {
     let address = server.own_url().parse().map_err(Error::msg)?;
     let mut options = window::Options::new(address, ballpit_server::replace_file);
-    options.address.name = Some("Host".into());
+    options.default_name = Some("Host".into());
     options.recovered = server.recovered();
     if let Some(path) = &options.recovered {
         tell(format_args!("Your unsaved work from last time is in {}", path.display()));

@@ -23,6 +23,8 @@ pub struct Address {
     url: Url,
     pub token: Option<String>,
     pub name: Option<String>,
+    /// The secret by which the server knows a player who comes back.
+    pub key: Option<String>,
 }
 
 impl FromStr for Address {
@@ -51,7 +53,7 @@ impl FromStr for Address {
         let parameter = |key: &str| {
             given.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned())
         };
-        Ok(Self { url, token: parameter("token"), name: parameter("name") })
+        Ok(Self { url, token: parameter("token"), name: parameter("name"), key: parameter("key") })
     }
 }
 
@@ -64,22 +66,23 @@ impl fmt::Display for Address {
 impl Address {
     /// The same server and credentials, in another of its rooms.
     pub fn in_room(&self, room: &RoomName) -> Self {
-        let folder = self.url.path().strip_suffix("ws").unwrap_or("/");
-        let is_room = |name: &str| name.trim_end_matches('/').parse::<RoomName>().is_ok();
-        let own_room = folder.rsplit_once("/r/").filter(|(_, name)| is_room(name));
-        let root = own_room.map_or(folder.trim_end_matches('/'), |(root, _)| root);
         let mut address = self.clone();
-        address.url.set_path(&format!("{root}/{}ws", room.folder()));
+        address.url.set_path(&format!("{}{}ws", self.split_path().0, room.folder()));
         address
     }
 
     /// The URL to request. The token goes in a header instead.
     pub(crate) fn request_url(&self) -> Url {
         let mut url = self.url.clone();
-        if let Some(name) = &self.name {
-            url.query_pairs_mut().append_pair("name", name);
+        for (parameter, value) in [("name", &self.name), ("key", &self.key)] {
+            value.iter().for_each(|value| _ = url.query_pairs_mut().append_pair(parameter, value));
         }
         url
+    }
+
+    /// The server's own path, and the room that this leads to.
+    pub(crate) fn split_path(&self) -> (&str, RoomName) {
+        RoomName::of_folder(self.url.path().strip_suffix("ws").unwrap_or("/"))
     }
 
     /// The `Origin` that a page served from this address would send.

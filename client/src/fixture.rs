@@ -28,6 +28,7 @@ pub fn snapshot(tick: u64, positions: &[[f64; 2]]) -> Snapshot {
         ticks: 1,
     };
     let settings = RoomSettings {
+        preset: None,
         scene: 0,
         size: [1280.0, 720.0],
         top: Top::Closed,

@@ -74,7 +74,7 @@ impl Disconnect {
 
     /// The server answered the request for a WebSocket with this HTTP status.
     pub fn refused(status: u16, reason: impl ToString) -> Self {
-        Self { reason: reason.to_string(), permanent: matches!(status, 400 | 401 | 403) }
+        Self { reason: reason.to_string(), permanent: matches!(status, 400 | 401 | 403 | 404) }
     }
 
     /// `reason` is from the closing message, and empty if there was none.
@@ -206,6 +206,8 @@ impl Session {
                     kind,
                     CommandKind::Grab | CommandKind::Get | CommandKind::Edit | CommandKind::Remove
                 ) => {}
+            // Asking for the rooms is how a window learns whether its user may see them.
+            Ok(Some(Refusal { code: ErrorCode::Forbidden, .. })) if kind == CommandKind::Rooms => {}
             Ok(Some(refusal)) => self.notify(Severity::Warning, refusal),
             Err(_) => self.notify(Severity::Warning, format!("the reply to {kind} is unreadable")),
         }

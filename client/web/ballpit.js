@@ -3,7 +3,7 @@
 
 /** The kinds of message in the queue. */
 const [BINARY, TEXT, CLOSED, FAILED, DROPPED] = [1, 2, 3, 4, 5];
-const [FILE_NAME, FILE_BYTES, FILES_END, PASTED, ANSWERED] = [6, 7, 8, 9, 10];
+const [FILE_NAME, FILE_BYTES, FILES_END, PASTED, ANSWERED, PATH] = [6, 7, 8, 9, 10, 11];
 /** A hidden tab draws no frames. Once the queue is this far behind, the stream in it is dropped. */
 const MAX_WAIT_MS = 2000;
 /** A server pings an idle socket, but a page cannot see that: only a missing reply tells. */
@@ -63,14 +63,46 @@ function enqueue(kind, data) {
   }
 }
 
+/**
+ * Stores `value` if there is one, and gives what is stored. A browser may forbid both.
+ * @param {string} item
+ * @param {string} [value]
+ */
+function stored(item, value) {
+  try {
+    if (value !== undefined) {
+      localStorage.setItem(`ballpit ${item}`, value);
+    }
+    return localStorage.getItem(`ballpit ${item}`);
+  } catch {
+    return null;
+  }
+}
+
+/** Each `?name=` has a key of its own, so that two tabs can be two players. */
+const alias = new URLSearchParams(location.search).get("name") ?? "";
+let name = [...(alias || (stored("name") ?? ""))].slice(0, MAX_NAME_CHARACTERS).join("");
+const key = stored(`key ${alias}`) ?? crypto.getRandomValues(new BigUint64Array(2)).join("-");
+stored(`key ${alias}`, key);
+
+/** @param {string} newName */
+function rememberName(newName) {
+  stored("name", (name = newName));
+  if (alias) {
+    const query = new URLSearchParams(location.search);
+    query.set("name", name);
+    history.replaceState(null, "", `?${query}`);
+    stored(`key ${name}`, key);
+  }
+}
+
 /** The URL is relative to the page, so that it works under a proxy's sub-path. */
 function socketUrl() {
   const url = new URL("ws", location.href);
-  const given = new URLSearchParams(location.search);
-  const name = [...(given.get("name") ?? "")].slice(0, MAX_NAME_CHARACTERS).join("");
-  for (const [key, value] of Object.entries({ token: given.get("token"), name })) {
+  const token = new URLSearchParams(location.search).get("token");
+  for (const [parameter, value] of Object.entries({ token, name, key })) {
     if (value) {
-      url.searchParams.set(key, value);
+      url.searchParams.set(parameter, value);
     }
   }
   return url;
@@ -162,6 +194,11 @@ const imports = {
     }
   },
 
+  /** @type {(pointer: number, length: number) => void} */
+  ballpit_remember_name: (pointer, length) => rememberName(textAt(pointer, length)),
+  /** The query goes along, since it holds the token. @type {(path: number, length: number) => void} */
+  ballpit_visit: (path, length) => void (location.pathname = textAt(path, length)),
+
   /** @type {(forward: number, backward: number) => void} */
   ballpit_let_tab_out(forward, backward) {
     tabLeaves = [forward !== 0, backward !== 0];
@@ -244,7 +281,9 @@ function takeKeys() {
       wasm_exports.key_press(key.codePointAt(0) ?? 0);
     }
   };
-  canvas.onblur = () => wasm_exports.focus(false);
+  // Copying borrows the focus in the middle of a frame, when wasm must not be called.
+  const reportBlur = () => document.activeElement === canvas || wasm_exports.focus(false);
+  canvas.onblur = () => queueMicrotask(reportBlur);
   addEventListener("paste", (event) => enqueue(PASTED, event.clipboardData?.getData("text") ?? ""));
   canvas.focus();
 }
@@ -333,6 +372,8 @@ try {
   const { instance } = await WebAssembly.instantiateStreaming(fetch("ballpit.wasm"), { env });
   wasm_memory = /** @type {WebAssembly.Memory} */ (instance.exports.memory);
   wasm_exports = stopOnException(instance.exports);
+  const path = new TextEncoder().encode(new URL(".", location.href).pathname);
+  queue.push({ kind: PATH, bytes: path, at: 0 });
   wasm_exports.main();
   blocking_event_loop = true;
   for (const input of INPUT_EVENTS) {

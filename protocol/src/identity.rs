@@ -105,6 +105,14 @@ impl RoomName {
         &*self.0 == Self::MAIN
     }
 
+    /// Splits the path of a page, which ends in a slash, into the server's path and the room.
+    pub fn of_folder(path: &str) -> (&str, Self) {
+        let room = path.rfind("/r/").and_then(|at| {
+            Some((&path[..=at], path[at + "/r/".len()..].strip_suffix('/')?.parse().ok()?))
+        });
+        room.unwrap_or((path, Self::main()))
+    }
+
     /// The path of the room's page, relative to the server's.
     pub fn folder(&self) -> String {
         if self.is_main() { String::new() } else { format!("r/{self}/") }

@@ -128,8 +128,20 @@ impl Desktop {
 
     pub fn ballpit(&self, args: &[&str]) -> Command {
         let mut command = self.home.ballpit(args);
+        // A file dialog must come from `answer_dialogs`, and never from the tester's own desktop.
+        command.env("DBUS_SESSION_BUS_ADDRESS", "disabled:").env("PATH", self.home.path(""));
         command.env("DISPLAY", &self.display);
         command
+    }
+
+    /// Stands in for the system's file dialog, as a user who chooses this file of the home folder.
+    #[cfg(unix)]
+    pub fn answer_dialogs(&self, name: &str) {
+        use std::os::unix::fs::PermissionsExt;
+
+        self.home
+            .write("zenity", format!("#!/bin/sh\necho '{}'\n", self.home.path(name).display()));
+        fs::set_permissions(self.home.path("zenity"), fs::Permissions::from_mode(0o755)).unwrap();
     }
 
     /// Opens a window, and waits until it shows the world.

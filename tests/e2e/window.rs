@@ -162,22 +162,78 @@ fn after_a_restart_the_window_reconnects_and_shows_only_the_new_world() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs Xvfb and xdotool"]
-fn the_host_panel_saves_a_scene_that_loads_again() {
+fn a_scene_and_a_picture_are_saved_where_the_user_chooses_and_the_scene_opens_again() {
     let desktop = Desktop::new();
     let server = desktop.home.serve_scene(scene(), &[]);
-    let _window = desktop.join(&server, &[]);
-    desktop.mouse(&[([300.0, 300.0], "key h")]);
-    let narrowed = || desktop.screenshot().world().filter(|world| world.scale * 640.0 <= 944.0);
-    eventually("the panel has made room for itself", narrowed);
+    let (_window, mut client) = (desktop.join(&server, &[]), server.client());
+    let hash = client.cmd("stats")["hash"].take();
+    let saved = |name| eventually(name, || fs::read(desktop.home.path(name)).ok());
 
-    desktop.xdotool("mousemove 1040 715 click 1");
-    let read = || {
-        serde_json::from_slice::<Value>(&fs::read(desktop.home.path("ballpit-1.json")).ok()?).ok()
-    };
-    eventually("the file is whole", read);
-    let restored = desktop.home.serve(&["ballpit-1.json", "--paused"]);
-    assert_eq!(restored.client().cmd("stats")["hash"], server.client().cmd("stats")["hash"]);
+    desktop.mouse(&[([300.0, 300.0], "key ctrl+s")]);
+    assert!(saved("ballpit-1.json").starts_with(b"{"), "with no dialog, it is numbered");
+    desktop.answer_dialogs("view");
+    desktop.xdotool("key c");
+    let picture = crate::screen::Screenshot::from_png(&saved("view.png"));
+    assert!(picture.shows(&[(RED_BALL, RED), ([560.0, 60.0], BLUE)]));
+    desktop.answer_dialogs("mine.toml");
+    desktop.xdotool("key ctrl+s");
+    saved("mine.toml");
+
+    client.ok(json!({"cmd": "remove", "all": true}));
+    desktop.xdotool("key ctrl+o");
+    eventually("it is loaded", || (client.cmd("stats")["hash"] == hash).then_some(()));
+    desktop.wait_for("it shows", &[(RED_BALL, RED)]);
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_drag_that_is_let_go_outside_the_window_ends() {
+    let desktop = Desktop::new();
+    let server = desktop.home.serve_scene(scene(), &[]);
+    let (_window, mut other) = (desktop.join(&server, &[]), server.viewer());
+    desktop.xdotool("search --name Ballpit windowsize 656 700");
+    eventually("it is narrow", || desktop.screenshot().world().filter(|world| world.scale == 1.0));
+
+    desktop.mouse(&[(RED_BALL, "mousedown 1"), ([400.0, 250.0], "")]);
+    other.snapshot(|snapshot| snapshot.cursors.iter().any(|cursor| cursor.holding.is_some()));
+    desktop.xdotool("mousemove 1000 400");
+    other.snapshot(|snapshot| snapshot.cursors.iter().any(|cursor| cursor.position[0] > 900.0));
+    desktop.xdotool("mouseup 1");
+    other.snapshot(|snapshot| snapshot.cursors.iter().all(|cursor| cursor.holding.is_none()));
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and setxkbmap"]
+fn drawing_and_undoing_work_in_a_german_and_a_russian_layout() {
+    // These are the X11 key codes of the places where a US keyboard has D, Y, Z and Control.
+    for (layout, undo) in [("de", "key 37+29"), ("ru", "key 37+52")] {
+        let desktop = Desktop::new();
+        assert!(desktop.program("setxkbmap").arg(layout).status().unwrap().success());
+        let server = desktop.home.serve_scene(scene(), &[]);
+        let (_window, mut other) = (desktop.join(&server, &[]), server.viewer());
+        desktop.mouse(&[([300.0, 200.0], "key 40 click 1")]);
+        other.snapshot(|snapshot| snapshot.paint.tiles().next().is_some());
+        desktop.xdotool(undo);
+        other.snapshot(|snapshot| snapshot.paint.tiles().next().is_none());
+    }
+}
+
+#[test]
+#[ignore = "needs Xvfb and xdotool"]
+fn a_window_that_is_opened_again_is_the_same_player_and_can_undo() {
+    let desktop = Desktop::new();
+    let server = desktop.home.serve_scene(scene(), &[]);
+    let (window, mut client) = (desktop.join(&server, &[]), server.client());
+    desktop.mouse(&[([300.0, 200.0], "click 1")]);
+    balls_when(&mut client, "a ball is added", |balls| balls.len() == 3);
+    drop(window);
+    eventually("it has closed", || desktop.screenshot().world().is_none().then_some(()));
+
+    let _window = desktop.join(&server, &[]);
+    desktop.xdotool("key z");
+    balls_when(&mut client, "it is taken back", |balls| balls.len() == 2);
 }
 
 /// Xlib calls `exit` when its display goes away, as macOS does for Cmd+Q.

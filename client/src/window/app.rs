@@ -7,6 +7,7 @@ use std::{collections::BTreeSet, mem, path::PathBuf, sync::Arc, time::Duration};
 use ballpit_protocol::{
     Command, Role,
     command::Load,
+    identity::RoomName,
     scene::{Overlay, Top},
     stream::{Area, RoomSettings, Snapshot, View},
 };
@@ -43,6 +44,7 @@ pub struct App {
     pub(super) recovered: Option<PathBuf>,
     pub(super) measurements: Measurements,
     pub(super) context: Context,
+    room: RoomName,
     history: History,
     overlays: BTreeSet<Overlay>,
     /// What the inspector shows, while it is open.
@@ -96,6 +98,7 @@ impl Default for App {
             recovered: None,
             measurements: Measurements::default(),
             context,
+            room: RoomName::main(),
             history: History::default(),
             overlays: BTreeSet::new(),
             selected: None,
@@ -117,6 +120,12 @@ impl Default for App {
 }
 
 impl App {
+    /// Forgets the room that was shown. The session's events now come from this one.
+    pub(super) fn enter_room(&mut self, room: RoomName) {
+        let (context, world) = (self.context.clone(), mem::take(&mut self.world));
+        *self = Self { room, context, world, panel: self.panel, ..Self::default() };
+    }
+
     pub(super) fn handle(&mut self, event: PlatformEvent) {
         self.last_activity = self.session.now();
         match event {
@@ -246,6 +255,7 @@ impl App {
             selected: self.selected.as_ref(),
             trails: &self.trails,
             camera: &self.camera,
+            room: &self.room,
             is_picture,
             output: UiOutput::default(),
         };
@@ -341,6 +351,8 @@ impl App {
                 (Focus::Text, Key::V) if modifiers.command => {
                     self.platform_requests.push(PlatformRequest::Paste);
                 }
+                (Focus::Text, Key::C) if modifiers.command => self.deferred.push(Event::Copy),
+                (Focus::Text, Key::X) if modifiers.command => self.deferred.push(Event::Cut),
                 (Focus::Text, Key::O | Key::S) if modifiers.command => self.perform_key(event),
                 (Focus::Text, _) | (Focus::Control, Key::Enter | Key::Space) => {}
                 _ => self.perform_key(event),

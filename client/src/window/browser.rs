@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use ballpit_protocol::stream::StreamRequest;
+use ballpit_protocol::{identity::RoomName, stream::StreamRequest};
 
 use super::{
     App, FrameOutput, event_loop, files,
@@ -34,6 +34,8 @@ const FILE_BYTES: u32 = 7;
 const FILES_END: u32 = 8;
 const PASTED: u32 = 9;
 const ANSWERED: u32 = 10;
+/// The page's path, which is the first message of all.
+const PATH: u32 = 11;
 
 const NOT_GIVEN: &str = "a page sees only the files that it is given, so drop or choose the scene \
                          and its PNG together";
@@ -59,6 +61,8 @@ mod page {
         fn ballpit_take(into: *mut u8) -> f64;
         // These only read, and any part of wasm's memory may be read.
         pub safe fn ballpit_send(bytes: *const u8, length: usize, is_text: bool);
+        pub safe fn ballpit_remember_name(text: *const u8, length: usize);
+        pub safe fn ballpit_visit(path: *const u8, length: usize);
         pub safe fn ballpit_copy(text: *const u8, length: usize);
         pub safe fn ballpit_download(
             name: *const u8,
@@ -84,7 +88,10 @@ mod page {
 
 /// Shows the world of the server that this page came from.
 pub fn open() {
+    assert_eq!(page::ballpit_next(), PATH, "the page and the client are from one build");
+    let path = String::from_utf8_lossy(&page::take().0).into_owned();
     event_loop::launch(None, || Platform {
+        path,
         reconnect_at: Some(Duration::ZERO),
         ..Platform::default()
     });
@@ -92,6 +99,8 @@ pub fn open() {
 
 #[derive(Default)]
 pub(super) struct Platform {
+    /// The page's folder on its server.
+    path: String,
     receiver: StreamReceiver,
     /// When to connect again, while there is no socket.
     reconnect_at: Option<Duration>,
@@ -105,6 +114,10 @@ impl Platform {
     /// How many points one unit of a wheel event scrolls by.
     pub const WHEEL_STEP: f32 = 0.5;
     pub const KEY_ORDER: KeyOrder = KeyOrder::CodeFirst;
+
+    pub fn room(&self) -> RoomName {
+        RoomName::of_folder(&self.path).1
+    }
 
     pub fn is_open(&self) -> bool {
         true
@@ -224,6 +237,13 @@ impl Platform {
             PlatformRequest::Save(files::NewFile { name, bytes }) => {
                 page::ballpit_download(name.as_ptr(), name.len(), bytes.as_ptr(), bytes.len());
                 app.handle(PlatformEvent::Saved(Ok(format!("{name} to your downloads"))));
+            }
+            PlatformRequest::RememberName(name) => {
+                page::ballpit_remember_name(name.as_ptr(), name.len())
+            }
+            PlatformRequest::Visit(room) => {
+                let path = RoomName::of_folder(&self.path).0.to_owned() + &room.folder();
+                page::ballpit_visit(path.as_ptr(), path.len());
             }
             PlatformRequest::Prompt { title, text } => {
                 page::ballpit_prompt(title.as_ptr(), title.len(), text.as_ptr(), text.len());

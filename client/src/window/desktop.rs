@@ -6,6 +6,8 @@ mod exit_hook;
 mod file_dialogs;
 #[path = "desktop/link.rs"]
 mod link;
+#[path = "desktop/profile.rs"]
+mod profile;
 #[cfg(windows)]
 #[path = "desktop/windows.rs"]
 mod windows;
@@ -21,7 +23,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::stream::StreamRequest;
+use ballpit_protocol::{identity::RoomName, stream::StreamRequest};
 use macroquad::miniquad::window;
 use tokio_tungstenite::tungstenite::Message;
 
@@ -29,6 +31,7 @@ use self::{
     exit_hook::ExitHook,
     file_dialogs::FileDialogs,
     link::{Impairment, Link},
+    profile::Profile,
 };
 use super::{
     App, FrameOutput, event_loop,
@@ -42,6 +45,8 @@ const SHORTEST_FRAME: Duration = Duration::from_millis(4);
 
 pub struct Options {
     pub address: Address,
+    /// What the user is called if the address has no name and they have never chosen one.
+    pub default_name: Option<String>,
     pub replace_file: ReplaceFile,
     /// A simulated lag that is added to the round trip, half each way.
     pub lag: Duration,
@@ -63,6 +68,7 @@ impl Options {
     pub fn new(address: Address, replace_file: ReplaceFile) -> Self {
         Self {
             address,
+            default_name: None,
             replace_file,
             lag: Duration::ZERO,
             jitter: Duration::ZERO,
@@ -110,6 +116,7 @@ pub fn open(mut options: Options) -> Result<(), NoDisplay> {
 
 pub(super) struct Platform {
     link: Link,
+    profile: Profile,
     pub files: FileDialogs,
     closing: Arc<AtomicBool>,
     started: Instant,
@@ -127,12 +134,22 @@ impl Platform {
     pub const KEY_ORDER: KeyOrder =
         if cfg!(target_os = "linux") { KeyOrder::CharacterFirst } else { KeyOrder::CodeFirst };
 
-    fn new(Options { address, replace_file, lag, jitter, closing, .. }: Options) -> Self {
+    fn new(
+        Options { mut address, default_name, replace_file, lag, jitter, closing, .. }: Options,
+    ) -> Self {
         #[cfg(windows)]
         windows::install();
         let (started, files) = (Instant::now(), FileDialogs::new(replace_file));
+        let profile = Profile::of_user();
+        let alias = address.name.as_ref().or(default_name.as_ref()).map_or("", String::as_str);
+        address.key = address.key.clone().or_else(|| Some(profile.key(&address.origin(), alias)));
+        address.name = address.name.or_else(|| profile.name()).or(default_name);
         let link = Link::connect(address, Impairment { lag, jitter }, started);
-        Self { link, files, closing, started, frame_started: started }
+        Self { link, profile, files, closing, started, frame_started: started }
+    }
+
+    pub fn room(&self) -> RoomName {
+        self.link.address().split_path().1
     }
 
     pub fn is_open(&self) -> bool {
@@ -172,6 +189,15 @@ impl Platform {
             PlatformRequest::Open => self.files.open(),
             PlatformRequest::Load(path) => self.files.load(vec![path]),
             PlatformRequest::Save(file) => self.files.save(file),
+            PlatformRequest::RememberName(name) => {
+                self.profile.set_name(&name);
+                self.link.address().name = Some(name);
+            }
+            PlatformRequest::Visit(room) => {
+                let address = self.link.address().in_room(&room);
+                self.link = Link::connect(address, self.link.impairment, self.started);
+                app.enter_room(room);
+            }
             // Only a touch asks for this, and the desktop's window hears none.
             PlatformRequest::Prompt { .. } => {}
         }

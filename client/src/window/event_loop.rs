@@ -30,6 +30,7 @@ pub fn launch(recovered: Option<PathBuf>, platform: impl FnOnce() -> Platform + 
     };
     miniquad::start(conf, move || {
         let (platform, mut app) = (platform(), App::default());
+        app.enter_room(platform.room());
         app.recovered = recovered;
         let input = Input::new(Platform::KEY_ORDER, platform.pixel_ratio());
         let (renderer, cursor) = (Renderer::new(), CursorIcon::Default);

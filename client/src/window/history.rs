@@ -4,20 +4,28 @@
 //! so this keeps the order of all steps, and what it takes to reverse those others.
 
 mod pending_settings;
+mod timeline;
 
 use std::time::Duration;
 
 use ballpit_protocol::{
-    Command,
-    command::{Set, Undo, Undoable},
+    Command, CommandKind,
+    command::{Rewind, Set, Undo, Undoable},
+    identity::MarkId,
     limits::UNDO_DEPTH,
+    reply::Marked,
 };
 
-use self::pending_settings::{PendingSettings, exchange};
+use self::{
+    pending_settings::{PendingSettings, exchange},
+    timeline::Timeline,
+};
 use crate::session::{RequestId, RequestStatus, Session, Severity};
 
 /// Changes to one setting that follow each other within this time are one step, as a slider's are.
 const SAME_ADJUSTMENT: Duration = Duration::from_millis(700);
+/// How long the offer to take a step back stays.
+const OFFER: Duration = Duration::from_secs(12);
 
 #[derive(Default)]
 pub struct History {
@@ -26,6 +34,9 @@ pub struct History {
     undone: Vec<Step>,
     /// The command that began the step which the present gesture is adding to.
     gesture: Option<RequestId>,
+    /// What the last step did, while the user is offered to take it back.
+    offer: Option<String>,
+    timeline: Option<Timeline>,
 }
 
 enum Step {
@@ -33,8 +44,17 @@ enum Step {
     Journaled(RequestId),
     /// A change of settings, which `reverse` takes back.
     Settings { reverse: Set, at: Duration },
-    /// Something that this user cannot take back, and why.
-    Permanent(&'static str),
+    /// A command whose reply gives the mark from just before it.
+    Marked { request: RequestId, mark: Option<MarkId> },
+}
+
+impl Step {
+    fn request(&self) -> Option<RequestId> {
+        match *self {
+            Self::Journaled(request) | Self::Marked { request, .. } => Some(request),
+            Self::Settings { .. } => None,
+        }
+    }
 }
 
 impl History {
@@ -99,31 +119,66 @@ impl History {
         self.settings.send(session, Command::Set(set)).then_some(reverse)
     }
 
-    /// Sends a command that replaces much of the world.
+    /// Sends a command that only a rewind takes back. Unless `done` is empty, that is then offered
+    /// under this description.
     pub fn replace(
         &mut self,
         session: &mut Session,
         command: &Command,
         done: impl Into<String>,
     ) -> Option<RequestId> {
-        let _ = done.into();
         let request = session.send(command)?;
-        self.push(Step::Permanent("only a host can take back a reset"));
+        self.push(Step::Marked { request, mark: None });
+        self.offer = Some(done.into()).filter(|done| !done.is_empty());
         Some(request)
     }
 
-    pub fn advance(&mut self, _: &mut Session) {}
-    pub fn offer(&self, _: &Session) -> Option<&str> {
-        None
+    pub fn offer(&self, session: &Session) -> Option<&str> {
+        let &Step::Marked { request, mark: Some(_) } = self.done.last()? else { return None };
+        let RequestStatus::Accepted(at) = session.request_status(request) else { return None };
+        self.offer.as_deref().filter(|_| session.now() < at + OFFER)
     }
-    pub fn withdraw_offer(&mut self) {}
+
+    pub fn withdraw_offer(&mut self) {
+        self.offer = None;
+    }
+
+    /// Shows the world as it was `ticks` before the present. `reach` is how many there are.
+    pub fn scrub(&mut self, session: &mut Session, ticks: u64, reach: u64) {
+        if let Some(timeline) = &mut self.timeline {
+            timeline.wanted = ticks;
+        } else if ticks > 0 {
+            let request =
+                self.replace(session, &Command::Rewind(Rewind::Ticks { ticks, from: None }), "");
+            self.timeline = request.map(|request| Timeline::new(request, ticks, reach));
+        }
+    }
+
+    /// How many ticks back the world is, and how many there are, until it goes on from there.
+    pub fn timeline(&self) -> Option<(u64, u64)> {
+        self.timeline.as_ref().map(|timeline| (timeline.wanted, timeline.reach))
+    }
+
+    /// Takes in this frame's replies.
+    pub fn advance(&mut self, session: &mut Session) {
+        for steps in [&mut self.done, &mut self.undone] {
+            steps.retain(|step| step.request().is_none_or(|request| !has_failed(session, request)));
+        }
+        for step in self.done.iter_mut().chain(&mut self.undone) {
+            if let Step::Marked { request, mark: mark @ None } = step {
+                *mark = session.reply(*request).and_then(|Marked { mark }| mark);
+            }
+        }
+        self.timeline.take_if(|timeline| !timeline.advance(session));
+    }
 
     fn push(&mut self, step: Step) {
         if self.done.len() == UNDO_DEPTH {
             self.done.remove(0);
         }
         self.done.push(step);
-        (self.undone, self.gesture) = (Vec::new(), None);
+        self.undone.clear();
+        (self.gesture, self.offer, self.timeline) = (None, None, None);
     }
 
     pub fn undo(&mut self, session: &mut Session) {
@@ -143,20 +198,42 @@ impl History {
         journal: Command,
         stacks: fn(&mut Self) -> [&mut Vec<Step>; 2],
     ) {
-        self.gesture = None;
+        (self.gesture, self.offer, self.timeline) = (None, None, None);
         if let Some(denial) = session.denial(journal.kind()) {
             return session.notify(Severity::Warning, denial);
         }
         let [from, _] = stacks(self);
-        from.retain(|step| !matches!(step, Step::Journaled(it) if has_failed(session, *it)));
+        if let Some(&Step::Marked { request, .. }) = from.last()
+            && session.request_status(request) == RequestStatus::Pending
+        {
+            return session.notify(Severity::Warning, "the server is still at work on that");
+        }
         let reversed = match from.pop() {
             None | Some(Step::Journaled(_)) => session.send(&journal).map(Step::Journaled),
             Some(Step::Settings { reverse, .. }) => self
                 .send_settings(session, reverse)
                 .map(|reverse| Step::Settings { reverse, at: Duration::ZERO }),
-            Some(Step::Permanent(reason)) => return session.notify(Severity::Warning, reason),
+            Some(Step::Marked { mark, .. }) => self.rewind(session, mark),
         };
         stacks(self)[1].extend(reversed);
+    }
+
+    /// A rewind pauses, so a world that was running is started again.
+    fn rewind(&mut self, session: &mut Session, mark: Option<MarkId>) -> Option<Step> {
+        let is_host = session.denial(CommandKind::Rewind).is_none();
+        let Some(mark) = mark.filter(|_| is_host) else {
+            let reason = match is_host {
+                true => "the server has no history from before that",
+                false => "only a host can take back a reset",
+            };
+            session.notify(Severity::Warning, reason);
+            return None;
+        };
+        let request = session.send(&Command::Rewind(Rewind::Mark { mark }))?;
+        if self.settings.current(session).is_some_and(|settings| !settings.paused) {
+            self.settings.send(session, Command::Resume);
+        }
+        Some(Step::Marked { request, mark: None })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ballpit_protocol::{Refusal, Scene};
+use ballpit_protocol::{Refusal, Scene, identity::RoomName};
 
 use super::files::NewFile;
 
@@ -18,6 +18,10 @@ pub enum PlatformRequest {
     Load(PathBuf),
     /// Let the user keep this file.
     Save(NewFile),
+    /// Join under this name from now on.
+    RememberName(String),
+    /// Leave this room for another of the same server.
+    Visit(RoomName),
     /// Ask for a line of text in the system's own box, which brings up a phone's keyboard.
     Prompt { title: String, text: String },
 }

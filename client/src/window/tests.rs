@@ -1,6 +1,7 @@
 //! The window's behaviour with no screen and no server: input goes in, commands and shapes come out.
 
 mod drawing_parts;
+mod hosting;
 mod keys;
 mod panels;
 mod parts;

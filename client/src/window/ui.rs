@@ -21,6 +21,7 @@ mod presets;
 mod scene_panel;
 mod slider;
 pub mod theme;
+mod timeline;
 mod tray;
 mod view_panel;
 mod widgets;
@@ -28,7 +29,8 @@ mod widgets;
 use std::collections::BTreeSet;
 
 use ballpit_protocol::{
-    reply::{Invites, PlayerList},
+    identity::RoomName,
+    reply::{self, Invites, PlayerList, RoomList},
     scene::Overlay,
     stream::RoomSettings,
 };
@@ -74,6 +76,7 @@ pub struct UiState<'a> {
     pub selected: Option<&'a Subject>,
     pub trails: &'a Trails,
     pub camera: &'a Camera,
+    pub room: &'a RoomName,
     pub offer: Option<Offer>,
     /// What the user is waiting for.
     pub busy_with: Option<String>,
@@ -94,6 +97,8 @@ pub struct UiOutput {
 pub struct PanelQueries {
     players: Query<PlayerList>,
     invites: Query<Invites>,
+    rooms: Query<RoomList>,
+    history: Query<reply::History>,
 }
 
 impl UiState<'_> {

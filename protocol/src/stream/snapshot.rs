@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Annotations, BallInfo, Motion, Precision};
 use crate::{
-    BallId, Color, CommandKind, PlayerId, Tick,
+    BallId, Color, CommandKind, PlayerId, Preset, Tick,
     paint::Paint,
     scene::{Collision, Overlay, Top},
 };
@@ -69,6 +69,8 @@ pub struct SnapshotHeader {
 pub struct RoomSettings {
     /// A counter that rises with each `load`.
     pub scene: u64,
+    /// The preset that the scene was when it was loaded.
+    pub preset: Option<Preset>,
     /// The world's width and height, in px.
     pub size: [f64; 2],
     pub top: Top,

@@ -178,6 +178,7 @@ impl World {
             flags: self.balls.iter().map(flags).collect(),
         };
         let settings = RoomSettings {
+            preset: None,
             scene: 0,
             size: [self.side; 2],
             top: Top::Closed,

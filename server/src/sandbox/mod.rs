@@ -317,7 +317,6 @@ impl Sandbox {
         Ok(BallTable { fields, len, row, labels })
     }
 
-    #[expect(dead_code, reason = "the stream is about to carry it")]
     pub fn preset(&self) -> Option<Preset> {
         self.preset
     }

@@ -64,4 +64,12 @@ mod tests {
             assert_eq!(Format::Toml.parse(text(preset).as_bytes()).unwrap(), scene(preset));
         }
     }
+
+    #[test]
+    fn a_preset_is_known_until_anything_in_it_differs() {
+        for &preset in Preset::ALL {
+            let (own, png) = (Scene { terrain: None, ..scene(preset) }, files(preset).1);
+            assert_eq!((identify(&own, png), identify(&own, Some(b"other"))), (Some(preset), None));
+        }
+    }
 }

@@ -238,6 +238,7 @@ impl Simulation {
         let scene = sandbox.scene();
         let settings = RoomSettings {
             scene: sandbox.loads(),
+            preset: sandbox.preset(),
             size: sandbox.settings().size.into(),
             top: scene.top,
             gravity: scene.gravity.0,

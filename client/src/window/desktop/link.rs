@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     mem,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, MutexGuard},
     thread,
     time::{Duration, Instant},
 };
@@ -45,10 +45,11 @@ impl Impairment {
 
 /// The window's end of the connection. Dropping it disconnects.
 pub struct Link {
+    address: Arc<Mutex<Address>>,
     inbox: Arc<Mutex<Inbox>>,
     /// This is unbounded, but a session limits how many commands await a reply.
     outbox: mpsc::UnboundedSender<Outgoing>,
-    impairment: Impairment,
+    pub impairment: Impairment,
     /// How many connections had ended when the session was last brought up to date.
     disconnects_seen: u64,
 }
@@ -88,7 +89,9 @@ impl Link {
     pub fn connect(address: Address, impairment: Impairment, epoch: Instant) -> Self {
         let inbox = Arc::<Mutex<Inbox>>::default();
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let link_thread = LinkThread { address, impairment, epoch, inbox: inbox.clone() };
+        let address = Arc::new(Mutex::new(address));
+        let link_thread =
+            LinkThread { address: address.clone(), impairment, epoch, inbox: inbox.clone() };
         thread::spawn(move || {
             match tokio::runtime::Builder::new_current_thread().enable_all().build() {
                 Ok(runtime) => runtime.block_on(link_thread.keep_connected(outgoing)),
@@ -97,7 +100,12 @@ impl Link {
                 }
             }
         });
-        Self { inbox, outbox, impairment, disconnects_seen: 0 }
+        Self { address, inbox, outbox, impairment, disconnects_seen: 0 }
+    }
+
+    /// A change to this counts from the next time that the link connects.
+    pub fn address(&self) -> MutexGuard<'_, Address> {
+        self.address.lock().expect("the link's thread does not panic")
     }
 
     pub fn take_events(&mut self) -> VecDeque<LinkEvent> {
@@ -119,7 +127,7 @@ impl Link {
 
 /// The thread's end of a [`Link`].
 struct LinkThread {
-    address: Address,
+    address: Arc<Mutex<Address>>,
     impairment: Impairment,
     epoch: Instant,
     inbox: Arc<Mutex<Inbox>>,
@@ -133,7 +141,9 @@ impl LinkThread {
     async fn keep_connected(&self, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
         let (mut disconnects, mut failures) = (0, 0);
         while !outgoing.is_closed() {
-            let disconnect = match socket::connect(&self.address, Subprotocol::Stream).await {
+            let address =
+                self.address.lock().expect("the window does not panic with the lock").clone();
+            let disconnect = match socket::connect(&address, Subprotocol::Stream).await {
                 Ok(socket) => {
                     let connected = Instant::now();
                     let disconnect = self.run_connection(socket, &mut outgoing, disconnects).await;

@@ -49,6 +49,6 @@ pub fn exchange(set: &Set, settings: &mut RoomSettings) -> Set {
         collision: set.collision.map(|new| replace(&mut settings.collision, new)),
         time_scale: set.time_scale.map(|new| TimeScale(replace(&mut settings.time_scale, new.0))),
         allow: set.allow.clone().map(|new| replace(&mut settings.allow, new)),
-        locked: None,
+        locked: set.locked.map(|new| replace(&mut settings.locked, new)),
     }
 }

@@ -100,6 +100,7 @@ fn the_wheel_and_a_pinch_over_a_panel_leave_the_world_alone() {
 fn on_a_slow_link_two_switches_in_a_row_both_stay_off() {
     let mut window = Window::new(Role::Host);
     window.keys("U");
+    window.click("Rules");
     window.click("Explode");
     window.click("Paint");
     let allowed = window.commands()[1]["allow"].as_array().unwrap().clone();

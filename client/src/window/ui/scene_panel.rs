@@ -1,7 +1,7 @@
 //! The Scene panel: presets, the laws of physics, and time.
 
 use ballpit_protocol::{
-    Command, CommandKind, Preset,
+    Command, CommandKind,
     command::{Load, Set},
     quantity::{Friction, Gravity, Restitution, RollingFriction, TimeScale},
     scene::Collision,
@@ -12,6 +12,7 @@ use egui::Ui;
 use super::{
     Form, UiState, presets,
     slider::slider,
+    timeline,
     widgets::{Chip, action_chips, chips, locked, note, section, sentence, tabs},
 };
 use crate::window::{
@@ -51,11 +52,11 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
 }
 
 fn choose_preset(ui: &mut Ui, state: &mut UiState, settings: &RoomSettings) {
-    if let Some(preset) = presets::gallery(ui, None) {
+    if let Some(preset) = presets::gallery(ui, settings.preset) {
         let done = format!("Loaded {}", sentence(preset.name()));
         state.history.replace(state.session, &Command::Load(Load::Preset { preset }), done);
     }
-    if let Some(preset) = Preset::ALL.iter().find(|_| settings.scene == u64::MAX) {
+    if let Some(preset) = settings.preset {
         note(ui, &format!("{}.", preset.summary()));
     }
     action_chips(ui, state, &[Action::OpenFile, Action::ClearPaint]);
@@ -66,6 +67,7 @@ fn time(ui: &mut Ui, state: &mut UiState, settings: &RoomSettings) -> Set {
     section(ui, "Speed");
     let describe = |speed: f64| Chip::new(&format!("{speed}×")).on(speed == settings.time_scale);
     let time_scale = chips(ui, SPEEDS.len(), &SPEEDS, describe).map(TimeScale);
+    timeline::show(ui, state);
     Set { time_scale, ..Set::default() }
 }
 

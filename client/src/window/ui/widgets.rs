@@ -1,5 +1,7 @@
 //! The small parts that the bars and panels are made of.
 
+use std::hash::Hash;
+
 use ballpit_protocol::Color;
 use egui::{
     Align, Align2, Area, Button, Color32, CursorIcon, Id, Layout, Response, RichText, Sense,
@@ -15,6 +17,8 @@ use crate::window::{action::Action, batch::color32, measurements::Subject};
 
 /// The height of the buttons in a panel, in points.
 const CHIP_HEIGHT: f32 = 32.0;
+/// How many seconds a chip waits for the second click that confirms it.
+const CONFIRM_WITHIN: f64 = 4.0;
 
 /// A region for controls, which takes clicks from the world. Unlike a plain [`Area`], it is not
 /// itself a stop for Tab.
@@ -179,9 +183,60 @@ pub fn keycap(ui: &mut Ui, key: &str) {
     ui.painter().galley(rect.center() - text.size() / 2.0, text, MUTED);
 }
 
-pub fn dot(ui: &mut Ui, color: Color32) {
-    let (_, rect) = ui.allocate_space(Vec2::splat(12.0));
-    ui.painter().circle_filled(rect.center(), 5.0, color);
+/// A row of a list, with a dot if it has a colour. Says whether it was clicked.
+pub fn list_row(
+    ui: &mut Ui,
+    color: Option<Color32>,
+    title: &str,
+    detail: &str,
+    is_on: bool,
+) -> bool {
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), 30.0), Sense::click());
+    let (painter, mut start) = (ui.painter(), rect.left_center() + vec2(8.0, 0.0));
+    if is_on || response.hovered() {
+        painter.rect_filled(rect, CORNER, RAISED);
+    }
+    if let Some(color) = color {
+        painter.circle_filled(start + vec2(5.0, 0.0), 5.0, color);
+        start.x += 18.0;
+    }
+    let end = rect.right_center() - vec2(8.0, 0.0);
+    let detail = painter.text(end, Align2::RIGHT_CENTER, detail, theme::SMALL, MUTED);
+    let painter = painter.with_clip_rect(rect.with_max_x(detail.left() - 6.0));
+    painter.text(start, Align2::LEFT_CENTER, title, theme::BODY, TEXT);
+    response.clicked()
+}
+
+/// A row that a click opens, and that closes when another of its list does. Says whether it is open.
+pub fn expanding_row(
+    ui: &mut Ui,
+    key: impl Hash,
+    color: Option<Color32>,
+    title: &str,
+    detail: &str,
+) -> bool {
+    let (list, own) = (ui.id().with("open row"), Some(Id::new(key)));
+    let was_open = ui.data(|data| data.get_temp(list)) == Some(own);
+    let caret = if was_open { icon::CARET_UP } else { icon::CARET_DOWN };
+    let is_clicked = list_row(ui, color, title, &format!("{detail}  {caret}"), was_open);
+    if is_clicked {
+        ui.data_mut(|data| data.insert_temp(list, own.filter(|_| !was_open)));
+    }
+    was_open
+}
+
+/// For what cannot be undone: the chip has to be clicked again within a few seconds.
+pub fn confirmed_chip(ui: &mut Ui, key: impl Hash, chip: Chip, width: f32) -> bool {
+    let (id, now) = (Id::new(("confirm", key)), ui.input(|input| input.time));
+    let is_asking = ui.data(|data| data.get_temp(id)).is_some_and(|until: f64| now < until);
+    let chip = if is_asking { Chip::new("Really?").hint(chip.hint).on(true) } else { chip };
+    let is_clicked = chip.show(ui, width);
+    if is_clicked {
+        ui.data_mut(|data| {
+            data.insert_temp(id, if is_asking { now } else { now + CONFIRM_WITHIN })
+        });
+    }
+    is_clicked && is_asking
 }
 
 pub fn section(ui: &mut Ui, title: &str) {

@@ -1,0 +1,124 @@
+//! People, rooms and the timeline.
+
+use ballpit_protocol::identity::RoomName;
+
+use super::*;
+
+fn reply_of_server(command: &Value) -> Value {
+    let person = |id, name, role| json!({"id": id, "name": name, "role": role, "color": "#e4572e"});
+    let room = |name| json!({"name": name, "balls": 3, "clients": 1});
+    match command["cmd"].as_str().unwrap() {
+        "players" => {
+            json!({"players": [person(1, "Tester", "host"), person(7, "Vandal", "player")]})
+        }
+        "invite" => json!({"invites": []}),
+        "share" => json!({"invites": [{"role": "player", "url": "http://pit/?token=t"}]}),
+        "rooms" => json!({"rooms": [room("main"), room("lab")]}),
+        "history" => json!({"marks": [], "ticks": 600}),
+        "load" | "clear_paint" | "reset" | "undo" => json!({"ids": [], "mark": 41}),
+        "rewind" => json!({"mark": 42}),
+        _ => json!({}),
+    }
+}
+
+fn on_tab(key: &str, tab: &str) -> Window {
+    let mut window = Window::new(Role::Host);
+    window.keys(key);
+    window.serve(reply_of_server);
+    window.click(tab);
+    window.serve(reply_of_server);
+    window
+}
+
+#[test]
+fn one_button_lets_others_in() {
+    let mut window = on_tab("U", "Invite");
+    window.click("Let others in");
+    window.serve(reply_of_server);
+    assert!(window.kinds() == ["share"] && window.shows("http://pit/?token=t"));
+}
+
+#[test]
+fn a_name_is_changed_in_place_and_remembered() {
+    let mut window = Window::new(Role::Viewer);
+    window.keys("U");
+    window.retype("Tester", "Zoë");
+    assert_eq!(window.commands(), [json!({"cmd": "rename", "name": "Zoë"})]);
+    assert_eq!(window.platform_requests, [PlatformRequest::RememberName("Zoë".into())]);
+}
+
+#[test]
+fn a_host_changes_a_players_role_undoes_their_work_and_removes_them() {
+    let mut window = on_tab("U", "Here");
+    ["Vandal", "Viewer", "Undo their work", "Remove"].into_iter().for_each(|it| window.click(it));
+    let expected = [
+        json!({"cmd": "set_role", "player": 7, "role": "viewer"}),
+        json!({"cmd": "undo", "player": 7}),
+        json!({"cmd": "kick", "player": 7}),
+    ];
+    assert_eq!(window.commands(), expected);
+}
+
+#[test]
+fn a_host_opens_and_visits_a_room_and_closes_it_only_with_two_clicks() {
+    let mut window = on_tab("U", "Rooms");
+    window.click_at(window.find("New room").center() + vec2(180.0, 0.0));
+    window.frame([Event::Text("Group 2".into())].into_iter().chain(stroke("Enter")));
+    ["lab", "Visit", "Close"].into_iter().for_each(|text| window.click(text));
+    assert_eq!(window.commands(), [json!({"cmd": "open_room", "name": "group-2"})]);
+    let lab: RoomName = "lab".parse().unwrap();
+    assert_eq!(window.platform_requests, [PlatformRequest::Visit(lab)]);
+    window.click("Really?");
+    assert_eq!(window.commands()[1], json!({"cmd": "close_room", "name": "lab"}));
+}
+
+#[test]
+fn a_preset_a_file_and_clear_paint_each_offer_to_be_taken_back() {
+    let drop_file =
+        |window: &mut Window| window.app.handle(PlatformEvent::Read(Ok(Box::default())));
+    let ways: [&dyn Fn(&mut Window); 3] =
+        [&|window| window.click("Gas"), &drop_file, &|window| window.click("Clear paint")];
+    for replace in ways {
+        let mut window = on_tab("H", "Presets");
+        replace(&mut window);
+        window.frame([]);
+        window.serve(reply_of_server);
+        window.sent.clear();
+        window.click("Take it back");
+        window.serve(reply_of_server);
+        assert!(!window.shows("Take it back"));
+        window.keys("Y");
+        let (rewind, resume) =
+            (|mark| json!({"cmd": "rewind", "mark": mark}), json!({"cmd": "resume"}));
+        assert_eq!(window.commands(), [rewind(41), resume.clone(), rewind(42), resume]);
+    }
+}
+
+#[test]
+fn a_player_is_told_that_a_reset_stays_and_can_then_undo_what_came_before() {
+    let mut window = Window::new(Role::Player);
+    window.keys("Space");
+    window.serve(reply_of_server);
+    window.keys("Z");
+    assert!(window.kinds() == ["reset"] && window.shows("Only a host"));
+    window.keys("Z");
+    assert_eq!(window.kinds(), ["reset", "undo"]);
+}
+
+#[test]
+fn the_timeline_follows_the_hand_back_and_forth_with_one_rewind_at_a_time() {
+    let mut window = on_tab("H", "Time");
+    let end = window.find("now").right_center() + vec2(-8.0, 28.0);
+    let at = |points: f32| Event::PointerMoved(end - vec2(points, 0.0));
+    window.frame([at(100.0), button(end - vec2(100.0, 0.0), true)]);
+    [150.0, 200.0].into_iter().for_each(|points| window.frame([at(points)]));
+    window.change_settings(|settings| settings.paused = true);
+    window.serve(reply_of_server);
+    window.frame([at(-50.0)]);
+    window.serve(reply_of_server);
+
+    let [first, second, third] = &window.commands()[..] else { panic!("{:?}", window.commands()) };
+    let [near, far] = [first, second].map(|rewind| rewind["ticks"].as_f64().unwrap());
+    assert!(first["from"].is_null() && second["from"] == 42 && (far / near - 2.0).abs() < 0.1);
+    assert_eq!(*third, json!({"cmd": "rewind", "ticks": 0, "from": 42}));
+}
