@@ -26,6 +26,7 @@ mod frame;
 mod limits;
 mod links;
 mod measure;
+mod parts;
 mod readers;
 mod relays;
 mod rewind;
@@ -37,7 +38,7 @@ mod sweep;
 mod throttle;
 mod views;
 
-const BENCHMARKS: [(&str, fn(), &str); 21] = [
+const BENCHMARKS: [(&str, fn(), &str); 23] = [
     ("codec", codec::run, "bits a ball, and time to encode and decode"),
     ("links", links::run, "snapshots a second, their age and replies' waits over slow links"),
     ("views", views::run, "the time to encode for a hundred different views"),
@@ -53,6 +54,12 @@ const BENCHMARKS: [(&str, fn(), &str); 21] = [
     ("neighbors", rooms::empty_and_heavy, "empty rooms, and a small room beside heavy ones"),
     ("rewind", rewind::run, "what history adds to a tick, and the time to rewind"),
     ("script", commands::script, "a script's loop, and the largest commands"),
+    (
+        "parts",
+        parts::parts,
+        "what zones, an emitter and a drain add to a tick, and events a second",
+    ),
+    ("arrays", parts::arrays, "a Python loop with arrays; needs NumPy and websockets"),
     ("sweep", sweep::direct, "every command at 30, 3,000 and 250,000 balls"),
     ("relayed", sweep::relayed, "the same through a relay; needs nats-server"),
     ("window", screens::window, "opening, painting and reloading at those sizes; needs Xvfb"),

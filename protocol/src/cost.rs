@@ -29,6 +29,8 @@ const WORK_PER_TILE: usize = 20;
 /// About how long it takes to read one ball from a copy, and to write one of its fields as JSON.
 const READING_A_BALL: Duration = Duration::from_nanos(120);
 const WRITING_A_FIELD: Duration = Duration::from_nanos(80);
+/// About how long it takes to see whether a ball is inside a zone.
+const TESTING_A_BALL: Duration = Duration::from_nanos(3);
 
 /// The sizes of a room on which the cost of a command depends.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -39,6 +41,7 @@ pub struct RoomSize {
     /// How many balls `reset` places.
     pub scene_balls: usize,
     pub parts: usize,
+    pub zones: usize,
     pub players: usize,
     pub paint_marks: usize,
     /// The length of the terrain's PNG file.
@@ -91,9 +94,12 @@ impl Cost {
         Self::changing(room.scene_balls + clearing).replying_ids(room.scene_balls)
     }
 
-    pub(crate) fn listing_parts(parts: usize) -> Self {
-        let render_time = WRITING_A_FIELD * 8 * parts as u32;
-        Self { render_time, ..Self::scanning(parts).holding(BYTES_PER_PART * parts) }
+    pub(crate) fn listing_parts(parts: usize, room: &RoomSize) -> Self {
+        let counting = TESTING_A_BALL * (room.balls * room.zones.min(parts)) as u32;
+        let render_time = WRITING_A_FIELD * 8 * parts as u32 + counting;
+        // As for `stats`, the pass over the balls is charged as memory, which moves it to a thread.
+        let bytes = BYTES_PER_PART * parts + size_of::<f64>() * room.balls;
+        Self { render_time, ..Self::scanning(room.balls + room.parts).holding(bytes) }
     }
 
     /// For listing this many `fields` of the `selected` balls. With no number, it is all of them.

@@ -8,6 +8,7 @@ pub mod ball;
 pub mod color;
 pub mod command;
 pub mod cost;
+pub mod event;
 pub mod identity;
 pub mod image;
 pub mod limits;

@@ -40,6 +40,15 @@ pub const MAX_LABELS: usize = 10_000;
 /// How many labels a zone's `order` lists.
 pub const MAX_ORDER: usize = 32;
 
+/// How many balls one `listen` may name.
+pub const MAX_LISTENED_BALLS: usize = 10_000;
+/// How many events are kept for a reader who has fallen behind.
+pub const MAX_WAITING_EVENTS: usize = 100_000;
+/// How many are kept for the sender of a `step` until it ends, and for all who name balls together.
+pub const MAX_STEP_EVENTS: usize = 1_000_000;
+/// How many events a connection fetches from its room at a time.
+pub const EVENTS_PER_PAGE: usize = 1_000;
+
 pub const MAX_STROKE_POINTS: usize = 4_096;
 /// How many strokes each player can take back one by one.
 pub const UNDO_DEPTH: usize = 100;

@@ -82,6 +82,10 @@ quantities! {
     /// The height of a line of text, in px.
     TextSize(f64) in 1.0..=4_096.0;
     PixelsPerMeter(f64) in 1e-12..=1e12;
+    /// How many balls a part has counted.
+    Tally(u64) in 0..=1 << 53;
+    /// A force, an impulse or an energy that a part has measured.
+    Reading(f64) in -1e100..=1e100;
     Ticks(u64) in 1..=3_600;
     /// A seed for the random numbers. It has 63 bits, because TOML's integers are signed.
     Seed(u64) in 0..=i64::MAX as u64;

@@ -11,6 +11,7 @@ use crate::{
     ball::BallFields,
     command::Ref,
     cost::BYTES_PER_BALL,
+    event::WorldEvent,
     identity::{MarkId, Player, RoomName},
     npy,
     part::PartList,
@@ -77,6 +78,9 @@ pub enum ReplyBody {
     /// A reply with no fields, which the balls follow as a binary message.
     #[serde(skip)]
     Array(BallTable),
+    /// A page of a listener's events, for [`split_events`].
+    #[serde(skip)]
+    Events(Vec<WorldEvent>),
     Parts(ListedParts),
     Stats(Box<Stats>),
     Players(PlayerList),
@@ -103,6 +107,14 @@ impl ReplyBody {
                 npy::write(balls, &mut messages);
                 return messages;
             }
+            Self::Events(events) => {
+                let mut messages = vec![b'}'];
+                for event in events {
+                    messages.push(SEPARATOR);
+                    serde_json::to_writer(&mut messages, event).expect("it has only string keys");
+                }
+                return messages;
+            }
             Self::Balls { balls } => balls.len,
             Self::Saved(Saved { scene }) => scene.state.as_ref().map_or(0, |it| it.balls.len()),
             _ => 0,
@@ -115,7 +127,7 @@ impl ReplyBody {
     }
 }
 
-/// Stands between the text of a reply and the array that follows it. No JSON has this byte.
+/// Stands between the text of a reply and each message that follows it. No JSON has this byte.
 const SEPARATOR: u8 = 0;
 
 /// Parts the end of a reply into its text and the binary message that follows, if there is one.
@@ -124,6 +136,12 @@ pub fn split_messages(tail: &Bytes) -> (Bytes, Option<Bytes>) {
         Some(end) => (tail.slice(..end), Some(tail.slice(end + 1..))),
         None => (tail.clone(), None),
     }
+}
+
+/// The text of each event in the response to a listener's fetch.
+pub fn split_events(response: &Bytes) -> Vec<Bytes> {
+    let events = response.split(|&byte| byte == SEPARATOR).skip(1);
+    events.map(|event| response.slice_ref(event)).collect()
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -237,6 +255,8 @@ pub struct Invite {
 pub struct Stats {
     /// Simulated seconds. That is the tick divided by 60, less any time that the engine slowed.
     pub time: f64,
+    /// Simulated seconds since the last `load` or `reset`.
+    pub elapsed: f64,
     pub balls: usize,
     pub clients: usize,
     pub paused: bool,
@@ -245,6 +265,8 @@ pub struct Stats {
     pub potential_energy: f64,
     pub momentum: [f64; 2],
     pub wall_impulse: WallImpulse,
+    /// How many times two balls have met since the last `load` or `reset`.
+    pub impacts: u64,
     /// A hash of every ball's state, as 16 hex digits.
     pub hash: String,
     pub step_ms: StepTime,
@@ -284,6 +306,7 @@ words! {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "SnapshotEvent")]
 pub struct Event {
     pub event: EventKind,
     pub tick: Tick,

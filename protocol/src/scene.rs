@@ -182,13 +182,18 @@ words! {
         Galton = "galton",
         Brownian = "brownian",
         Hourglass = "hourglass",
+        Pendulums = "pendulums",
+        Piston = "piston",
+        Diffusion = "diffusion",
+        Race = "race",
+        Pool = "pool",
     }
 }
 
 impl Preset {
     pub fn summary(self) -> &'static str {
         match self {
-            Self::Playground => "Ramps, bowls and a few hundred lively balls",
+            Self::Playground => "Ramps, bowls, a mill and a few hundred lively balls",
             Self::Empty => "A blank sheet to build on, in metres",
             Self::Classic => "Jörg Kantel's 30 balls that never overlap",
             Self::Hills => "The PySFML sample: pixel terrain and its rough map",
@@ -198,6 +203,11 @@ impl Preset {
             Self::Galton => "Pegs sort falling balls into a bell curve",
             Self::Brownian => "Small balls jostle a large one about",
             Self::Hourglass => "Sand with friction runs through a neck and builds a cone",
+            Self::Pendulums => "A pendulum wave, a double pendulum and a spring",
+            Self::Piston => "A piston heats a gas by squeezing it",
+            Self::Diffusion => "A light and a heavy gas mix through a gap",
+            Self::Race => "Named marbles race past spinners to the finish",
+            Self::Pool => "A pool table whose pockets count the balls",
         }
     }
 }

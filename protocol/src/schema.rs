@@ -1,14 +1,24 @@
 //! `/schema.json`, generated from the types that do the parsing.
 
-use schemars::{Schema, SchemaGenerator, json_schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, Value, json};
 
 use crate::{
     CommandKind, Request, Role, Scene,
+    event::WorldEvent,
     limits::{MAX_GRAVITY, MAX_STROKE_POINTS},
     reply::{Event, Reply},
     scene::Version,
 };
+
+/// What arrives unasked, after `subscribe` or `listen`.
+#[derive(JsonSchema)]
+#[schemars(untagged, rename = "Event")]
+#[expect(dead_code, reason = "only its schema is used")]
+enum AnyEvent {
+    Snapshot(Event),
+    World(WorldEvent),
+}
 
 type Definitions = Map<String, Value>;
 
@@ -19,7 +29,7 @@ pub fn schema() -> Schema {
     let parts = [
         generator.subschema_for::<Request>(),
         generator.subschema_for::<Reply>(),
-        generator.subschema_for::<Event>(),
+        generator.subschema_for::<AnyEvent>(),
         generator.subschema_for::<Scene>(),
     ];
     let mut definitions = generator.take_definitions(true);

@@ -268,6 +268,28 @@ def hourglass() -> Canvas:
     return c
 
 
+def pool() -> Canvas:
+    c = Canvas("pool", 1280, 720)
+
+    # The table is the same in each quarter, so all is measured from its middle.
+    aside, along = np.abs(c.x - 640), np.abs(c.y - 360)
+    beyond = np.maximum(aside - 560, along - 280)
+    corner, side = np.hypot(aside - 568, along - 288), np.hypot(aside, along - 300)
+    corner_jaws = np.abs(aside - along - 280) / math.sqrt(2) - 27
+    side_jaws = aside - 25 - 0.3 * (300 - along)
+    jaws = common(union(corner_jaws, side_jaws), np.minimum(aside - 568, 0) + beyond - 20)
+    pockets = union(corner - 25, side - 25)
+    c.fill(common(-beyond, -jaws, -pockets), "#12613f")
+    c.fill(common(16 - beyond, -pockets), "#4a2a18")
+    c.fill(common(19 - beyond, -pockets), "#7a4a28")
+    c.fill(common(62 - beyond), "#5c361e")
+    c.fill(common(12 - beyond, -pockets, pockets - 6), "#c9a25e")
+    sights = [(x, 320) for x in (140, 280, 420)] + [(600, y) for y in (0, 140)]
+    for x, y in sights:
+        c.fill(np.abs(aside - x) + np.abs(along - y) - 5, "#f3e6c8")
+    return c
+
+
 if __name__ == "__main__":
-    for draw in (playground, hills, galton, hourglass):
+    for draw in (playground, hills, galton, hourglass, pool):
         draw().save()

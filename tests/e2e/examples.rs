@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use crate::{
     harness::{Finished, Home, Server, number},
     manual::{adapt, block, page},
+    parts::part,
 };
 
 /// Runs `program FILE` on `source`, with a deadline. It must succeed.
@@ -69,7 +70,8 @@ fn the_manual_names_every_command_field_code_and_preset() {
     words.extend(Preset::ALL.iter().map(|preset| preset.name()));
     let definitions = &schema["$defs"];
     let forms = ["Request", "Reply"].map(|name| definitions[name]["anyOf"].as_array().unwrap());
-    let objects = ["Scene", "SavedState", "SavedMark", "SpawnGroup"].map(|name| &definitions[name]);
+    let objects = ["Scene", "SavedState", "SavedMark", "SpawnGroup", "PartFields", "PartProgress"]
+        .map(|name| &definitions[name]);
     for object in forms.into_iter().flatten().chain(objects) {
         words.extend(object["properties"].as_object().unwrap().keys().map(String::as_str));
     }
@@ -135,6 +137,39 @@ fn python_measures_the_pressure_of_a_gas_of_discs() {
 }
 
 #[test]
+#[ignore = "needs Python with NumPy and websockets"]
+fn python_pulls_ten_thousand_balls_into_a_ring_with_arrays() {
+    let (finished, _) = example("Python: arrays", "python", &["python3"]);
+    // They start 385 px out on average, and x'' = −2x − 3x' leaves 1.3% of that error after 5 s.
+    assert!((last_number(&finished) - 252.0).abs() < 5.0, "{finished:?}");
+}
+
+#[test]
+#[ignore = "needs Python with websockets"]
+fn python_referees_a_race_and_agrees_with_the_finish() {
+    let (finished, server) = example("Python: referee a race", "python", &["python3"]);
+    let mut client = server.client();
+    let order = part(&mut client, "Finish")["order"].take();
+    let named: Vec<_> =
+        finished.stdout.lines().map(|line| line.split(' ').nth(1).unwrap()).collect();
+    assert_eq!(order.as_array().unwrap()[..3], named);
+    assert_eq!(part(&mut client, "banner")["text"], format!("{} wins!", named[0]));
+}
+
+#[test]
+fn the_examples_of_parts_and_arrays_in_files_and_the_shell_work() {
+    let home = Home::new();
+    home.write("works.toml", block("scenes.md", "Parts", "toml"));
+    let server = home.serve(&["works.toml", "--paused"]);
+    let mut client = server.client();
+    client.step(600);
+    assert!(number(&part(&mut client, "sink")["entered"]) > 50.0);
+    let replies = shell(&home, &server, &block("scripting.md", "Parts", "sh")).json_lines();
+    assert_eq!(replies[1]["parts"][0]["x"], json!([0.0, 200.0]));
+    assert_eq!(shell(&home, &server, &block("scripting.md", "Arrays", "sh")).json_lines().len(), 2);
+}
+
+#[test]
 #[ignore = "needs Node with ws"]
 fn node_sees_a_ball_bounce() {
     let (finished, server) = example("Node: follow a ball", "js", &["node"]);
@@ -177,6 +212,8 @@ const VALID: &str = r##"
 {"cmd":"build","parts":[{"name":"s","kind":"spring","a":1,"b":[5,5],"stiffness":1},{"name":"s","length":9}]}
 {"cmd":"build","parts":[{"name":"t","kind":"text","x":5,"y":5,"text":"Hi","color":"#102030"}]}
 {"cmd":"parts"}
+{"cmd":"listen","kinds":["zone","impact"],"ids":[1]}
+{"cmd":"listen","kinds":[]}
 {"cmd":"parts","names":["t"]}
 {"cmd":"remove","parts":["t"]}
 {"cmd":"step","ids":[1],"fields":["id","label"],"format":"json"}
@@ -228,6 +265,8 @@ const INVALID: &str = r##"
 {"cmd":"paint","points":[[1]]}
 {"cmd":"cursor","x":1}
 {"cmd":"build"}
+{"cmd":"listen"}
+{"cmd":"listen","kinds":["snapshot"]}
 {"cmd":"build","parts":[{"kind":"zone"}]}
 {"cmd":"build","parts":[{"name":"","kind":"text","x":5,"y":5,"text":"Hi"}]}
 {"cmd":"build","parts":[{"name":"w","kind":"wall","from":[5,5,5],"to":[9,5]}]}
@@ -277,6 +316,9 @@ fn the_schema_agrees_with_the_server() {
     }
     assert!(CommandKind::ALL.iter().all(|name| VALID.contains(&format!(r#""cmd":"{name}""#))));
     cases.push(json!(["Event", true, client.receive()]));
+    for line in block("scripting.md", "Events", "text").lines() {
+        cases.push(json!(["Event", true, line.parse::<Value>().unwrap()]));
+    }
     for reply in
         [json!({"ok": true}), json!({"ok": false}), json!({"ok": true, "tick": 1, "ids": 1})]
     {

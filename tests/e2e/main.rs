@@ -9,6 +9,7 @@ mod browser;
 mod chromium;
 mod cli;
 mod commands;
+mod events;
 mod examples;
 mod firefox;
 mod harness;

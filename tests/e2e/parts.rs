@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ballpit_protocol::stream::PartState;
 use serde_json::{Value, json};
 
 use crate::harness::{Client, Home, Server, number};
@@ -276,4 +277,85 @@ fn windows_get_parts_and_labels_on_joining_and_then_only_what_changes() {
     let resent: Vec<_> = parts.filter(|(a, b)| !Arc::ptr_eq(a, b)).map(|(_, b)| &*b.name).collect();
     assert_eq!(resent, ["sign"]);
     assert_eq!(server.viewer().snapshot(|_| true).annotations, next.annotations);
+}
+
+#[test]
+fn a_players_parts_are_held_to_their_share_and_to_the_limit_on_motion() {
+    let home = Home::new();
+    let dust = json!({"count": 5_000, "radius": 0.5, "x": [0, 600]});
+    let tokens = ["--host-token", "host", "--player-token", "play", "--max-balls", "6000"];
+    let server = home.serve_scene(json!({"gravity": [0, 0], "spawn": [dust]}), &tokens);
+    let (mut host, mut player) = (server.client_with("host"), server.client_with("play"));
+    let zones: Vec<_> = (0..1_000)
+        .map(|n| json!({"name": n.to_string(), "kind": "zone", "x": [0, 1], "y": [0, 1]}))
+        .collect();
+    player.refused(
+        json!({"cmd": "build", "parts": zones}),
+        "limit",
+        "1000 zones, and one player may",
+    );
+    let wall = |radius, spin| {
+        build(
+            json!({"name": "w", "kind": "wall", "from": [0, 360], "to": [600, 360], "radius": radius, "spin": spin}),
+        )
+    };
+    player.refused(wall(400, 0.0), "limit", "px² of walls");
+    player.refused(wall(4, 30.0), "limit", "slow the world down");
+    player.ok(wall(4, 0.1));
+
+    let spawn = json!({"x": [700, 1280], "radius": 2});
+    player.ok(build(
+        json!({"name": "tap", "kind": "emitter", "rate": 1_200, "keep": 5_000, "spawn": spawn}),
+    ));
+    host.step(90);
+    assert!((400.0..1_000.0).contains(&number(&part(&mut host, "tap")["emitted"])));
+    assert_eq!(part(&mut host, "w")["spin"], 0.1);
+}
+
+#[test]
+fn windows_see_walls_move_and_zones_count_and_a_still_world_of_parts_sleeps() {
+    let home = Home::new();
+    let ram = json!({"name": "ram", "kind": "wall", "from": [900, 0], "to": [900, 90], "velocity": [60, 0], "range": 30});
+    let floor = json!({"name": "floor", "kind": "zone", "x": [0, 1280], "y": [600, 720]});
+    let rope = json!({"name": "rope", "kind": "rope", "a": [100, 0], "b": 1, "length": 650});
+    let balls = json!([{"id": 1, "x": 100, "y": 100, "mass": 2, "drag": 1}]);
+    let server =
+        serve(&home, json!({"gravity": [0, 500], "balls": balls, "parts": [ram, floor, rope]}));
+    let (mut window, mut client) = (server.viewer(), server.client());
+    client.step(615);
+    let states = window.snapshot(|it| it.header.tick.0 == 615).annotations.states;
+    let expected = [PartState::Ends([[915.0, 0.0], [915.0, 90.0]]), PartState::Count(1)];
+    assert!(states.values().eq(&expected), "{states:?}");
+    assert!((number(&part(&mut client, "rope")["tension"]) - 1_000.0).abs() < 1.0);
+
+    client.ok(build(json!({"name": "ram", "velocity": [0, 0]})));
+    client.step(120);
+    client.cmd("resume");
+    window.snapshot(|it| !it.settings.paused && it.header.is_at_rest);
+}
+
+#[test]
+fn rewind_brings_back_parts_with_their_readings_and_their_future() {
+    let home = Home::new();
+    let server = serve(&home, workshop());
+    let mut client = server.client();
+    let look = |client: &mut Client| {
+        let mut stats = client.cmd("stats");
+        [
+            stats["hash"].take(),
+            stats["impacts"].take(),
+            stats["elapsed"].take(),
+            client.cmd("parts")["parts"].take(),
+        ]
+    };
+    client.step(170);
+    let then = look(&mut client);
+    client.step(130);
+    let later = look(&mut client);
+    client.ok(json!({"cmd": "remove", "parts": ["mill", "tap", "rod"]}));
+    client.step(20);
+    client.ok(json!({"cmd": "rewind", "ticks": 150}));
+    assert_eq!(look(&mut client), then);
+    client.step(130);
+    assert_eq!(look(&mut client), later);
 }

@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, f64::consts::PI};
 
 use serde_json::{Value, json};
 
-use crate::harness::{Client, Home, Server, number};
+use crate::{
+    harness::{Client, Home, Server, number},
+    parts::part,
+};
 
 struct Run {
     client: Client,
@@ -184,7 +187,15 @@ fn cradle_passes_the_blow_from_end_to_end_and_back() {
 #[test]
 fn galton_piles_up_a_bell() {
     let (middle, top_of_bins) = (348.0, 530.0);
-    let balls = Run::of("galton").after(60);
+    let mut run = Run::of("galton");
+    let balls = run.after(60);
+    let in_bin = |bin: usize| {
+        let is_in = |ball: &&Value| {
+            (number(&ball["x"]) / 24.0) as usize == bin && number(&ball["y"]) >= top_of_bins
+        };
+        balls.iter().filter(is_in).count() as f64
+    };
+    assert_eq!(counts(&mut run, "inside"), (0..29).map(in_bin).collect::<Vec<_>>());
     assert!(share(&balls, |ball| number(&ball["y"]) > top_of_bins) > 0.98);
     let offsets: Vec<f64> = column(&balls, "x").iter().map(|x| x - middle).collect();
     let sigma = mean(offsets.iter().map(|offset| offset * offset)).sqrt();
@@ -257,4 +268,89 @@ fn the_histogram_counts_the_one_fast_ball_of_a_cradle_among_many_at_rest() {
         let bin = (400.0 / number(&speeds["bin_width"])).min(31.0) as usize;
         assert_eq!((counts.iter().sum::<f64>(), counts[bin]), (f64::from(at_rest + 6), 1.0));
     }
+}
+
+#[test]
+fn the_pendulums_line_up_again_after_40_s_and_keep_their_energy() {
+    let mut run = Run::of("pendulums");
+    let (start, energy) = (column(&run.after(0)[..10], "x"), run.energy());
+    let strayed = |balls: &[Value]| {
+        column(balls, "x")
+            .iter()
+            .zip(&start)
+            .map(|(x, start)| (x - start).abs())
+            .fold(0.0, f64::max)
+    };
+    // Halfway, every other one is at the far end of its swing.
+    assert!(strayed(&run.after(20)) > 300.0);
+    assert!(strayed(&run.after(20)) < 3.0);
+    assert!((run.energy() / energy - 1.0).abs() < 0.01);
+}
+
+#[test]
+fn the_piston_doubles_the_energy_of_the_gas_and_feels_its_pressure() {
+    let mut run = Run::of("piston");
+    let start = run.energy();
+    run.after(15);
+    let before = number(&part(&mut run.client, "piston")["impulse"][0]);
+    run.after(5);
+    // Centres reach 996 and then 496 px of the length, and the discs' own area takes 45 px of that.
+    let ratio = run.energy() / start;
+    assert!((ratio / ((996.0 - 45.0) / (496.0 - 45.0)) - 1.0).abs() < 0.03, "{ratio}");
+    // P·A = E·(1 + 2φ), at the middle of those five seconds.
+    let force = (number(&part(&mut run.client, "piston")["impulse"][0]) - before) / 5.0;
+    let expected = start * (996.0 - 45.0) / (558.5 - 45.0) / (558.5 - 45.0);
+    assert!((force / expected - 1.0).abs() < 0.08, "{force} against {expected}");
+    run.after(20);
+    assert!((run.energy() / start - 1.0).abs() < 0.05);
+}
+
+#[test]
+fn in_diffusion_the_light_gas_gets_through_first_and_then_both_mix() {
+    let mut run = Run::of("diffusion");
+    run.after(15);
+    assert!(number(&part(&mut run.client, "Right")["inside"]) > 530.0);
+    let balls = run.after(400);
+    for gas in balls.chunks(500) {
+        assert!((share(gas, |ball| number(&ball["x"]) < 640.0) - 0.5).abs() < 0.1);
+    }
+}
+
+#[test]
+fn every_marble_finishes_the_race_and_the_winner_varies() {
+    let (mut run, mut winners) = (Run::of("race"), BTreeSet::new());
+    for seed in 0..12 {
+        run.client.ok(json!({"cmd": "reset", "seed": seed}));
+        run.client.step(40 * 60);
+        let order = part(&mut run.client, "Finish")["order"].take();
+        assert_eq!(order.as_array().unwrap().len(), 8, "seed {seed}");
+        winners.insert(order[0].to_string());
+    }
+    assert!(winners.len() >= 4, "{winners:?}");
+}
+
+#[test]
+fn the_pockets_of_pool_take_shots_at_any_speed_and_the_break_comes_to_rest() {
+    let mut run = Run::of("pool");
+    let potted = |run: &mut Run| counts(run, "entered").iter().sum::<f64>();
+    let balls = run.after(20);
+    assert_eq!(balls.len() as f64 + potted(&mut run), 16.0);
+    assert!(balls.iter().all(|ball| speed(ball) < 1.0));
+    let from_rack = |ball: &Value| (number(&ball["x"]) - 980.0).hypot(number(&ball["y"]) - 360.0);
+    assert!(share(&balls, |ball| from_rack(ball) > 100.0) > 0.5);
+
+    run.client.ok(json!({"cmd": "remove", "all": true}));
+    let before = potted(&mut run);
+    for speed in [300, 3_000, 7_000] {
+        let side = json!({"x": 640, "y": 300, "vy": -speed, "radius": 13});
+        let corner = json!({"x": 1_000, "y": 440, "vx": speed, "vy": speed, "radius": 13});
+        run.client.ok(json!({"cmd": "spawn", "balls": [side, corner]}));
+        assert!(run.after(1).is_empty());
+    }
+    assert_eq!(potted(&mut run) - before, 6.0);
+}
+
+/// One reading of each of the scene's parts.
+fn counts(run: &mut Run, reading: &str) -> Vec<f64> {
+    column(run.client.cmd("parts")["parts"].as_array().unwrap(), reading)
 }

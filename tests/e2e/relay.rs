@@ -13,8 +13,11 @@ use serde_json::{Value, json};
 
 use crate::{
     access::TOKENS,
+    arrays::{ask_for_array, send_array},
+    events::{events_of, listen, step},
     harness::{Client, Home, Server, eventually, number},
     nats::Nats,
+    parts::build,
     people::await_role,
     rooms::open,
 };
@@ -326,4 +329,29 @@ fn a_relay_serves_every_room_and_carries_only_those_that_it_has_clients_in() {
         thread::sleep(Duration::from_secs(1));
         (sent() == before).then_some(())
     });
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn parts_events_and_arrays_pass_through_a_relay() {
+    let Cluster { relays, host, .. } = &Cluster::new(&["diffusion"]);
+    let (mut near, mut far) = (host.client_with("h-secret"), relays[0].client_with("h-secret"));
+    let mut viewer = relays[1].client_with("v-secret");
+    far.cmd("pause");
+    far.ok(build(json!({"name": "gap", "kind": "zone", "x": [630, 650], "y": [290, 430]})));
+    for client in [&mut near, &mut far, &mut viewer] {
+        client.ok(listen(&["zone", "impact"]));
+    }
+    let events = events_of(&mut far, step(120));
+    assert!(events.len() > 1_000 && events.iter().any(|event| event["zone"] == "gap"));
+    assert!(events_of(&mut near, listen(&[])) == events);
+    assert!(events.iter().all(|event| viewer.receive() == *event));
+
+    let get = json!({"cmd": "get", "format": "npy"});
+    let (before, (_, array)) = (near.balls(), ask_for_array(&mut far, get.clone()));
+    assert_eq!(ask_for_array(&mut near, get).1, array);
+    near.ok(json!({"cmd": "energize", "all": true}));
+    assert_eq!(send_array(&mut far, array)["ok"], true);
+    assert!(near.balls() == before);
+    assert_eq!(rejoin(&relays[1]).snapshot(|_| true).annotations.parts.len(), 5);
 }

@@ -37,8 +37,8 @@ pub const EXAMPLES: &str = r#"Examples:
 
 Commands: spawn, energize, reset, remove, edit, grab, release, explode, paint, build, undo, redo,
 cursor, clear_paint, set, pause, resume, step, load, invite, save, get, parts, stats, players,
-subscribe.
-Events after subscribe are printed while standard input stays open; see also `ballpit watch`.
+subscribe, listen.
+Events after subscribe or listen are printed while standard input stays open; see also `ballpit watch`.
 The exit status is 1 if any was refused."#;
 
 #[derive(Args)]

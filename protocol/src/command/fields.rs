@@ -1,5 +1,7 @@
 //! The fields of each command.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +10,8 @@ use crate::{
     BallId, Color, PlayerId, Preset, Scene,
     ball::{BallFields, ExactBall, Field, SpawnGroup, sparse},
     cost::{Cost, RoomSize},
-    limits::{MAX_BALLS, MAX_PAINT_MARKS},
+    event::WorldEventKind,
+    limits::{MAX_BALLS, MAX_LISTENED_BALLS, MAX_PAINT_MARKS},
     npy::EditArray,
     paint::{Mask, TILE},
     part::PartList,
@@ -354,5 +357,23 @@ sparse! {
         hz: Hertz,
         ids: Vec<BallId>,
         fields: Vec<Field>,
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Listen {
+    /// An empty list stops the events.
+    #[schemars(with = "Vec<WorldEventKind>")]
+    pub kinds: BTreeSet<WorldEventKind>,
+    /// Only the events of these balls are sent. The default is those of every ball.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = MAX_LISTENED_BALLS))]
+    pub ids: Option<Vec<BallId>>,
+}
+
+impl Listen {
+    pub fn is_for_anything(&self) -> bool {
+        !self.kinds.is_empty() && self.ids.as_ref().is_none_or(|ids| !ids.is_empty())
     }
 }

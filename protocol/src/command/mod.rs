@@ -166,9 +166,12 @@ commands! {
     Get(get: Get) = "get", Everyone, get.cost(room);
     /// Lists the parts as they stand, with their readings.
     Parts(parts: Parts) = "parts", Everyone,
-        Cost::listing_parts(parts.names.as_ref().map_or(room.parts, Vec::len));
+        Cost::listing_parts(parts.names.as_ref().map_or(room.parts, Vec::len), room);
     Stats = "stats", Everyone, Cost::measuring(room);
     Players = "players", Everyone, Cost::listing_players(room.players);
+    /// Sends an event for each ball that enters a zone, or for each impact.
+    Listen(listen: Listen) = "listen", Everyone,
+        Cost::changing(listen.ids.as_ref().map_or(0, Vec::len));
     Subscribe(subscribe: Subscribe) = "subscribe", Everyone,
         Cost::changing(subscribe.ids.as_ref().map_or(0, Vec::len));
 }

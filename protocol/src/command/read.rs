@@ -10,14 +10,14 @@ use serde_json::value::RawValue;
 
 use super::{
     Build, CloseRoom, Command, CommandKind, Edit, Energize, Explode, Get, Grab, InviteOptions,
-    Kick, Load, Mark, OpenRoom, Parts, Pointer, Release, Remove, Rename, Reset, Rewind, Set,
-    SetRole, Share, Spawn, Step, Stroke, Subscribe, Undo, Undoable,
+    Kick, Listen, Load, Mark, OpenRoom, Parts, Pointer, Release, Remove, Rename, Reset, Rewind,
+    Set, SetRole, Share, Spawn, Step, Stroke, Subscribe, Undo, Undoable,
 };
 use crate::{
     BallId, Preset, Refusal, Role, Scene,
     ball::{BallFields, Field, sparse},
     identity::MarkId,
-    limits::MAX_STROKE_POINTS,
+    limits::{MAX_LISTENED_BALLS, MAX_STROKE_POINTS},
     parse,
     quantity::{Coordinate, Reach},
     scene::TerrainSource,
@@ -104,6 +104,18 @@ impl Read for Get {
 impl Read for Subscribe {
     fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
         fields.rest().map(|given: Self| Self { fields: distinct(given.fields), ..given })
+    }
+}
+
+impl Read for Listen {
+    fn read(fields: &mut UnreadFields) -> Result<Self, Refusal> {
+        let listen: Self = fields.rest()?;
+        match listen.ids.as_ref().map_or(0, Vec::len) {
+            ..=MAX_LISTENED_BALLS => Ok(listen),
+            count => Err(Refusal::limit(format!(
+                "listen takes at most {MAX_LISTENED_BALLS} ids, got {count}: leave ids out for all"
+            ))),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A part as users write it, and the checks that make a [`Part`] of that.
 
-use std::{fmt, sync::Arc};
+use std::{f64::consts::PI, fmt, sync::Arc};
 
 use schemars::JsonSchema;
 use serde::{
@@ -15,8 +15,8 @@ use crate::{
     limits::{MAX_EMITTER_BYTES, MAX_PARTS, MAX_SPEED},
     parse::{self, Object},
     quantity::{
-        Coordinate, Count, Damping, Keep, Pair, Radius, Rate, Reach, Share, Spin, Stiffness,
-        TextSize, Velocity,
+        Coordinate, Damping, Keep, Pair, Radius, Rate, Reach, Reading, Share, Spin, Stiffness,
+        Tally, TextSize, Velocity,
     },
     text::{Caption, Label, PartName},
 };
@@ -108,17 +108,17 @@ part_fields! {
         color: Color [Zone, Emitter, Wall, Rod, Rope, Spring, Text],
     }
     readings {
-        inside: Count,
-        entered: Count,
+        inside: Tally,
+        entered: Tally,
         /// That of the balls inside the zone.
-        kinetic_energy: f64,
+        kinetic_energy: Reading,
         /// The labels of the first labelled balls that entered the zone, in order.
         order: Vec<Label>,
-        emitted: Count,
+        emitted: Tally,
         /// The momentum that the wall has taken from balls.
-        impulse: Pair<f64>,
+        impulse: Pair<Reading>,
         /// The force with which the link pulls. It is negative when it pushes.
-        tension: f64,
+        tension: Reading,
     }
 }
 
@@ -322,8 +322,15 @@ impl Show {
 impl Wall {
     /// No point on its line moves faster than this, in px/s.
     pub fn top_speed(&self) -> f64 {
-        let length = (self.to[0] - self.from[0]).hypot(self.to[1] - self.from[1]);
-        self.velocity[0].hypot(self.velocity[1]) + self.spin.abs() * length / 2.0
+        self.velocity[0].hypot(self.velocity[1]) + self.spin.abs() * self.length() / 2.0
+    }
+
+    pub fn area(&self) -> f64 {
+        self.radius * (2.0 * self.length() + PI * self.radius)
+    }
+
+    fn length(&self) -> f64 {
+        (self.to[0] - self.from[0]).hypot(self.to[1] - self.from[1])
     }
 }
 

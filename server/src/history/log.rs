@@ -13,7 +13,7 @@ use super::{
     budget::{Account, Charge},
     checkpoint::Checkpoint,
 };
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Report, Sandbox};
 
 /// To save memory, checkpoints are dropped until a replay would take this long.
 const LONGEST_REPLAY: Duration = Duration::from_secs(5);
@@ -73,7 +73,7 @@ impl Replay {
         let mut changes = self.changes.iter().peekable();
         for tick in 0..=self.ticks {
             if tick > 0 {
-                sandbox.step();
+                sandbox.step(&mut Report::default());
             }
             while let Some((_, change)) = changes.next_if(|(after, _)| *after == tick) {
                 change(&mut sandbox);

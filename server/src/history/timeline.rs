@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     lock::lock,
-    sandbox::{Revision, Sandbox},
+    sandbox::{Report, Revision, Sandbox},
 };
 
 /// A checkpoint is due when replaying from the last would take this long, and this much more for
@@ -85,9 +85,9 @@ impl Timeline {
     }
 
     /// Runs one tick. Returns the seconds that it simulated, and how long that took.
-    pub fn step(&mut self) -> (f64, Duration) {
+    pub fn step(&mut self, report: &mut Report) -> (f64, Duration) {
         let start = self.prepare_to_change();
-        let seconds = self.sandbox.step();
+        let seconds = self.sandbox.step(report);
         let took = start.elapsed();
         lock(&self.past).log.push_tick(took);
         self.allowance.0 = self.allowance.0.saturating_sub(took);

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use ballpit_physics::{Ball, World, WorldCopy};
+use ballpit_physics::{Ball, Part, PartId, World, WorldCopy};
 use ballpit_protocol::{
     BallId, Color, ErrorCode, Refusal,
     ball::Field,
@@ -119,8 +119,12 @@ impl Balls {
         Ok(slots)
     }
 
+    pub fn id(&self, slot: usize) -> BallId {
+        self.infos[slot].id
+    }
+
     pub fn ids(&self, slots: impl IntoIterator<Item = usize>) -> Vec<BallId> {
-        slots.into_iter().map(|slot| self.infos[slot].id).collect()
+        slots.into_iter().map(|slot| self.id(slot)).collect()
     }
 
     pub fn add(&mut self, new: &NewBalls, seed: u64) -> Result<Vec<BallId>, Refusal> {
@@ -138,10 +142,11 @@ impl Balls {
     pub fn restore(
         &mut self,
         saved: &NewBalls,
+        parts: &[(PartId, Part)],
         solver_state: Option<&[u8]>,
     ) -> Result<Vec<BallId>, Refusal> {
         let balls: Vec<Ball> = saved.placements.iter().map(|placement| placement.ball).collect();
-        self.world.restore(&balls, solver_state).map_err(Refusal::limit)?;
+        self.world.restore_with_parts(&balls, parts, solver_state).map_err(Refusal::limit)?;
         Ok(self.assign_ids(saved))
     }
 

@@ -10,7 +10,6 @@ use ballpit_physics::{Ball, Placement};
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
     command::{Edit, Remove, Spawn},
-    identity::PartId,
     part::PartList,
     rows::{BallRow, FieldSet},
     text::Label,
@@ -23,7 +22,7 @@ use super::{
     balls::Balls,
     convert::to_ball,
     journal::{Change, History, RemovedBall, Step},
-    parts::{PartChange, emitters},
+    parts::PartChange,
     raster::RasterStroke,
     spawn::{self, NewBalls},
 };
@@ -98,7 +97,14 @@ impl Sandbox {
     }
 
     pub fn build_parts(&mut self, list: &PartList, by: Author) -> Result<(), Refusal> {
-        let inverse = self.change_parts(self.parts.plan_build(list, &self.balls, by)?)?;
+        let changes = self.parts.plan_build(list, &self.balls, by)?;
+        self.check_part_quota(by, &changes)?;
+        self.motion_limit.check_stirring(
+            &self.balls,
+            by.role,
+            self.parts.stirrings(&changes, &self.balls),
+        )?;
+        let inverse = self.change_parts(changes)?;
         self.record(by, Change::Parts(inverse));
         Ok(())
     }
@@ -136,28 +142,6 @@ impl Sandbox {
             paint_marks: self.terrain.paint.held_by(player),
             parts: self.parts.count_of(player),
         }
-    }
-}
-
-/// What emitters do.
-impl Sandbox {
-    /// Adds the balls that have become due in `seconds`, as far as there is room. An emitter that a
-    /// player has set up is held to that player's limits.
-    pub(super) fn emit(&mut self, id: PartId, seconds: f64) {
-        let (emitter, by) = self.parts.emitter(id);
-        let parts = if emitter.rate > 0.0 { &mut *self.parts } else { self.parts.untracked_mut() };
-        let (due, oldest) = parts.emitters.advance(id, &emitter, seconds);
-        self.discard_balls(&oldest);
-        if due == 0 {
-            return;
-        }
-        let count = due.min(self.config.max_balls.saturating_sub(self.balls.len()) as u64);
-        let limited = by.filter(|by| by.role < Role::Host);
-        let added = emitters::draw(&emitter.spawn, count, &self.balls.world, &mut self.random)
-            .and_then(|new| self.add_balls(&new, 0, limited))
-            .unwrap_or_default();
-        by.into_iter().for_each(|by| self.owners.add(&added, by.player));
-        self.parts.emitters.settle(id, &added);
     }
 }
 
@@ -309,7 +293,7 @@ impl Sandbox {
 /// The changes themselves, which keep the balls, labels, owners, grabs and parts in step.
 impl Sandbox {
     /// Balls that nobody adds are the scene's doing, and no player's limit holds for them.
-    fn add_balls(
+    pub(super) fn add_balls(
         &mut self,
         new: &NewBalls,
         seed: u64,
@@ -423,7 +407,6 @@ impl Sandbox {
         if changes.is_empty() {
             return Ok(changes);
         }
-        self.parts.check_room_for(&changes)?;
-        Ok(self.parts.apply(changes))
+        self.parts.change(changes, &mut self.balls)
     }
 }

@@ -27,6 +27,7 @@ mod saving;
 mod spawn;
 mod stats;
 mod terrain;
+mod tick;
 mod tracked;
 
 use std::sync::Arc;
@@ -39,7 +40,7 @@ use ballpit_protocol::{
     cost::RoomSize,
     image::TerrainMask,
     paint::Paint,
-    part::PartFields,
+    part::PartList,
     quantity::Seed,
     reply::{ReplyBody, Stats},
     rows::{BallRow, BallTable},
@@ -53,7 +54,7 @@ use rand_pcg::Pcg64Mcg;
 
 pub use self::{
     allocation::Allocation, config::SandboxConfig, edits::Author, raster::RasterStroke,
-    terrain::ImageLayer,
+    terrain::ImageLayer, tick::Report,
 };
 use self::{
     balls::Balls,
@@ -64,10 +65,11 @@ use self::{
     motion_limit::MotionLimit,
     owners::Owners,
     paint_layer::PaintLayer,
-    parts::{Blueprint, Parts, WrittenIds},
+    parts::{Blueprint, PartDisplay, Parts, WrittenIds},
     quota::PaintLedger,
     spawn::NewBalls,
     terrain::TerrainLayers,
+    tick::Stopwatch,
     tracked::Tracked,
 };
 
@@ -80,6 +82,8 @@ pub struct Sandbox {
     owners: Owners,
     journal: Journal,
     parts: Tracked<Parts>,
+    part_display: PartDisplay,
+    stopwatch: Stopwatch,
     /// The parts that `reset` builds.
     scene_parts: Blueprint,
     /// The scene as it was loaded and then `set`, without its terrain and state.
@@ -154,6 +158,8 @@ impl Sandbox {
             labels: Tracked::new(Labels::default()),
             owners: Owners::default(),
             journal: Journal::default(),
+            part_display: PartDisplay::default(),
+            stopwatch: Stopwatch::default(),
             parts: Tracked::new(Parts::default()),
             grabs: Grabs::default(),
             scene: Tracked::new(Arc::new(scene)),
@@ -189,11 +195,11 @@ impl Sandbox {
         let new = NewBalls::draw(balls, spawn, self.settings(), &mut random)?;
         let mut labels = Labels::default();
         labels.check_room_for(new.labels.len())?;
-        let ids = self.balls.replace(&new, random.random())?;
+        let ids = self.parts.restart(&self.scene_parts, &new, random.random(), &mut self.balls)?;
         labels.add(&ids, &new.labels);
         (*self.labels, self.owners) = (labels, Owners::default());
         self.journal.forget_balls();
-        self.parts.restart(self.scene_parts.around(&ids, &self.balls));
+        self.stopwatch = Stopwatch::default();
         (*self.random, self.grabs, self.motion_limit) =
             (random, Grabs::default(), MotionLimit::new());
         Ok(ids)
@@ -214,18 +220,6 @@ impl Sandbox {
         self.balls.world.set_settings(to_settings(scene, None));
         self.config.set(set.time_scale, set.allow.as_deref());
         self.motion_limit.host_has_acted = true;
-    }
-}
-
-/// Changing the balls.
-impl Sandbox {
-    /// Runs one tick, and returns the seconds that it simulated.
-    pub fn step(&mut self) -> f64 {
-        let seconds = self.balls.step(self.grabs.targets());
-        for id in self.parts.emitters.ids() {
-            self.emit(id, seconds);
-        }
-        seconds
     }
 }
 
@@ -273,16 +267,17 @@ impl Sandbox {
         self.terrain.paint.paint()
     }
 
-    pub fn annotations(&self) -> Annotations {
+    pub fn annotations(&mut self, is_paused: bool) -> Annotations {
         let (parts, labels) = (self.parts.table().clone(), self.labels.table().clone());
-        Annotations { parts, labels, states: self.parts.states() }
+        let states = self.part_display.update(&self.parts, &self.balls.world, is_paused);
+        Annotations { parts, labels, states }
     }
 
     pub fn read_parts(
-        &self,
+        &mut self,
         names: Option<&[PartName]>,
-    ) -> Result<impl FnOnce() -> Vec<PartFields> + use<>, Refusal> {
-        self.parts.read(names)
+    ) -> Result<impl FnOnce() -> PartList + use<>, Refusal> {
+        self.parts.read(names, &mut self.balls)
     }
 
     /// With `skips_missing`, balls that have gone are left out instead of being an error.
@@ -345,6 +340,7 @@ impl Sandbox {
             max_balls: self.config.max_balls,
             scene_balls: self.scene_balls,
             parts: self.parts.len(),
+            zones: self.parts.zones(),
             players,
             paint_marks: self.terrain.paint.marks(),
             terrain_bytes: self.png().map_or(0, |png| png.len()),
@@ -353,6 +349,7 @@ impl Sandbox {
 
     pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
         let (copy, walls) = (self.balls.copy(), self.balls.world.wall_impulse());
-        move || stats::measure(&copy, walls)
+        let (elapsed, impacts) = (self.stopwatch.elapsed(), self.stopwatch.impacts);
+        move || Stats { elapsed, impacts, ..stats::measure(&copy, walls) }
     }
 }

@@ -11,6 +11,13 @@ use super::{balls::Balls, tracked::Cached};
 /// Where a host has gone beyond the limit, players may add up to this share.
 const HEADROOM: f64 = 0.1;
 
+/// A wall that moves at up to `speed`, within `reach` of `centre`.
+pub struct Stirring {
+    pub centre: DVec2,
+    pub reach: f64,
+    pub speed: f64,
+}
+
 #[derive(Clone)]
 pub struct MotionLimit {
     /// The most [`MotionCost::travel`] that players may bring about.
@@ -60,6 +67,36 @@ impl MotionLimit {
         let (ball, settings) = (balls.world.ball(slot), balls.world.settings());
         let gain = MotionCost::of_pulled(&ball, target, settings) - MotionCost::of(&ball, settings);
         self.check(balls, role, |_, before| before + gain).map(drop)
+    }
+
+    /// Checks that the balls within reach of moving walls could all be struck by the fastest.
+    pub fn check_stirring(
+        &mut self,
+        balls: &Balls,
+        role: Role,
+        walls: Vec<Stirring>,
+    ) -> Result<(), Refusal> {
+        let Some(&Stirring { centre, .. }) = walls.first() else { return Ok(()) };
+        let reach =
+            walls.iter().map(|it| it.centre.distance(centre) + it.reach).fold(0.0, f64::max);
+        let speed = walls.iter().map(|it| it.speed).fold(0.0, f64::max);
+        let predict = |world: &World, before| {
+            let of = |ball: Ball| MotionCost::of(&ball, world.settings());
+            world.within(centre, reach).into_iter().map(|slot| world.ball(slot)).fold(
+                before,
+                |sum, ball| {
+                    let velocity = DVec2::X * ball.velocity.length().hypot(2.0 * speed);
+                    sum + (of(Ball { velocity, ..ball }.capped()) - of(ball))
+                },
+            )
+        };
+        self.check(balls, role, predict).map(drop)
+    }
+
+    /// Whether the world has more motion than players may bring about.
+    pub fn is_passed(&mut self, balls: &Balls) -> bool {
+        let now = self.check(balls, Role::Player, |_, now| now);
+        now.is_ok_and(|now| now.is_some_and(|now| now.travel() > self.allowance))
     }
 
     /// Refuses a player's change if it adds motion and leaves the world beyond the allowance.

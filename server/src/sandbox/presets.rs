@@ -27,6 +27,11 @@ fn files(preset: Preset) -> (&'static str, Option<&'static [u8]>) {
         Preset::Galton => embed!("galton", terrain),
         Preset::Brownian => embed!("brownian"),
         Preset::Hourglass => embed!("hourglass", terrain),
+        Preset::Pendulums => embed!("pendulums"),
+        Preset::Piston => embed!("piston"),
+        Preset::Diffusion => embed!("diffusion"),
+        Preset::Race => embed!("race"),
+        Preset::Pool => embed!("pool", terrain),
     }
 }
 

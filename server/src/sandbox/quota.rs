@@ -1,4 +1,4 @@
-//! Keeps one player from taking all of a room's balls, paint or air, or from spoiling `reset`.
+//! Keeps one player from taking all of a room's balls, parts, paint or air, or from spoiling `reset`.
 //!
 //! A player may hold a share of what the others leave, so there is always some for the next.
 //! Hosts have no quota.
@@ -12,7 +12,7 @@ use ballpit_protocol::{
     quantity::Seed,
 };
 
-use super::{Author, Sandbox, paint_layer::PaintEdit};
+use super::{Author, Sandbox, paint_layer::PaintEdit, parts::PartChange};
 
 /// What players below host have done to the terrain.
 #[derive(Clone, Default)]
@@ -87,6 +87,29 @@ impl Sandbox {
                  further: remove some first",
                 most * 100.0
             )));
+        }
+        Ok(())
+    }
+
+    /// A player may always change a part in a way that takes no more than it did.
+    pub(super) fn check_part_quota(
+        &self,
+        by: Author,
+        changes: &[PartChange],
+    ) -> Result<(), Refusal> {
+        if by.role == Role::Host {
+            return Ok(());
+        }
+        let [before, after, total] = self.parts.counts_for(by.player, changes);
+        let counts = before.limited().into_iter().zip(after.limited()).zip(total.limited());
+        for (((_, what, limit), (own, ..)), (total, ..)) in
+            counts.filter(|((was, is), _)| is.0 > was.0)
+        {
+            check_share(what, PLAYERS_SHARE, own as f64, total as f64, limit as f64)?;
+        }
+        if after.wall_area > before.wall_area {
+            let [own, total] = [after, total].map(|counts| counts.wall_area as f64);
+            check_share("px² of walls", PLAYERS_SHARE_OF_AIR, own, total, self.balls.world.air())?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use ballpit_protocol::{
 use super::{
     Sandbox, SandboxConfig,
     checkpoint::Checkpoint,
-    parts::{Blueprint, WrittenIds},
+    parts::{Parts, WrittenIds},
     spawn::NewBalls,
 };
 
@@ -34,7 +34,7 @@ impl Sandbox {
             let mut balls = Vec::with_capacity(table.len);
             balls.extend(table.to_list().map(ExactBall));
             // Balls get new ids on loading, so those that parts name are numbered by their place.
-            let (parts, progress) = parts.save(|id| {
+            let (parts, progress) = parts.save(&copy, |id| {
                 let index = infos.partition_point(|info| info.id < id);
                 *balls[index].0.id.insert(BallId(index as u64 + 1))
             });
@@ -60,13 +60,16 @@ impl Sandbox {
         *self.random = random.unwrap_or_else(|| self.random.cloned());
         let saved = NewBalls::unchecked(&state.balls, &self.random);
         self.labels.check_room_for(saved.labels.len())?;
-        let (listed, written) =
-            (state.parts.as_ref().unwrap_or(&self.scene.parts), WrittenIds::of(&state.balls));
-        let parts = Blueprint::new(listed, &written, &self.balls)?;
-        let ids = self.balls.restore(&saved, solver_state.as_deref())?;
+        let listed = state.parts.as_ref().unwrap_or(&self.scene.parts);
+        let balls = (&saved, &WrittenIds::of(&state.balls));
+        let (parts, ids) = Parts::resume(
+            (listed, &state.progress),
+            balls,
+            solver_state.as_deref(),
+            &mut self.balls,
+        )?;
         self.labels.add(&ids, &saved.labels);
-        self.parts.restart(parts.around(&ids, &self.balls));
-        self.parts.resume(listed, &state.progress, |id| Some(ids[written.index_of(id).ok()?]));
+        *self.parts = parts;
         Ok(())
     }
 }

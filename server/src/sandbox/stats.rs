@@ -9,7 +9,7 @@ const CROWD: usize = 200;
 /// The Maxwell-Boltzmann curve is drawn for the masses of a sample of this many balls.
 const MASS_SAMPLES: usize = 128;
 
-/// Leaves the time, the clients, the pause and the step times for the simulation to fill in.
+/// Leaves all that does not follow from the balls for the sandbox and the simulation to fill in.
 pub fn measure(copy: &WorldCopy, walls: physics::WallImpulse) -> Stats {
     let physics::WallImpulse { left, right, top, bottom } = walls;
     let totals = copy.totals();
@@ -22,6 +22,8 @@ pub fn measure(copy: &WorldCopy, walls: physics::WallImpulse) -> Stats {
         hash: format!("{:016x}", copy.hash()),
         speeds: speeds(copy, totals.kinetic_energy),
         time: 0.0,
+        elapsed: 0.0,
+        impacts: 0,
         clients: 0,
         paused: false,
         step_ms: StepTime::default(),

@@ -33,7 +33,9 @@ pub enum RoomMessage {
 }
 
 /// Names a connection within its room. A player with a key may have several.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct ConnectionId(pub u64);
 
 #[derive(Serialize, Deserialize)]

@@ -58,7 +58,8 @@ impl RenderedResponse {
 /// Sends the response to one command. If the sender has left, that does nothing.
 pub struct Responder {
     pub reference: Option<Ref>,
-    /// Whether the command is the `get` behind a subscription, which is answered with an event.
+    /// Whether the command is the connection's own: the `get` behind a subscription, which is
+    /// answered with an event, or the `listen` that fetches a listener's events.
     pub is_subscription: bool,
     pub channel: oneshot::Sender<Response>,
 }

@@ -6,7 +6,6 @@ use ballpit_protocol::{
     BallId, Command, ErrorCode, Refusal, Role, Scene,
     command::{Load, Mark, OpenRoom, Remove, Rewind, Step, Undo, Undoable},
     identity::MarkId,
-    part::PartList,
     reply::{Ids, ListedParts, Loaded, MarkReason, Marked, ReplyBody, Saved},
 };
 
@@ -146,8 +145,8 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
 
         Command::Players => try_run(|sim, by| Ok(reply(ReplyBody::Players(sim.list_players(by))))),
         Command::Parts(selection) => try_run(move |sim, _| {
-            let parts = sim.sandbox.read_parts(selection.names.as_deref())?;
-            Ok(deferred(|| ReplyBody::Parts(ListedParts { parts: PartList(parts()) })))
+            let parts = sim.sandbox.for_reading().read_parts(selection.names.as_deref())?;
+            Ok(deferred(|| ReplyBody::Parts(ListedParts { parts: parts() })))
         }),
         Command::Stats => try_run(|sim, _| {
             let stats = sim.stats();
@@ -159,6 +158,15 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         }),
         Command::Get(selection) => try_run(move |sim, by| {
             sim.sandbox.for_reading().get(&selection, by.is_subscription).map(reply)
+        }),
+        // The connection fetches its events with a `listen` of its own making.
+        Command::Listen(listen) => try_run(move |sim, by| {
+            if by.is_subscription {
+                return Ok(reply(ReplyBody::Events(sim.listeners.fetch(by.connection))));
+            }
+            sim.sandbox.balls.slots(listen.ids.as_deref().unwrap_or_default())?;
+            sim.listeners.set(by.connection, &listen);
+            Ok(done(()))
         }),
         // The connection keeps the subscription, and sends a `get` for each event.
         Command::Subscribe(subscribe) => {

@@ -8,6 +8,7 @@ mod caller;
 mod clock;
 mod handle;
 mod handlers;
+mod listeners;
 mod moderation;
 mod players;
 mod scheduler;

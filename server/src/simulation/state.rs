@@ -12,6 +12,7 @@ use ballpit_protocol::{
     CommandKind, PlayerId, Refusal,
     command::{Get, Step},
     cost::{Cost, RoomSize},
+    event::{WorldEvent, WorldEventKind},
     identity::RoomName,
     limits::TICKS_PER_SECOND,
     reply::{ReplyBody, Stats},
@@ -20,12 +21,13 @@ use ballpit_protocol::{
 use tokio::sync::watch;
 
 use super::{
-    caller::Caller, clock::Clock, players::Players, services::Services, step_times::StepTimes,
+    caller::Caller, clock::Clock, listeners::Listeners, players::Players, services::Services,
+    step_times::StepTimes,
 };
 use crate::{
     access::Gate,
     history::Timeline,
-    sandbox::{ImageLayer, Sandbox},
+    sandbox::{ImageLayer, Report, Sandbox},
     session::{ConnectionId, JoinRequest, Joined, Responder, Standing, share},
 };
 
@@ -33,6 +35,7 @@ pub struct Simulation {
     pub name: RoomName,
     pub sandbox: Timeline,
     pub players: Players,
+    pub listeners: Listeners,
     pub clock: Clock,
     pub services: Arc<Services>,
     /// This rises whenever anything that a snapshot or a reply shows may have changed, be it only
@@ -71,6 +74,7 @@ impl Simulation {
             sandbox: Timeline::new(sandbox, services.history.clone()),
             players: Players::new(gate),
             clock: Clock::new(Instant::now(), services.snapshot_hz, paused),
+            listeners: Listeners::default(),
             services,
             generation: 1,
             user_edits: 0,
@@ -115,6 +119,7 @@ impl Simulation {
     }
 
     pub fn leave(&mut self, connection: ConnectionId) {
+        self.listeners.remove(connection);
         let Some(player) = self.players.player_of(connection) else { return };
         self.interrupt(connection);
         self.log(player, "left");
@@ -209,9 +214,14 @@ impl Simulation {
 
     /// Runs one tick, and returns how long the physics took.
     pub fn advance(&mut self) -> Duration {
-        let (seconds, took) = self.sandbox.step();
+        let (wants, began) = (|kind| self.listeners.wants(kind), self.time());
+        let (wants_zones, wants_impacts) =
+            (wants(WorldEventKind::Zone), wants(WorldEventKind::Impact));
+        let mut report = Report { wants_zones, wants_impacts, events: Vec::new() };
+        let (seconds, took) = self.sandbox.step(&mut report);
         self.slowed_seconds += TICK - seconds;
         self.step_times.record(took);
+        self.publish_events(report.events, began);
         self.generation += 1;
         if let Some(step) = self.steps.front_mut() {
             step.done += 1;
@@ -220,13 +230,30 @@ impl Simulation {
         took
     }
 
+    /// `events` are those of the tick that has just ended, which `began` at that time.
+    fn publish_events(&mut self, mut events: Vec<WorldEvent>, began: f64) {
+        if !events.is_empty() {
+            // Rounding must not put one after an event of the next tick.
+            let ended = self.time();
+            events
+                .iter_mut()
+                .filter_map(WorldEvent::time_mut)
+                .for_each(|time| *time = ended.min(began + *time));
+            self.listeners.publish(&events, self.steps.front().map(|step| step.connection));
+        }
+    }
+
     pub fn size(&self) -> RoomSize {
         self.sandbox.size(self.players.connections())
     }
 
+    fn time(&self) -> f64 {
+        self.sandbox.tick().0 as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds
+    }
+
     pub fn stats(&mut self) -> impl FnOnce() -> Stats + use<> {
         let physical = self.sandbox.for_reading().stats();
-        let time = self.sandbox.tick().0 as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds;
+        let time = self.time();
         let (clients, paused) = (self.players.connections(), self.clock.is_paused());
         let step_ms = self.step_times.summary();
         move || Stats { time, clients, paused, step_ms, ..physical() }
@@ -263,7 +290,7 @@ impl Simulation {
             settings: Arc::new(settings),
             terrain: sandbox.png().cloned(),
             paint: sandbox.paint().clone(),
-            annotations: sandbox.annotations(),
+            annotations: sandbox.for_reading().annotations(clock.is_paused()),
             balls: sandbox.balls.infos().clone(),
             poses: sandbox.for_reading().balls.poses(),
             cursors: Arc::new(players.cursors(|player| sandbox.grabs.held_by(player))),

@@ -89,6 +89,8 @@ impl Output {
             ("step_ms_p99", Cell::Number(stats.step_ms.p99)),
             // Without the prefix, a spreadsheet would round some hashes as numbers.
             ("hash", Cell::Text(format!("{hash:#018x}"))),
+            ("elapsed", Cell::Number(stats.elapsed)),
+            ("impacts", Cell::Integer(stats.impacts)),
         ];
         let (header, row): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         self.table(header.into_iter(), [row].into_iter())

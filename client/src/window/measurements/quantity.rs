@@ -75,13 +75,13 @@ impl Quantity {
                 let (speed, rim_speed) = (Self::Speed.of(reading)?, ball.spin?.0 * ball.radius?.0);
                 ball.mass?.0 * (0.5 * speed * speed + 0.25 * rim_speed * rim_speed)
             }
-            (Self::KineticEnergy, Part(part)) => part.kinetic_energy?,
+            (Self::KineticEnergy, Part(part)) => part.kinetic_energy?.0,
             (Self::Inside, Part(part)) => part.inside?.0 as f64,
             (Self::Entered, Part(part)) => part.entered?.0 as f64,
             (Self::Emitted, Part(part)) => part.emitted?.0 as f64,
-            (Self::ImpulseX, Part(part)) => part.impulse?.0[0],
-            (Self::ImpulseY, Part(part)) => part.impulse?.0[1],
-            (Self::Tension, Part(part)) => part.tension?,
+            (Self::ImpulseX, Part(part)) => part.impulse?.0[0].0,
+            (Self::ImpulseY, Part(part)) => part.impulse?.0[1].0,
+            (Self::Tension, Part(part)) => part.tension?.0,
             _ => return None,
         })
     }

@@ -164,6 +164,14 @@ impl World {
         slots
     }
 
+    /// Whether a disc has its centre in the air, and touches no ball, terrain or built wall.
+    pub fn is_free(&self, centre: DVec2, radius: f64) -> bool {
+        self.boundary.is_in_air(centre)
+            && !self.boundary.terrain.overlaps(centre, radius)
+            && self.boundary.capsules.push_outs(centre, radius, 0.0).next().is_none()
+            && self.touching(centre, radius).next().is_none()
+    }
+
     /// The balls that touch a disc. An unsorted ball may come more than once.
     pub(super) fn touching(&self, centre: DVec2, radius: f64) -> impl Iterator<Item = &Body> {
         self.near(centre, radius).filter(move |body| {

@@ -1,4 +1,5 @@
-//! Runs a connection's commands one at a time, in order, and serves its subscription.
+//! Runs a connection's commands one at a time, in order, and serves its subscription and its
+//! `listen`.
 
 use std::{
     future,
@@ -15,11 +16,12 @@ use ballpit_protocol::{
     throttle::Throttle,
 };
 use bytes::Bytes;
+use futures_util::future::OptionFuture;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::{sync::mpsc, time};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::{coalesce, reader::QueuedCommand, writer::Writer};
+use super::{coalesce, listening::Listening, reader::QueuedCommand, writer::Writer};
 use crate::{
     session::{PlayerSession, QUICK_MESSAGE_BYTES, RenderedResponse},
     stream::{FeedReceiver, next_change},
@@ -40,6 +42,14 @@ pub struct Executor<'a> {
     rate_limit: NonZeroU32,
     limiter: DefaultDirectRateLimiter,
     subscription: Option<Box<Subscription>>,
+    listening: Option<Box<Listening>>,
+}
+
+/// What an executor does next.
+enum Work {
+    Command(Bytes),
+    Snapshot,
+    Events,
 }
 
 struct Subscription {
@@ -60,33 +70,46 @@ impl<'a> Executor<'a> {
     ) -> Self {
         let rate_limit = rate_limit.min(session.joined.rate_limit);
         let limiter = RateLimiter::direct(Quota::per_second(rate_limit));
-        Self { session, writer, wants_stream, rate_limit, limiter, subscription: None }
+        Self {
+            session,
+            writer,
+            wants_stream,
+            rate_limit,
+            limiter,
+            subscription: None,
+            listening: None,
+        }
     }
 
     /// Ends when `queue` does, or when the client leaves a large reply unread while others need
     /// its memory.
     pub async fn run(mut self, mut queue: Queue) {
         loop {
-            let text = tokio::select! {
+            let work = tokio::select! {
                 queued = queue.recv() => match queued {
-                    Some((text, _share)) => Some(text),
+                    Some((text, _share)) => Work::Command(text),
                     None => return,
                 },
-                () = event_due(&mut self.subscription) => None,
+                () = event_due(&mut self.subscription) => Work::Snapshot,
+                Some(()) = OptionFuture::from(self.listening.as_mut().map(|it| it.due())) => Work::Events,
             };
             // It is boxed, or an idle connection would carry the state of a whole exchange.
-            if Box::pin(self.respond(text, &mut queue)).await.is_break() {
+            if Box::pin(self.respond(work, &mut queue)).await.is_break() {
                 return;
             }
         }
     }
 
-    /// Sends the reply to a command's `text`, or with none, the subscription's next event.
-    async fn respond(&mut self, text: Option<Bytes>, queue: &mut Queue) -> ControlFlow<()> {
-        self.writer.set_executing(text.is_some());
-        let last = match text {
-            Some(text) => self.execute_from(text, queue).await,
-            None => self.next_event().await,
+    async fn respond(&mut self, work: Work, queue: &mut Queue) -> ControlFlow<()> {
+        self.writer.set_executing(matches!(work, Work::Command(_)));
+        let last = match (work, &mut self.listening) {
+            (Work::Command(text), _) => self.execute_from(text, queue).await,
+            (Work::Snapshot, _) => self.next_event().await,
+            (Work::Events, None) => None,
+            (Work::Events, Some(listening)) => {
+                listening.send_page(self.session, self.writer).await;
+                None
+            }
         };
         self.writer.set_executing(false);
         last.iter().for_each(|response| self.writer.send_response(response));
@@ -148,7 +171,25 @@ impl<'a> Executor<'a> {
             Command::Subscribe(subscribe) => Some(self.subscribe(subscribe)),
             _ => None,
         };
+        let listening = match &request.command {
+            Command::Listen(listen) => {
+                Some(listen.is_for_anything().then(|| Box::new(Listening::new(self.session))))
+            }
+            _ => None,
+        };
+        let ends_a_stretch = listening.is_some()
+            || matches!(
+                request.command,
+                Command::Step(_) | Command::Pause | Command::Reset(_) | Command::Load(_)
+            );
         let response = self.session.execute(request, false).await;
+        // The events of all the ticks up to such a command come before its reply.
+        if let Some(listening) = self.listening.as_mut().filter(|_| ends_a_stretch) {
+            listening.send_all(self.session, self.writer).await;
+        }
+        if let Some(listening) = listening.filter(|_| response.outcome.is_ok()) {
+            self.listening = listening;
+        }
         if let Some(subscription) = subscription.filter(|_| response.outcome.is_ok()) {
             self.subscription = subscription;
         }

@@ -8,6 +8,7 @@ mod broadcaster;
 mod coalesce;
 mod executor;
 mod frames;
+mod listening;
 mod liveness;
 mod reader;
 mod writer;

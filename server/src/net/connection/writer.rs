@@ -120,14 +120,28 @@ impl Writer {
     pub fn send_response(&self, RenderedResponse { head, body, .. }: &RenderedResponse) {
         // A response that a relay has passed on is all in `head`.
         let [(head, relayed), (body, array)] = [head, body].map(split_messages);
-        self.send_message(Data::Text, [head, body]);
+        let state = &mut *self.state();
+        self.push_message(state, Data::Text, [head, body]);
         if let Some(array) = array.or(relayed) {
-            self.send_message(Data::Binary, [array]);
+            self.push_message(state, Data::Binary, [array]);
         }
+        self.write_or_wake(state);
     }
 
-    fn send_message<const N: usize>(&self, mut kind: Data, mut rest: [Bytes; N]) {
-        let (state, now) = (&mut *self.state(), self.opened.elapsed());
+    /// As [`Self::send_response`], for many short messages, which then share their writes.
+    pub fn send_texts(&self, texts: Vec<Bytes>) {
+        let state = &mut *self.state();
+        texts.into_iter().for_each(|text| self.push_message(state, Data::Text, [text]));
+        self.write_or_wake(state);
+    }
+
+    fn push_message<const N: usize>(
+        &self,
+        state: &mut WriterState,
+        mut kind: Data,
+        mut rest: [Bytes; N],
+    ) {
+        let now = self.opened.elapsed();
         while length(&rest) > 0 {
             if kind == Data::Continue {
                 push_ping(&mut state.frames, state.stream.next_ping(now));
@@ -139,7 +153,6 @@ impl Writer {
             state.frames.push(OpCode::Data(kind), length(&rest) == 0, fragment);
             kind = Data::Continue;
         }
-        self.write_or_wake(state);
     }
 
     pub fn send_ping(&self) {

@@ -5,13 +5,15 @@ use std::{
     sync::Arc,
 };
 
+use ballpit_physics as physics;
 use ballpit_protocol::{
     BallId, Refusal,
     ball::ExactBall,
     part::{Design, Part, PartList},
 };
+use glam::DVec2;
 
-use super::{Credits, PartChange, about, check_emitter, counts::Counts, fit};
+use super::{Credits, PartChange, about, check_emitter, counts::Counts, engine, measure};
 use crate::sandbox::balls::Balls;
 
 /// Its links name each ball by its index in the scene's list, as the ids are not known yet.
@@ -65,14 +67,28 @@ impl Blueprint {
         Ok(Self(Arc::new(parts)))
     }
 
-    /// The parts, once the listed balls have been placed and given the first of `ids`.
-    pub fn around(&self, ids: &[BallId], balls: &Balls) -> Vec<PartChange> {
+    /// Gives each link that has no length the distance between its ends. `position` gives that of
+    /// the ball with an index.
+    pub fn measured(&self, position: impl Fn(usize) -> DVec2) -> Self {
+        let mut parts = self.0.to_vec();
+        parts.iter_mut().for_each(|part| measure(&mut part.design, |id| position(id.0 as usize)));
+        Self(Arc::new(parts))
+    }
+
+    /// The engine's parts for a world whose slots are the balls' indices, each with its own index as
+    /// its id. Those are the ids that they get when they are the first parts to be built.
+    pub fn in_engine(&self) -> Vec<(physics::PartId, physics::Part)> {
+        let convert = |part: &Part| engine::to_engine(&part.design, None, |id| Some(id.0 as usize));
+        let numbered = self.0.iter().zip(0..);
+        numbered.filter_map(|(part, id)| Some((physics::PartId(id), convert(part)?))).collect()
+    }
+
+    /// What builds the parts, once the listed balls have been given the first of `ids`.
+    pub fn with_ids(&self, ids: &[BallId]) -> Vec<PartChange> {
         let placed = |mut part: Part| {
             part.design.balls_mut().for_each(|id| *id = ids[id.0 as usize]);
-            fit(part, balls)
-                .ok()
-                .map(|part| PartChange::addition(Arc::new(part), Credits::default()))
+            PartChange::addition(Arc::new(part), Credits::default())
         };
-        self.0.iter().cloned().filter_map(placed).collect()
+        self.0.iter().cloned().map(placed).collect()
     }
 }

@@ -139,6 +139,6 @@ fn find_spot(
         let touches = |Placement { ball, .. }: &Placement| {
             ball.position.distance(spot) < ball.radius + radius
         };
-        world.within(spot, radius).is_empty() && !placed.iter().any(touches)
+        world.is_free(spot, radius) && !placed.iter().any(touches)
     })
 }

@@ -2,30 +2,46 @@
 
 mod blueprint;
 mod counts;
+mod display;
 pub mod emitters;
+mod engine;
+mod listing;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
+use ballpit_physics as physics;
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
     ball::SpawnGroup,
     identity::PartId,
-    part::{Anchor, Design, Emitter, End, Link, Part, PartFields, PartList, PartProgress},
-    quantity::{Count, Share},
-    stream::{PartState, Table},
-    text::PartName,
+    limits::MAX_ORDER,
+    part::{Anchor, Design, Emitter, Link, Part, PartFields, PartKind, PartList, Wall},
+    quantity::Reach,
+    stream::Table,
+    text::{Label, PartName},
 };
 use glam::DVec2;
 
-pub use self::blueprint::{Blueprint, WrittenIds};
+pub use self::{
+    blueprint::{Blueprint, WrittenIds},
+    display::PartDisplay,
+};
 use self::{
     counts::Counts,
     emitters::{EmitterState, Emitters},
 };
-use super::{Author, balls::Balls, spawn};
+use super::{
+    Author,
+    balls::Balls,
+    motion_limit::Stirring,
+    spawn::{self, NewBalls},
+};
+
+/// About how long the engine takes to drag a wall to another place.
+const DRAG_SECONDS: f64 = 0.1;
 
 /// Who built a part, and who changed it last. The scene's own parts are nobody's.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +70,10 @@ impl PartChange {
         Self { name: name.clone(), part: None, credits: Credits::default(), replaces: true }
     }
 
+    fn wall(&self) -> Option<&Wall> {
+        if let Design::Wall(wall) = &self.part.as_ref()?.design { Some(wall) } else { None }
+    }
+
     /// Whether it comes to the same if `earlier` is not made before this.
     pub fn makes_needless(&self, earlier: &Self) -> bool {
         self.name == earlier.name && self.replaces && earlier.replaces
@@ -63,7 +83,11 @@ impl PartChange {
 #[derive(Clone, Default)]
 pub struct Parts {
     pub emitters: Emitters,
+    /// Each part as it was last built. The engine knows how a wall has moved since.
     built: Table<PartId, Arc<Part>>,
+    /// The zones, each with the labels of the first balls that entered it.
+    zones: Table<PartId, Vec<Label>>,
+    walls: Arc<BTreeSet<PartId>>,
     ids: Table<PartName, (PartId, Credits)>,
     next_id: PartId,
     counts: Counts,
@@ -74,6 +98,10 @@ impl Parts {
         self.built.len()
     }
 
+    pub fn zones(&self) -> usize {
+        self.zones.len()
+    }
+
     pub fn table(&self) -> &Table<PartId, Arc<Part>> {
         &self.built
     }
@@ -82,8 +110,34 @@ impl Parts {
         self.ids.values().filter(|(_, credits)| credits.author == Some(player)).count()
     }
 
+    /// The counts of the parts that `player` has built or changed last, before and after `changes`,
+    /// and those of all parts after them.
+    pub fn counts_for(&self, player: PlayerId, changes: &[PartChange]) -> [Counts; 3] {
+        let is_theirs = |credits: &Credits| credits.editor.is_some_and(|by| by.player == player);
+        let mut before = Counts::default();
+        for (id, _) in self.ids.values().filter(|(_, credits)| is_theirs(credits)) {
+            before.replace(None, Some(&self.built[id]));
+        }
+        let (mut after, mut total) = (before, self.counts);
+        for PartChange { name, part, .. } in changes {
+            let old = self.get(name).map(Arc::as_ref);
+            after.replace(
+                old.filter(|_| self.credits(name).is_some_and(|it| is_theirs(&it))),
+                part.as_deref(),
+            );
+            total.replace(old, part.as_deref());
+        }
+        [before, after, total]
+    }
+
     fn get(&self, name: &PartName) -> Option<&Arc<Part>> {
         self.built.get(&self.ids.get(name)?.0)
+    }
+
+    /// The part of this name as it stands now.
+    fn standing(&self, name: &PartName, balls: &Balls) -> Option<Arc<Part>> {
+        let (built, now) = (self.get(name)?, balls.world.part(engine::id(self.ids.get(name)?.0)));
+        Some(engine::moved(built, now).map_or_else(|| built.clone(), Arc::new))
     }
 
     fn credits(&self, name: &PartName) -> Option<Credits> {
@@ -108,7 +162,7 @@ impl Parts {
             let place = *places.entry(&fields.name).or_insert_with(|| {
                 let (name, editor) = (fields.name.clone(), Some(by));
                 let author = self.credits(&name).map_or(Some(by.player), |credits| credits.author);
-                let (part, credits) = (self.get(&name).cloned(), Credits { author, editor });
+                let (part, credits) = (self.standing(&name, balls), Credits { author, editor });
                 changes.push(PartChange { name, replaces: part.is_some(), part, credits });
                 changes.len() - 1
             });
@@ -168,65 +222,169 @@ impl Parts {
         changes.iter().filter(applies).cloned().collect()
     }
 
-    /// Each name may stand in `changes` only once.
-    pub fn check_room_for(&self, changes: &[PartChange]) -> Result<(), Refusal> {
-        let mut counts = self.counts;
-        for PartChange { name, part, .. } in changes {
+    /// Makes all of `changes` or none, and gives their inverse. No name may stand in them twice.
+    pub fn change(
+        &mut self,
+        changes: Vec<PartChange>,
+        balls: &mut Balls,
+    ) -> Result<Vec<PartChange>, Refusal> {
+        let (mut counts, mut next_id) = (self.counts, self.next_id.0..);
+        let (mut set, mut gone, mut standing) = (Vec::new(), Vec::new(), Vec::new());
+        for PartChange { name, part, .. } in &changes {
             counts.replace(self.get(name).map(Arc::as_ref), part.as_deref());
+            let known = self.ids.get(name).map(|&(id, _)| id);
+            let id =
+                engine::id(known.unwrap_or_else(|| PartId(next_id.next().unwrap_or_default())));
+            let now = known.and_then(|_| balls.world.part(id));
+            match part
+                .as_ref()
+                .and_then(|it| engine::to_engine(&it.design, now, |id| balls.find(id)))
+            {
+                Some(new) => set.extend((now != Some(new)).then_some((id, new))),
+                None => gone.extend(now.map(|_| id)),
+            }
+            standing.push(self.standing(name, balls));
         }
-        counts.check()
+        counts.check()?;
+        // Zones are counted again whenever the world has been borrowed like this.
+        let world = &mut *balls.world;
+        if !set.is_empty() {
+            world.set_parts(&set).map_err(Refusal::limit)?;
+        }
+        if !gone.is_empty() {
+            world.remove_parts(&gone);
+        }
+        let inverse = |(change, part)| PartChange { part, ..self.record(change).1 };
+        Ok(changes.into_iter().zip(standing).map(inverse).collect())
     }
 
-    /// Gives the inverse of `changes`.
-    pub fn apply(&mut self, changes: Vec<PartChange>) -> Vec<PartChange> {
+    /// Makes a change to the tables, but not to the engine. Gives the part's id, and the inverse.
+    fn record(
+        &mut self,
+        PartChange { name, part, credits, .. }: PartChange,
+    ) -> (PartId, PartChange) {
         let (built, ids) = (Arc::make_mut(&mut self.built), Arc::make_mut(&mut self.ids));
-        let swap = |PartChange { name, part, credits, .. }| {
-            let (id, old_credits) = ids.remove(&name).unwrap_or_else(|| {
-                self.next_id.0 += 1;
-                (self.next_id, Credits::default())
-            });
-            let old = built.remove(&id);
-            self.counts.replace(old.as_deref(), part.as_deref());
-            match (part.as_ref().map(|part| &part.design), self.emitters.get(id)) {
-                (Some(Design::Emitter(_)), Some(_)) => {}
-                (Some(Design::Emitter(_)), None) => {
-                    self.emitters.insert(id, EmitterState::default())
-                }
-                _ => self.emitters.remove(id),
+        let (id, old_credits) = ids.remove(&name).unwrap_or_else(|| {
+            self.next_id.0 += 1;
+            (PartId(self.next_id.0 - 1), Credits::default())
+        });
+        let old = built.remove(&id);
+        self.counts.replace(old.as_deref(), part.as_deref());
+        let [was, is] = [&old, &part].map(|part| part.as_ref().map(|part| part.design.kind()));
+        if was != is {
+            match was {
+                Some(PartKind::Zone) => drop(Arc::make_mut(&mut self.zones).remove(&id)),
+                Some(PartKind::Wall) => drop(Arc::make_mut(&mut self.walls).remove(&id)),
+                Some(PartKind::Emitter) => self.emitters.remove(id),
+                _ => {}
             }
-            let replaces = part.is_some();
-            if let Some(part) = part {
-                built.insert(id, part);
-                ids.insert(name.clone(), (id, credits));
+            match is {
+                Some(PartKind::Zone) => drop(Arc::make_mut(&mut self.zones).insert(id, Vec::new())),
+                Some(PartKind::Wall) => drop(Arc::make_mut(&mut self.walls).insert(id)),
+                Some(PartKind::Emitter) => self.emitters.insert(id, EmitterState::default()),
+                _ => {}
             }
-            PartChange { name, part: old, credits: old_credits, replaces }
-        };
-        changes.into_iter().map(swap).collect()
+        }
+        if let Some(part) = part {
+            built.insert(id, part);
+            ids.insert(name.clone(), (id, credits));
+        }
+        (id, PartChange { name, part: old, credits: old_credits, replaces: is.is_some() })
     }
 
-    /// Starts again after the balls have been replaced: with the scene's `own` parts, and then as
-    /// many of the others as need no ball and fit the limits.
-    pub fn restart(&mut self, own: Vec<PartChange>) {
-        let old = std::mem::take(self);
-        self.apply(own);
-        for part in old.built.values().filter(|part| !matches!(part.design, Design::Link(_))) {
-            let credits = old.credits(&part.name).unwrap_or_default();
-            let again = vec![PartChange::addition(part.clone(), credits)];
-            if self.get(&part.name).is_none() && self.check_room_for(&again).is_ok() {
-                self.apply(again);
-            }
+    /// Replaces the balls with `new`, and starts the parts again: the scene's `own`, and then as many
+    /// of the others as need no ball and find room. Gives the balls' ids.
+    pub fn restart(
+        &mut self,
+        own: &Blueprint,
+        new: &NewBalls,
+        seed: u64,
+        balls: &mut Balls,
+    ) -> Result<Vec<BallId>, Refusal> {
+        let mut walls = own.in_engine();
+        walls.retain(|(_, part)| matches!(part, physics::Part::Wall(_)));
+        let old: Vec<_> = balls.world.parts().map(|(id, _)| id).collect();
+        let ids = if walls.is_empty() && self.walls.is_empty() {
+            balls.replace(new, seed).inspect(|_| balls.world.remove_parts(&old))?
+        } else {
+            // The walls must be back in place first, so that the new balls keep clear of them.
+            let mut cleared = balls.clone();
+            cleared.replace(&NewBalls::default(), seed)?;
+            cleared.world.remove_parts(&old);
+            cleared.world.set_parts(&walls).map_err(Refusal::limit)?;
+            cleared.replace(new, seed).inspect(|_| *balls = cleared)?
+        };
+        let before = std::mem::take(self);
+        let position =
+            |index| balls.world.ball(balls.find(ids[index]).unwrap_or_default()).position;
+        self.change(own.measured(position).with_ids(&ids), balls)
+            .expect("they were checked, and the walls stand");
+
+        let mut counts = self.counts;
+        let stays = |part: &&Arc<Part>| {
+            let mut with_it = counts;
+            with_it.replace(None, Some(part));
+            let stays = part.design.balls().next().is_none()
+                && self.get(&part.name).is_none()
+                && with_it.check().is_ok();
+            counts = if stays { with_it } else { counts };
+            stays
+        };
+        let again = |part: &Arc<Part>| {
+            PartChange::addition(part.clone(), before.credits(&part.name).unwrap_or_default())
+        };
+        let mut others: Vec<_> = before.built.values().filter(stays).map(again).collect();
+        if self.change(others.clone(), balls).is_err() {
+            others.retain(|change| change.wall().is_none());
+            self.change(others, balls).expect("only walls need room");
+        }
+        Ok(ids)
+    }
+
+    /// Notes that a ball with this label has entered a zone.
+    pub fn note_entry(&mut self, zone: PartId, label: &Label) {
+        if self.zones[&zone].len() < MAX_ORDER && !self.zones[&zone].contains(label) {
+            Arc::make_mut(&mut self.zones).entry(zone).or_default().push(label.clone());
         }
     }
 
-    /// What windows show of the walls and zones.
-    pub fn states(&self) -> Table<PartId, PartState> {
-        let state = |(&id, part): (&PartId, &Arc<Part>)| match part.design {
-            Design::Wall(wall) => {
-                Some((id, PartState::Ends([wall.from, wall.to].map(|end| end.map(|at| at as f32)))))
-            }
-            _ => None,
+    /// How each wall in `changes` would stir the balls, as it is dragged and as it moves by itself.
+    pub fn stirrings(&self, changes: &[PartChange], balls: &Balls) -> Vec<Stirring> {
+        let stirring = |change: &PartChange| {
+            let (wall, standing) = (change.wall()?, self.standing(&change.name, balls));
+            let before = if let Some(Design::Wall(it)) = standing.as_ref().map(|it| &it.design) {
+                it
+            } else {
+                wall
+            };
+            let [from, to, was_from, was_to] =
+                [wall.from, wall.to, before.from, before.to].map(DVec2::from);
+            let dragged = from.distance(was_from).max(to.distance(was_to));
+            let slid = match wall.range {
+                _ if wall.velocity == [0.0; 2] => 0.0,
+                0.0 => balls.world.settings().size.length(),
+                range => range,
+            };
+            let reach = from.distance(to) / 2.0 + wall.radius + dragged + slid;
+            let speed = wall.top_speed() + dragged / DRAG_SECONDS;
+            (speed > 0.0).then_some(Stirring { centre: from.midpoint(to), reach, speed })
         };
-        Arc::new(self.built.iter().filter_map(state).collect())
+        changes.iter().filter_map(stirring).collect()
+    }
+
+    /// What stops each wall that a player has set moving, where it is.
+    pub fn plan_stopping_players_walls(&self, balls: &Balls) -> Vec<PartChange> {
+        let stop = |id: &PartId| {
+            let name = &self.built[id].name;
+            let credits =
+                self.credits(name).filter(|it| it.editor.is_some_and(|by| by.role < Role::Host))?;
+            let mut part = self.standing(name, balls)?;
+            let Design::Wall(wall) = &mut Arc::make_mut(&mut part).design else { return None };
+            let was_moving = wall.top_speed() > 0.0;
+            (wall.velocity, wall.spin) = ([0.0; 2], 0.0);
+            was_moving.then(|| PartChange::addition(part, credits))
+        };
+        self.walls.iter().filter_map(stop).collect()
     }
 
     /// An emitter, and who set it up.
@@ -237,93 +395,27 @@ impl Parts {
         };
         (emitter.clone(), self.credits(&part.name).and_then(|credits| credits.editor))
     }
-
-    /// Returns what lists the parts with these `names`, or all, and is for another thread to call.
-    pub fn read(
-        &self,
-        names: Option<&[PartName]>,
-    ) -> Result<impl FnOnce() -> Vec<PartFields> + use<>, Refusal> {
-        let find = |names: &[PartName]| names.iter().map(|name| self.id(name)).collect();
-        let (ids, parts): (Option<BTreeSet<PartId>>, _) =
-            (names.map(find).transpose()?, self.clone());
-        Ok(move || {
-            let ids = ids.unwrap_or_else(|| parts.built.keys().copied().collect());
-            ids.into_iter().map(|id| parts.fields(id)).collect()
-        })
-    }
-
-    /// A part as it stands, with its readings.
-    fn fields(&self, id: PartId) -> PartFields {
-        let emitted = self.emitters.get(id).map(|state| Count(state.emitted));
-        PartFields { emitted, ..self.built[&id].to_fields() }
-    }
-
-    /// What a saved file holds. `number` gives the id that a ball has there.
-    pub fn save(&self, mut number: impl FnMut(BallId) -> BallId) -> (PartList, Vec<PartProgress>) {
-        let (mut parts, mut progress) = (Vec::new(), Vec::new());
-        for (&id, part) in self.built.iter() {
-            let mut fields = self.fields(id);
-            for end in [&mut fields.a, &mut fields.b] {
-                if let Some(End::Ball(ball)) = end {
-                    *ball = number(*ball);
-                }
-            }
-            parts.push(fields);
-            if let Some(state) = self.emitters.get(id) {
-                let balls = state.balls.iter().map(|&ball| number(ball)).collect();
-                progress.push(PartProgress {
-                    name: part.name.clone(),
-                    due: Some(Share(state.due)),
-                    balls,
-                    ends: None,
-                });
-            }
-        }
-        (PartList(parts), progress)
-    }
-
-    /// Takes the readings and the progress of a saved file, whose parts have just been built.
-    /// `find` gives the id that one of its balls has now.
-    pub fn resume(
-        &mut self,
-        saved: &PartList,
-        progress: &[PartProgress],
-        find: impl Fn(BallId) -> Option<BallId>,
-    ) {
-        let progress: BTreeMap<_, _> = progress.iter().map(|it| (&it.name, it)).collect();
-        let mut claimed = BTreeSet::new();
-        for fields in &saved.0 {
-            let (Ok(id), progress) = (self.id(&fields.name), progress.get(&fields.name)) else {
-                continue;
-            };
-            if self.emitters.get(id).is_some() {
-                let balls = progress.iter().flat_map(|it| &it.balls).filter_map(|&ball| find(ball));
-                let state = EmitterState {
-                    emitted: fields.emitted.map_or(0, |count| count.0),
-                    due: progress.and_then(|it| it.due).map_or(0.0, |due| due.0),
-                    balls: Arc::new(balls.filter(|&ball| claimed.insert(ball)).collect()),
-                };
-                self.emitters.insert(id, state);
-            }
-        }
-    }
 }
 
 /// Checks `part` against the world, and gives a link that has no length that of the present.
 fn fit(mut part: Part, balls: &Balls) -> Result<Part, Refusal> {
-    match &mut part.design {
-        Design::Link(Link { ends, length, .. }) => {
-            let position = |end: Anchor| match end {
-                Anchor::Ball(id) => balls.slot(id).map(|slot| balls.world.ball(slot).position),
-                Anchor::Point(point) => Ok(DVec2::from(point)),
-            };
-            let distance = position(ends[0])?.distance(position(ends[1])?);
-            length.get_or_insert(distance);
-        }
-        Design::Emitter(emitter) => check_emitter(&emitter.spawn, balls)?,
-        Design::Zone(_) | Design::Wall(_) | Design::Text(_) => {}
+    if let Design::Emitter(emitter) = &part.design {
+        check_emitter(&emitter.spawn, balls)?;
     }
+    part.design.balls().try_for_each(|id| balls.slot(id).map(drop))?;
+    measure(&mut part.design, |id| balls.world.ball(balls.find(id).unwrap_or_default()).position);
     Ok(part)
+}
+
+/// Gives a link that has no length the distance between its ends.
+fn measure(design: &mut Design, position: impl Fn(BallId) -> DVec2) {
+    if let Design::Link(Link { ends, length: length @ None, .. }) = design {
+        let [a, b] = ends.map(|end| match end {
+            Anchor::Ball(id) => position(id),
+            Anchor::Point(point) => point.into(),
+        });
+        *length = Some(a.distance(b).min(*Reach::RANGE.end()));
+    }
 }
 
 fn check_emitter(group: &SpawnGroup, balls: &Balls) -> Result<(), Refusal> {

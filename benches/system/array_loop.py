@@ -1,0 +1,59 @@
+"""Times a loop of `edit` and `step` with arrays beside the bare tick: `array_loop.py URL`."""
+
+import io
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from websockets.sync.client import connect
+
+TICKS = 200
+ROUNDS = 9
+STEP = json.dumps({"cmd": "step", "fields": ["id", "x", "y", "vx", "vy"], "format": "npy"})
+
+with connect(sys.argv[1], max_size=None) as socket:
+
+    def ask(message: str | bytes) -> Any:
+        socket.send(message)
+        reply = json.loads(socket.recv())
+        assert reply["ok"], reply
+        return reply
+
+    def bare() -> None:
+        ask(json.dumps({"cmd": "step", "ticks": TICKS}))
+
+    def observe() -> Any:
+        ask(STEP)
+        return np.load(io.BytesIO(socket.recv(decode=False)))
+
+    def observing() -> None:
+        for _ in range(TICKS):
+            observe()
+
+    def steering() -> None:
+        for _ in range(TICKS):
+            balls = observe()
+            # A quarter turn changes every velocity, and keeps the gas as hot as it was.
+            edit = np.empty(len(balls), [("id", "u8"), ("vx", "f8"), ("vy", "f8")])
+            edit["id"], edit["vx"], edit["vy"] = balls["id"], balls["vy"], -balls["vx"]
+            file = io.BytesIO()
+            np.save(file, edit)
+            ask(file.getvalue())
+        [first] = ask(json.dumps({"cmd": "get", "ids": [int(edit["id"][0])]}))["balls"]
+        assert first["vx"] == edit["vx"][0]
+
+    def tick_ms(run: Callable[[], None]) -> float:
+        start = time.perf_counter()
+        run()
+        return (time.perf_counter() - start) * 1e3 / TICKS
+
+    rounds = [[tick_ms(run) for run in (bare, observing, steering)] for _ in range(ROUNDS)]
+
+for index, name in enumerate(["the bare tick", "step with an array", "edit and step with arrays"]):
+    ms = statistics.median(each[index] for each in rounds)
+    ratio = statistics.median(each[index] / each[0] for each in rounds)
+    print(f"{name}: {ms:.2f} ms, {ratio:.2f} times the bare tick")
