@@ -1,7 +1,7 @@
 //! What a command costs the server, estimated before it runs.
 //!
 //! The table in [`crate::command`] gives each command's [`Cost`]. The server uses it to decide what
-//! may run at once, what waits its turn, and what is done away from the simulation's thread.
+//! may run at once, what is rationed, and what is done away from the simulation.
 
 use std::time::Duration;
 
@@ -50,9 +50,9 @@ pub struct RoomSize {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
-    /// Time on the simulation's thread, in units of changing one ball, which is about 0.25 µs.
+    /// Time in the simulation, in units of changing one ball, which is about 0.25 µs.
     pub work: usize,
-    /// Whether the part that precedes the simulation's thread can take more than about 0.2 ms.
+    /// Whether the part that precedes the simulation can take more than about 0.2 ms.
     pub is_slow_to_prepare: bool,
     /// The memory of the lists in a command that changes the world, which history keeps.
     pub input_bytes: usize,

@@ -4,12 +4,12 @@ use ballpit_protocol::{Color, PlayerId};
 use unicode_security::skeleton;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// Successive multiples of this share of a turn are spread as evenly as any can be.
-const GOLDEN_TURN: f64 = 0.381_966;
+/// Successive multiples of this share of the colour wheel are spread as evenly as any can be.
+const GOLDEN_SHARE: f64 = 0.381_966;
 
 /// The first colour of the palette that is free, or else one that follows from `id`.
 pub fn free_color(id: PlayerId, is_taken: impl Fn(Color) -> bool) -> Color {
-    let hue = (id.0 as f64 * GOLDEN_TURN).fract();
+    let hue = (id.0 as f64 * GOLDEN_SHARE).fract();
     let brightest = [215.0, 135.0, 175.0][id.0 as usize % 3];
     let channel = |peak: f64| {
         let distance = ((hue - peak).rem_euclid(1.0) - 0.5).abs();

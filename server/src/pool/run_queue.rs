@@ -13,8 +13,10 @@ use std::{
 const HEAVY_SHARE: f64 = 0.1;
 /// The time constant of that moving average.
 const LOAD_MEMORY: Duration = Duration::from_millis(500);
-/// How late light tasks get before further threads help with them, for each set of as many as cores.
+/// How late light tasks get before further threads help with them.
 const PATIENCE: Duration = Duration::from_millis(2);
+/// If no light task has started for this long, those that run are taken to be slow after all.
+const STUCK: Duration = Duration::from_millis(10);
 /// The deadlines of light tasks are rounded up to this many µs, so that one wake-up serves many.
 const GRAIN_MICROS: u64 = 1_000;
 
@@ -63,11 +65,19 @@ pub struct RunQueue {
     cores: usize,
     max_heavy: usize,
     epoch: Instant,
+    last_light_start: Instant,
 }
 
 impl RunQueue {
     pub fn new(cores: usize, max_heavy: usize, now: Instant) -> Self {
-        Self { waiting: Default::default(), running: [0; 2], cores, max_heavy, epoch: now }
+        Self {
+            waiting: Default::default(),
+            running: [0; 2],
+            cores,
+            max_heavy,
+            epoch: now,
+            last_light_start: now,
+        }
     }
 
     /// A deadline that has passed counts as `now`, so that a late task cannot crowd out the others.
@@ -90,10 +100,13 @@ impl RunQueue {
     pub fn peek(&self) -> Option<(Instant, Entry)> {
         let first = |weight: Weight| {
             let &(due, id) = self.waiting[weight as usize].first()?;
-            let running = self.running[weight as usize];
+            let [light, heavy] = self.running;
             let start = match weight {
-                Weight::Light => due + PATIENCE * running.div_ceil(self.cores) as u32,
-                Weight::Heavy if running < self.max_heavy => due,
+                Weight::Light if light == 0 => due,
+                // More threads than this would only take the cores from the network's.
+                Weight::Light if light < self.cores + heavy => due + PATIENCE,
+                Weight::Light => due.max(self.last_light_start + STUCK),
+                Weight::Heavy if heavy < self.max_heavy => due,
                 Weight::Heavy => return None,
             };
             Some((start, Entry { id, due, weight }))
@@ -106,6 +119,9 @@ impl RunQueue {
         let (_, entry) = self.peek().filter(|&(start, _)| start <= now)?;
         self.remove(entry);
         self.running[entry.weight as usize] += 1;
+        if entry.weight == Weight::Light {
+            self.last_light_start = now;
+        }
         Some(entry)
     }
 
@@ -131,6 +147,17 @@ mod tests {
         assert_eq!(queue.start(now + PATIENCE).map(|entry| entry.id), Some(4));
         queue.finish(started[1]);
         assert_eq!(queue.start(now).map(|entry| entry.id), Some(2));
+    }
+
+    #[test]
+    fn late_light_tasks_get_more_threads_than_cores_only_when_those_are_stuck() {
+        let start = Instant::now();
+        let (mut queue, late) = (RunQueue::new(2, 2, start), start + 10 * STUCK);
+        for id in 0..9 {
+            queue.push(id, start, Weight::Light, start);
+        }
+        assert_eq!(std::iter::from_fn(|| queue.start(late)).count(), 2);
+        assert_eq!(std::iter::from_fn(|| queue.start(late + STUCK)).count(), 1);
     }
 
     #[test]

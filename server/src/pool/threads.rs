@@ -11,7 +11,7 @@ use std::{
 use super::run_queue::{Entry, Load, RunQueue, TaskId};
 use crate::lock::lock;
 
-/// The threads beyond one for each core that heavy tasks may occupy. Further ones take turns.
+/// The threads beyond one for each core that heavy tasks may occupy. Further ones share them.
 const SPARE_HEAVY_THREADS: usize = 4;
 
 pub trait Task: Send + 'static {

@@ -129,11 +129,12 @@ impl Rooms {
                 format!("there is no room {name}; `rooms` lists them"),
             )
         })?;
-        if !discards {
-            room.save().await.map_err(|error| file_failure(name, error))?;
+        drop(room.simulation.call(|sim| sim.is_closing = true));
+        if !discards && let Err(error) = room.save().await {
+            drop(room.simulation.call(|sim| sim.is_closing = false));
+            return Err(file_failure(name, error));
         }
         room.stop_saving().await;
-        room.simulation.stop();
         lock(&self.rooms).remove(name);
         if let Some(folder) = &self.config.folder {
             let tidy = || {

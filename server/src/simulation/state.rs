@@ -43,6 +43,8 @@ pub struct Simulation {
     pub generation: u64,
     /// How many commands have built something in this scene, as opposed to playing with it.
     pub user_edits: u64,
+    /// While this is true commands are refused, so that the room's last save misses none.
+    pub is_closing: bool,
     step_times: StepTimes,
     /// The simulated time that ticks have fallen short by, in storms that slow the engine's time.
     slowed_seconds: f64,
@@ -78,6 +80,7 @@ impl Simulation {
             services,
             generation: 1,
             user_edits: 0,
+            is_closing: false,
             step_times: StepTimes::default(),
             slowed_seconds: 0.0,
             steps: VecDeque::new(),

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ballpit_protocol::{Command, CommandKind, Role, cost::Cost};
+use ballpit_protocol::{Command, CommandKind, ErrorCode, Refusal, Role, cost::Cost};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{
@@ -263,6 +263,10 @@ impl TickLoop {
         let Envelope { command: prepared, kind, cost, player, connection, responder, .. } =
             envelope;
         let sim = &mut self.simulation;
+        if sim.is_closing {
+            let message = "the room is closing, so the command was not applied";
+            return responder.refuse(Refusal::new(ErrorCode::Unavailable, message));
+        }
         // A connection that was kicked may still have a command on its way.
         let role =
             sim.players.player_of(connection).map_or(Role::Viewer, |id| sim.players.role(id));

@@ -12,7 +12,7 @@ pub struct Encoder(Mutex<()>);
 
 impl Encoder {
     pub async fn run(&self, encode: impl FnOnce() -> Encoded + Send + 'static) -> Encoded {
-        let _turn = self.0.lock().await;
+        let _exclusive = self.0.lock().await;
         match task::spawn_blocking(encode).await {
             Ok(encoded) => encoded,
             Err(error) if error.is_panic() => panic::resume_unwind(error.into_panic()),
