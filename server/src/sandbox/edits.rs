@@ -400,10 +400,7 @@ impl Sandbox {
     }
 
     /// Gives the inverse of `changes`.
-    pub(super) fn change_parts(
-        &mut self,
-        changes: Vec<PartChange>,
-    ) -> Result<Vec<PartChange>, Refusal> {
+    fn change_parts(&mut self, changes: Vec<PartChange>) -> Result<Vec<PartChange>, Refusal> {
         if changes.is_empty() {
             return Ok(changes);
         }

@@ -147,8 +147,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Places the scene's balls again. If players have left them no room, the players' parts and
-    /// paint go, and then any paint that may be theirs.
+    /// Places the scene's balls again. If players have left them no room, the players' paint
+    /// goes, and then any paint that may be theirs.
     pub fn reset(&mut self, seed: Option<Seed>) -> Result<Vec<BallId>, Refusal> {
         let refusal = match self.place_scene(seed) {
             Ok(ids) => return Ok(ids),
@@ -157,7 +157,6 @@ impl Sandbox {
         let mut cleared = self.clone();
         let ids: Vec<BallId> = cleared.balls.infos().iter().map(|info| info.id).collect();
         cleared.discard_balls(&ids);
-        cleared.change_parts(cleared.parts.plan_removal_of_players())?;
         for &player in self.paint_ledger.solid.keys() {
             let edit = cleared.terrain.paint.plan_removal(player);
             cleared.terrain.repaint(&mut cleared.balls.world, edit)?;

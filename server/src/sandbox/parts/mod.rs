@@ -183,14 +183,6 @@ impl Parts {
         own.map(|(name, _)| PartChange::removal(name)).collect()
     }
 
-    /// The removal of the parts that are not the scene's, and that a player below host set up last.
-    pub fn plan_removal_of_players(&self) -> Vec<PartChange> {
-        let is_players =
-            |it: &Credits| it.author.and(it.editor).is_some_and(|by| by.role < Role::Host);
-        let theirs = self.ids.iter().filter(|(_, (_, credits))| is_players(credits));
-        theirs.map(|(name, _)| PartChange::removal(name)).collect()
-    }
-
     /// The removal of every link to one of the balls in `ids`, which are ascending.
     pub fn plan_untying(&self, ids: &[BallId]) -> Vec<PartChange> {
         let is_tied =
