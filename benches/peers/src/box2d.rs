@@ -32,7 +32,7 @@ impl Box2d {
             let world = b2CreateWorld(&definition);
 
             let mut shape = b2DefaultShapeDef();
-            shape.material.friction = 0.0;
+            shape.material.friction = settings.friction as f32;
             shape.material.restitution = settings.restitution as f32;
             for (centre, half) in metric::walls(settings) {
                 let mut body = b2DefaultBodyDef();
@@ -48,7 +48,7 @@ impl Box2d {
                 body.type_ = b2BodyType_b2_dynamicBody;
                 body.position = vector(metric::metres(ball.position));
                 body.linearVelocity = vector(metric::metres(ball.velocity));
-                body.motionLocks.angularZ = true;
+                body.motionLocks.angularZ = settings.friction == 0.0;
                 let id = b2CreateBody(world, &body);
                 shape.density = metric::density(ball);
                 let circle = b2Circle { center: vector(Vec2::ZERO), radius: metric::radius(ball) };
@@ -72,6 +72,8 @@ impl Engine for Box2d {
             let (at, velocity) = unsafe { (b2Body_GetPosition(id), b2Body_GetLinearVelocity(id)) };
             ball.position = metric::pixels(at.x, at.y);
             ball.velocity = metric::pixels(velocity.x, velocity.y);
+            // SAFETY: as above.
+            ball.spin = unsafe { b2Body_GetAngularVelocity(id) }.into();
         }
     }
 }

@@ -32,6 +32,9 @@ struct Options {
     /// Ticks of 1/60 s in each run
     #[arg(long, default_value_t = 600)]
     ticks: u32,
+    /// Coulomb's coefficient for every engine. With none, the peers' balls don't turn
+    #[arg(long, default_value_t = 0.0)]
+    friction: f64,
     /// Threads that each engine may use
     #[arg(long, default_value_t = 2)]
     threads: usize,
@@ -43,7 +46,7 @@ struct Options {
 /// A physics engine, loaded with a scene.
 trait Engine {
     fn tick(&mut self);
-    /// Updates the position and velocity of each of the scene's balls.
+    /// Updates the position, velocity and spin of each of the scene's balls.
     fn read(&self, balls: &mut [Ball]);
 }
 
@@ -82,8 +85,8 @@ fn run(mut engine: impl Engine, start: &[Ball], settings: &Settings, ticks: u32)
 }
 
 fn compare(workload: Workload, count: usize, options: &Options) {
-    let Options { ticks, threads, seed, .. } = *options;
-    let world = workload.world(count, seed, Workers::new(threads));
+    let Options { ticks, threads, seed, friction, .. } = *options;
+    let world = Workload { friction, ..workload }.world(count, seed, Workers::new(threads));
     let (start, settings) = (workloads::balls(&world), *world.settings());
 
     let ours = run(world, &start, &settings, ticks);

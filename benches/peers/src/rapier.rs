@@ -18,8 +18,9 @@ impl Rapier {
     pub fn new(balls: &[Ball], settings: &Settings) -> Self {
         let mut world = PhysicsWorld::new();
         world.gravity = vector(metric::metres(settings.gravity));
-        let material =
-            |shape: ColliderBuilder| shape.friction(0.0).restitution(settings.restitution as f32);
+        let material = |shape: ColliderBuilder| {
+            shape.friction(settings.friction as f32).restitution(settings.restitution as f32)
+        };
         for (centre, half) in metric::walls(settings) {
             let body = RigidBodyBuilder::fixed().translation(vector(centre));
             world.insert(body, material(ColliderBuilder::cuboid(half.x, half.y)));
@@ -27,8 +28,8 @@ impl Rapier {
         let create = |ball: &Ball| {
             let body = RigidBodyBuilder::dynamic()
                 .translation(vector(metric::metres(ball.position)))
-                .linvel(vector(metric::metres(ball.velocity)))
-                .lock_rotations();
+                .linvel(vector(metric::metres(ball.velocity)));
+            let body = if settings.friction == 0.0 { body.lock_rotations() } else { body };
             let shape = ColliderBuilder::ball(metric::radius(ball)).density(metric::density(ball));
             world.insert(body, material(shape)).0
         };
@@ -48,6 +49,7 @@ impl Engine for Rapier {
                 (self.world.bodies[handle].translation(), self.world.bodies[handle].linvel());
             ball.position = metric::pixels(at.x, at.y);
             ball.velocity = metric::pixels(velocity.x, velocity.y);
+            ball.spin = self.world.bodies[handle].angvel().into();
         }
     }
 }

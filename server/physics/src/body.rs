@@ -32,6 +32,8 @@ pub struct Body {
     pub drag: f64,
     pub slot: u32,
     pub mode: Mode,
+    /// Whether a grab pulls it. This is set only during a step.
+    pub is_held: bool,
     /// A running mean of its squared speed, on the scale by which sleep is judged.
     pub activity: u16,
 }

@@ -241,11 +241,16 @@ impl Boundary {
     /// Moves a ball's hard core by `shift`, sliding along walls and terrain, so that no load and no
     /// speed gets it through them. Returns where it ends, and the normal of the last surface it
     /// met.
-    #[inline]
+    #[inline(always)]
     pub fn slide(&self, from: DVec2, shift: DVec2, radius: f64) -> (DVec2, Option<DVec2>) {
         if self.is_clear(from, radius + shift.abs().element_sum()) {
-            return (from + shift, None);
+            (from + shift, None)
+        } else {
+            self.slide_along(from, shift, radius)
         }
+    }
+
+    fn slide_along(&self, from: DVec2, shift: DVec2, radius: f64) -> (DVec2, Option<DVec2>) {
         let mut path = Parabola { position: from, velocity: shift, acceleration: DVec2::ZERO };
         let mut met = None;
         for _ in 0..3 {

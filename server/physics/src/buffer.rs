@@ -3,10 +3,10 @@
 /// Makes room for `len` items, and gives back room for far more. A `Vec` would double and never
 /// shrink, which for these arrays wastes too much.
 pub fn reserve<T>(items: &mut Vec<T>, len: usize) {
-    let roomy = len + len / 16;
+    let roomy = len + len / 32;
     if items.capacity() < len {
         items.reserve_exact(roomy - items.len());
-    } else if items.capacity() > len + len / 2 + 4096 / size_of::<T>() {
+    } else if items.capacity() > len + len / 4 + 4096 / size_of::<T>() {
         items.truncate(len);
         items.shrink_to(roomy);
     }
@@ -21,7 +21,7 @@ pub fn fit<T: Clone + Default>(items: &mut Vec<T>, len: usize) {
 /// Adds an item, growing by a smaller share than a `Vec` would.
 pub fn push<T>(items: &mut Vec<T>, item: T) {
     if items.len() == items.capacity() {
-        items.reserve_exact(items.len() / 4 + 4);
+        items.reserve_exact(items.len() / 8 + 4);
     }
     items.push(item);
 }

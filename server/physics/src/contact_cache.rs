@@ -2,6 +2,8 @@
 //!
 //! Impulses are kept as *loads*, that is, divided by the substep, whose length may change.
 
+use std::hint::select_unpredictable;
+
 use fearless_simd::{prelude::*, u32x8};
 
 use crate::{
@@ -79,8 +81,8 @@ pub struct CachedContact {
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 pub struct NormalRow {
-    keys: [u32; ROW_LEN],
-    loads: [f32; ROW_LEN],
+    /// The keys, and then the bits of the loads.
+    words: [u32; 2 * ROW_LEN],
     preloads: [u16; ROW_LEN],
     len: u8,
 }
@@ -93,27 +95,28 @@ impl NormalRow {
         self.len = 0;
     }
 
-    /// The place of the contact with `key`, and a mask of all ones if it is there at all. Masking
-    /// is faster than a branch that goes either way.
+    /// The place of the contact with `key`, and whether it is there at all.
     #[inline(always)]
-    fn find<S: Simd>(&self, simd: S, key: ContactKey) -> (usize, u32) {
-        let keys = u32x8::from_fn(simd, |place| self.keys.get(place).copied().unwrap_or(0));
-        let place = (keys.simd_eq(key.0).to_bitmask() as u8).trailing_zeros() as usize;
-        (place.min(ROW_LEN - 1), u32::from(place < self.len.into()).wrapping_neg())
+    fn find<S: Simd>(&self, simd: S, key: ContactKey) -> (usize, bool) {
+        let matches = u32x8::from_slice(simd, &self.words[..8]).simd_eq(key.0).to_bitmask();
+        let place = (matches as u32).trailing_zeros() as usize;
+        (place.min(ROW_LEN - 1), place < self.len.into())
     }
 
-    /// The load and preload of a contact, or zeros if it is new.
+    /// A contact's preload above the bits of its load, or zeros if it is new.
     #[inline(always)]
-    pub fn get<S: Simd>(&self, simd: S, key: ContactKey) -> (f32, u16) {
+    pub fn get<S: Simd>(&self, simd: S, key: ContactKey) -> u64 {
         let (place, found) = self.find(simd, key);
-        (f32::from_bits(self.loads[place].to_bits() & found), self.preloads[place] & found as u16)
+        let both = u64::from(self.words[ROW_LEN + place]) | u64::from(self.preloads[place]) << 32;
+        select_unpredictable(found, both, 0)
     }
 
     /// Adds a contact, over the last one if the row is full, and returns its place.
     #[inline(always)]
     pub fn push(&mut self, key: ContactKey, load: f32, preload: u16) -> usize {
         let place = usize::from(self.len).min(ROW_LEN - 1);
-        (self.keys[place], self.loads[place], self.preloads[place]) = (key.0, load, preload);
+        (self.words[place], self.words[ROW_LEN + place]) = (key.0, load.to_bits());
+        self.preloads[place] = preload;
         self.len = place as u8 + 1;
         place
     }
@@ -129,8 +132,8 @@ pub struct Row {
 impl Row {
     pub fn contacts(&self) -> impl Iterator<Item = CachedContact> {
         (0..self.normal.len.into()).map(|place: usize| CachedContact {
-            key: ContactKey(self.normal.keys[place]),
-            load: self.normal.loads[place],
+            key: ContactKey(self.normal.words[place]),
+            load: f32::from_bits(self.normal.words[ROW_LEN + place]),
             preload: self.normal.preloads[place],
             friction: self.friction[place],
         })
@@ -174,8 +177,8 @@ impl Rows {
     #[inline(always)]
     pub fn friction<S: Simd>(&self, simd: S, index: usize, key: ContactKey) -> [f32; 2] {
         let (place, found) = self.normal[index].find(simd, key);
-        let loads = self.friction.get(index).map_or([0.0; 2], |row| row[place]);
-        loads.map(|load| f32::from_bits(load.to_bits() & found))
+        let loads = self.friction.get(index).map_or(&[0.0; 2], |row| &row[place]);
+        *select_unpredictable(found, loads, &[0.0; 2])
     }
 
     /// See [`ContactKey::renumbered`].
@@ -185,7 +188,7 @@ impl Rows {
 
     pub fn change_keys(&mut self, change: impl Fn(ContactKey) -> ContactKey) {
         for row in &mut self.normal {
-            for key in &mut row.keys[..row.len.into()] {
+            for key in &mut row.words[..row.len.into()] {
                 *key = change(ContactKey(*key)).0;
             }
         }

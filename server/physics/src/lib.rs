@@ -46,5 +46,5 @@ pub use settings::{Collision, Settings};
 pub use stage::Stage;
 pub use terrain::Tile;
 pub use tolerances::{MAX_SPEED, MAX_SPIN, TICK};
-pub use workers::Workers;
+pub use workers::{Progress, Workers};
 pub use world::{World, WorldCopy};

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use crate::tolerances::RESTING_TIME;
+use crate::tolerances::{RECOVERY_SPEED, RESTING_TIME};
 
 /// What two balls do when they meet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +46,12 @@ impl Settings {
     #[inline]
     pub(crate) fn has_friction(&self) -> bool {
         self.friction > 0.0 || self.rolling_friction > 0.0
+    }
+
+    /// The speed from which balls that overlap are left to part by themselves. Were they kept in
+    /// contact, a hot gas would never get back to the event solver.
+    pub(crate) fn leaving_speed(&self) -> f64 {
+        self.resting_speed(self.gravity.length()).max(2.0 * f64::from(RECOVERY_SPEED))
     }
 
     /// The closing speed below which a contact rests, if `acceleration` presses it together.

@@ -1,7 +1,9 @@
 //! A span: the part of a tick that one sort of the grid serves.
 
+use glam::DVec2;
+
 use crate::{
-    boundary::Boundary, broad_phase::grid::Grid, parts::Parts, sample::TypicalBall,
+    body::Body, boundary::Boundary, broad_phase::grid::Grid, parts::Parts, sample::TypicalBall,
     settings::Settings, sleepers::Sleepers, workers::Workers,
 };
 
@@ -20,9 +22,22 @@ pub struct Span<'a> {
     pub is_jammed: bool,
     /// Whether the solvers are to list their impacts.
     pub lists_impacts: bool,
+    /// The slots of the held balls, ascending, with their accelerations.
+    pub pulls: &'a [(usize, DVec2)],
     pub grid: &'a Grid,
     pub sleepers: &'a Sleepers,
     pub workers: &'a Workers,
+}
+
+impl Span<'_> {
+    /// What gravity gives a ball, or else the grab that holds it.
+    #[inline]
+    pub fn acceleration(&self, body: &Body) -> DVec2 {
+        if !body.is_held {
+            return self.settings.gravity;
+        }
+        self.pulls[self.pulls.partition_point(|&(slot, _)| slot < body.slot as usize)].1
+    }
 }
 
 /// Why a span has to be tried again. No ball has moved.

@@ -34,7 +34,7 @@ pub const USUAL_SPANS: usize = 16;
 pub const TICK_WORK: usize = 1_500_000;
 
 /// How far a typical ball should go in a span, in its radii: in a gas, and among lasting contacts.
-pub const SPAN_TRAVEL: [f64; 2] = [2.5, 1.0];
+pub const SPAN_TRAVEL: [f64; 2] = [2.5, 0.8];
 
 /// The second of those applies once more than this share of the balls is in lasting contact.
 pub const CONTACT_SHARE: f64 = 1.0 / 16.0;
@@ -224,7 +224,7 @@ pub const LARGE_WORLD: f32 = 10_000.0;
 pub const SUBSTEP_TRAVEL: f64 = 1.0 / 8.0;
 
 /// A contact's natural frequency, in radians a substep. From 1 up, tall stacks ring forever.
-pub const CONTACT_FREQUENCY: f32 = 0.85;
+pub const CONTACT_FREQUENCY: f32 = 0.95;
 
 /// A contact's damping ratio. It puts the strongest loss near the lowest tone of a deep pile.
 pub const CONTACT_DAMPING: f32 = 25.0;

@@ -9,7 +9,17 @@ use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 #[derive(Clone)]
 pub struct Workers {
     pool: Option<Arc<Pool>>,
+    observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub(crate) simd: Level,
+}
+
+/// What [`Workers::observed`] reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Serial work has ended, and jobs follow that could run in parallel.
+    Fork,
+    /// One of those jobs has ended.
+    JobDone,
 }
 
 struct Pool {
@@ -25,7 +35,17 @@ impl Workers {
         let builder = ThreadPoolBuilder::new().thread_name(|index| format!("physics-{index}"));
         let threads = (threads > 1).then(|| builder.num_threads(threads).build().ok()).flatten();
         let pool = threads.map(|threads| Arc::new(Pool { threads, in_use: Mutex::new(()) }));
-        Self { pool, simd: Level::new() }
+        Self { pool, observer: None, simd: Level::new() }
+    }
+
+    /// No threads, but an `observer` that can time the jobs, and so tell what many threads would
+    /// gain.
+    pub fn observed(observer: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { observer: Some(Arc::new(observer)), ..Self::new(1) }
+    }
+
+    fn report(&self, progress: Progress) {
+        self.observer.iter().for_each(|observer| observer(progress));
     }
 
     /// The same threads, using only the vector instructions that every such processor has.
@@ -52,7 +72,10 @@ impl Workers {
 
     /// Does every job: in parallel inside [`Self::enter`], and otherwise in order.
     pub(crate) fn each<T: Send>(&self, jobs: impl Iterator<Item = T>, work: impl Fn(T) + Sync) {
-        let Some(pool) = self.entered() else { return jobs.for_each(work) };
+        let Some(pool) = self.entered() else {
+            self.report(Progress::Fork);
+            return jobs.map(work).for_each(|()| self.report(Progress::JobDone));
+        };
         let jobs: Vec<_> = jobs.map(|job| Mutex::new(Some(job))).collect();
         let threads = pool.current_num_threads();
         (0..threads.min(jobs.len())).into_par_iter().for_each(|_| {

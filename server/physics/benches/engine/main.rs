@@ -3,6 +3,7 @@
 //! `cargo bench -p ballpit-physics` runs all on two threads. Words after `--` pick cases by name.
 //! Under each scene it prints the share of the time that each stage of the step took.
 
+mod cores;
 mod heap;
 #[path = "../../tests/engine/scene.rs"]
 #[allow(dead_code, reason = "shared with the tests")]
@@ -11,7 +12,7 @@ mod scene;
 #[allow(dead_code, reason = "shared with the tests")]
 mod workloads;
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{collections::BTreeMap, f64::consts::PI, time::Instant};
 
 use ballpit_physics::{
     Ball, MAX_SPEED, NoRoom, Placement, Settings, TICK, Tile, Workers, World, WorldCopy,
@@ -119,9 +120,13 @@ fn energize(mut world: World, speed: f64) -> World {
 
 fn standard(bench: &Bench) {
     for workload in [GAS, BOUNCE, PILE, MIXED] {
-        for count in [10_000, 100_000] {
+        for count in [10_000, 25_000, 100_000, 250_000] {
             let name = format!("{}: {count} balls", workload.name);
-            bench.scene(&name, 600, |workers| workload.world(count, 1, workers));
+            bench.scene(&name, 180, |workers| workload.world(count, 1, workers));
+        }
+        let name = format!("cores, {} of 100000", workload.name);
+        if bench.wants(&name) {
+            cores::measure(&name, 180, |workers| workload.world(100_000, 1, workers));
         }
     }
     for workload in [GAS, PILE, MIXED] {
@@ -130,7 +135,61 @@ fn standard(bench: &Bench) {
             Workload { friction: 0.5, ..workload }.world(10_000, 1, workers)
         });
     }
-    bench.scene("gas: 250000 balls", 120, |workers| GAS.world(250_000, 1, workers));
+}
+
+/// The gas of 100,000, after a held ball of radius 40 has gone round in it for five seconds.
+fn stirred_gas(workers: Workers) -> World {
+    let mut world = GAS.world(100_000, 1, workers);
+    let middle = world.settings().size / 2.0;
+    world.remove(&world.within(middle, 41.0));
+    world.add(&exact(&[ball(middle.x, middle.y, 40.0)]), 1).expect("there is room now");
+    let spoon = world.within(middle, 1.0);
+    for tick in 0..300 {
+        world.step(&[(spoon[0], middle + DVec2::from_angle(f64::from(tick) / 10.0) * 200.0)]);
+    }
+    world.remove(&spoon);
+    world
+}
+
+/// A pile of 100,000, mostly of radius 0.5 to 1.5, with balls of up to 200 among them.
+fn very_mixed(workers: Workers) -> World {
+    let kinds = [(10, 100.0, 200.0), (100, 20.0, 50.0), (2_000, 4.0, 10.0), (97_890, 0.5, 1.5)];
+    let sized = |(count, min, max): (u32, f64, f64)| {
+        (0..count)
+            .map(move |nth| ball(0.0, 0.0, min + (max - min) * f64::from(nth) / f64::from(count)))
+    };
+    let all: Vec<_> = kinds.into_iter().flat_map(sized).collect();
+    let area = all.iter().map(|ball| PI * ball.radius * ball.radius).sum::<f64>() / MIXED.fill;
+    let mut world =
+        empty(dvec2(area / MIXED.height, MIXED.height), settings(0.3, 500.0), &[], workers);
+    scatter(&mut world, &all, 1);
+    world
+}
+
+/// A pile of 100,000 that is asleep, and a ball that is thrown up above it, to land in 1.6 s.
+fn above_sleepers(workers: Workers) -> World {
+    let mut world = PILE.world(100_000, 1, workers);
+    run_until_at_rest(&mut world, 20);
+    let (at, up) = (world.settings().size - dvec2(1000.0, 350.0), -300.0);
+    world.add(&exact(&[moving(ball(at.x, at.y, 4.0), 0.0, up)]), 1).expect("there is room above");
+    world
+}
+
+fn large_cliffs(bench: &Bench) {
+    let mut speed = None;
+    bench.scene("large: a stirred gas, and an even one", 120, |workers| {
+        let world = stirred_gas(workers);
+        let mass: f64 = balls(&world).iter().map(|ball| ball.mass).sum();
+        speed = Some((2.0 * world.totals().kinetic_energy / mass).sqrt());
+        world
+    });
+    if let Some(speed) = speed {
+        let name = format!("large: a stirred gas, and an even one, at {speed:.0} px/s");
+        bench.scene(&name, 120, |workers| Workload { speed, ..GAS }.world(100_000, 1, workers));
+    }
+    bench.scene("large: very mixed sizes", 180, very_mixed);
+    bench.scene("large: one ball clear of a sleeping pile", 60, above_sleepers);
+    bench.scene("large: a ball falls on a sleeping pile", 180, above_sleepers);
 }
 
 fn cliffs(bench: &Bench) {
@@ -244,6 +303,7 @@ fn main() {
     let bench = Bench { words, workers: Workers::new(2) };
     standard(&bench);
     cliffs(&bench);
+    large_cliffs(&bench);
     additions(&bench);
     edits(&bench);
 }

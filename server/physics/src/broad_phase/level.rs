@@ -111,11 +111,19 @@ impl Level {
         self.keys(columns, rows)
     }
 
-    /// The cells at which one `row` of each rectangle starts and ends, or its last if it has fewer.
+    /// The cells at which one `row` of each rectangle starts and ends.
     #[inline(always)]
     pub(super) fn row<S: Simd>(&self, block: &Block<S>, row: u32) -> [u32x8<S>; 2] {
-        let rows = (block.top + row).min(block.bottom);
-        [self.keys(block.left, rows), self.keys(block.end, rows)]
+        [self.keys(block.left, block.top + row), self.keys(block.end, block.top + row)]
+    }
+
+    /// Drops the rows of each rectangle that come before that of each point.
+    #[inline(always)]
+    pub(super) fn drop_rows_before<S: Simd>(&self, block: &mut Block<S>, points: Points<S>) {
+        if self.fold == u32::MAX {
+            let dropped = (self.nearest_cells(points)[1] - block.top).min(block.rows);
+            (block.top, block.rows) = (block.top + dropped, block.rows - dropped);
+        }
     }
 
     /// Holds its balls for as long as none is more than `travel` from where it was sorted.
@@ -140,12 +148,12 @@ impl Level {
             & max[0].simd_ge(self.min.x)
             & max[1].simd_ge(self.min.y);
         let rows = meets.select(bottom + 1 - top, u32x8::splat(top.simd, 0));
-        let mut block = Block { rows, top, bottom, left, end: right + 1 };
+        let mut block = Block { rows, top, left, end: right + 1 };
         if self.fold != u32::MAX {
             for lane in 0..LANES {
                 if self.may_repeat(block.end[lane] - left[lane], rows[lane]) {
                     // All the cells stand in for it, as one long row.
-                    (block.rows[lane], block.top[lane], block.bottom[lane]) = (1, 0, 0);
+                    (block.rows[lane], block.top[lane]) = (1, 0);
                     (block.left[lane], block.end[lane]) = (0, self.cells);
                 }
             }
@@ -169,7 +177,6 @@ pub struct Block<S: Simd> {
     /// How many rows each has.
     pub rows: u32x8<S>,
     top: u32x8<S>,
-    bottom: u32x8<S>,
     left: u32x8<S>,
     /// One past the last column.
     end: u32x8<S>,

@@ -82,16 +82,27 @@ impl<'a, const N: usize> Query<'a, N> {
 /// The working memory of searches, and their results.
 #[derive(Default)]
 pub struct PairFinder {
-    /// For each run of proxies: the ball to test it against, its start, its end, and which may
-    /// touch.
+    chunk: Chunk,
+    /// For each run of proxies: the place in the chunk of the ball to test it against, its start and
+    /// its end, and which may touch. A run is first listed by its cells, and then by its balls.
     runs: [Vec<u32>; 4],
-    /// For each run with a proxy that may touch: its ball, its start, and which lanes.
+    /// For each run with a proxy that may touch: that place, its start, and which lanes.
     hits: [Vec<u32>; 3],
     /// The two balls of each pair. Only the first `found` entries mean anything.
     pairs: [Vec<u32>; 2],
     found: usize,
     /// Counts the vectors tested and the pairs found.
     pub work: usize,
+}
+
+/// The balls that are searched for together, by their places.
+struct Chunk {
+    balls: [u32; CHUNK],
+    /// For each, the first ball that it may find, and one that it needn't.
+    firsts: [u32; CHUNK],
+    unwanted: [u32; CHUNK],
+    /// The columns of their proxies.
+    proxies: [[f32; CHUNK]; 5],
 }
 
 impl PairFinder {
@@ -102,10 +113,12 @@ impl PairFinder {
         query: &Query<N>,
         balls: &mut &[u32],
     ) -> impl ExactSizeIterator<Item = [u32; 2]> + use<'_, N> {
-        let chunk = balls.split_off(..balls.len().min(CHUNK)).unwrap_or_default();
+        let balls = balls.split_off(..balls.len().min(CHUNK)).unwrap_or_default();
         self.found = 0;
         dispatch!(query.workers.simd, simd => {
-            let mut runs = self.list(simd, query, chunk);
+            self.chunk.fill(query, balls);
+            let mut runs = self.list(simd, query, balls.len());
+            self.look_up(query.among.region, runs);
             while runs > 0 {
                 runs = self.test(simd, query, runs);
             }
@@ -115,51 +128,72 @@ impl PairFinder {
         asking[..self.found].iter().zip(others).map(|(&ball, &other)| [ball, other])
     }
 
-    /// Returns the number of runs listed.
+    /// Lists the runs of cells around the first `len` balls of the chunk, and returns their number.
     #[inline(always)]
-    fn list<S: Simd, const N: usize>(&mut self, simd: S, query: &Query<N>, balls: &[u32]) -> usize {
-        let Layer { region, level, travel, .. } = query.among;
-        let mut count = 0;
-        for chunk in balls.chunks(LANES) {
-            let balls = u32x8::from_fn(simd, |lane| chunk[lane.min(chunk.len() - 1)]);
-            let [min, max] = query.from.bounds(balls, query.times, travel);
-            let block = level.block(min, max);
-            let wanted = u32x8::from_fn(simd, |lane| lane as u32).simd_lt(chunk.len() as u32);
-            let rows = wanted.select(block.rows, u32x8::splat(simd, 0));
-            let from = if query.onward { balls + 1 } else { u32x8::splat(simd, 0) };
-
+    fn list<S: Simd, const N: usize>(&mut self, simd: S, query: &Query<N>, len: usize) -> usize {
+        let (Layer { level, travel, .. }, [from, until]) = (query.among, query.times);
+        let (middle, half, mut count) = ((from + until) * 0.5, (until - from) * 0.5, 0);
+        for first in (0..len).step_by(LANES) {
+            let load = |column: usize| {
+                f32x8::from_slice(simd, &self.chunk.proxies[column][first..first + LANES])
+            };
+            let (origin, radius) = ([load(0), load(1)], load(2) + travel);
+            let ([mut x, mut y], [mut wide, mut high]) = (origin, [radius; 2]);
+            if N == 5 {
+                (x, wide) = (x + load(3) * middle, wide + load(3).abs() * half);
+                (y, high) = (y + load(4) * middle, high + load(4).abs() * half);
+            }
+            let mut block = level.block([x - wide, y - high], [x + wide, y + high]);
+            if query.onward {
+                level.drop_rows_before(&mut block, origin);
+            }
+            let places = u32x8::from_fn(simd, |lane| lane as u32) + first as u32;
+            let rows = places.simd_lt(len as u32).select(block.rows, u32x8::splat(simd, 0));
             let most = rows.reduce_max();
-            let [all_balls, starts, ends, _] = grown(&mut self.runs, count + most as usize * LANES);
+            let [all_places, starts, ends, _] =
+                grown(&mut self.runs, count + most as usize * LANES);
             for row in 0..most {
-                let [start, end] = region.runs(level, &block, row);
-                let start = start.max(from);
-                let keep = rows.simd_gt(row) & start.simd_lt(end);
-                // The rows before a ball's own have nothing that comes after it.
-                if keep.any_true() {
-                    append([all_balls, starts, ends], &mut count, [balls, start, end], keep);
-                }
+                let [start, end] = level.row(&block, row);
+                append(
+                    [all_places, starts, ends],
+                    &mut count,
+                    [places, start, end],
+                    rows.simd_gt(row),
+                );
             }
         }
         count
+    }
+
+    /// Turns the first `count` runs from cells into balls.
+    #[inline(always)]
+    fn look_up(&mut self, region: &Region, count: usize) {
+        let ([places, starts, ends, _], cells) = (grown(&mut self.runs, count), &region.starts[..]);
+        for ((&place, start), end) in places.iter().zip(starts).zip(ends) {
+            *start = cells[*start as usize].max(self.chunk.firsts[place as usize % CHUNK]);
+            *end = cells[*end as usize];
+        }
     }
 
     /// Tests one vector from each of the first `count` runs. Returns how many have more to test.
     #[inline(always)]
     fn test<S: Simd, const N: usize>(&mut self, simd: S, query: &Query<N>, count: usize) -> usize {
         self.work += count;
-        let [balls, starts, ends, hits] = grown(&mut self.runs, count + LANES);
-        let ((own_first, own), (first, others)) =
-            (query.from.columns(), query.among.proxies.columns());
-        let (own, others, times) = (&own[..], &others[..], query.times);
+        let [places, starts, ends, hits] = grown(&mut self.runs, count + LANES);
+        let ((first, others), own) = (query.among.proxies.columns(), &self.chunk.proxies);
+        let (others, times) = (&others[..], query.times);
         let (middle, width) = ((times[0] + times[1]) * 0.5, times[1] - times[0]);
-        for ((&ball, &start), hits) in balls[..count].iter().zip(&*starts).zip(&mut *hits) {
-            let (ball, at) = (ball as usize - own_first, start as usize - first);
+        for ((&place, &start), hits) in places[..count].iter().zip(&*starts).zip(&mut *hits) {
+            let (place, at) = (place as usize % CHUNK, (start - first as u32) as usize);
             let mut offsets = [f32x8::splat(simd, 0.0); 5];
             for column in 0..N {
-                let (own, others) = (own[column][ball], &others[column][at..at + LANES]);
+                let others = f32x8::from_slice(simd, &others[column][at..at + LANES]);
                 // Radii add up, and all else is relative.
-                let own = if column == 2 { -(own + SEARCH_PADDING) } else { own };
-                offsets[column] = f32x8::from_slice(simd, others) - own;
+                offsets[column] = if column == 2 {
+                    others + own[column][place]
+                } else {
+                    others - own[column][place]
+                };
             }
             let [dx, dy, reach, dvx, dvy] = offsets;
             let near = if N == 3 {
@@ -172,42 +206,79 @@ impl PairFinder {
                 let has_root = (drift * drift).simd_ge((dvx * dvx + dvy * dvy) * clearance);
                 has_root & clearance.simd_lt(drift.abs() * width)
             };
-            *hits = near.to_bitmask() as u32;
+            let itself = self.chunk.balls[place].wrapping_sub(start).min(LANES as u32);
+            *hits = near.to_bitmask() as u32 & !(1 << itself);
         }
 
         // Eight runs at a time: keeps those with a hit, and those with more to test.
-        let [hit_balls, hit_starts, hit_lanes] = grown(&mut self.hits, count + LANES);
+        let [hit_places, hit_starts, hit_lanes] = grown(&mut self.hits, count + LANES);
         let (mut hit, mut unfinished, one) = (0, 0, u32x8::splat(simd, 1));
         for at in (0..count).step_by(LANES) {
             let load = |column: &[u32]| u32x8::from_slice(simd, &column[at..at + LANES]);
-            let (ball, start, end) = (load(balls), load(starts), load(ends));
+            let (place, start, end) = (load(places), load(starts), load(ends));
             let is_run = u32x8::from_fn(simd, |lane| lane as u32).simd_lt((count - at) as u32);
-            let (last, own) = ((end - start).min(LANES as u32), (ball - start).min(LANES as u32));
-            let lanes = load(hits) & ((one << last) - 1) & !(one << own);
+            let len = end.max(start) - start;
+            let lanes = load(hits) & ((one << len.min(LANES as u32)) - 1);
             let keep = is_run & lanes.simd_gt(0);
-            append([hit_balls, hit_starts, hit_lanes], &mut hit, [ball, start, lanes], keep);
-            let (next, more) = (start + LANES as u32, is_run & (end - start).simd_gt(LANES as u32));
-            append([balls, starts, ends], &mut unfinished, [ball, next, end], more);
+            append([hit_places, hit_starts, hit_lanes], &mut hit, [place, start, lanes], keep);
+            let (next, more) = (start + LANES as u32, is_run & len.simd_gt(LANES as u32));
+            append([places, starts, ends], &mut unfinished, [place, next, end], more);
         }
-        self.pair_up(simd, (own_first, query.except), hit);
+        self.pair_up(simd, hit);
         unfinished
     }
 
     /// Adds a pair for each lane of the first `count` hits.
     #[inline(always)]
-    fn pair_up<S: Simd>(&mut self, simd: S, (first, except): (usize, &[u32]), count: usize) {
-        let [balls, starts, lanes] = &self.hits;
+    fn pair_up<S: Simd>(&mut self, simd: S, count: usize) {
+        let [places, starts, lanes] = &self.hits;
         let [asking, others] = grown(&mut self.pairs, self.found + count * LANES);
         let mut found = self.found;
-        for ((&ball, &start), &lanes) in balls[..count].iter().zip(starts).zip(lanes) {
-            let unwanted = *except.get(ball as usize - first).unwrap_or(&ball);
+        for ((&place, &start), &lanes) in places[..count].iter().zip(starts).zip(lanes) {
+            let unwanted = self.chunk.unwanted[place as usize % CHUNK];
             let lanes = (lanes & !(1 << unwanted.wrapping_sub(start).min(LANES as u32))) as u8;
             (u32x8::load_array_ref(simd, &SET_LANES[lanes as usize]) + start)
                 .store_slice(&mut others[found..found + LANES]);
-            asking[found..found + LANES].fill(ball);
+            asking[found..found + LANES].fill(self.chunk.balls[place as usize % CHUNK]);
             found += lanes.count_ones() as usize;
         }
         self.found = found;
+    }
+}
+
+impl Default for Chunk {
+    fn default() -> Self {
+        Self {
+            balls: [0; CHUNK],
+            firsts: [0; CHUNK],
+            unwanted: [0; CHUNK],
+            proxies: [[0.0; CHUNK]; 5],
+        }
+    }
+}
+
+impl Chunk {
+    #[inline(always)]
+    fn fill<const N: usize>(&mut self, query: &Query<N>, balls: &[u32]) {
+        let ((first, columns), len) = (query.from.columns(), balls.len());
+        self.balls[..len].copy_from_slice(balls);
+        if query.onward {
+            // Only a whole level looks onward, so its balls are consecutive.
+            for (own, column) in self.proxies.iter_mut().zip(columns) {
+                own[..len].copy_from_slice(&column[balls[0] as usize - first..][..len]);
+            }
+            (self.firsts, self.unwanted) = (self.balls.map(|ball| ball + 1), self.balls);
+        } else {
+            self.firsts = [0; CHUNK];
+            for (place, &ball) in (0..CHUNK).zip(balls) {
+                let at = ball as usize - first;
+                for (own, column) in self.proxies.iter_mut().zip(columns) {
+                    own[place] = column[at];
+                }
+                self.unwanted[place] = *query.except.get(at).unwrap_or(&ball);
+            }
+        }
+        self.proxies[2][..len].iter_mut().for_each(|radius| *radius += SEARCH_PADDING);
     }
 }
 

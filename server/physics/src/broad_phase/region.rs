@@ -11,7 +11,7 @@ use fearless_simd::{dispatch, f32x8, prelude::*, u32x8};
 
 use super::{
     aabb::Aabb,
-    level::{Block, Extent, Level},
+    level::{Extent, Level},
     proxies::LANES,
 };
 use crate::{
@@ -40,7 +40,7 @@ pub struct Region {
     /// Where its balls were before the sort.
     pub(super) sources: Vec<Range<u32>>,
     /// For each cell, the index of its first ball.
-    starts: Vec<u32>,
+    pub(super) starts: Vec<u32>,
 }
 
 /// How a region's balls are divided into levels.
@@ -202,16 +202,6 @@ impl Region {
     pub fn bounds(&self, travel: &PerLevel) -> Aabb {
         let levels = self.levels.iter().zip(travel).map(|(level, &travel)| level.bounds(travel));
         levels.fold(Aabb::EMPTY, Aabb::union)
-    }
-
-    /// The range of the balls in one `row` of each rectangle, or in its last if it has fewer rows.
-    #[inline(always)]
-    pub fn runs<S: Simd>(&self, level: &Level, block: &Block<S>, row: u32) -> [u32x8<S>; 2] {
-        let ([left, end], starts) = (level.row(block, row), &self.starts[..]);
-        [
-            u32x8::from_fn(left.simd, |lane| starts[left[lane] as usize]),
-            u32x8::from_fn(left.simd, |lane| starts[end[lane] as usize]),
-        ]
     }
 
     /// Adds to `found` a superset of the balls of `level` that touched `area` when they were sorted.

@@ -175,7 +175,7 @@ impl SpatialHash {
             let class = &self.classes[index];
             let reach = radius + class.radius;
             let [min, max] = [-reach, reach].map(|way| cell_of(index, centre + way));
-            if (max - min + 1).element_product() as usize > class.lists.len() {
+            if (max - min + 1).as_u64vec2().element_product() > class.lists.len() as u64 {
                 if class.lists.iter().any(|&last| any_in(last)) {
                     return true;
                 }

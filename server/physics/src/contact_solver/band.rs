@@ -11,14 +11,14 @@ use super::{
     constraint::Params,
     contact_set::ContactSet,
     energy::{EnergyBalance, Projection},
-    prepare::{Pulls, Sources},
+    prepare::Sources,
     sleep::ActivityMeter,
     store::Report,
 };
 use crate::{
     ball::{capped, capped_spin, specific_kinetic_energy},
     body::{Body, Mode, Rotation},
-    buffer::fit,
+    buffer::{fit, reserve},
     drag::Decay,
     span::Span,
     tolerances::{ENERGY_SLACK, SUSPECT_OVERLAP},
@@ -80,10 +80,9 @@ impl Band {
         found.balls().zip(&mut bodies.indices[1..]).for_each(|(ball, index)| *index = ball as u32);
         for (own, &index) in bodies.indices.iter().enumerate().skip(1) {
             let index = index as usize;
-            let (body, pull) = (&store.bodies[index], sources.pulls.on(index));
+            let body = &store.bodies[index];
             let decay = Decay::new(body.drag, params.substep.into());
-            let fall =
-                (pull.unwrap_or(span.settings.gravity) * decay.mean).as_vec2() * params.substep;
+            let fall = (span.acceleration(body) * decay.mean).as_vec2() * params.substep;
             let row = match body.mode {
                 Mode::InContact => sources.cache.row(body.slot),
                 Mode::ColdContact => BodyInfo::COLD,
@@ -109,14 +108,15 @@ impl Band {
     /// into another band. Pairs with a ball outside the solver are dropped.
     fn localize(&mut self, found: &mut BandPairs) {
         self.crossing.clear();
-        found.pairs.reserve_exact(found.others.len());
-        for &[a, b] in &found.others {
+        for [a, b] in std::mem::take(&mut found.others) {
             match [a, b].map(|ball| found.place(ball)) {
                 [Some(own @ 1..), Some(other @ 1..)] => found.pairs.push([own, other]),
                 [Some(own @ 1..), None] => self.crossing.push([own + self.bodies.start as u32, b]),
                 _ => {}
             }
         }
+        let len = found.pairs.len();
+        reserve(&mut found.pairs, len);
     }
 
     /// Integrates over `time`, then solves every contact once.
@@ -131,17 +131,18 @@ impl Band {
     }
 
     /// Writes the solver's bodies back to the `world`'s, and balances their energy.
+    #[inline(always)]
     pub fn store_bodies(
         &mut self,
         (span, params): (&Span, &Params),
         solved: &Solution,
         mut world: WorldBodies,
-        (pulls, travel): (Pulls, &[f32]),
+        travel: &[f32],
     ) {
         let (meter, settings, graph) =
             (ActivityMeter::new(span), span.settings, span.parts.graph());
         let (slack, per_second) = (ENERGY_SLACK * settings.gravity.length(), span.duration.recip());
-        (self.drift, self.energy) = Default::default();
+        let (mut drift, mut energy) = (0.0, EnergyBalance::default());
         fit(&mut self.excess, solved.states.len());
         for (own, (state, &index)) in solved.states.iter().zip(solved.indices).enumerate().skip(1) {
             let index = index as usize;
@@ -154,13 +155,12 @@ impl Band {
             let [rim_before, rim_after] = rotation.map_or([0.0; 2], |rotation| {
                 turn_body(rotation, body.radius, solved.spins.get(own), (span, params))
             });
-            let (pull, kinetic) =
-                (pulls.on(index), specific_kinetic_energy(body.velocity, rim_after));
+            let kinetic = specific_kinetic_energy(body.velocity, rim_after);
             // The speed at the start is the one that energy projection has already corrected.
             let kinetic_before = specific_kinetic_energy(start.velocity, rim_before);
             meter.update(body, kinetic_before);
 
-            let work = pull.unwrap_or(settings.gravity).dot(body.position - start.position);
+            let work = span.acceleration(&start).dot(body.position - start.position);
             let gain = kinetic - kinetic_before - work;
             // Linked balls are balanced by assembly.
             let is_linked = graph.node_of(start.slot as usize).is_some();
@@ -168,12 +168,12 @@ impl Band {
             let excess = if gain > slack { gain - slack } else { 0.0 };
             let mass = settings.collision.effective_mass(start.mass);
             self.excess[own] = excess as f32;
-            self.energy += EnergyBalance {
+            energy += EnergyBalance {
                 gain: mass * gain,
                 excess: mass * excess,
                 kinetic: mass * kinetic,
                 slack: mass * slack,
-                damped: pull.is_some() | (start.drag > 0.0),
+                damped: start.is_held | (start.drag > 0.0),
             };
 
             // A ball that went farther than foreseen may have met one that it has no contact with.
@@ -181,8 +181,9 @@ impl Band {
             if moved > travel[index] + SUSPECT_OVERLAP * start.radius as f32 {
                 self.report.deep.push(index as u32);
             }
-            self.drift = if moved > self.drift { moved } else { self.drift };
+            drift = if moved > drift { moved } else { drift };
         }
+        (self.drift, self.energy) = (drift, energy);
         for &(own, wall, speed) in &self.report.wall_speeds {
             let body = world.get(solved.indices[own] as usize).0;
             self.report.wall_impulse[wall] += body.mass * f64::from(speed);
@@ -223,7 +224,7 @@ impl Band {
 }
 
 /// Moves a ball as the solver says, and says whether the boundary stopped it short.
-#[inline]
+#[inline(always)]
 fn move_body(span: &Span, body: &mut Body, shift: DVec2, mut velocity: DVec2) -> bool {
     let (position, met) = span.boundary.slide(body.position, shift, body.radius);
     if let Some(normal) = met {
@@ -235,7 +236,7 @@ fn move_body(span: &Span, body: &mut Body, shift: DVec2, mut velocity: DVec2) ->
 
 /// Turns a ball through the span, and returns its rim speed before and after. Without friction it
 /// has no `solved` state, and its spin takes no part in the balance of energy.
-#[inline]
+#[inline(always)]
 fn turn_body(
     rotation: &mut Rotation,
     radius: f64,

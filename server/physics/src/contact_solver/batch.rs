@@ -4,7 +4,7 @@ use fearless_simd::{f32x4, f32x8, prelude::*};
 use glam::Vec2;
 
 use super::{
-    body_state::{BodyState, Lanes, Vectors, shuffle, to_columns, transpose, vector},
+    body_state::{BodyState, Lanes, Vectors, spread, to_columns, transpose, vector},
     constraint::{NormalConstraints, NormalImpulses, Params, Pass},
     ends::Ends,
 };
@@ -143,9 +143,9 @@ impl Batch for PairBatch {
     fn scatter<S: Simd>(&mut self, changes: &Vectors<S>, states: &mut [BodyState]) {
         let (mut states, rows) = (self.ends.of_mut(states), transpose(*changes));
         for (end, shares) in self.shares.iter().enumerate() {
-            let shares = vector(changes[0].simd, shares);
+            let shares = spread(vector(changes[0].simd, shares));
             for (lane, &row) in rows.iter().enumerate() {
-                let (low, high) = (row * shuffle(shares, shares, [lane; 4])).split();
+                let (low, high) = (row * shares[lane]).split();
                 states.get(end, lane).apply(low);
                 states.get(end, lane + 4).apply(high);
             }

@@ -255,11 +255,18 @@ pub fn transpose<S: Simd>([a, b, c, d]: Vectors<S>) -> Vectors<S> {
 /// numbered 4 to 7. With constant `picks` that is one instruction, and far faster than any that
 /// crosses between the halves.
 #[inline(always)]
-pub fn shuffle<S: Simd>(a: f32x8<S>, b: f32x8<S>, picks: [usize; 4]) -> f32x8<S> {
-    let both = [a.to_array(), b.to_array()];
-    f32x8::from_fn(
+fn shuffle<S: Simd>(a: f32x8<S>, b: f32x8<S>, picks: [u32; 4]) -> f32x8<S> {
+    let picks = u32x8::from_fn(
         a.simd,
         #[inline(always)]
-        |lane| both[picks[lane % 4] / 4][lane / 4 * 4 + picks[lane % 4] % 4],
-    )
+        |lane| picks[lane % 4],
+    );
+    let bytes = ((picks & 3) * 0x0404_0404 + 0x0302_0100).to_bytes();
+    picks.simd_ge(4).select(b.swizzle_dyn_within_blocks(bytes), a.swizzle_dyn_within_blocks(bytes))
+}
+
+/// Spreads each value of each half of a vector over that half.
+#[inline(always)]
+pub fn spread<S: Simd>(a: f32x8<S>) -> Vectors<S> {
+    [shuffle(a, a, [0; 4]), shuffle(a, a, [1; 4]), shuffle(a, a, [2; 4]), shuffle(a, a, [3; 4])]
 }

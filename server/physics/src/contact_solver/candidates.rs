@@ -23,7 +23,7 @@ use crate::{
 
 thread_local! {
     /// A thread uses the same memory for one band after another, so it stays in the cache.
-    static FINDER: Cell<PairFinder> = Cell::default();
+    static FINDER: Cell<Option<Box<PairFinder>>> = Cell::default();
 }
 
 /// What one band found.
@@ -39,6 +39,8 @@ pub struct BandPairs {
     pub others: Vec<[u32; 2]>,
     /// Its ballistic balls that the contact solver moves.
     pub joined: Vec<u32>,
+    /// Pairs across which no disturbance was foreseen, although their balls are near.
+    pub rim: Vec<[u32; 2]>,
     pub in_contact: Range<usize>,
     free: Range<usize>,
     /// For each of its ballistic balls, its place, or 0.
@@ -81,11 +83,12 @@ impl Candidates {
             (Search { span, bodies, events, reach: &self.reach }, &mut self.bands);
         bands.resize_with(span.grid.free().len(), BandPairs::default);
         span.workers.each(bands.iter_mut().enumerate(), |(index, band)| {
-            let mut finder = FINDER.take();
+            let mut finder = FINDER.take().unwrap_or_default();
             band.start(&search, index);
             band.find_contacts(&search, index, &mut finder);
+            band.disturb(&search);
             band.spread(&search, index, &mut finder);
-            FINDER.set(finder);
+            FINDER.set(Some(finder));
         });
         while bands.iter().any(|band| !band.outbox.is_empty()) {
             for index in 0..bands.len() {
@@ -95,9 +98,9 @@ impl Candidates {
             }
             let jobs = bands.iter_mut().enumerate().filter(|(_, band)| !band.pending.is_empty());
             span.workers.each(jobs, |(index, band)| {
-                let mut finder = FINDER.take();
+                let mut finder = FINDER.take().unwrap_or_default();
                 band.spread(&search, index, &mut finder);
-                FINDER.set(finder);
+                FINDER.set(Some(finder));
             });
         }
         Abort::if_reached(bands.iter().flat_map(|band| &band.reached).copied())?;
@@ -129,19 +132,19 @@ impl BandPairs {
     fn start(&mut self, Search { span, events, .. }: &Search, index: usize) {
         self.free = span.grid.free()[index].balls.clone();
         self.in_contact = span.grid.in_contact()[index].balls.clone();
-        for pairs in [&mut self.pairs, &mut self.others] {
-            let len = pairs.len();
-            pairs.clear();
-            reserve(pairs, len + len / 16);
-        }
+        self.pairs.clear();
+        reserve(&mut self.pairs, 5 * self.in_contact.len() / 2);
+        self.others.clear();
         self.joined.clear();
+        self.rim.clear();
         self.reached.clear();
         fit(&mut self.places, self.free.len());
         fit(&mut self.arrivals, self.free.len());
         self.places.fill(0);
-        self.arrivals.fill(f32::INFINITY);
-        for ball in self.free.clone().filter(|&ball| events.needs_contacts[ball]) {
-            self.arrive(ball as u32, 0.0);
+        for (arrival, &handed_over) in
+            self.arrivals.iter_mut().zip(&events.needs_contacts[self.free.clone()])
+        {
+            *arrival = if handed_over { 0.0 } else { f32::INFINITY };
         }
     }
 
@@ -149,8 +152,7 @@ impl BandPairs {
     #[inline]
     fn arrive(&mut self, ball: u32, time: f32) {
         match self.arrivals.get_mut((ball as usize).wrapping_sub(self.free.start)) {
-            _ if time >= 1.0 => {}
-            Some(known) if time + ARRIVAL_PRECISION < *known => {
+            Some(known) if is_sooner(time, *known) => {
                 *known = time;
                 self.pending.push(ball);
             }
@@ -204,11 +206,21 @@ impl BandPairs {
                     .for_each(|ball| search.reach_sleepers(ball, &mut self.reached));
             }
         }
-        for at in 0..self.others.len() {
-            if (self.others[at][1] as usize) < span.grid.free_len() {
-                self.pass_on(search, self.others[at], 0.0);
+    }
+
+    /// Starts the disturbances that its balls in contact, and those that were handed over, can make.
+    fn disturb(&mut self, search: &Search) {
+        for &[a, b] in
+            self.others.iter().filter(|pair| (pair[1] as usize) < search.span.grid.free_len())
+        {
+            let time = search.crossing_time([a as usize, b as usize], 0.0);
+            match self.arrivals.get_mut((b as usize).wrapping_sub(self.free.start)) {
+                Some(known) => *known = if time < *known { time } else { *known },
+                None => self.outbox.push((b, time)),
             }
         }
+        let balls = self.arrivals.iter().zip(self.free.start as u32..);
+        self.pending.extend(balls.filter(|&(&time, _)| time < 1.0).map(|(_, ball)| ball));
     }
 
     /// Follows disturbances among the ballistic balls for as long as they stay within the band.
@@ -240,7 +252,8 @@ impl BandPairs {
                     search.reach_sleepers(ball as usize, &mut self.reached);
                 }
                 for bounce in events.bounces_of(index, ball as usize) {
-                    self.arrive(bounce.other as u32, self.arrivals[own]);
+                    let time = self.arrivals[own].max((bounce.time / span.duration) as f32);
+                    self.arrive(bounce.other as u32, time.min(1.0_f32.next_down()));
                 }
             }
             for &among in &layers {
@@ -274,8 +287,9 @@ impl BandPairs {
     #[inline]
     fn pass_on(&mut self, search: &Search, [a, b]: [u32; 2], time: f32) {
         let known = self.arrivals.get((b as usize).wrapping_sub(self.free.start));
-        if known.is_none_or(|&known| time + ARRIVAL_PRECISION < known) {
-            self.arrive(b, time + search.crossing_time([a as usize, b as usize], time));
+        if known.is_none_or(|&known| is_sooner(time, known)) {
+            let time = time + search.crossing_time([a as usize, b as usize], time);
+            if time < 1.0 { self.arrive(b, time) } else { self.rim.push([a, b]) }
         }
     }
 }
@@ -283,15 +297,19 @@ impl BandPairs {
 impl Search<'_> {
     /// The least share of the span in which `a` could get to `b`, if it keeps to its planned path
     /// until the share `time`.
-    #[inline]
+    #[inline(always)]
     fn crossing_time(&self, [a, b]: [usize; 2], time: f32) -> f32 {
         let (one, other) = (&self.bodies[a], &self.bodies[b]);
-        let gap =
-            (other.position - one.position).as_vec2().length() - (one.radius + other.radius) as f32;
-        let closed =
-            (other.velocity - one.velocity).as_vec2().length() * time * self.span.duration as f32;
+        let offset = if time == 0.0 {
+            other.position - one.position
+        } else {
+            let seconds = f64::from(time) * self.span.duration;
+            self.events.position_at((b, other), seconds)
+                - self.events.position_at((a, one), seconds)
+        };
+        let gap = offset.as_vec2().length() - (one.radius + other.radius) as f32;
         let slack = self.reach.margin * one.radius.min(other.radius) as f32;
-        (gap - closed - slack).max(0.0) / (self.reach.travel[a] + self.reach.travel[b])
+        (gap - slack).max(0.0) / (self.reach.travel[a] + self.reach.travel[b])
     }
 
     /// Adds to `slots` the sleepers that `ball` could touch.
@@ -301,4 +319,10 @@ impl Search<'_> {
         let reach = radius + f64::from(self.reach.travel[ball]);
         self.span.sleepers.swept_by([position; 2], reach, slots);
     }
+}
+
+/// Whether a disturbance at `time` is worth following, given the arrival that is `known`.
+#[inline]
+fn is_sooner(time: f32, known: f32) -> bool {
+    time + ARRIVAL_PRECISION < known || known >= 1.0
 }

@@ -40,7 +40,7 @@ impl<B> Batches<B> {
     ) {
         self.all.clear();
         self.groups.clear();
-        reserve(&mut self.all, contacts.len() / LANES * 21 / 20);
+        reserve(&mut self.all, contacts.len() / LANES * 41 / 40);
         if contacts.is_empty() {
             return;
         }

@@ -40,6 +40,8 @@ pub struct Params {
     pub bounces: f32,
     /// The closing speed from which a contact with no load is an impact.
     pub impact_speed: f32,
+    /// See [`Settings::leaving_speed`](crate::Settings::leaving_speed).
+    pub leaving_speed: f32,
     pub friction: f32,
     pub rolling_friction: f32,
     /// Whether balls that bounce swap their velocities.
@@ -75,6 +77,7 @@ impl Params {
             bounces: (substeps / (SUBSTEPS_PER_BOUNCE * loss)).floor().max(1.0),
             impact_speed: settings.resting_speed(settings.gravity.length()).max(MIN_IMPACT_SPEED)
                 as f32,
+            leaving_speed: settings.leaving_speed() as f32,
             friction: settings.friction as f32,
             rolling_friction: settings.rolling_friction as f32,
             swaps: settings.collision == Collision::Swap,
@@ -145,20 +148,22 @@ impl NormalConstraints {
         let bias = (separation * -params.bias_rate).min(old * params.softness + RECOVERY_SPEED);
         // An inelastic spring unloads with hysteresis: as it parts it sheds what a blow has just
         // added to its load, and so doesn't give the blow back.
-        let surge = (old - vector(simd, &self.cached)).max(0.0);
-        let kept = parting.simd_gt(params.impact_speed).select(old - surge * params.unloading, old);
-        let spring = (kept - parting + bias) * params.mass_scale;
+        let shed = (old - vector(simd, &self.cached)).max(0.0) * params.unloading;
+        let kept = parting.simd_gt(params.impact_speed).select(old - shed, old);
+        let spring = (kept + (bias - parting)) * params.mass_scale;
         let wanted = separation.simd_gt(0.0).select(old - excess, spring).max(0.0).min(MAX_IMPULSE);
 
-        let (left, threshold) = (vector(simd, &self.bounces), -params.impact_speed - old);
-        let mut impacts = excess.simd_lt(0.0) & parting.simd_lt(threshold) & left.simd_gt(0.0);
+        let mut impacts = excess.simd_lt(0.0)
+            & parting.simd_lt(-params.impact_speed - old)
+            & vector(simd, &self.bounces).simd_gt(0.0);
         let (mut lasting, mut change) = (wanted, wanted - old);
         if impacts.any_true() {
             // A bounce that returned the kick too would gain energy, and a pile would blow up.
             let impact = parting - kick();
-            impacts &= impact.simd_lt(threshold);
+            impacts &= impact.simd_lt(-params.impact_speed - old);
             (lasting, change) = (impacts.select(old, lasting), impacts.select(zero, change));
             if params.pass == Pass::BounceImpacts {
+                let left = vector(simd, &self.bounces);
                 self.bounces = impacts.select(left - 1.0, left).to_array();
                 change = impacts.select(impact * -params.rebound, change);
             }

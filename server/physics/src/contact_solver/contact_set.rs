@@ -82,7 +82,7 @@ impl ContactSet {
         for &body in near {
             let index = bodies.indices[body as usize] as usize;
             let (centre, is_held) =
-                (sources.store.bodies[index].position, sources.pulls.on(index).is_some());
+                (sources.store.bodies[index].position, sources.store.bodies[index].is_held);
             let near = segments_near(span, centre, sources.boundary_reach(index));
             faces.extend(near.map(|(key, own)| Face {
                 body,

@@ -32,12 +32,20 @@ pub fn depenetrate(
             let Some(shifts) = shifts(span, &bodies[a], &bodies[b]).filter(|_| a != b) else {
                 continue;
             };
+            let parting =
+                (bodies[b].velocity - bodies[a].velocity).dot(shifts[1].normalize_or_zero());
+            let lingers =
+                parting.max(-span.settings.restitution * parting) <= span.settings.leaving_speed();
             for (index, shift) in [a, b].into_iter().zip(shifts) {
                 let Body { position, radius, .. } = bodies[index];
                 let anchor = *anchors.entry(index).or_insert(position);
                 let shift = anchor + (position + shift - anchor).clamp_length_max(reach) - position;
                 bodies[index].position = span.boundary.slide(position, shift, radius).0;
-                bodies[index].force_contact();
+                if lingers {
+                    bodies[index].force_contact()
+                } else {
+                    bodies[index].keep_awake()
+                }
                 if shift.length() > DEPENETRATION_SLOP * radius.min(reach) {
                     pending.push_back(index);
                 }

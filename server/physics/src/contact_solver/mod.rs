@@ -27,6 +27,9 @@ mod store;
 mod trace;
 mod union_find;
 
+use fearless_simd::dispatch;
+
+pub use self::energy::EnergyCorrection;
 use self::{
     band::{Band, Solution, WorldBodies},
     body_state::{BodyInfo, BodyState, SolverBodies, SpinState},
@@ -38,7 +41,6 @@ use self::{
     store::{ImpulseStore, Report},
     trace::Traces,
 };
-pub use self::{energy::EnergyCorrection, prepare::Pulls};
 use crate::{
     body::{Body, BodyStore, Mode},
     boundary::{PerWall, add_per_wall},
@@ -50,8 +52,8 @@ use crate::{
     stage::{Profiler, Stage},
     tolerances::{
         BLOW_WORK, CONTACT_MARGIN, DEAD_BAND, LARGE_WORLD, LOADED_MARGIN, MAX_REDOS, MEAN_OVERLAP,
-        OVERSHOOT, REDO_WORK, STEADY_WORLD, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, TICK,
-        USUAL_SPANS,
+        OVERSHOOT, REDO_WORK, STEADY_WORLD, STIFFENING, SUBSTEP_TRAVEL, SUBSTEPS, SUSPECT_OVERLAP,
+        TICK, USUAL_SPANS,
     },
 };
 
@@ -125,7 +127,6 @@ impl ContactSolver {
         span: &Span,
         (store, cache): (&mut BodyStore, &mut ContactCache),
         events: &mut EventSolver,
-        pulls: Pulls,
         profile: Profiler,
     ) -> Result<Solved, Abort> {
         // The rate has risen as far as the loads have, and a ball that slips under load goes far.
@@ -140,7 +141,7 @@ impl ContactSolver {
             profile(Stage::Pairs);
             let room = room?;
             self.number_bodies(span);
-            self.prepare(span, params, (store, cache), pulls);
+            self.prepare(span, params, (store, cache));
             profile(Stage::Prepare);
             for substep in 0..substeps {
                 self.substep(span, &params, if substep == 0 { 0.0 } else { params.substep });
@@ -159,8 +160,8 @@ impl ContactSolver {
         for &ball in self.candidates.bands.iter().flat_map(|band| &band.joined) {
             events.needs_contacts[ball as usize] = true;
         }
-        self.store(span, &params, (store, cache), pulls);
-        self.project_energy(span, store, pulls);
+        self.store(span, &params, (store, cache));
+        self.project_energy(span, store);
         self.links.keep_swinging(span, store);
         self.adapt_stiffness(span);
         let mut wall_impulse = PerWall::default();
@@ -215,10 +216,9 @@ impl ContactSolver {
         span: &Span,
         params: Params,
         (store, cache): (&BodyStore, &ContactCache),
-        pulls: Pulls,
     ) {
         let (travel, blow_budget) = (&self.candidates.reach.travel, self.blow_budget());
-        let sources = Sources { span, params, store, pulls, cache, travel, blow_budget };
+        let sources = Sources { span, params, store, cache, travel, blow_budget };
         let jobs = self.arrays.split(&mut self.bands).zip(&mut self.candidates.bands);
         span.workers.each(jobs, |((bodies, band), found)| band.prepare(&sources, bodies, found));
 
@@ -279,7 +279,6 @@ impl ContactSolver {
         span: &Span,
         params: &Params,
         (store, cache): (&mut BodyStore, &mut ContactCache),
-        pulls: Pulls,
     ) {
         let ContactCache { rows, row_of } = cache;
         let BodyArrays { states, spins, infos, indices, touching } = &mut self.arrays;
@@ -332,12 +331,12 @@ impl ContactSolver {
                         indices,
                         touching,
                     };
-                    band.store_bodies(
+                    dispatch!(span.workers.simd, _ => band.store_bodies(
                         (span, params),
                         &solution,
                         world,
-                        (pulls, &self.candidates.reach.travel),
-                    );
+                        &self.candidates.reach.travel,
+                    ));
                 },
             )
         };
@@ -362,8 +361,8 @@ impl ContactSolver {
         }
     }
 
-    fn project_energy(&mut self, span: &Span, store: &mut BodyStore, pulls: Pulls) {
-        let mut balance = self.links.balance_energy(span, store, pulls);
+    fn project_energy(&mut self, span: &Span, store: &mut BodyStore) {
+        let mut balance = self.links.balance_energy(span, store);
         self.bands.iter().for_each(|band| balance += band.energy);
         let Some(projection) = balance.projection(span.settings) else { return };
         let jobs = self.bands.iter_mut().zip(world_bands(span.grid, store));
@@ -394,6 +393,19 @@ impl ContactSolver {
             excess => (up * excess).min(most),
         };
         self.rate *= 1.0 + growth * (span.duration / TICK) as f32;
+    }
+
+    /// Once both solvers have moved their balls, takes over any two that met although no disturbance
+    /// was foreseen between them.
+    pub fn check_rim(&mut self, bodies: &mut [Body]) {
+        for pair in self.candidates.bands.iter().flat_map(|band| &band.rim) {
+            let [a, b] = pair.map(|ball| &bodies[ball as usize]);
+            let least = a.radius + b.radius - f64::from(SUSPECT_OVERLAP) * a.radius.min(b.radius);
+            if a.position.distance_squared(b.position) < least * least {
+                pair.iter().for_each(|&ball| bodies[ball as usize].force_contact());
+                self.seam_report.deep.push(pair[0]);
+            }
+        }
     }
 
     /// Removes deep overlaps after a span in which no ball moved more than `drift`. Returns how

@@ -20,23 +20,11 @@ use crate::{
     tolerances::LOADED_OVERLAP,
 };
 
-/// The held balls and their accelerations, in order of index.
-#[derive(Clone, Copy)]
-pub struct Pulls<'a>(pub &'a [(usize, DVec2)]);
-
-impl Pulls<'_> {
-    #[inline]
-    pub fn on(self, index: usize) -> Option<DVec2> {
-        self.0.binary_search_by_key(&index, |pull| pull.0).ok().map(|pull| self.0[pull].1)
-    }
-}
-
 /// What all constraints of a span are prepared from.
 #[derive(Clone, Copy)]
 pub struct Sources<'a> {
     pub span: &'a Span<'a>,
     pub store: &'a BodyStore,
-    pub pulls: Pulls<'a>,
     pub cache: &'a ContactCache,
     /// For each ball, how far it may go.
     pub travel: &'a [f32],
@@ -199,12 +187,13 @@ impl Sources<'_> {
     #[inline(always)]
     fn prepare_normal<S: Simd>(&self, manifolds: &Manifolds<S>) -> NormalConstraints {
         let Manifolds { owners, keys, offset: [x, y], reach, bounces } = *manifolds;
-        let (simd, mut loads, mut preloads) = (reach.simd, [0.0; LANES], [0; LANES]);
-        let rows = &self.cache.rows.normal[..];
+        let (simd, rows, mut cached) = (reach.simd, &self.cache.rows.normal[..], [0; LANES]);
         for (lane, row) in manifolds.rows().into_iter().enumerate() {
-            (loads[lane], preloads[lane]) = rows[row as usize].get(simd, keys[lane]);
+            cached[lane] = rows[row as usize].get(simd, keys[lane]);
         }
-        let (mut loads, is_cold) = (vector(simd, &loads), owners.row.simd_eq(BodyInfo::COLD));
+        let mut loads = f32x8::from_fn(simd, |lane| f32::from_bits(cached[lane] as u32));
+        let (preloads, is_cold) =
+            (cached.map(|both| (both >> 32) as u16), owners.row.simd_eq(BodyInfo::COLD));
         if is_cold.any_true() {
             let overlap = reach - (x * x + y * y).sqrt();
             let is_usual = overlap.simd_gt(0.0) & overlap.simd_lt(owners.radius * LOADED_OVERLAP);

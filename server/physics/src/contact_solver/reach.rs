@@ -120,15 +120,14 @@ impl Reach {
 impl RegionReach {
     /// Multiplies the `travel` of the region's `bodies` by `scale`, and makes their proxies.
     fn make_proxies(&mut self, region: &Region, bodies: &[Body], travel: &mut [f32], scale: f32) {
-        self.proxies.resize(&region.balls);
-        let (mut own, mut sweep) = (bodies.iter().zip(travel), 0.0);
+        let mut writer = self.proxies.rewrite(&region.balls);
+        let (mut own, mut sweep) = (bodies.iter().zip(travel).enumerate(), 0.0);
         for (level, max_travel) in region.levels.iter().zip(&mut self.max_travel) {
             let mut most = 0.0;
-            for (ball, (body, travel)) in level.balls.clone().zip(&mut own) {
+            for (at, (body, travel)) in own.by_ref().take(level.balls.len()) {
                 *travel *= scale;
                 let (origin, radius) = (body.position.as_vec2(), body.radius as f32);
-                self.proxies
-                    .set(ball, Proxy { origin, velocity: Vec2::ZERO, radius: radius + *travel });
+                writer(at, Proxy { origin, velocity: Vec2::ZERO, radius: radius + *travel });
                 sweep += (*travel / radius) * (*travel / radius);
                 most = if *travel > most { *travel } else { most };
             }

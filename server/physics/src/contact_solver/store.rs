@@ -100,14 +100,19 @@ impl ImpulseStore<'_> {
         keys: &Lanes<ContactKey>,
     ) {
         let (ends, normal, owner) = (batch.ends(), batch.normal(), usize::from(!B::IS_PAIR));
-        let ([mut x, mut y, ..], infos) = (batch.gather(simd, self.states), ends.of(self.infos));
+        let ([mut x, mut y, vx, vy], infos) =
+            (batch.gather(simd, self.states), ends.of(self.infos));
         let separation = batch.measure(&mut x, &mut y) - vector(simd, &normal.rest_distance);
         let radius = f32x8::from_fn(simd, |lane| infos.get(owner, lane).radius());
         let per_radius = f32x8::splat(simd, 1.0) / radius.max(0.5);
         let (impulse, preload) =
             (vector(simd, &normal.impulse), preload_shares(simd, &normal.preload));
-        let (is_touching, per_substep) =
-            (impulse.simd_gt(0.0) | separation.simd_lt(-CONTACT_SLOP), self.params.per_substep);
+        // Balls that are flying apart, or will as soon as they bounce, need no help to part.
+        let (parting, per_substep) = (vx * x + vy * y, self.params.per_substep);
+        let leaving = parting.max(parting * -(self.span.settings.restitution as f32));
+        let lingers =
+            separation.simd_lt(-CONTACT_SLOP) & leaving.simd_le(self.params.leaving_speed);
+        let is_touching = impulse.simd_gt(0.0) | lingers;
         let (overlap, loads) = (-separation * per_radius - preload, impulse * per_substep);
         let compression = loads * per_radius * self.params.stiffness.recip();
 

@@ -72,11 +72,12 @@ impl Paths<'_> {
         for ((rotation, body), leg) in self.free(rotations.iter_mut().zip(bodies)) {
             rotation.angle += rotation.spin * span.duration;
             if leg.deflection > 0 && span.settings.has_friction() {
-                for (deflection, kick) in self.log.history(leg) {
-                    rotation.angle += kick * (span.duration - deflection.time);
-                    rotation.spin += kick;
+                let mut until = span.duration;
+                for (deflection, gain) in self.log.history(leg) {
+                    rotation.angle +=
+                        gain * (std::mem::replace(&mut until, deflection.time) - deflection.time);
                 }
-                rotation.spin = capped_spin(rotation.spin, body.radius);
+                rotation.spin = capped_spin(rotation.spin + self.log.spin_gain(leg), body.radius);
             }
             spinning |= rotation.spin != 0.0;
         }

@@ -5,8 +5,9 @@ use glam::DVec2;
 use super::trajectory::Obstacle;
 use crate::tolerances::SIMULTANEOUS;
 
-/// Buckets in a span. More mean less to undo, and fewer mean more to predict at once.
-pub const BUCKETS: usize = 32;
+/// Buckets in a span: for a band, and for a seam, whose impacts are far apart. More mean less to
+/// undo, and fewer mean more to predict at once.
+const BUCKETS: [usize; 2] = [32, 4];
 
 /// A predicted impact.
 #[derive(Clone, Copy)]
@@ -22,7 +23,10 @@ pub struct Event {
 
 #[derive(Default)]
 pub struct EventQueue {
-    buckets: [Vec<Event>; BUCKETS],
+    buckets: [Vec<Event>; BUCKETS[0]],
+    /// How many of them are in use.
+    pub len: usize,
+    buckets_per_second: f64,
 }
 
 /// The events that were taken from one bucket, in order of time.
@@ -35,11 +39,16 @@ pub struct DueEvents {
 }
 
 impl EventQueue {
-    /// Adds an event to a span of `duration`.
+    /// Begins a pass over a span of `duration`.
+    pub fn start(&mut self, is_seam: bool, duration: f64) {
+        let len = BUCKETS[usize::from(is_seam)];
+        (self.len, self.buckets_per_second) = (len, len as f64 / duration);
+    }
+
     #[inline(always)]
-    pub fn push(&mut self, event: Event, duration: f64) {
-        let bucket = (event.time * (BUCKETS as f64 / duration)) as u32;
-        self.buckets[(bucket as usize).min(BUCKETS - 1)].push(event);
+    pub fn push(&mut self, event: Event) {
+        let bucket = (event.time * self.buckets_per_second) as u32;
+        self.buckets[(bucket as usize).min(self.len - 1)].push(event);
     }
 
     /// Moves the events of a `bucket` to `due`, and says whether there were any.

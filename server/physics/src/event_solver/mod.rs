@@ -24,7 +24,7 @@ use self::{
     trajectory::{Deflection, Leg, Obstacle},
 };
 use crate::{
-    body::BodyStore,
+    body::{Body, BodyStore},
     boundary::{PerWall, add_per_wall},
     broad_phase::grid::split_by,
     buffer::{fit, take_front},
@@ -52,6 +52,7 @@ pub struct EventSolver {
 pub struct Bounce {
     pub ball: usize,
     pub other: usize,
+    pub time: f64,
     /// The ball's velocity afterwards, in the falling frame.
     pub velocity: DVec2,
 }
@@ -98,6 +99,7 @@ impl EventSolver {
         let jobs = jobs.filter(|(balls, ..)| !balls.is_empty());
         span.workers.each(jobs, |(balls, regions, bands, (legs, needs_contacts))| {
             let (BodyStore { bodies, rotations }, mut scratch) = (store, SCRATCH.take());
+            scratch.queue.start(width > 1, span.duration);
             let mut timeline = Timeline {
                 span,
                 bodies,
@@ -169,6 +171,14 @@ impl EventSolver {
         self.bands.iter().map(|band| band.log.deflections.len()).sum()
     }
 
+    /// Where a ballistic `body` with this `index` is planned to be at `time`, in the falling frame.
+    /// It is a guess if the ball bounces both before and after that.
+    #[inline]
+    pub fn position_at(&self, (index, body): (usize, &Body), time: f64) -> DVec2 {
+        let last = &self.legs[index];
+        if last.since <= time { last.at(time) } else { body.position + body.velocity * time }
+    }
+
     /// The bounces of all the balls of a `band`.
     pub fn bounces(&self, band: usize) -> impl Iterator<Item = Bounce> {
         self.bands[band].log.deflections.iter().filter_map(bounce)
@@ -184,5 +194,10 @@ impl EventSolver {
 fn bounce(deflection: &Deflection) -> Option<Bounce> {
     let Obstacle::Ball(other) = deflection.obstacle? else { return None };
     let velocity = deflection.before.velocity + deflection.kick;
-    Some(Bounce { ball: deflection.ball as usize, other: other as usize, velocity })
+    Some(Bounce {
+        ball: deflection.ball as usize,
+        other: other as usize,
+        time: deflection.time,
+        velocity,
+    })
 }

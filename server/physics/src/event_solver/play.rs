@@ -3,7 +3,7 @@
 use glam::DVec2;
 
 use super::{
-    event_queue::{BUCKETS, DueEvents, Event},
+    event_queue::Event,
     predict::Scope,
     timeline::{Kick, Timeline},
     trajectory::Obstacle,
@@ -35,17 +35,18 @@ impl Timeline<'_> {
     /// span may be shortened, and otherwise leaves the rest to the contact solver.
     pub fn play(&mut self) {
         let budget = PASS_IMPACTS * MAX_IMPACTS[0] * self.balls.len() + MAX_IMPACTS[1];
-        self.scratch.search.finder.work = 0;
+        self.scratch.work = 0;
         at_least(&mut self.scratch.partners, self.balls.len());
-        let (mut due, mut group, mut played) = (DueEvents::default(), Group::default(), 0);
+        let (mut due, mut group, mut played) =
+            (std::mem::take(&mut self.scratch.due), Group::default(), 0);
         let (mut changed, settings) = (Vec::new(), self.span.settings);
         let is_plain = !settings.has_friction() && settings.collision == Collision::Momentum;
-        for bucket in 0..BUCKETS {
+        for bucket in 0..self.scratch.queue.len {
             while self.scratch.queue.take(bucket, &mut due) {
                 let Some(now) = due.sort(self.span.duration, |event| self.is_valid(event)) else {
                     continue;
                 };
-                let spent = played.max(self.scratch.search.finder.work / SEARCH_PER_IMPACT);
+                let spent = played.max(self.scratch.work / SEARCH_PER_IMPACT);
                 self.bands[0].usage = self.bands[0].usage.max(spent as f64 / budget as f64);
                 if spent > budget && self.span.may_shorten {
                     return self.scratch.queue.clear();
@@ -81,16 +82,18 @@ impl Timeline<'_> {
                 }
             }
         }
+        self.scratch.due = due;
     }
 
     /// Carries out by far the commonest event, in closed form: a lone, frictionless impact of two
-    /// free balls that drag doesn't press together. Says whether `event` was one.
+    /// free balls that nothing presses together. Says whether `event` was one.
     #[inline(always)]
     fn bounce_plain_pair(&mut self, event: &Event, now: f64) -> bool {
         let Obstacle::Ball(other) = event.obstacle else { return false };
         let (a, b, time) = (event.ball as usize, other as usize, event.time);
         let (body_a, body_b, settings) = (&self.bodies[a], &self.bodies[b], self.span.settings);
-        if !(self.can_bounce(a) && self.can_bounce(b) && body_a.drag == body_b.drag) {
+        let fall_alike = (body_a.drag == body_b.drag) & !(body_a.is_held | body_b.is_held);
+        if !(self.can_bounce(a) && self.can_bounce(b) && fall_alike) {
             return false;
         }
         self.roll_back(a, time);
@@ -185,7 +188,8 @@ impl Timeline<'_> {
         !self.needs_contacts[ball - self.balls.start] && spent < COLLAPSE_IMPACTS
     }
 
-    /// Whether gravity or unequal drag presses a contact together too hard for it to bounce.
+    /// Whether gravity or unequal drag presses a contact together too hard for it to bounce, or a
+    /// held ball meets the boundary.
     fn is_lasting(&self, event: &Event, time: f64) -> bool {
         let (a, settings) = (event.ball as usize, self.span.settings);
         let (normal, closing) = self.approach(event, time);
@@ -194,8 +198,12 @@ impl Timeline<'_> {
                 let velocity =
                     |ball| self.leg(ball).parabola(settings.gravity, self.span.duration).velocity;
                 let common = velocity(a).lerp(velocity(b as usize), 0.5);
-                (self.bodies[b as usize].drag - self.bodies[a].drag) * common.dot(normal)
+                let (own, other) = (&self.bodies[a], &self.bodies[b as usize]);
+                // A held ball doesn't fall with the other.
+                let held = f64::from(i8::from(other.is_held) - i8::from(own.is_held));
+                (common * (other.drag - own.drag) + settings.gravity * held).dot(normal)
             }
+            Obstacle::Boundary(_) if self.bodies[a].is_held => return true,
             Obstacle::Boundary(_) if settings.gravity.dot(normal) < 0.0 => {
                 settings.gravity.length()
             }

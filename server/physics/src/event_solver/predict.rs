@@ -17,9 +17,6 @@ use crate::{
     tolerances::TIME_PRECISION,
 };
 
-/// All but a few balls of a level go along each axis at no more than this share of its top speed.
-const USUAL_SPEED_SHARE: f32 = 0.7;
-
 /// Which impacts a prediction looks for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -30,34 +27,16 @@ pub enum Scope {
 
 impl Timeline<'_> {
     /// Starts the paths of a single band's balls, and queues their first impacts.
-    ///
-    /// A pair need only be found by one of its balls. The few that are fast look everywhere, so that
-    /// the others needn't look as far as those could come from.
     pub fn start_paths(&mut self) {
         self.start_legs();
         self.predict_with(|this, search| {
             let (workers, times) = (this.span.workers, [0.0, this.span.duration as f32]);
-            let (mut balls, mut fast) = (Vec::with_capacity(this.balls.len()), Vec::new());
+            let mut balls = Vec::new();
             for (index, among) in this.layers(0).enumerate() {
-                let usual = among.travel * USUAL_SPEED_SHARE;
-                let limit = DVec2::splat(f64::from(usual) / this.span.duration);
                 balls.clear();
-                fast.clear();
-                for ball in among.level.balls.clone() {
-                    let is_usual = this.leg(ball).velocity.abs().cmple(limit).all();
-                    if is_usual { &mut balls } else { &mut fast }.push(ball as u32);
-                }
-                let query = Query {
-                    workers,
-                    from: among.proxies,
-                    among,
-                    times,
-                    onward: false,
-                    except: &[],
-                };
-                this.find_impacts(search, &query, &fast, (0.0, Scope::All));
+                balls.extend(among.level.balls.start as u32..among.level.balls.end as u32);
                 let query =
-                    Query { among: Layer { travel: usual, ..among }, onward: true, ..query };
+                    Query { workers, from: among.proxies, among, times, onward: true, except: &[] };
                 this.find_impacts(search, &query, &balls, (0.0, Scope::All));
                 for other in this.layers(0).take(index) {
                     this.find_impacts_between(search, [among, other], &mut balls);
@@ -132,15 +111,16 @@ impl Timeline<'_> {
     /// Queues the impacts that `find` finds.
     #[inline(always)]
     fn predict_with(&mut self, find: impl FnOnce(&Self, &mut Search)) {
-        let mut search = std::mem::take(&mut self.scratch.search);
+        let mut search = self.scratch.search.take().unwrap_or_default();
         find(self, &mut search);
         for (time, ball, other) in search.found.drain(..) {
             let versions = [ball, other].map(|ball| self.leg(ball as usize).version);
             let (obstacle, normal) = (Obstacle::Ball(other), DVec2::ZERO);
             let event = Event { time, ball, obstacle, versions, normal };
-            self.scratch.queue.push(event, self.span.duration);
+            self.scratch.queue.push(event);
         }
-        self.scratch.search = search;
+        self.scratch.work += std::mem::take(&mut search.finder.work);
+        self.scratch.search = Some(search);
     }
 
     /// Finds the impacts between two `layers` in the whole span. `balls` is working memory.
@@ -212,7 +192,7 @@ impl Timeline<'_> {
             let (time, obstacle) = (from + hit.time, Obstacle::Boundary(hit.surface));
             let event =
                 Event { time, ball, obstacle, versions: [leg.version, 0], normal: hit.normal };
-            self.scratch.queue.push(event, span.duration);
+            self.scratch.queue.push(event);
         }
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use glam::{DVec2, Vec2Swizzles, Vec4};
 
 use super::{
-    event_queue::{Event, EventQueue},
+    event_queue::{DueEvents, Event, EventQueue},
     trajectory::{Deflection, Leg, Log, Obstacle},
 };
 use crate::{
@@ -28,13 +28,16 @@ use crate::{
 #[derive(Default)]
 pub struct Scratch {
     pub queue: EventQueue,
+    pub due: DueEvents,
     /// The balls that have started a new leg since they last predicted.
     pub deflected: Vec<u32>,
     /// The balls that have gone back to an earlier leg since they last predicted.
     pub undone: Vec<u32>,
     /// For each deflected ball, a ball that it is known to be leaving, or else itself.
     pub partners: Vec<u32>,
-    pub search: Search,
+    pub search: Option<Box<Search>>,
+    /// The pair finder's work in this pass.
+    pub work: usize,
 }
 
 /// The working memory of predictions.
@@ -98,16 +101,16 @@ impl Timeline<'_> {
     /// Gives each ball of a single band its first leg.
     pub fn start_legs(&mut self) {
         let (span, BandPaths { proxies, max_travel, .. }) = (self.span, &mut self.bands[0]);
-        proxies.resize(&self.balls);
         self.needs_contacts.fill(false);
+        let (bodies, mut writer) = (&self.bodies[self.balls.clone()], proxies.rewrite(&self.balls));
+        let mut paths = bodies.iter().zip(&mut *self.legs).enumerate();
         for (level, max_travel) in self.regions[0].levels.iter().zip(max_travel) {
-            let (legs, mut fastest) =
-                (&mut self.legs[level.balls.start - self.balls.start..], Vec4::ZERO);
-            let bodies = self.bodies[level.balls.clone()].iter().zip(level.balls.clone());
-            for ((body, ball), leg) in bodies.zip(legs) {
-                *leg = Leg::first(body, span);
-                proxies.set(ball, leg.proxy(body.radius));
-                fastest = fastest.max(leg.velocity.as_vec2().xyxy().abs());
+            let mut fastest = Vec4::ZERO;
+            for (at, (body, leg)) in paths.by_ref().take(level.balls.len()) {
+                let first = Leg::first(body, span);
+                let proxy = first.proxy(body.radius);
+                (*leg, fastest) = (first, fastest.max(proxy.velocity.xyxy().abs()));
+                writer(at, proxy);
             }
             *max_travel = fastest.max_element() * span.duration as f32;
         }
@@ -117,7 +120,8 @@ impl Timeline<'_> {
     pub fn cover_all_legs(&mut self) {
         let BandPaths { log, proxies, .. } = &mut self.bands[0];
         for deflection in &log.deflections {
-            proxies.widen(deflection.ball as usize, deflection.deviation(0.0) as f32);
+            let deviation = deflection.kick.abs().element_sum() * deflection.time;
+            proxies.widen(deflection.ball as usize, deviation as f32);
         }
     }
 
@@ -148,9 +152,8 @@ impl Timeline<'_> {
 
     /// The spin of `ball` on its last leg.
     pub fn spin(&self, ball: usize) -> f64 {
-        let kicks =
-            self.bands[self.band_of(ball)].log.history(self.leg(ball)).map(|(_, kick)| kick);
-        self.rotations.get(ball).map_or(0.0, |start| start.spin + kicks.sum::<f64>())
+        let gain = self.bands[self.band_of(ball)].log.spin_gain(self.leg(ball));
+        self.rotations.get(ball).map_or(0.0, |start| start.spin + gain)
     }
 
     /// Whether the paths that `event` was predicted from still stand.
@@ -178,15 +181,22 @@ impl Timeline<'_> {
         if let Obstacle::Boundary(_) = obstacle {
             log.at_boundary.push(log.deflections.len() as u32);
         }
+        // Two legs part at the speed of the kick between them, going back in time.
+        let own =
+            [now, 0.0].map(|from| (velocity.abs().element_sum() * (time - from).abs()) as f32);
+        let earlier = log.history(&before).next().map_or([0.0; 2], |(last, _)| last.deviations);
+        let deviations =
+            [own[0] + if before.since > now { earlier[0] } else { 0.0 }, own[1] + earlier[1]];
         log.deflections.push(Deflection {
             before,
             time,
             ball: ball as u32,
             obstacle: Some(obstacle),
             kick: velocity,
+            deviations,
         });
         if self.span.settings.has_friction() {
-            log.spin_kicks.push(kick.spin);
+            log.spin_gains.push(log.spin_gain(&before) + kick.spin);
         }
         let leg = Leg {
             origin: before.origin - velocity * time,
@@ -198,25 +208,20 @@ impl Timeline<'_> {
             ..before
         };
         // A merge may be followed by another, for which the proxy must cover every leg.
-        self.set_last_leg(ball, leg, if self.regions.len() == 1 { now } else { 0.0 });
+        self.set_last_leg(ball, leg, deviations[usize::from(self.regions.len() > 1)]);
         self.scratch.deflected.push(ball as u32);
     }
 
-    /// Makes `leg` the last of `ball`'s path, with a proxy that covers the others from `now` on.
+    /// Makes `leg` the last of `ball`'s path, with a proxy that is wider by `deviation`.
     #[inline(always)]
-    fn set_last_leg(&mut self, ball: usize, leg: Leg, now: f64) {
+    fn set_last_leg(&mut self, ball: usize, leg: Leg, deviation: f32) {
         let version = self.leg(ball).version.wrapping_add(1);
         self.legs[ball - self.balls.start] = Leg { version, ..leg };
 
         let start = &self.bodies[ball];
-        let (mut deviation, mut earlier) = (0.0, &leg);
-        while earlier.since > now {
-            let deflection = self.start_of(ball, earlier);
-            (deviation, earlier) = (deviation + deflection.deviation(now), &deflection.before);
-        }
         let band = self.band_of(ball);
         let BandPaths { proxies, max_travel, .. } = &mut self.bands[band];
-        proxies.set(ball, leg.proxy(start.radius + deviation));
+        proxies.set(ball, leg.proxy(start.radius + f64::from(deviation)));
 
         let travel = (leg.at(self.span.duration) - start.position).abs().as_vec2();
         let level =
@@ -248,7 +253,9 @@ impl Timeline<'_> {
                     log.undone_at_ball += 1;
                 }
                 let before = deflection.before;
-                self.set_last_leg(ball, before, 0.0);
+                let deviation =
+                    log.history(&before).next().map_or(0.0, |(last, _)| last.deviations[1]);
+                self.set_last_leg(ball, before, deviation);
                 self.scratch.undone.push(ball as u32);
             }
         }

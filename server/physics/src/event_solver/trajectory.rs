@@ -40,6 +40,7 @@ pub enum Obstacle {
 }
 
 /// One ball's side of an impact, with what it takes to undo it.
+#[derive(Clone, Copy)]
 pub struct Deflection {
     pub before: Leg,
     pub time: f64,
@@ -48,22 +49,18 @@ pub struct Deflection {
     pub obstacle: Option<Obstacle>,
     /// The change in the ball's velocity.
     pub kick: DVec2,
-}
-
-impl Deflection {
-    /// At most how far apart the legs before and after it are, between `from` and its own time.
-    #[inline]
-    pub fn deviation(&self, from: f64) -> f64 {
-        self.kick.abs().element_sum() * (self.time - from)
-    }
+    /// At most how far the earlier legs stray from the one that it begins: from the time at which it
+    /// was played on, and in the whole span.
+    pub deviations: [f32; 2],
 }
 
 /// The deflections of one band's balls. Each links to the leg before it, so paths are linked lists.
 #[derive(Default)]
 pub struct Log {
     pub deflections: Vec<Deflection>,
-    /// The change of spin in each deflection. This is empty in a world without friction.
-    pub spin_kicks: Vec<f64>,
+    /// For each deflection, the spin that its ball has gained in the span by then. This is empty in a
+    /// world without friction.
+    pub spin_gains: Vec<f64>,
     /// The indices of the deflections at the boundary.
     pub at_boundary: Vec<u32>,
     /// How many of the others have been undone.
@@ -75,30 +72,42 @@ impl Log {
     pub fn clear(&mut self) {
         let len = self.deflections.len();
         self.deflections.clear();
-        self.spin_kicks.clear();
+        self.spin_gains.clear();
         self.at_boundary.clear();
         self.undone_at_ball = 0;
         reserve(&mut self.deflections, len + len / 8);
     }
 
-    /// The deflections that led to `leg`, last first, each with its change of spin.
+    /// The spin that a ball has gained in the span by the time it is on `leg`.
+    #[inline]
+    pub fn spin_gain(&self, leg: &Leg) -> f64 {
+        self.history(leg).next().map_or(0.0, |(_, gain)| gain)
+    }
+
+    /// The deflections that led to `leg`, last first, each with the spin gained by then.
     #[inline]
     pub fn history(&self, leg: &Leg) -> impl Iterator<Item = (&Deflection, f64)> + use<'_> {
         let start_of = |leg: &Leg| (leg.deflection as usize).checked_sub(1);
         std::iter::successors(start_of(leg), move |&at| start_of(&self.deflections[at].before))
-            .map(|at| (&self.deflections[at], self.spin_kicks.get(at).copied().unwrap_or(0.0)))
+            .map(|at| (&self.deflections[at], self.spin_gains.get(at).copied().unwrap_or(0.0)))
     }
 }
 
+/// The velocity that makes up, over a span, for how far a ball's own acceleration takes it from
+/// the falling frame.
+fn head_start(body: &Body, span: &Span) -> DVec2 {
+    let fall = Decay::new(body.drag, span.duration).fall;
+    (span.acceleration(body) * fall - span.settings.gravity * 0.5) * span.duration
+}
+
 impl Leg {
-    /// The first leg. With drag it is the parabola that ends where the true path does.
+    /// The first leg. With drag or a grab it is the parabola that ends where the true path does.
     #[inline]
     pub fn first(body: &Body, span: &Span) -> Self {
-        let fall = span.settings.gravity * span.duration;
         let mut velocity = body.velocity;
-        if body.drag > 0.0 {
-            let decay = Decay::new(body.drag, span.duration);
-            velocity = velocity * decay.mean + fall * (decay.fall - 0.5);
+        if (body.drag > 0.0) | body.is_held {
+            velocity =
+                velocity * Decay::new(body.drag, span.duration).mean + head_start(body, span);
         }
         Self { origin: body.position, velocity, ..Self::default() }
     }
@@ -108,13 +117,16 @@ impl Leg {
     pub fn finish(&self, body: &mut Body, span: &Span) {
         let gravity = span.settings.gravity;
         let Parabola { position, mut velocity, .. } = self.parabola(gravity, span.duration);
-        if body.drag > 0.0 {
-            let (decay, fall) = (Decay::new(body.drag, span.duration), gravity * span.duration);
-            let coasting = velocity - fall * (decay.fall + 0.5);
-            let dragged = coasting * (decay.kept / decay.mean) + fall * decay.mean;
+        if (body.drag > 0.0) | body.is_held {
+            let decay = Decay::new(body.drag, span.duration);
             // After a bounce the correction for gravity could add speed, so it is left out.
-            velocity =
-                if self.deflection == 0 { dragged } else { velocity * (decay.kept / decay.mean) };
+            if self.deflection == 0 || body.is_held {
+                let coasting = velocity - gravity * span.duration - head_start(body, span);
+                let gained = span.acceleration(body) * (span.duration * decay.mean);
+                velocity = coasting * (decay.kept / decay.mean) + gained;
+            } else {
+                velocity *= decay.kept / decay.mean;
+            }
             if gravity == DVec2::ZERO && velocity.length_squared() < STOP_SPEED * STOP_SPEED {
                 velocity = DVec2::ZERO;
             }

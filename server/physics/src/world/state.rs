@@ -45,6 +45,8 @@ pub struct World {
     pub(super) parts: Parts,
     pub(super) drive: Drive,
     pub(super) report: Report,
+    /// See [`Span::pulls`](crate::span::Span::pulls). This is empty between steps.
+    pub(super) pulls: Vec<(usize, DVec2)>,
     pub(super) pacing: Pacing,
     pub(super) wall_impulse: PerWall,
     /// While the world is at rest, the force on each wall.
@@ -60,6 +62,7 @@ impl Clone for World {
             grid: self.grid.without_scratch(),
             unsorted: self.unsorted.clone(),
             events: EventSolver::default(),
+            pulls: Vec::new(),
             contacts: self.contacts.emptied(),
             parts: self.parts.clone(),
             drive: Drive::default(),
@@ -89,6 +92,7 @@ impl World {
             drift: 0.0,
             unsorted: SpatialHash::default(),
             events: EventSolver::default(),
+            pulls: Vec::new(),
             contacts: ContactSolver::default(),
             parts: Parts::default(),
             drive: Drive::default(),

@@ -7,7 +7,6 @@ use crate::{
     ball_table::BallTable,
     body::Body,
     boundary::add_per_wall,
-    contact_solver::Pulls,
     sample::{Sample, TypicalBall},
     span::{Abort, Span},
     stage::{Profiler, Stage},
@@ -63,26 +62,18 @@ impl World {
     }
 
     fn tick(&mut self, grabs: &[(usize, DVec2)], profile: Profiler) -> f64 {
-        let gravity = self.settings.gravity;
-        let pulls: Vec<_> = grabs
-            .iter()
-            .map(|&(slot, target)| (slot, pull(self.table.body(slot), target, gravity)))
-            .collect();
-        let (mut left, mut spans, mut work, mut any_moved) = (TICK, 0, 0, false);
+        self.hold(grabs);
+        let (mut left, mut spans, mut work, mut any_moved) = (TICK, 0, 0, !grabs.is_empty());
         self.pacing.sleep_phase = (self.pacing.sleep_phase + 1) % SLEEP_INTERVAL;
         self.contacts.refill_blow_budget();
         let mut samples = Vec::new();
         // The rest of the tick is divided anew after each span, as a blow may have changed the
         // pace.
         loop {
-            for &(slot, _) in grabs {
-                let index = self.table.wake(slot);
-                self.table.awake.bodies[index].force_contact();
-            }
             self.hand_over_linked();
             self.table.sample(&mut samples);
             let attempt = self.next_attempt(TypicalBall::of(&mut samples), left);
-            let outcome = self.try_span((attempt, &mut samples), &pulls, profile);
+            let outcome = self.try_span((attempt, &mut samples), profile);
             (spans, work) = (spans + 1, work + self.table.awake.len() + self.events.deflections());
             let moved = match outcome {
                 Ok(moved) => moved,
@@ -113,6 +104,7 @@ impl World {
                 break;
             }
         }
+        self.let_go();
         self.finish_events();
         self.rest = (!any_moved).then(|| self.sleeping_load());
         debug_assert!(self.table.is_consistent());
@@ -124,6 +116,25 @@ impl World {
                 .all(|body| self.boundary.clamp(body.position, 0.0) == body.position)
         );
         TICK - left
+    }
+
+    /// Works out the pull on each ball of `grabs`, which stays the same for the tick.
+    fn hold(&mut self, grabs: &[(usize, DVec2)]) {
+        for &(slot, target) in grabs {
+            let index = self.table.wake(slot);
+            let body = &mut self.table.awake.bodies[index];
+            body.is_held = true;
+            body.keep_awake();
+            self.pulls.push((slot, pull(body, target, self.settings.gravity)));
+        }
+        self.pulls.sort_by_key(|&(slot, _)| slot);
+    }
+
+    fn let_go(&mut self) {
+        for (slot, _) in std::mem::take(&mut self.pulls) {
+            let index = self.wake(slot);
+            self.table.awake.bodies[index].is_held = false;
+        }
     }
 
     /// Divides the time that is `left` so that each ball has few neighbours and few impacts in a
@@ -146,11 +157,10 @@ impl World {
         Attempt { typical, duration, may_shorten: duration / SPAN_SHORTENING >= shortest }
     }
 
-    /// Moves the balls through one span, or moves none. `pulls` are by slot.
+    /// Moves the balls through one span, or moves none.
     fn try_span(
         &mut self,
         (attempt, samples): (Attempt, &mut [Sample]),
-        pulls: &[(usize, DVec2)],
         profile: Profiler,
     ) -> Result<Moved, Abort> {
         let Attempt { typical, duration, may_shorten } = attempt;
@@ -185,6 +195,7 @@ impl World {
             parts,
             is_jammed,
             lists_impacts,
+            pulls: &self.pulls,
             grid,
             sleepers,
             workers,
@@ -193,16 +204,15 @@ impl World {
             .beside(|| places.follow(&grid.regions), || events.plan(&span, store, profile))?;
         let by_contacts = grid.free_len() < store.len() || events.needs_contacts.contains(&true);
         if by_contacts {
-            let pulls =
-                pulls.iter().filter_map(|&(slot, pull)| Some((places.awake_index(slot)?, pull)));
-            let mut pulls: Vec<_> = pulls.collect();
-            pulls.sort_by_key(|&(index, _)| index);
             report.note_starts(parts, store);
-            let solved = contacts.solve(&span, (store, cache), events, Pulls(&pulls), profile)?;
+            let solved = contacts.solve(&span, (store, cache), events, profile)?;
             (room, self.drift) = (room.min(solved.room), solved.drift);
             add_per_wall(wall_impulse, solved.wall_impulse, 1.0);
         }
         let farthest = events.advance(&span, store, wall_impulse);
+        if by_contacts {
+            contacts.check_rim(&mut store.bodies);
+        }
         self.drift = self.drift.max(farthest.unwrap_or(0.0));
         self.pacing.deflection_rate = events.deflections() as f64 / duration;
         self.pacing.longest_span = (duration * room).min(TICK);
@@ -239,6 +249,7 @@ impl World {
             parts,
             is_jammed,
             lists_impacts,
+            pulls: &self.pulls,
             grid,
             sleepers,
             workers,

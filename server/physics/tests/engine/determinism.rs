@@ -73,5 +73,5 @@ fn known_scenes_have_the_same_hash_on_every_platform() {
     let swapping = Settings { collision: Collision::Swap, ..settings(1.0, 36.0) };
     let scenes = [(settings(0.3, 500.0), 3300), (rough(0.5, 0.6, 0.2), 1000), (swapping, 500)];
     let hashes = scenes.map(|(settings, count)| format!("{:016x}", hash_of_scene(settings, count)));
-    assert_eq!(hashes, ["17ce666badf7f138", "d51290d53d363a76", "090f90a594790b24"]);
+    assert_eq!(hashes, ["928f051bc4aef7ca", "0eea7e69b45ef273", "a65e17a696edab73"]);
 }

@@ -253,3 +253,20 @@ fn a_dense_inelastic_storm_clumps_and_no_ball_passes_through_another() {
         }
     }
 }
+
+#[test]
+fn a_stirred_gas_never_overlaps_and_keeps_its_energy_once_it_is_let_go() {
+    let mut gas = GAS.world(4100, 1, Workers::new(1));
+    let middle = gas.settings().size / 2.0;
+    gas.remove(&gas.within(middle, 41.0));
+    gas.add(&exact(&[ball(middle.x, middle.y, 40.0)]), 1).unwrap();
+    let (spoon, cold) = (gas.within(middle, 1.0)[0], total_energy(&gas));
+    for tick in 0..40 {
+        gas.step(&[(spoon, middle + DVec2::from_angle(f64::from(tick) / 8.0) * 150.0)]);
+        assert!(overlap(&balls(&gas), gas.settings()).worst < 1e-6);
+    }
+    let hot = total_energy(&gas);
+    run(&mut gas, 10);
+    assert!(hot > 2.0 * cold);
+    assert_near(total_energy(&gas) / hot, 1.0, 1e-9);
+}

@@ -1,6 +1,6 @@
 //! Lasting contacts: stacks, piles, sleep and grabs.
 
-use ballpit_physics::{Ball, Settings, Workers, World};
+use ballpit_physics::{Ball, Settings, Stage, Workers, World};
 use glam::{DVec2, dvec2};
 
 use crate::{
@@ -238,4 +238,21 @@ fn bouncy_piles_settle_with_next_to_no_correction_of_their_energy() {
         run_until_at_rest(&mut world, 12);
         assert_corrected_at_most(&world, 1e-3 * energy);
     }
+}
+
+#[test]
+fn a_ball_that_flies_clear_of_a_sleeping_pile_leaves_it_asleep_until_it_lands() {
+    let mut pile = rain(0.3, 500);
+    run_until_at_rest(&mut pile, 20);
+    let asleep = balls(&pile);
+    pile.add(&exact(&[ball(640.0, 20.0, 5.0)]), 1).unwrap();
+    let mut stages = Vec::new();
+    for _ in 0..30 {
+        pile.step_profiled(&[], &mut |stage| stages.push(stage));
+    }
+    assert!(stages.contains(&Stage::Events) && !stages.contains(&Stage::Solve));
+    assert_eq!(balls(&pile)[..500], asleep);
+    run_until_at_rest(&mut pile, 20);
+    assert_ne!(balls(&pile)[..500], asleep);
+    assert!(overlap(&balls(&pile), pile.settings()).worst < 0.05);
 }

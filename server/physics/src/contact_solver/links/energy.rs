@@ -10,10 +10,7 @@ use super::{
 use crate::{
     ball::{capped, specific_kinetic_energy},
     body::{BodyStore, Mode},
-    contact_solver::{
-        Pulls,
-        energy::{EnergyBalance, Projection},
-    },
+    contact_solver::energy::{EnergyBalance, Projection},
     parts::LinkKind,
     span::Span,
     tolerances::{
@@ -48,15 +45,10 @@ fn kinetic(span: &Span, store: &BodyStore, index: usize) -> f64 {
 
 impl LinkSolver {
     /// Balances the assemblies once their balls have been stored, and returns the sum.
-    pub fn balance_energy(
-        &mut self,
-        span: &Span,
-        store: &BodyStore,
-        pulls: Pulls,
-    ) -> EnergyBalance {
+    pub fn balance_energy(&mut self, span: &Span, store: &BodyStore) -> EnergyBalance {
         let mut total = EnergyBalance::default();
         for at in 0..self.awake.len() {
-            let balance = self.balance(span, store, pulls, &self.awake[at]);
+            let balance = self.balance(span, store, &self.awake[at]);
             self.awake[at].balance = Some(balance).filter(|own| own.gain.abs() > own.slack);
             if let Some(balance) = self.awake[at].balance {
                 total += balance;
@@ -65,21 +57,15 @@ impl LinkSolver {
         total
     }
 
-    fn balance(
-        &self,
-        span: &Span,
-        store: &BodyStore,
-        pulls: Pulls,
-        before: &AssemblyEnergy,
-    ) -> EnergyBalance {
+    fn balance(&self, span: &Span, store: &BodyStore, before: &AssemblyEnergy) -> EnergyBalance {
         let (graph, gravity) = (span.parts.graph(), span.settings.gravity);
         let assembly = &graph.assemblies[before.assembly];
         let (mut own, mut mass) = (EnergyBalance::default(), 0.0);
         for end in &self.ends[assembly.nodes.clone()] {
-            let (body, pull) = (&store.bodies[end.index as usize], pulls.on(end.index as usize));
+            let body = &store.bodies[end.index as usize];
             own.kinetic += kinetic(span, store, end.index as usize);
-            own.gain -= body.mass * pull.unwrap_or(gravity).dot(body.position - end.position);
-            own.damped |= pull.is_some() | (body.drag > 0.0);
+            own.gain -= body.mass * span.acceleration(body).dot(body.position - end.position);
+            own.damped |= body.is_held | (body.drag > 0.0);
             mass += body.mass;
         }
         own.gain += own.kinetic - before.kinetic;
