@@ -20,7 +20,7 @@ pub const MAX_TERRAIN_SIDE: u32 = 8_192;
 /// The most that `--max-balls` may be, and so the most that a client will allocate for.
 pub const MAX_BALLS: usize = 1_000_000;
 /// How many of their own radii all balls together may come to travel in a tick, by a player's
-/// doing. Such a tick takes about a quarter of a second at worst.
+/// doing. A server that can't keep up with that allows less.
 pub const MAX_PLAYERS_TRAVEL: f64 = 500_000.0;
 
 /// What [`check_object_count`] allows for a scene's spawn groups and their `one_of` lists.

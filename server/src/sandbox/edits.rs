@@ -19,6 +19,7 @@ use rand::RngExt;
 
 use super::{
     Sandbox,
+    author::Author,
     balls::Balls,
     convert::to_ball,
     journal::{Change, History, RemovedBall, Step},
@@ -26,15 +27,6 @@ use super::{
     raster::RasterStroke,
     spawn::{self, NewBalls},
 };
-
-/// Who makes a change.
-#[derive(Clone, Copy)]
-pub struct Author {
-    pub player: PlayerId,
-    pub role: Role,
-    /// Whether the change joins their last step, so that one `undo` takes back both.
-    pub extend: bool,
-}
 
 /// How much of what is in the sandbox is one player's doing.
 pub struct Usage {
@@ -91,7 +83,7 @@ impl Sandbox {
             labels.extend(label.map(|label| (row.id, Some(label))));
             rows.push(row);
         }
-        let inverse = self.edit_balls(rows, labels, by.role)?;
+        let inverse = self.edit_balls(rows, labels, by)?;
         self.record(by, inverse);
         Ok(())
     }
@@ -100,8 +92,8 @@ impl Sandbox {
         let changes = self.parts.plan_build(list, &self.balls, by)?;
         self.check_part_quota(by, &changes)?;
         self.motion_limit.check_stirring(
-            &self.balls,
-            by.role,
+            &self.balls.world,
+            by,
             self.parts.stirrings(&changes, &self.balls),
         )?;
         let inverse = self.change_parts(changes)?;
@@ -275,7 +267,7 @@ impl Sandbox {
             Change::EditBalls { rows, labels } => {
                 let rows = rows.iter().filter(|row| exists(&row.id)).copied().collect();
                 let labels = labels.iter().filter(|(id, _)| exists(id)).cloned().collect();
-                self.edit_balls(rows, labels, by.role)
+                self.edit_balls(rows, labels, by)
             }
             Change::RestoreBalls { balls, links } => {
                 let ids = self.restore_balls(balls, by)?;
@@ -309,7 +301,7 @@ impl Sandbox {
         let changes = new.expected().map(|ball| (None, ball));
         let add = |balls: &mut Balls| balls.add(new, seed);
         let ids = match by {
-            Some(by) => self.motion_limit.guard(&mut self.balls, by.role, changes, add),
+            Some(by) => self.motion_limit.guard(&mut self.balls, by, changes, add),
             None => add(&mut self.balls),
         }?;
         self.labels.add(&ids, &new.labels);
@@ -365,7 +357,7 @@ impl Sandbox {
         &mut self,
         mut rows: Vec<BallRow>,
         labels: Vec<(BallId, Option<Label>)>,
-        role: Role,
+        by: Author,
     ) -> Result<Change, Refusal> {
         if !rows.is_sorted_by(|a, b| a.id < b.id) {
             rows.sort_by_key(|row| row.id);
@@ -386,7 +378,7 @@ impl Sandbox {
         let growth = |&(slot, ball): &(usize, Ball)| {
             ball.radius.powi(2) - self.balls.world.ball(slot).radius.powi(2)
         };
-        self.check_crowding(role, PI * edits.iter().map(growth).sum::<f64>(), 0.0)?;
+        self.check_crowding(by.role, PI * edits.iter().map(growth).sum::<f64>(), 0.0)?;
         let mut relabelled = self.labels.cloned();
         let old_labels = labels.iter().map(|&(id, _)| (id, self.labels.get(id).cloned())).collect();
         labels.iter().for_each(|(id, label)| relabelled.set(*id, label.as_ref()));
@@ -394,7 +386,7 @@ impl Sandbox {
 
         let changes = edits.iter().map(|&(slot, ball)| (Some(slot), ball));
         self.motion_limit
-            .guard(&mut self.balls, role, changes, |balls| balls.edit(&edits, &colors))?;
+            .guard(&mut self.balls, by, changes, |balls| balls.edit(&edits, &colors))?;
         *self.labels = relabelled;
         Ok(Change::EditBalls { rows, labels: old_labels })
     }

@@ -5,6 +5,7 @@
 //! included. There is no clock here and no I/O.
 
 mod allocation;
+mod author;
 mod balls;
 mod checkpoint;
 mod config;
@@ -22,6 +23,7 @@ mod play;
 pub mod presets;
 mod quota;
 mod raster;
+mod relief;
 mod rewind;
 mod saving;
 mod spawn;
@@ -53,7 +55,7 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 pub use self::{
-    allocation::Allocation, config::SandboxConfig, edits::Author, raster::RasterStroke,
+    allocation::Allocation, author::Author, config::SandboxConfig, raster::RasterStroke,
     terrain::ImageLayer, tick::Report,
 };
 use self::{
@@ -219,7 +221,7 @@ impl Sandbox {
         scene.collision = set.collision.unwrap_or(scene.collision);
         self.balls.world.set_settings(to_settings(scene, None));
         self.config.set(set.time_scale, set.allow.as_deref());
-        self.motion_limit.host_has_acted = true;
+        self.motion_limit.note_host();
     }
 }
 

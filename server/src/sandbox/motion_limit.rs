@@ -1,15 +1,49 @@
 //! Keeps players from making a world that is too slow for everyone.
 //!
 //! A command is quick, but the balls that it adds or speeds up cost time in every tick after it.
+//! That cost is estimated as [`MotionCost::travel`]. Players have an allowance of it, which shrinks
+//! when ticks are measured to be slow.
+
+use std::collections::BTreeSet;
 
 use ballpit_physics::{Ball, MotionCost, World};
-use ballpit_protocol::{Refusal, Role, limits::MAX_PLAYERS_TRAVEL};
+use ballpit_protocol::{PlayerId, Refusal, Role, limits::MAX_PLAYERS_TRAVEL};
 use glam::DVec2;
 
-use super::{balls::Balls, tracked::Cached};
+use super::{author::Author, balls::Balls};
 
-/// Where a host has gone beyond the limit, players may add up to this share.
+/// Players may always add this share to what the scene and the hosts have made, or this much
+/// travel if that is more. The costliest world with so little takes about half of a tick's time.
 const HEADROOM: f64 = 0.1;
+const ORDINARY_TRAVEL: f64 = 12_000.0;
+/// A command that adds less than this share of the travel is held only to the full allowance.
+const ORDINARY_GAIN: f64 = 0.02;
+/// Loads, as shares of a tick's time. Below the first the allowance grows back, from the second
+/// players can add no more, and past the third what they have added is taken back.
+const LOADS: [f64; 3] = [0.6, 0.85, 1.1];
+/// The load that taking back aims for.
+const RELIEVED_LOAD: f64 = 0.7;
+/// The factor by which the allowance grows back with each reading of the load.
+const RECOVERY: f64 = 1.1;
+/// For how many ticks the cost is taken as known, since working it out is a pass over every ball.
+const COST_TICKS: u32 = 15;
+
+#[derive(Clone)]
+pub struct MotionLimit {
+    /// The most travel that players may bring about, unless they are sure of more.
+    allowance: f64,
+    /// The part of the travel that is the doing of the scene and the hosts.
+    hosts: f64,
+    /// Whether a host has changed the world since `cost` was worked out.
+    host_has_acted: bool,
+    /// The players below host who have changed this run of the scene.
+    players: BTreeSet<PlayerId>,
+    cost: MotionCost,
+    /// The ticks since `cost` was worked out.
+    age: u32,
+    /// Whether the last reading of the load was too high as well.
+    was_overloaded: bool,
+}
 
 /// A wall that moves at up to `speed`, within `reach` of `centre`.
 pub struct Stirring {
@@ -18,116 +52,190 @@ pub struct Stirring {
     pub speed: f64,
 }
 
-#[derive(Clone)]
-pub struct MotionLimit {
-    /// The most [`MotionCost::travel`] that players may bring about.
-    allowance: f64,
-    /// Whether a host has changed the world since the allowance was last reviewed.
-    pub host_has_acted: bool,
-    cost: Cached<MotionCost>,
+/// More travel than a world keeps up with.
+pub struct Excess {
+    pub travel: f64,
+    pub allowed: f64,
+    /// Whether taking back has just been tried already.
+    pub is_repeated: bool,
+}
+
+impl Excess {
+    /// The share of the travel that may stay.
+    pub fn kept(&self) -> f64 {
+        self.allowed / self.travel
+    }
 }
 
 impl MotionLimit {
     /// For a world that has only the scene's own balls, which count as the host's doing.
-    pub const fn new() -> Self {
-        Self { allowance: MAX_PLAYERS_TRAVEL, host_has_acted: true, cost: Cached::EMPTY }
+    pub fn new() -> Self {
+        Self {
+            allowance: MAX_PLAYERS_TRAVEL,
+            hosts: 0.0,
+            host_has_acted: true,
+            players: BTreeSet::new(),
+            cost: MotionCost::default(),
+            age: 0,
+            was_overloaded: false,
+        }
     }
 
-    /// Calls `apply` if `role` may bring about `changes`. Each of those is a ball as it will be,
-    /// with its slot unless it is new.
+    pub fn note_tick(&mut self) {
+        self.age = self.age.saturating_add(1);
+    }
+
+    pub fn note_host(&mut self) {
+        self.host_has_acted = true;
+    }
+
+    /// Notes who is about to change the world.
+    fn note_author(&mut self, world: &World, Author { player, role, .. }: Author) {
+        if role == Role::Host {
+            return self.note_host();
+        }
+        self.refresh(world);
+        self.players.insert(player);
+    }
+
+    fn refresh(&mut self, world: &World) {
+        if self.host_has_acted || self.players.is_empty() || self.age >= COST_TICKS {
+            self.travel_now(world);
+        }
+    }
+
+    pub fn is_player(&self, player: PlayerId) -> bool {
+        self.players.contains(&player)
+    }
+
+    /// Works the cost out afresh. What it has grown by is the hosts' doing if one has acted.
+    pub fn travel_now(&mut self, world: &World) -> f64 {
+        let before = std::mem::replace(&mut self.cost, world.motion_cost()).travel();
+        let travel = self.cost.travel();
+        if std::mem::take(&mut self.host_has_acted) || self.players.is_empty() {
+            // Whatever players had added is lost in a change that large.
+            self.hosts += if travel > 2.0 * before { travel } else { (travel - before).max(0.0) };
+        }
+        (self.hosts, self.age) = (self.hosts.min(travel), 0);
+        travel
+    }
+
+    /// The travel that players are sure of, however slow the ticks are.
+    fn assured(&self) -> f64 {
+        (self.hosts * (1.0 + HEADROOM)).max(self.hosts + ORDINARY_TRAVEL)
+    }
+
+    /// Calls `apply` if the `author` may bring about `changes`. Each of those is a ball as it will
+    /// be, with its slot unless it is new.
     pub fn guard<T>(
         &mut self,
         balls: &mut Balls,
-        role: Role,
+        author: Author,
         changes: impl Iterator<Item = (Option<usize>, Ball)>,
         apply: impl FnOnce(&mut Balls) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let predicted = self.check(balls, role, |world, before| {
-            let of = |ball: Ball| MotionCost::of(&ball, world.settings());
-            changes.fold(before, |sum, (slot, ball)| {
-                sum + (of(ball) - slot.map(|slot| of(world.ball(slot))).unwrap_or_default())
-            })
-        })?;
-        let applied = apply(balls)?;
-        // This spares the next command a pass over every ball.
-        if let Some(cost) = predicted {
-            self.cost.set(balls.world.revision(), cost);
+        let world = &balls.world;
+        self.note_author(world, author);
+        if author.role == Role::Host {
+            return apply(balls);
         }
+        let of = |ball: Ball| MotionCost::of(&ball, world.settings());
+        let gain = changes.fold(MotionCost::default(), |sum, (slot, ball)| {
+            sum + (of(ball) - slot.map(|slot| of(world.ball(slot))).unwrap_or_default())
+        });
+        self.check(world, gain)?;
+        let applied = apply(balls)?;
+        self.cost = self.cost + gain;
         Ok(applied)
     }
 
     /// Checks that pulling the ball in `slot` toward `target` cannot stir the others too much.
     pub fn check_grab(
         &mut self,
-        balls: &Balls,
-        role: Role,
+        world: &World,
+        author: Author,
         slot: usize,
         target: DVec2,
     ) -> Result<(), Refusal> {
-        let (ball, settings) = (balls.world.ball(slot), balls.world.settings());
+        self.note_author(world, author);
+        let (ball, settings) = (world.ball(slot), world.settings());
         let gain = MotionCost::of_pulled(&ball, target, settings) - MotionCost::of(&ball, settings);
-        self.check(balls, role, |_, before| before + gain).map(drop)
+        if author.role == Role::Host { Ok(()) } else { self.check(world, gain) }
     }
 
     /// Checks that the balls within reach of moving walls could all be struck by the fastest.
     pub fn check_stirring(
         &mut self,
-        balls: &Balls,
-        role: Role,
+        world: &World,
+        author: Author,
         walls: Vec<Stirring>,
     ) -> Result<(), Refusal> {
-        let Some(&Stirring { centre, .. }) = walls.first() else { return Ok(()) };
+        self.note_author(world, author);
+        let Some(&Stirring { centre, .. }) = walls.first().filter(|_| author.role != Role::Host)
+        else {
+            return Ok(());
+        };
         let reach =
             walls.iter().map(|it| it.centre.distance(centre) + it.reach).fold(0.0, f64::max);
         let speed = walls.iter().map(|it| it.speed).fold(0.0, f64::max);
-        let predict = |world: &World, before| {
-            let of = |ball: Ball| MotionCost::of(&ball, world.settings());
-            world.within(centre, reach).into_iter().map(|slot| world.ball(slot)).fold(
-                before,
-                |sum, ball| {
-                    let velocity = DVec2::X * ball.velocity.length().hypot(2.0 * speed);
-                    sum + (of(Ball { velocity, ..ball }.capped()) - of(ball))
-                },
-            )
-        };
-        self.check(balls, role, predict).map(drop)
+        let of = |ball: Ball| MotionCost::of(&ball, world.settings());
+        let balls = world.within(centre, reach).into_iter().map(|slot| world.ball(slot));
+        let gain = balls.fold(MotionCost::default(), |sum, ball| {
+            let velocity = DVec2::X * ball.velocity.length().hypot(2.0 * speed);
+            sum + (of(Ball { velocity, ..ball }.capped()) - of(ball))
+        });
+        self.check(world, gain)
     }
 
     /// Whether the world has more motion than players may bring about.
-    pub fn is_passed(&mut self, balls: &Balls) -> bool {
-        let now = self.check(balls, Role::Player, |_, now| now);
-        now.is_ok_and(|now| now.is_some_and(|now| now.travel() > self.allowance))
+    pub fn is_passed(&mut self, world: &World) -> bool {
+        self.refresh(world);
+        self.cost.travel() > self.allowance.max(self.assured())
     }
 
-    /// Refuses a player's change if it adds motion and leaves the world beyond the allowance.
-    /// Returns the cost after the change, which is not worked out for a host.
-    fn check(
-        &mut self,
-        Balls { world, .. }: &Balls,
-        role: Role,
-        predict: impl FnOnce(&World, MotionCost) -> MotionCost,
-    ) -> Result<Option<MotionCost>, Refusal> {
-        if role == Role::Host {
-            self.host_has_acted = true;
-            return Ok(None);
-        }
-        let before = *self.cost.get(world.revision(), |_| world.motion_cost());
-        let travel = before.travel();
-        if std::mem::take(&mut self.host_has_acted) && travel > self.allowance {
-            // The headroom is at most the host's excess, or each of their clicks would add a tenth.
-            self.allowance = travel + (HEADROOM * travel).min(travel - self.allowance);
-        }
+    /// Refuses a `gain` that adds motion and leaves the world beyond the allowance.
+    fn check(&mut self, world: &World, gain: MotionCost) -> Result<(), Refusal> {
+        let fits = |this: &Self| {
+            let (before, after) = (this.cost.travel(), (this.cost + gain).travel());
+            // One player's excess must not keep the others from playing.
+            let is_ordinary = after - before < ORDINARY_GAIN * before;
+            let limit =
+                if is_ordinary { MAX_PLAYERS_TRAVEL } else { this.allowance }.max(this.assured());
+            if after > limit.max(before) { Err((after, limit)) } else { Ok(()) }
+        };
+        // The known cost may be out of date, which must not be a reason to refuse.
+        let first = fits(self);
+        let again = |_| {
+            self.travel_now(world);
+            fits(self)
+        };
+        first.or_else(again).map_err(|(after, limit)| {
+            Refusal::limit(format!(
+                "that would slow the world down for everyone: its balls could travel {after:.0} of \
+                 their radii a tick, and the limit for players is now {limit:.0}; remove some, or \
+                 use larger, lighter or slower ones"
+            ))
+        })
+    }
 
-        let after = predict(world, before);
-        if after.travel() > travel.max(self.allowance) {
-            return Err(Refusal::limit(format!(
-                "that would slow the world down for everyone: its balls could travel {:.0} of \
-                 their radii a tick, and the limit for players is {:.0}; remove some, or use \
-                 larger, lighter or slower ones",
-                after.travel(),
-                self.allowance
-            )));
+    /// Whether a reading of this `load` would change anything.
+    pub fn minds(&self, load: f64) -> bool {
+        !self.players.is_empty() && (load >= LOADS[1] || self.allowance < MAX_PLAYERS_TRAVEL)
+    }
+
+    /// Fits the allowance to the share of their time that ticks take, and says what must go.
+    pub fn adapt(&mut self, world: &World, load: f64) -> Option<Excess> {
+        let is_repeated = std::mem::take(&mut self.was_overloaded);
+        if load < LOADS[0] {
+            self.allowance = (self.allowance * RECOVERY).min(MAX_PLAYERS_TRAVEL);
+        } else if load >= LOADS[1] {
+            let travel = self.travel_now(world);
+            let affordable = if load > LOADS[2] { travel * RELIEVED_LOAD / load } else { travel };
+            self.allowance = self.allowance.min(affordable.max(ORDINARY_TRAVEL));
+            let allowed = affordable.max(self.assured());
+            self.was_overloaded = travel > allowed;
+            return self.was_overloaded.then_some(Excess { travel, allowed, is_repeated });
         }
-        Ok(Some(after))
+        None
     }
 }

@@ -32,7 +32,7 @@ impl Sandbox {
 
     pub fn grab(&mut self, grab: &Grab, by: Author) -> Result<(), Refusal> {
         let (slot, target) = (self.balls.slot(grab.id)?, DVec2::new(grab.x.0, grab.y.0));
-        self.motion_limit.check_grab(&self.balls, by.role, slot, target)?;
+        self.motion_limit.check_grab(&self.balls.world, by, slot, target)?;
         let is_new = self.grabs.held_by(by.player) != Some(grab.id);
         self.grabs.insert(by.player, grab.id, target)?;
         if is_new && grab.undoable {
@@ -66,7 +66,7 @@ impl Sandbox {
             .iter_mut()
             .for_each(|ball| *ball = Ball { velocity: velocity(ball), ..*ball }.capped());
         let changes = slots.iter().zip(&kicked).map(|(&slot, &ball)| (Some(slot), ball));
-        let ids = self.motion_limit.guard(&mut self.balls, by.role, changes, |balls| {
+        let ids = self.motion_limit.guard(&mut self.balls, by, changes, |balls| {
             for (&slot, ball) in slots.iter().zip(&kicked) {
                 balls.world.set_velocity(slot, ball.velocity);
             }

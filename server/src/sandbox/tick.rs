@@ -42,6 +42,7 @@ impl Sandbox {
         self.balls.world.untracked_mut().report_impacts(report.wants_impacts);
         let impacts_before = self.balls.world.impacts();
         let seconds = self.balls.step(self.grabs.targets());
+        self.motion_limit.note_tick();
         self.stopwatch.ticks += 1;
         self.stopwatch.slowed_seconds += TICK - seconds;
         self.stopwatch.impacts += self.balls.world.impacts() - impacts_before;
@@ -113,7 +114,7 @@ impl Sandbox {
     /// stopped once the world has passed the limit on motion.
     fn restrain_walls(&mut self) {
         let stops = self.parts.plan_stopping_players_walls(&self.balls);
-        if !stops.is_empty() && self.motion_limit.is_passed(&self.balls) {
+        if !stops.is_empty() && self.motion_limit.is_passed(&self.balls.world) {
             self.parts.change(stops, &mut self.balls).expect("a wall that stays needs no room");
         }
     }

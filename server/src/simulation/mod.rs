@@ -9,6 +9,7 @@ mod clock;
 mod handle;
 mod handlers;
 mod listeners;
+mod load_meter;
 mod moderation;
 mod players;
 mod scheduler;

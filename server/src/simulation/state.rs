@@ -246,6 +246,21 @@ impl Simulation {
         }
     }
 
+    /// Keeps players from slowing the world, whose ticks take this share of their time.
+    pub fn adapt_to_load(&mut self, load: f64) {
+        if self.sandbox.minds_load(load)
+            && let Some(relief) = self.sandbox.change(0, move |sandbox| sandbox.adapt_to_load(load))
+        {
+            tracing::info!(
+                "{}: ticks took {load:.1} times their time, so the balls were slowed to {:.0}%, and \
+                 {} of the players' were removed",
+                self.name,
+                100.0 * relief.speed,
+                relief.removed
+            );
+        }
+    }
+
     pub fn size(&self) -> RoomSize {
         self.sandbox.size(self.players.connections())
     }

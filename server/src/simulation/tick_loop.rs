@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use ballpit_physics::TICK;
 use ballpit_protocol::{Command, CommandKind, ErrorCode, Refusal, Role, cost::Cost};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -13,6 +14,7 @@ use super::{
     admin::AdminRequest,
     caller::Caller,
     handlers::{Completion, Handler},
+    load_meter::LoadMeter,
     scheduler::{Lane, Scheduler},
     state::Simulation,
 };
@@ -83,6 +85,7 @@ pub struct TickLoop {
     last_read: Option<SharedRead>,
     /// The share of its period that the last tick took.
     load: f64,
+    load_meter: LoadMeter,
     /// [`Simulation::generation`] when the last snapshot was taken.
     published: u64,
     feed: Feed,
@@ -130,6 +133,7 @@ impl TickLoop {
             scheduler: Scheduler::new(now),
             last_read: None,
             load: 0.0,
+            load_meter: LoadMeter::default(),
             published: 0,
             feed,
             status,
@@ -159,6 +163,11 @@ impl TickLoop {
             self.load = took.div_duration_f64(sim.clock.period());
             sim.services.metrics.tick_seconds.observe(took.as_secs_f64());
             sim.services.metrics.overruns.inc_by(sim.clock.is_behind(now + took).into());
+            // A host who speeds time up has asked for more than players can be held to.
+            let period = sim.clock.period().max(Duration::from_secs_f64(TICK));
+            if let Some(load) = tick_due.and_then(|_| self.load_meter.record(took, period)) {
+                sim.adapt_to_load(load);
+            }
             self.publish_status();
         }
         if self.wants_snapshot()
