@@ -13,7 +13,7 @@ use super::{
     energy::{EnergyBalance, Projection},
     prepare::Sources,
     sleep::ActivityMeter,
-    store::Report,
+    store::{Report, Solution},
 };
 use crate::{
     ball::{capped, capped_spin, specific_kinetic_energy},
@@ -59,14 +59,6 @@ impl WorldBodies<'_> {
         let at = index - self.firsts[part];
         (&mut self.bodies[part][at], self.rotations[part].get_mut(at))
     }
-}
-
-/// A band's part of the solver's arrays, after the last substep.
-pub struct Solution<'a> {
-    pub states: &'a [BodyState],
-    pub spins: &'a [SpinState],
-    pub indices: &'a [u32],
-    pub touching: &'a [bool],
 }
 
 impl Band {
@@ -135,7 +127,7 @@ impl Band {
     pub fn store_bodies(
         &mut self,
         (span, params): (&Span, &Params),
-        solved: &Solution,
+        (solved, touching): (Solution, &[bool]),
         mut world: WorldBodies,
         travel: &[f32],
     ) {
@@ -150,8 +142,7 @@ impl Band {
             let (body, rotation) = world.get(index);
             let start = *body;
             let stopped = move_body(span, body, shift, state.velocity().as_dvec2());
-            body.mode =
-                if solved.touching[own] || stopped { Mode::InContact } else { Mode::Ballistic };
+            body.mode = if touching[own] || stopped { Mode::InContact } else { Mode::Ballistic };
             let [rim_before, rim_after] = rotation.map_or([0.0; 2], |rotation| {
                 turn_body(rotation, body.radius, solved.spins.get(own), (span, params))
             });

@@ -1,4 +1,4 @@
-//! The contact solver, for balls in lasting contact: piles, stacks, and rolling or held balls.
+//! The contact solver, for balls in lasting contact: piles, stacks, and rolling balls.
 //!
 //! Lasting contacts have no time of impact, so they are soft constraints, solved together by
 //! sequential impulses in short substeps. In every substep the bands are solved in parallel, and
@@ -26,27 +26,26 @@ mod sleep;
 mod store;
 mod trace;
 mod union_find;
-
-use fearless_simd::dispatch;
+mod write_back;
 
 pub use self::energy::EnergyCorrection;
 use self::{
-    band::{Band, Solution, WorldBodies},
+    band::Band,
     body_state::{BodyInfo, BodyState, SolverBodies, SpinState},
     candidates::Candidates,
     constraint::Params,
     contact_set::ContactSet,
     links::LinkSolver,
     prepare::Sources,
-    store::{ImpulseStore, Report},
+    store::Report,
     trace::Traces,
 };
 use crate::{
-    body::{Body, BodyStore, Mode},
+    body::{Body, BodyStore},
     boundary::{PerWall, add_per_wall},
-    broad_phase::grid::{Grid, region_of, split_by},
-    buffer::{at_least, fit, take_front},
-    contact_cache::{ContactCache, NormalRow},
+    broad_phase::grid::region_of,
+    buffer::fit,
+    contact_cache::ContactCache,
     event_solver::EventSolver,
     span::{Abort, Span},
     stage::{Profiler, Stage},
@@ -273,108 +272,6 @@ impl ContactSolver {
         self.blow_debt = self.blow_debt.saturating_sub(BLOW_WORK[1]);
     }
 
-    /// Writes the solver's bodies back to the world's, and their impulses to the cache.
-    fn store(
-        &mut self,
-        span: &Span,
-        params: &Params,
-        (store, cache): (&mut BodyStore, &mut ContactCache),
-    ) {
-        let ContactCache { rows, row_of } = cache;
-        let BodyArrays { states, spins, infos, indices, touching } = &mut self.arrays;
-        fit(&mut rows.normal, states.len());
-        fit(&mut rows.friction, spins.len());
-        let (mut normal, mut friction, mut marks) =
-            (&mut rows.normal[..], &mut rows.friction[..], &mut touching[..]);
-        let jobs = self.bands.iter_mut().zip(world_bands(span.grid, store)).map(|(band, world)| {
-            let len = band.bodies.len();
-            (
-                band,
-                world,
-                take_front(&mut normal, len),
-                take_front(&mut friction, len),
-                take_front(&mut marks, len),
-            )
-        });
-        let jobs: Vec<_> = jobs.collect();
-        let note_rows = || {
-            // A blank has no radius, and no slot of its own.
-            for (info, row) in infos.iter().zip(0..).filter(|(info, _)| info.radius() > 0.0) {
-                at_least(row_of, info.slot() as usize + 1)[info.slot() as usize] = row;
-            }
-        };
-        let store_bands = || {
-            span.workers.each(
-                jobs.into_iter(),
-                |(band, world, normal_rows, friction_rows, touching)| {
-                    let own = band.bodies.clone();
-                    let (states, infos, indices) =
-                        (&states[own.clone()], &infos[own.clone()], &indices[own.clone()]);
-                    normal_rows.iter_mut().for_each(NormalRow::clear);
-                    touching.fill(false);
-                    band.report = Report::default();
-                    let report = &mut band.report;
-                    band.contacts.store_impulses(ImpulseStore {
-                        span,
-                        params,
-                        states,
-                        infos,
-                        indices,
-                        touching,
-                        normal_rows,
-                        friction_rows,
-                        report,
-                    });
-                    let solution = Solution {
-                        states,
-                        spins: spins.get(own).unwrap_or_default(),
-                        indices,
-                        touching,
-                    };
-                    dispatch!(span.workers.simd, _ => band.store_bodies(
-                        (span, params),
-                        &solution,
-                        world,
-                        &self.candidates.reach.travel,
-                    ));
-                },
-            )
-        };
-        span.workers.beside(note_rows, store_bands);
-
-        self.seam_report = Report::default();
-        let (normal_rows, friction_rows, report) =
-            (&mut rows.normal, &mut rows.friction, &mut self.seam_report);
-        self.seams.store_impulses(ImpulseStore {
-            span,
-            params,
-            states,
-            infos,
-            indices,
-            touching,
-            normal_rows,
-            friction_rows,
-            report,
-        });
-        for &own in self.crossing.as_flattened().iter().filter(|&&own| touching[own as usize]) {
-            store.bodies[indices[own as usize] as usize].mode = Mode::InContact;
-        }
-    }
-
-    fn project_energy(&mut self, span: &Span, store: &mut BodyStore) {
-        let mut balance = self.links.balance_energy(span, store);
-        self.bands.iter().for_each(|band| balance += band.energy);
-        let Some(projection) = balance.projection(span.settings) else { return };
-        let jobs = self.bands.iter_mut().zip(world_bands(span.grid, store));
-        span.workers.each(jobs, |(band, world)| {
-            band.project_energy(span, world, &self.arrays.indices[band.bodies.clone()], projection);
-        });
-        let change = self.bands.iter().map(|band| band.projected).sum::<f64>()
-            + self.links.project_energy(span, store, projection);
-        self.correction.added += change.max(0.0);
-        self.correction.removed -= change.min(0.0);
-    }
-
     fn reports(&self) -> impl Iterator<Item = &Report> {
         self.bands.iter().map(|band| &band.report).chain([&self.seam_report])
     }
@@ -439,21 +336,4 @@ impl ContactSolver {
 fn least_rate(balls: usize) -> f32 {
     let [large, small, _] = SUBSTEPS;
     (large * (LARGE_WORLD / balls as f32).sqrt()).clamp(large, small)
-}
-
-fn world_bands<'a>(
-    grid: &'a Grid,
-    store: &'a mut BodyStore,
-) -> impl Iterator<Item = WorldBodies<'a>> {
-    let (mut bodies, mut rotations) = (&mut store.bodies[..], &mut store.rotations[..]);
-    let [free, in_contact] = [grid.free(), grid.in_contact()].map(|regions| {
-        let len = regions.iter().map(|region| region.balls.len()).sum();
-        let bodies = split_by(regions, take_front(&mut bodies, len));
-        regions.iter().zip(bodies.zip(split_by(regions, take_front(&mut rotations, len))))
-    });
-    free.zip(in_contact).map(|((a, own_a), (b, own_b))| WorldBodies {
-        firsts: [a.balls.start, b.balls.start],
-        bodies: [own_a.0, own_b.0],
-        rotations: [own_a.1, own_b.1],
-    })
 }

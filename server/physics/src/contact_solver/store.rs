@@ -1,11 +1,13 @@
 //! The end of a span: stores the contacts' impulses in the cache, and reports on their overlaps.
 
+use std::ops::Range;
+
 use fearless_simd::{f32x8, i32x8, prelude::*};
 use glam::DVec2;
 
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch},
-    body_state::{BodyInfo, BodyState, Lanes, vector},
+    body_state::{BodyInfo, BodyState, Lanes, SpinState, vector},
     capsule_batch::{CapsuleBatch, Push},
     constraint::Params,
     friction::FrictionBatch,
@@ -14,6 +16,7 @@ use super::{
 use crate::{
     boundary::PerWall,
     broad_phase::proxies::LANES,
+    buffer::take_front,
     contact_cache::{ContactKey, FrictionRow, NormalRow, PRELOAD_STEPS},
     span::Span,
     tolerances::{
@@ -42,21 +45,55 @@ pub struct Report {
     pub recovering: Vec<u32>,
 }
 
-/// Where the contacts of a span leave their results. Its slices are in the solver's order.
-pub struct ImpulseStore<'a> {
-    pub span: &'a Span<'a>,
-    pub params: &'a Params,
+/// Some of the solver's bodies, after the last substep.
+#[derive(Clone, Copy)]
+pub struct Solution<'a> {
     pub states: &'a [BodyState],
+    pub spins: &'a [SpinState],
     pub infos: &'a [BodyInfo],
     pub indices: &'a [u32],
-    /// Marks the bodies that still have a contact.
+}
+
+impl Solution<'_> {
+    pub fn part(self, bodies: Range<usize>) -> Self {
+        Self {
+            states: &self.states[bodies.clone()],
+            spins: self.spins.get(bodies.clone()).unwrap_or_default(),
+            infos: &self.infos[bodies.clone()],
+            indices: &self.indices[bodies],
+        }
+    }
+}
+
+/// What the contacts leave behind for each of those bodies.
+pub struct Remains<'a> {
+    /// Whether it still has a contact.
     pub touching: &'a mut [bool],
-    pub normal_rows: &'a mut [NormalRow],
-    pub friction_rows: &'a mut [FrictionRow],
+    pub normal: &'a mut [NormalRow],
+    pub friction: &'a mut [FrictionRow],
+}
+
+impl Remains<'_> {
+    /// Splits off the first `len`.
+    pub fn take_front(&mut self, len: usize) -> Self {
+        Self {
+            touching: take_front(&mut self.touching, len),
+            normal: take_front(&mut self.normal, len),
+            friction: take_front(&mut self.friction, len),
+        }
+    }
+}
+
+/// Where the contacts of a span leave their results.
+pub struct ImpulseStore<'a, 'b> {
+    pub span: &'a Span<'a>,
+    pub params: &'a Params,
+    pub solved: Solution<'a>,
+    pub remains: &'a mut Remains<'b>,
     pub report: &'a mut Report,
 }
 
-impl ImpulseStore<'_> {
+impl ImpulseStore<'_, '_> {
     #[inline(always)]
     pub fn boundary<S: Simd>(
         &mut self,
@@ -84,7 +121,7 @@ impl ImpulseStore<'_> {
 
     #[inline(always)]
     pub fn pairs<S: Simd>(&mut self, simd: S, batch: &PairBatch, friction: Option<&FrictionBatch>) {
-        let infos = batch.ends.of(self.infos);
+        let infos = batch.ends.of(self.solved.infos);
         let keys = std::array::from_fn(|lane| ContactKey(infos.get(1, lane).slot()));
         self.store(simd, batch, friction, &keys);
     }
@@ -101,7 +138,7 @@ impl ImpulseStore<'_> {
     ) {
         let (ends, normal, owner) = (batch.ends(), batch.normal(), usize::from(!B::IS_PAIR));
         let ([mut x, mut y, vx, vy], infos) =
-            (batch.gather(simd, self.states), ends.of(self.infos));
+            (batch.gather(simd, self.solved.states), ends.of(self.solved.infos));
         let separation = batch.measure(&mut x, &mut y) - vector(simd, &normal.rest_distance);
         let radius = f32x8::from_fn(simd, |lane| infos.get(owner, lane).radius());
         let per_radius = f32x8::splat(simd, 1.0) / radius.max(0.5);
@@ -126,12 +163,13 @@ impl ImpulseStore<'_> {
             (wanted.min(compression).max(0.0).min(MAX_PRELOAD) * PRELOAD_STEPS + 0.5).to_int();
         let (touching, (loads, preloads)) =
             (is_touching.to_bitmask() as u8, (loads.to_array(), preloads.to_array()));
-        let (mut rows, mut marks) = (ends.of_mut(self.normal_rows), ends.of_mut(self.touching));
+        let (mut rows, mut marks) =
+            (ends.of_mut(self.remains.normal), ends.of_mut(self.remains.touching));
         for lane in set_bits(touching) {
             let place = rows.get(owner, lane).push(keys[lane], loads[lane], preloads[lane] as u16);
             if let Some(FrictionBatch { impulses: [tangent, rolling], .. }) = friction {
                 // Adding zero turns −0 into 0, which is how a row without friction reads.
-                self.friction_rows[ends.index(owner, lane)][place] =
+                self.remains.friction[ends.index(owner, lane)][place] =
                     [tangent, rolling].map(|own| own[lane] * per_substep + 0.0);
             }
             *marks.get(owner, lane) = true;
@@ -140,7 +178,7 @@ impl ImpulseStore<'_> {
         self.report.compression = (vector(simd, &self.report.compression) + compression).to_array();
         self.report.contacts += touching.count_ones() as usize;
 
-        let index = |lane: usize| self.indices[ends.index(owner, lane)];
+        let index = |lane: usize| self.solved.indices[ends.index(owner, lane)];
         let deep = overlap.simd_gt(SUSPECT_OVERLAP).to_bitmask() as u8;
         let preloading = error.simd_gt(2.0 * band) & wanted.simd_lt(compression);
         let unexplained = (-separation * per_radius - compression).simd_gt(band);
