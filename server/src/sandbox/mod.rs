@@ -36,7 +36,7 @@ use std::sync::Arc;
 
 use ballpit_physics::Settings;
 use ballpit_protocol::{
-    BallId, Color, Preset, Refusal, Scene,
+    BallId, Color, Preset, Refusal, Role, Scene,
     ball::Field,
     command::{Format, Get, Set},
     cost::RoomSize,
@@ -202,8 +202,9 @@ impl Sandbox {
         (*self.labels, self.owners) = (labels, Owners::default());
         self.journal.forget_balls();
         self.stopwatch = Stopwatch::default();
-        (*self.random, self.grabs, self.motion_limit) =
-            (random, Grabs::default(), MotionLimit::new());
+        (*self.random, self.grabs) = (random, Grabs::default());
+        self.motion_limit
+            .restart(&self.balls.world, self.parts.editors().filter(|by| by.role < Role::Host));
         Ok(ids)
     }
 

@@ -4,7 +4,7 @@
 //! That cost is estimated as [`MotionCost::travel`]. Players have an allowance of it, which shrinks
 //! when ticks are measured to be slow.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use ballpit_physics::{Ball, MotionCost, World};
 use ballpit_protocol::{PlayerId, Refusal, Role, limits::MAX_PLAYERS_TRAVEL};
@@ -16,8 +16,9 @@ use super::{author::Author, balls::Balls};
 /// travel if that is more. The costliest world with so little takes about half of a tick's time.
 const HEADROOM: f64 = 0.1;
 const ORDINARY_TRAVEL: f64 = 12_000.0;
-/// A command that adds less than this share of the travel is held only to the full allowance.
-const ORDINARY_GAIN: f64 = 0.02;
+/// Players who have lately added less than the first share of the allowance may pass it by the
+/// second. So one player's excess doesn't keep the others from playing.
+const ORDINARY_SHARES: [f64; 2] = [0.05, 0.3];
 /// Loads, as shares of a tick's time. Below the first the allowance grows back, from the second
 /// players can add no more, and past the third what they have added is taken back.
 const LOADS: [f64; 3] = [0.6, 0.85, 1.1];
@@ -36,8 +37,9 @@ pub struct MotionLimit {
     hosts: f64,
     /// Whether a host has changed the world since `cost` was worked out.
     host_has_acted: bool,
-    /// The players below host who have changed this run of the scene.
-    players: BTreeSet<PlayerId>,
+    /// The players below host who have changed this run of the scene, and the travel that each has
+    /// lately added.
+    players: BTreeMap<PlayerId, f64>,
     cost: MotionCost,
     /// The ticks since `cost` was worked out.
     age: u32,
@@ -74,11 +76,18 @@ impl MotionLimit {
             allowance: MAX_PLAYERS_TRAVEL,
             hosts: 0.0,
             host_has_acted: true,
-            players: BTreeSet::new(),
+            players: BTreeMap::new(),
             cost: MotionCost::default(),
             age: 0,
             was_overloaded: false,
         }
+    }
+
+    /// Begins another run of the scene, in which the parts of these `editors` still stand. What the
+    /// machine can afford is no different.
+    pub fn restart(&mut self, world: &World, editors: impl Iterator<Item = Author>) {
+        *self = Self { allowance: self.allowance, ..Self::new() };
+        editors.for_each(|editor| self.note_author(world, editor));
     }
 
     pub fn note_tick(&mut self) {
@@ -95,7 +104,7 @@ impl MotionLimit {
             return self.note_host();
         }
         self.refresh(world);
-        self.players.insert(player);
+        self.players.entry(player).or_default();
     }
 
     fn refresh(&mut self, world: &World) {
@@ -105,7 +114,7 @@ impl MotionLimit {
     }
 
     pub fn is_player(&self, player: PlayerId) -> bool {
-        self.players.contains(&player)
+        self.players.contains_key(&player)
     }
 
     /// Works the cost out afresh. What it has grown by is the hosts' doing if one has acted.
@@ -143,9 +152,11 @@ impl MotionLimit {
         let gain = changes.fold(MotionCost::default(), |sum, (slot, ball)| {
             sum + (of(ball) - slot.map(|slot| of(world.ball(slot))).unwrap_or_default())
         });
-        self.check(world, gain)?;
+        self.check(world, author, gain)?;
         let applied = apply(balls)?;
+        let before = self.cost.travel();
         self.cost = self.cost + gain;
+        *self.players.entry(author.player).or_default() += (self.cost.travel() - before).max(0.0);
         Ok(applied)
     }
 
@@ -160,7 +171,7 @@ impl MotionLimit {
         self.note_author(world, author);
         let (ball, settings) = (world.ball(slot), world.settings());
         let gain = MotionCost::of_pulled(&ball, target, settings) - MotionCost::of(&ball, settings);
-        if author.role == Role::Host { Ok(()) } else { self.check(world, gain) }
+        if author.role == Role::Host { Ok(()) } else { self.check(world, author, gain) }
     }
 
     /// Checks that the balls within reach of moving walls could all be struck by the fastest.
@@ -184,7 +195,7 @@ impl MotionLimit {
             let velocity = DVec2::X * ball.velocity.length().hypot(2.0 * speed);
             sum + (of(Ball { velocity, ..ball }.capped()) - of(ball))
         });
-        self.check(world, gain)
+        self.check(world, author, gain)
     }
 
     /// Whether the world has more motion than players may bring about.
@@ -194,13 +205,13 @@ impl MotionLimit {
     }
 
     /// Refuses a `gain` that adds motion and leaves the world beyond the allowance.
-    fn check(&mut self, world: &World, gain: MotionCost) -> Result<(), Refusal> {
+    fn check(&mut self, world: &World, author: Author, gain: MotionCost) -> Result<(), Refusal> {
         let fits = |this: &Self| {
             let (before, after) = (this.cost.travel(), (this.cost + gain).travel());
-            // One player's excess must not keep the others from playing.
-            let is_ordinary = after - before < ORDINARY_GAIN * before;
-            let limit =
-                if is_ordinary { MAX_PLAYERS_TRAVEL } else { this.allowance }.max(this.assured());
+            let lately = this.players[&author.player] + after - before;
+            let [own, past] = ORDINARY_SHARES.map(|share| share * this.allowance);
+            let past = if lately < own { past } else { 0.0 };
+            let limit = (this.allowance + past).min(MAX_PLAYERS_TRAVEL).max(this.assured());
             if after > limit.max(before) { Err((after, limit)) } else { Ok(()) }
         };
         // The known cost may be out of date, which must not be a reason to refuse.
@@ -220,12 +231,13 @@ impl MotionLimit {
 
     /// Whether a reading of this `load` would change anything.
     pub fn minds(&self, load: f64) -> bool {
-        !self.players.is_empty() && (load >= LOADS[1] || self.allowance < MAX_PLAYERS_TRAVEL)
+        !self.players.is_empty() && load >= LOADS[1] || self.allowance < MAX_PLAYERS_TRAVEL
     }
 
     /// Fits the allowance to the share of their time that ticks take, and says what must go.
     pub fn adapt(&mut self, world: &World, load: f64) -> Option<Excess> {
         let is_repeated = std::mem::take(&mut self.was_overloaded);
+        self.players.values_mut().for_each(|lately| *lately /= 2.0);
         if load < LOADS[0] {
             self.allowance = (self.allowance * RECOVERY).min(MAX_PLAYERS_TRAVEL);
         } else if load >= LOADS[1] {

@@ -119,8 +119,10 @@ mod tests {
         assert!((travel(&sandbox) - 40_000.0).abs() < 1.0);
         assert!(!spawn(&mut sandbox, (1, Role::Player), specks(100, 10_000)));
         assert!(spawn(&mut sandbox, (2, Role::Player), specks(5, 300)));
+        sandbox.reset(None).unwrap();
+        assert!(!spawn(&mut sandbox, (1, Role::Player), specks(1_200, 10_000)));
         (0..30).for_each(|_| assert_eq!(sandbox.adapt_to_load(0.1), None));
-        assert!(spawn(&mut sandbox, (1, Role::Player), specks(100, 10_000)));
+        assert!(spawn(&mut sandbox, (1, Role::Player), specks(1_200, 10_000)));
     }
 
     #[test]

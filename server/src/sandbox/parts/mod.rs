@@ -106,6 +106,11 @@ impl Parts {
         &self.built
     }
 
+    /// For each part that is not the scene's own, who built or changed it last.
+    pub fn editors(&self) -> impl Iterator<Item = Author> {
+        self.ids.values().filter_map(|(_, credits)| credits.editor)
+    }
+
     pub fn count_of(&self, player: PlayerId) -> usize {
         self.ids.values().filter(|(_, credits)| credits.author == Some(player)).count()
     }
