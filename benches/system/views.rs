@@ -86,11 +86,16 @@ fn send(sender: &mut StreamSender, history: &SnapshotHistory, now: Duration) -> 
     let mut snapshots = 0;
     while let Some(plan) = sender.poll_plan(history, now) {
         sender.handle_encoded(history.encode(plan));
-        while let Some(transmit) = sender.poll_transmit(now) {
-            match transmit {
-                Transmit::Ping(number) => sender.handle_pong(number, now),
-                Transmit::Chunk([marker, _]) => {
-                    snapshots += usize::from(SnapshotDecoder::ends_snapshot(&marker));
+        // A pong comes only once the sender has filled its window, as over a socket.
+        while let flight = std::iter::from_fn(|| sender.poll_transmit(now)).collect::<Vec<_>>()
+            && !flight.is_empty()
+        {
+            for transmit in flight {
+                match transmit {
+                    Transmit::Ping(number) => sender.handle_pong(number, now),
+                    Transmit::Chunk([marker, _]) => {
+                        snapshots += usize::from(SnapshotDecoder::ends_snapshot(&marker));
+                    }
                 }
             }
         }

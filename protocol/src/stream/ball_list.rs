@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    DecodeError, Flags, Motion, Rotation,
+    DecodeError, Flags, Motion, Rotation, STEPS_PER_PIXEL,
     planes::{BytePlanes, SortedIds},
 };
 use crate::{BallId, Color, limits::MAX_BALLS};
@@ -30,6 +30,11 @@ impl BallInfo {
     /// The radius in px.
     pub fn radius(&self) -> f64 {
         f64::from(self.radius) / RADIUS_STEPS_PER_PIXEL
+    }
+
+    /// The radius in steps, rounded up.
+    pub(super) fn radius_in_steps(&self) -> i64 {
+        self.radius.div_ceil((RADIUS_STEPS_PER_PIXEL / STEPS_PER_PIXEL) as u32).into()
     }
 
     /// The radius in px times `factor`, rounded up.

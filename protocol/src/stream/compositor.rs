@@ -200,7 +200,7 @@ fn keep_out(covered: Area, balls: &[BallInfo], positions: &mut [[i32; 2]]) {
     let ([left, top], [right, bottom]) = (covered.min.map(steps), covered.max.map(steps));
     for (ball, position) in balls.iter().zip(positions) {
         let [x, y] = position.map(i64::from);
-        let radius = ball.scaled_radius(STEPS_PER_PIXEL as u64) as i64;
+        let radius = ball.radius_in_steps();
         let depths = [x - left, right - x, y - top, bottom - y].map(|depth| depth + radius);
         let depth = depths.into_iter().fold(i64::MAX, i64::min);
         if depth > 0 {

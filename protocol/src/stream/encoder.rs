@@ -15,7 +15,7 @@ use super::{
     BallInfo, Packet, Poses, Precision, SnapshotHistory,
     annotations::AnnotationsDelta,
     ball_list::{BallListDelta, Matching, find},
-    budget::SMALL_WORLD,
+    budget::{SMALL_WORLD, Work},
     capture::{Capture, select},
     history::has_same_terrain,
     layer::{Layer, LayerDelta, PackedPoses, Target},
@@ -27,10 +27,6 @@ use super::{
     regions::{MAX_REGIONS, RegionRange},
 };
 
-/// The time to encode a region, as so many balls of the whole world's layer: this for each of its
-/// balls, and a fixed part.
-const WORK_PER_REGION_BALL: usize = 2;
-const WORK_PER_REGION: usize = 400;
 /// A paused world keeps one history for as long as its clients look around, so a cache is emptied
 /// when it holds this many entries for the whole world, or for each region.
 const MAX_CACHED: usize = 16;
@@ -297,7 +293,7 @@ impl SnapshotHistory {
         precision: Precision,
     ) -> (SentLayer, LayerDelta) {
         let raw = &self.capture.raw;
-        self.budget.spend(raw.balls.len());
+        self.budget.spend(Work::Whole, raw.balls.len());
         let start = self.previous.as_deref().unwrap_or(&self.capture);
         let from = held.map_or(start, |held| &held.capture);
         let target = self.target(from, &raw.balls, &raw.poses, precision);
@@ -319,7 +315,7 @@ impl SnapshotHistory {
                 let members =
                     members.get(key, MAX_CACHED * MAX_REGIONS, || self.members(number, from));
                 let Members { indices, balls, poses } = &*members;
-                self.budget.spend(WORK_PER_REGION + WORK_PER_REGION_BALL * balls.len());
+                self.budget.spend(Work::Region, balls.len());
                 let matching = Matching::between(held.map_or(&[], |held| &held.layer.balls), balls);
                 let (sent, layer) = self.advance(held, self.target(from, balls, poses, precision));
                 let removed = SortedIds::pack_indices(&matching.removed());
@@ -341,6 +337,7 @@ impl SnapshotHistory {
             union(ids.filter_map(|id| Some(finder(id)? as u32)), self.capture.balls_in(number))
         };
         let (balls, poses) = (Arc::new(select(&new.balls, &indices)), new.poses.select(&indices));
+        self.budget.spend(Work::Members, balls.len());
         Members { indices, balls, poses }
     }
 

@@ -1,4 +1,4 @@
-//! An entropy coder for byte planes: rANS (range asymmetric numeral systems), with two interleaved
+//! An entropy coder for byte planes: rANS (range asymmetric numeral systems), with interleaved
 //! states and a static frequency model.
 //!
 //! It is written by hand because a snapshot's planes are noise with a skewed histogram. Deflate
@@ -18,8 +18,12 @@ const PRECISION: u32 = 12;
 const TOTAL: u32 = 1 << PRECISION;
 /// A coder's state stays at or above this, and moves to and from the stream 16 bits at a time.
 const LOWER_BOUND: u32 = 1 << 16;
-/// Bytes alternate between two states, so that the processor can work on both at once.
+/// Bytes take turns among several states, so that the processor can work on them all at once. Each
+/// state costs four bytes, so a plane has two of them, or four if it is at least this long.
+const LONG_PLANE: usize = 8_192;
 const STATE_BYTES: usize = 8;
+/// A plane shorter than this could not repay a model and the states.
+const SHORT_PLANE: usize = 24;
 /// A plane with at most one byte in this many that is not zero is cheaper as a list of them.
 const SPARSE_ONE_IN: usize = 64;
 
@@ -28,7 +32,7 @@ pub(super) enum PackedBytes {
     /// Run-length coded: each byte that is not zero, with the number of zeros before it.
     Sparse(Vec<(u32, u8)>),
     Raw(Bytes),
-    /// Coded with rANS: the two final states, then 16-bit words in the order of decoding.
+    /// Coded with rANS: the final states, then 16-bit words in the order of decoding.
     Coded(FrequencyModel, Bytes),
 }
 
@@ -84,7 +88,7 @@ impl FrequencyModel {
 
 impl PackedBytes {
     pub fn pack(plane: &[u8]) -> Self {
-        let nonzero = plane.iter().filter(|&&byte| byte != 0).count();
+        let nonzero = plane.len() - count(plane, 0);
         if nonzero * SPARSE_ONE_IN <= plane.len() {
             let mut rest = plane;
             let next = || {
@@ -93,6 +97,10 @@ impl PackedBytes {
             };
             return Self::Sparse(std::iter::from_fn(next).take(nonzero).collect());
         }
+        if plane.len() < SHORT_PLANE {
+            return Self::Raw(Bytes::copy_from_slice(plane));
+        }
+        let encode = if plane.len() < LONG_PLANE { encode::<2> } else { encode::<4> };
         let counts = histogram(plane);
         let fits = [0, 3].map(|bucket_bits| FrequencyModel::fit(&counts, bucket_bits)).into_iter();
         let best = fits.min_by(|a, b| a.1.total_cmp(&b.1));
@@ -118,58 +126,81 @@ impl PackedBytes {
                 placed.map(|()| plane)
             }
             Self::Raw(bytes) => (bytes.len() == length).then(|| bytes.to_vec()),
-            Self::Coded(model, stream) => model.ranges().and_then(|s| decode(stream, &s, length)),
+            Self::Coded(model, stream) => {
+                let decode = if length < LONG_PLANE { decode::<2> } else { decode::<4> };
+                model.ranges().and_then(|ranges| decode(stream, &ranges, length))
+            }
         }
         .ok_or(DecodeError::Malformed("a plane does not decode"))
     }
 }
 
+/// How often `wanted` occurs in `plane`.
+pub(super) fn count(plane: &[u8], wanted: u8) -> usize {
+    memchr::memchr_iter(wanted, plane).count()
+}
+
 fn histogram(plane: &[u8]) -> [u32; 256] {
     // There are four tables, so that a run of one value does not wait on a single counter.
     let mut counts = [[0; 256]; 4];
-    for bytes in plane.chunks(4) {
-        counts.iter_mut().zip(bytes).for_each(|(counts, &byte)| counts[usize::from(byte)] += 1);
+    let (groups, rest) = plane.as_chunks::<4>();
+    for group in groups {
+        counts.iter_mut().zip(group).for_each(|(counts, &byte)| counts[usize::from(byte)] += 1);
     }
+    rest.iter().for_each(|&byte| counts[0][usize::from(byte)] += 1);
     std::array::from_fn(|byte| counts.iter().map(|counts| counts[byte]).sum())
 }
 
 /// rANS is last in, first out, so this goes through the plane backwards.
-fn encode(plane: &[u8], ranges: &[SymbolRange; 256]) -> Vec<u8> {
-    let mut words = vec![[0; 2]; plane.len() + 1];
-    let (mut free, mut state, mut other) = (plane.len(), LOWER_BOUND, LOWER_BOUND);
-    for &byte in plane.iter().rev() {
+fn encode<const LANES: usize>(plane: &[u8], ranges: &[SymbolRange; 256]) -> Vec<u8> {
+    let (mut words, mut free) = (vec![[0; 2]; plane.len() + 1], plane.len());
+    let mut put = |state: &mut u32, byte: u8| {
         let SymbolRange { start, length } = ranges[usize::from(byte)];
-        let is_full = state >> (32 - PRECISION) >= length;
-        words[free] = (state as u16).to_le_bytes();
+        let is_full = *state >> (32 - PRECISION) >= length;
+        words[free] = (*state as u16).to_le_bytes();
         free -= usize::from(is_full);
-        let kept = select_unpredictable(is_full, state >> 16, state);
-        (state, other) = (other, ((kept / length) << PRECISION) + kept % length + start);
+        let kept = select_unpredictable(is_full, *state >> 16, *state);
+        *state = ((kept / length) << PRECISION) + kept % length + start;
+    };
+    let (mut states, (groups, rest)) = ([LOWER_BOUND; LANES], plane.as_chunks::<LANES>());
+    states.iter_mut().zip(rest).rev().for_each(|(state, &byte)| put(state, byte));
+    for group in groups.iter().rev() {
+        (0..LANES).rev().for_each(|lane| put(&mut states[lane], group[lane]));
     }
-    [&other.to_le_bytes(), &state.to_le_bytes(), words[free + 1..].as_flattened()].concat()
+    [states.map(u32::to_le_bytes).as_flattened(), words[free + 1..].as_flattened()].concat()
 }
 
-fn decode(stream: &[u8], ranges: &[SymbolRange; 256], length: usize) -> Option<Vec<u8>> {
+fn decode<const LANES: usize>(
+    stream: &[u8],
+    ranges: &[SymbolRange; 256],
+    length: usize,
+) -> Option<Vec<u8>> {
     // For each unit: its byte, its place within that byte's span, and the span's length less one.
     let mut table = [0_u32; TOTAL as usize];
     for (byte, range) in (0..).zip(ranges) {
-        for place in 0..range.length {
-            table[(range.start + place) as usize] = byte | place << 8 | (range.length - 1) << 20;
+        let span = &mut table[range.start as usize..][..range.length as usize];
+        for (entry, place) in span.iter_mut().zip(0..) {
+            *entry = byte | place << 8 | (range.length - 1) << 20;
         }
     }
-    let (first, stream) = stream.split_first_chunk()?;
-    let (second, stream) = stream.split_first_chunk()?;
-    let (mut state, mut other) = (u32::from_le_bytes(*first), u32::from_le_bytes(*second));
+    let (states, stream) = stream.split_at_checked(4 * LANES)?;
+    let mut states: [u32; LANES] =
+        std::array::from_fn(|lane| u32::from_le_bytes(states.as_chunks().0[lane]));
     let (words, mut used): (&[[u8; 2]], _) = (stream.as_chunks().0, 0);
-    let mut plane = vec![0; length];
-    for byte in &mut plane {
-        let entry = table[(state % TOTAL) as usize];
-        *byte = entry as u8;
-        let rest = ((entry >> 20) + 1) * (state >> PRECISION) + (entry >> 8) % TOTAL;
+    let mut take = |state: &mut u32| {
+        let entry = table[(*state % TOTAL) as usize];
+        let rest = ((entry >> 20) + 1) * (*state >> PRECISION) + (entry >> 8) % TOTAL;
         let word = words.get(used).map_or(0, |word| u16::from_le_bytes(*word));
-        let refilled = select_unpredictable(rest < LOWER_BOUND, rest << 16 | u32::from(word), rest);
+        *state = select_unpredictable(rest < LOWER_BOUND, rest << 16 | u32::from(word), rest);
         used += usize::from(rest < LOWER_BOUND);
-        (state, other) = (other, refilled);
+        entry as u8
+    };
+    let mut plane = vec![0; length];
+    let (groups, rest) = plane.as_chunks_mut::<LANES>();
+    for group in groups {
+        (0..LANES).for_each(|lane| group[lane] = take(&mut states[lane]));
     }
+    rest.iter_mut().zip(&mut states).for_each(|(byte, state)| *byte = take(state));
     Some(plane)
 }
 
@@ -182,7 +213,7 @@ mod tests {
     #[test]
     fn a_plane_comes_back_whole_and_costs_about_its_entropy() {
         let mut random = rand_pcg::Pcg64Mcg::seed_from_u64(1);
-        for (length, values, rare) in (0..40).chain([10_001]).flat_map(|length| {
+        for (length, values, rare) in (0..60).chain([10_001]).flat_map(|length| {
             [(length, 1, 1.0), (length, 4, 1.0), (length, 200, 0.01), (length, 255, 1.0)]
         }) {
             let mut byte =

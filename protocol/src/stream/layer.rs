@@ -78,11 +78,10 @@ impl Layer {
         let cells = precision.cells(balls, &poses.positions);
         let mut motion = before.advanced_to(cells, poses.flags.clone(), ticks);
         motion.rotation = Rotation::between(&before, &motion, balls, precision, &poses.angles);
-        let gravity = gravity.map(|px| px / f64::from(1 << precision.shift()));
         let delta = LayerDelta {
             precision,
             entrants,
-            linear: MotionDelta::between(&before, &motion, gravity),
+            linear: MotionDelta::between(&before, &motion, gravity, precision),
             rotation: RotationDelta::between(&before, &motion, balls, precision),
         };
         (self.followed_by(balls, motion, precision), delta)

@@ -10,6 +10,10 @@
 //! | 2 to 10 | within a step of zero | |
 //! | 11 to 35 | within two steps of free flight: the last displacement, plus gravity | |
 //!
+//! On a grid so coarse that collisions are lost in the rounding, those two predictions only compete.
+//! Then there is a single one, fitted to the delta by least squares, and kinds 2 to 50 are within
+//! three steps of it. A step, here, is a cell of the layer's precision.
+//!
 //! All of it is in wrapping integers, so both ends agree exactly and no input can overflow.
 
 use std::hint::select_unpredictable;
@@ -18,8 +22,8 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    DecodeError, Rotation,
-    entropy::PackedBytes,
+    DecodeError, Precision, Rotation,
+    entropy::{PackedBytes, count},
     planes::{PackedPairs, unzigzag, zigzag},
 };
 use crate::limits::TICKS_PER_SECOND;
@@ -31,6 +35,12 @@ const COLLIDED: u8 = 0;
 const ESCAPE: u8 = 1;
 const STILL: KindRange = KindRange { first: 2, radius: 1 };
 const FLYING: KindRange = KindRange { first: 11, radius: 2 };
+
+const NEAR_FIT: KindRange = KindRange { first: 2, radius: 3 };
+/// How many balls a prediction is fitted to, and the fewest that a layer must have to be given one.
+const SAMPLE: usize = 256;
+/// A fitted prediction is used if its residuals have a mean square of at most this many steps.
+const MAX_FIT_VARIANCE: f64 = 2.2;
 
 /// A run of kinds: one for each residual of up to `radius` steps along both axes.
 struct KindRange {
@@ -172,6 +182,22 @@ impl Predictor {
     /// The share of its velocity that a ball in a gas keeps in a collision, on average, in 1/256.
     const PERSISTENCE: i32 = 128;
 
+    /// The predictor that best fits a sample of the balls, if it fits them closely.
+    fn fit(old: &Motion, new: &Motion, gravity: [i32; 2]) -> Option<Self> {
+        let stride = Some(new.len() / SAMPLE).filter(|&stride| stride > 0)?;
+        let (mut last_squares, mut products, mut squares, mut count) = (0.0, 0.0, 0.0, 0.0);
+        for (last, &next) in old.displacements.iter().zip(&new.displacements).step_by(stride) {
+            for (&last, next) in last.iter().zip(subtract(next, gravity)) {
+                let (last, next) = (f64::from(last), f64::from(next));
+                (last_squares, products) = (last_squares + last * last, products + last * next);
+                (squares, count) = (squares + next * next, count + 1.0);
+            }
+        }
+        let slope = products / last_squares.max(1.0);
+        let fit = Self { stretch: (256.0 * (slope - 1.0)).round() as i32, gravity };
+        (squares - slope * products <= MAX_FIT_VARIANCE * count).then_some(fit)
+    }
+
     fn flight(self, last: [i32; 2]) -> [i32; 2] {
         add(scale(last, self.stretch.wrapping_add(256)), self.gravity)
     }
@@ -185,6 +211,7 @@ impl Predictor {
 pub(super) struct MotionDelta {
     ticks: u32,
     predictor: Predictor,
+    is_fitted: bool,
     kinds: PackedBytes,
     /// The residuals of the balls of kind `COLLIDED`, and of kind `ESCAPE`.
     collided: PackedBytes,
@@ -194,29 +221,22 @@ pub(super) struct MotionDelta {
 }
 
 impl MotionDelta {
-    /// `old` and `new` hold the same balls. `gravity` is in px/s², as if a cell were a step.
-    pub fn between(old: &Motion, new: &Motion, gravity: [f64; 2]) -> Self {
+    /// `old` and `new` hold the same balls. `gravity` is in px/s².
+    pub fn between(old: &Motion, new: &Motion, gravity: [f64; 2], precision: Precision) -> Self {
         let [last, next] =
             [old, new].map(|motion| f64::from(motion.ticks) / f64::from(TICKS_PER_SECOND));
-        let predictor = Predictor {
-            stretch: if last > 0.0 { (256.0 * (next / last - 1.0)).round() as i32 } else { 0 },
-            gravity: quantise(gravity.map(|g| g * next * (last + next) / 2.0)),
+        let fall = next * (last + next) / 2.0 / f64::from(1 << precision.shift());
+        let gravity = quantise(gravity.map(|g| g * fall));
+        let fit =
+            (precision > Precision::FULL).then(|| Predictor::fit(old, new, gravity)).flatten();
+        let stretch = if last > 0.0 { (256.0 * (next / last - 1.0)).round() as i32 } else { 0 };
+        let predictor = fit.unwrap_or(Predictor { stretch, gravity });
+        let (kinds, mut residuals) = match fit {
+            Some(_) => classify(old, new, predictor, |_, off, other| NEAR_FIT.kind_or(off, other)),
+            None => classify(old, new, predictor, |moved, off, other| {
+                STILL.kind_or(moved, FLYING.kind_or(off, other))
+            }),
         };
-
-        // In a gas the kind is unpredictable, so it is chosen without branches.
-        let mut kinds = vec![0; new.len()];
-        let mut residuals = vec![[0_u8; 2]; new.len()];
-        let balls = new.positions.iter().zip(&old.positions).zip(&old.displacements);
-        for (((&to, &from), &last), (kind, residual)) in
-            balls.zip(kinds.iter_mut().zip(&mut residuals))
-        {
-            let (displacement, flight) = (subtract(to, from), predictor.flight(last));
-            let [tx, ty] = subtract(displacement, Predictor::after_collision(flight)).map(zigzag);
-            let fallback = if (tx | ty) < 256 { COLLIDED } else { ESCAPE };
-            *kind = STILL
-                .kind_or(displacement, FLYING.kind_or(subtract(displacement, flight), fallback));
-            *residual = [tx as u8, ty as u8];
-        }
 
         let (mut collisions, mut escaped) = (0, Vec::new());
         for (index, &kind) in kinds.iter().enumerate() {
@@ -233,6 +253,7 @@ impl MotionDelta {
         Self {
             ticks: new.ticks,
             predictor,
+            is_fitted: fit.is_some(),
             kinds: PackedBytes::pack(&kinds),
             collided: PackedBytes::pack(residuals[..collisions].as_flattened()),
             escaped: PackedPairs::pack(&escaped),
@@ -241,15 +262,17 @@ impl MotionDelta {
     }
 
     pub fn apply(&self, old: &Motion) -> Result<Motion, DecodeError> {
-        let count = old.len();
-        let kinds = self.kinds.unpack(count)?;
-        let total = |wanted| kinds.iter().filter(|&&kind| kind == wanted).count();
-        let collided = self.collided.unpack(2 * total(COLLIDED))?;
+        let kinds = self.kinds.unpack(old.len())?;
+        let collided = self.collided.unpack(2 * count(&kinds, COLLIDED))?;
         let collided: &[[u8; 2]] = collided.as_chunks().0;
-        let mut escaped = self.escaped.unpack(total(ESCAPE))?.into_iter();
+        let mut escaped = self.escaped.unpack(count(&kinds, ESCAPE))?.into_iter();
 
         let mut offsets = [[0; 2]; 256];
-        for range in [STILL, FLYING] {
+        let (ranges, still): (&[KindRange], _) = match self.is_fitted {
+            true => (&[NEAR_FIT], 0..0),
+            false => (&[STILL, FLYING], STILL.first..FLYING.first),
+        };
+        for range in ranges {
             let kinds = &mut offsets[range.first.into()..];
             kinds.iter_mut().zip(range.offsets()).for_each(|(slot, offset)| *slot = offset);
         }
@@ -262,8 +285,7 @@ impl MotionDelta {
                 .get(collisions)
                 .map_or([0; 2], |residual| residual.map(|m| unzigzag(m.into())));
             collisions += usize::from(kind == COLLIDED);
-            let predicted =
-                select_unpredictable((STILL.first..FLYING.first).contains(&kind), [0; 2], flight);
+            let predicted = select_unpredictable(still.contains(&kind), [0; 2], flight);
             let near = add(predicted, offsets[usize::from(kind)]);
             let after_collision = add(Predictor::after_collision(flight), residual);
             *position =
@@ -273,9 +295,30 @@ impl MotionDelta {
             }
         }
 
-        let flag_changes = self.flag_changes.unpack(count)?;
+        let flag_changes = self.flag_changes.unpack(old.len())?;
         let flags =
             old.flags.iter().zip(flag_changes).map(|(flags, change)| Flags(flags.0 ^ change));
         Ok(old.advanced_to(positions, flags.collect(), self.ticks))
     }
+}
+/// Each ball's kind, and its residual if that kind is `COLLIDED`. `near` gives the kind from the
+/// displacement, its difference from the prediction, and the kind to use if neither is small.
+fn classify(
+    old: &Motion,
+    new: &Motion,
+    predictor: Predictor,
+    near: impl Fn([i32; 2], [i32; 2], u8) -> u8,
+) -> (Vec<u8>, Vec<[u8; 2]>) {
+    // In a gas the kind is unpredictable, so it is chosen without branches.
+    let (mut kinds, mut residuals) = (vec![0; new.len()], vec![[0_u8; 2]; new.len()]);
+    let balls = new.positions.iter().zip(&old.positions).zip(&old.displacements);
+    for (((&to, &from), &last), (kind, residual)) in balls.zip(kinds.iter_mut().zip(&mut residuals))
+    {
+        let (displacement, flight) = (subtract(to, from), predictor.flight(last));
+        let [tx, ty] = subtract(displacement, Predictor::after_collision(flight)).map(zigzag);
+        let fallback = if (tx | ty) < 256 { COLLIDED } else { ESCAPE };
+        *kind = near(displacement, subtract(displacement, flight), fallback);
+        *residual = [tx as u8, ty as u8];
+    }
+    (kinds, residuals)
 }

@@ -8,6 +8,9 @@ use super::{Area, BallInfo, STEPS_PER_PIXEL};
 /// each region costs about 150 bytes a snapshot.
 pub(super) const MAX_REGIONS: usize = 100;
 
+/// A place in the grid has this many bits after the point.
+const FRACTION_BITS: u32 = 30;
+
 /// Equal regions, nearly square, numbered row by row. Those at the edge go on beyond the world.
 #[derive(Clone, Copy)]
 pub(super) struct RegionGrid {
@@ -77,23 +80,32 @@ impl RegionGrid {
     pub fn bin(self, balls: &[BallInfo], positions: &[[i32; 2]]) -> Vec<Vec<u32>> {
         let usual = balls.len() / self.len() * 5 / 4;
         let mut bins: Vec<Vec<u32>> = (0..self.len()).map(|_| Vec::with_capacity(usual)).collect();
-        // Regions for each step, in units of 2^−32, so that the loop needs only integers.
-        let [across, down] =
-            self.size.map(|px| (2_f64.powi(32) / (f64::from(px) * STEPS_PER_PIXEL)) as i64);
+        // Places are in regions, in fixed point, so that the loop needs only integers.
+        let [across, down] = self
+            .size
+            .map(|px| (f64::from(1 << FRACTION_BITS) / (f64::from(px) * STEPS_PER_PIXEL)) as i64);
         let [columns, rows] = self.counts.map(i64::from);
-        let column = |steps: i64| (steps.wrapping_mul(across) >> 32).clamp(0, columns - 1);
-        let row = |steps: i64| (steps.wrapping_mul(down) >> 32).clamp(0, rows - 1);
+        let numbers = |place: i64, reach: i64, count: i64| {
+            let number = |place: i64| (place >> FRACTION_BITS).clamp(0, count - 1);
+            number(place - reach)..=number(place + reach)
+        };
         for ((ball, &[x, y]), index) in balls.iter().zip(positions).zip(0..) {
-            let (x, y) = (i64::from(x), i64::from(y));
-            let radius = ball.scaled_radius(STEPS_PER_PIXEL as u64) as i64;
-            let (left, right) = (column(x - radius), column(x + radius));
-            let (top, bottom) = (row(y - radius), row(y + radius));
-            if (left, top) == (right, bottom) {
-                bins[(top * columns + left) as usize].push(index);
+            let (x, y, radius) =
+                (i64::from(x) * across, i64::from(y) * down, ball.radius_in_steps());
+            let (column, row) =
+                ((x - radius * across) >> FRACTION_BITS, (y - radius * down) >> FRACTION_BITS);
+            let is_in_one = (column == (x + radius * across) >> FRACTION_BITS)
+                & (row == (y + radius * down) >> FRACTION_BITS)
+                & (0..columns).contains(&column)
+                & (0..rows).contains(&row);
+            if is_in_one {
+                bins[(row * columns + column) as usize].push(index);
                 continue;
             }
-            for y in top..=bottom {
-                (left..=right).for_each(|x| bins[(y * columns + x) as usize].push(index));
+            for row in numbers(y, radius * down, rows) {
+                for column in numbers(x, radius * across, columns) {
+                    bins[(row * columns + column) as usize].push(index);
+                }
             }
         }
         bins
