@@ -20,6 +20,7 @@ use crate::{
     parts::build,
     people::await_role,
     rooms::open,
+    stream::{assert_views_are_true, large_gas},
 };
 
 /// Passes a connection on to NATS, but loses the next message in either direction that holds
@@ -127,6 +128,27 @@ fn a_client_cannot_tell_a_relay_from_the_host() {
     ada.ok(json!({"cmd": "subscribe", "ids": [1], "fields": ["id"]}));
     assert_eq!(ada.receive()["balls"], json!([{"id": 1}]));
     assert_eq!((relays[1].metric("clients"), relays[1].get("/healthz", &[]).0), (1.0, 200));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_relay_encodes_each_view_for_its_own_clients() {
+    let Cluster { relays, host, .. } = &Cluster::new(&["classic"]);
+    let mut host = host.client();
+    host.ok(json!({"cmd": "load", "scene": large_gas()}));
+    assert_views_are_true(&mut relays[0].viewer(), &mut host);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_keyframe_for_a_new_relay_makes_no_other_resend_the_terrain() {
+    let cluster = Cluster::new(&["hills"]);
+    let mut viewer = cluster.relays[0].viewer();
+    let before = viewer.snapshot(|_| true);
+    cluster.relay(&[]).viewer().snapshot(|_| true);
+    cluster.host.client().step(1);
+    let after = viewer.snapshot(|snapshot| snapshot.header.tick > before.header.tick);
+    assert!(Arc::ptr_eq(&before.terrain.unwrap(), &after.terrain.unwrap()));
 }
 
 #[test]

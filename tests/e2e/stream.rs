@@ -8,12 +8,12 @@ use std::{
 use ballpit_protocol::{
     Tick,
     limits::IDLE_TIMEOUT,
-    stream::{SnapshotDecoder, StreamRequest},
+    stream::{Area, Snapshot, SnapshotDecoder, StreamRequest, View},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Message;
 
-use crate::harness::{Home, eventually, number};
+use crate::harness::{Client, Home, eventually, number};
 
 #[test]
 fn a_command_from_one_client_shows_in_two_others() {
@@ -46,6 +46,77 @@ fn a_late_joiner_is_within_a_sixteenth_of_a_pixel_of_get() {
         early.snapshot(|snapshot| snapshot.header.tick == late.header.tick).motion,
         late.motion
     );
+}
+
+/// A gas that is large enough to be sent in regions.
+pub fn large_gas() -> Value {
+    let group = json!({"count": 10_000, "radius": [2, 4], "speed": 100});
+    json!({"width": 4_000, "height": 4_000, "gravity": [0, 0], "spawn": [group]})
+}
+
+/// Moves `viewer` through several views of a paused [`large_gas`], and compares each with `get`.
+pub fn assert_views_are_true(viewer: &mut Client, host: &mut Client) {
+    let near = Area { min: [1_000.0, 900.0], max: [1_320.0, 1_100.0] };
+    let far = Area { min: [2_500.0, 3_000.0], max: [3_780.0, 3_800.0] };
+    for (area, cell) in [(None, 2.0), (Some(near), 0.125), (Some(far), 0.5), (None, 2.0)] {
+        let request = StreamRequest::View(View { screen: [1280, 800], area });
+        viewer.socket.send(Message::binary(request.encode())).unwrap();
+        let tick = host.ok(json!({"cmd": "step", "ticks": 5}))["tick"].take();
+        let truth: Vec<_> =
+            host.balls().iter().map(|it| [&it["x"], &it["y"]].map(number)).collect();
+        let shows =
+            |at: &usize| area.is_none_or(|area| area.contains(truth[*at].map(|px| px as f32)));
+        let shown: Vec<usize> = (0..truth.len()).filter(shows).collect();
+        let Snapshot { motion, coverage, .. } =
+            viewer.snapshot(|Snapshot { header, coverage, .. }| {
+                let is_covered = !shown.iter().any(|&index| coverage.is_stand_in(index));
+                tick == header.tick.0 && coverage.precision.cell_size() == cell && is_covered
+            });
+        assert_eq!(coverage.stand_ins.contains(&true), area.is_some());
+        assert!(shown.len() > 10 && motion.len() == truth.len());
+        for index in shown {
+            let ([x, y], [true_x, true_y]) = (motion.position(index), truth[index]);
+            assert!((x - true_x).abs().max((y - true_y).abs()) <= cell / 2.0 + 1.0 / 16.0);
+        }
+    }
+}
+
+#[test]
+fn a_viewer_gets_what_it_shows_at_the_precision_of_its_screen() {
+    let server = Home::new().serve_scene(large_gas(), &[]);
+    assert_views_are_true(&mut server.viewer(), &mut server.client());
+}
+
+#[test]
+fn a_load_test_with_a_screen_is_sent_less_and_with_a_zoom_less_again() {
+    let home = Home::new();
+    let server = home.serve_scene(large_gas(), &[]);
+    server.client().cmd("resume");
+    let bytes_per_snapshot = |view: &[&str]| {
+        let flags = ["loadtest", &server.url, "--clients", "2", "--duration", "1", "--json"];
+        let report = home.run(&[&flags, view].concat()).json_lines().remove(0);
+        assert_eq!((&report["connected"], &report["decode_errors"]), (&json!(2), &json!(0)));
+        number(&report["bytes_per_second_per_client"]) / number(&report["snapshot_hz"]["mean"])
+    };
+    let sizes = [&[][..], &["--screen", "160x100"], &["--screen", "160x100", "--zoom", "1"]];
+    let sizes = sizes.map(bytes_per_snapshot);
+    assert!(sizes.is_sorted_by(|more, less| more > less), "{sizes:?}");
+    home.run(&["loadtest", "--screen", "1280"]).assert_failed(2, "like 1280x800");
+    home.run(&["loadtest", "--zoom", "2"]).assert_failed(2, "--screen");
+}
+
+#[test]
+fn a_world_at_rest_sends_a_snapshot_a_second_but_a_subscription_keeps_its_rate() {
+    let scene = json!({"gravity": [0, 0], "balls": [{"x": 50, "y": 50, "vx": 0, "vy": 0}]});
+    let server = Home::new().serve_scene(scene, &[]);
+    let (mut viewer, mut script) = (server.viewer(), server.client());
+    script.cmd("resume");
+    let resting = viewer.snapshot(|snapshot| snapshot.header.is_at_rest).header;
+    script.ok(json!({"cmd": "subscribe", "fields": ["id"]}));
+    let ticks: Vec<f64> = (0..10).map(|_| number(&script.receive()["tick"])).collect();
+    assert!(ticks[9] - ticks[0] < 180.0, "{ticks:?}");
+    let next = viewer.snapshot(|snapshot| snapshot.header.sequence > resting.sequence).header;
+    assert!(next.micros - resting.micros >= 1_000_000, "{resting:?}, then {next:?}");
 }
 
 #[test]

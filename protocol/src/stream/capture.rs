@@ -10,6 +10,9 @@ use super::{
 };
 use crate::{Tick, limits::TICKS_PER_SECOND, paint::Paint};
 
+/// Snapshots that are this many µs apart are too far apart for a new view to wait for the next.
+const SLOW_INTERVAL: u32 = 200_000;
+
 /// The world at one moment, as the simulation hands it over. A field that has not changed should be
 /// the same allocation as last time. Any raw snapshot may be dropped in favour of a later one.
 pub struct RawSnapshot {
@@ -87,9 +90,11 @@ impl Capture {
             && self.raw.settings.size == other.settings.size
     }
 
-    /// Whether the world is paused or at rest, so that no other capture need follow soon.
+    /// Whether the world is paused, at rest or in very slow motion, so that no other capture need
+    /// follow soon.
     pub fn is_still(&self) -> bool {
-        self.raw.settings.paused || self.header.is_at_rest
+        let settings = &self.raw.settings;
+        settings.paused || self.header.is_at_rest || settings.interval_micros >= SLOW_INTERVAL
     }
 
     pub fn ticks_since(&self, earlier: &Self) -> u32 {

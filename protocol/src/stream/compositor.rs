@@ -56,8 +56,9 @@ impl Compositor {
         if let Some(delta) = delta {
             self.whole = Some(advance(self.whole.as_ref(), delta, &new.balls)?);
         }
-        let whole = self.whole.as_ref().filter(|whole| Arc::ptr_eq(&whole.balls, &new.balls));
-        let whole = whole.ok_or(OUT_OF_ORDER)?;
+        let is_current =
+            |whole: &&Layer| Arc::ptr_eq(&whole.balls, &new.balls) || whole.balls == new.balls;
+        let whole = self.whole.as_ref().filter(is_current).ok_or(OUT_OF_ORDER)?;
         if !mem::take(&mut self.regions).is_empty() | delta.is_some() {
             new.motion = whole.motion_in_steps();
             new.coverage = Coverage { precision: whole.precision, stand_ins: Arc::default() };

@@ -20,7 +20,7 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(400);
 /// No snapshot is begun while a pong is this much later than the link's best.
 const OVERDUE: Duration = Duration::from_millis(200);
 /// As in CoDel, a queue counts as standing once every pong has been late for some time. On a link
-/// that is far from busy, a pong may be twice as late, since jitter is the likelier cause.
+/// that is far from busy, only an overdue pong counts, since jitter is the likelier cause.
 const LATE: Duration = Duration::from_millis(45);
 const LATE_FOR: Duration = Duration::from_millis(200);
 /// How many pings are remembered. Only a transfer of many megabytes comes near it.
@@ -51,9 +51,9 @@ enum Queue {
     Short,
     /// Every pong since this time has been late.
     Late(Duration),
-    /// Nothing is sent until the link is empty. Then a ping times it, which tells a queue from a
-    /// route that has become longer.
-    Draining,
+    /// The stream waits until the ping with this number is answered. Then a ping times the empty
+    /// link, which tells a queue from a route that has become longer.
+    Draining(u64),
     /// That ping has this number.
     Timing(u64),
 }
@@ -91,6 +91,14 @@ impl CongestionControl {
         (self.estimate.proven() * QUANTUM.as_secs_f64()).max(MIN_QUANTUM) as usize
     }
 
+    fn oldest_unanswered(&self) -> u64 {
+        self.pings - self.unanswered.len() as u64
+    }
+
+    fn is_draining(&self) -> bool {
+        matches!(self.queue, Queue::Draining(_))
+    }
+
     fn round_trip(&self) -> Duration {
         self.least_round_trip.unwrap_or_default()
     }
@@ -116,14 +124,14 @@ impl CongestionControl {
         if is_full {
             self.estimate.handle_full_window();
         }
-        !is_full && self.queue != Queue::Draining
+        !is_full && !self.is_draining()
     }
 
     /// Whether a snapshot that was begun now would only wait behind earlier ones.
     pub fn is_backed_up(&self, now: Duration) -> bool {
         let is_overdue = |ping: &Ping| now > ping.sent + self.round_trip() + OVERDUE;
         let is_busy = self.estimate.is_in_demand() && self.in_flight > self.room_for(MAX_QUEUE / 2);
-        is_busy || self.queue == Queue::Draining || self.unanswered.front().is_some_and(is_overdue)
+        is_busy || self.is_draining() || self.unanswered.front().is_some_and(is_overdue)
     }
 
     /// For how long the client has owed a pong and given none.
@@ -141,17 +149,19 @@ impl CongestionControl {
 
     /// The number of the ping, if any, that should be sent before more bytes are.
     pub fn poll_ping(&mut self, has_ended_snapshot: bool, now: Duration) -> Option<u64> {
-        if self.queue == Queue::Draining && self.unpinged.bytes == 0 && self.unanswered.is_empty() {
-            self.queue = Queue::Timing(self.pings);
-            return Some(self.ping(now));
+        match self.queue {
+            Queue::Draining(last) if self.pings == last => return Some(self.ping(now)),
+            Queue::Draining(last) if self.oldest_unanswered() > last => {
+                self.queue = Queue::Timing(self.pings);
+                return Some(self.ping(now));
+            }
+            Queue::Draining(_) | Queue::Timing(_) | Queue::Short | Queue::Late(_) => {}
         }
         // On a busy link, a ping at the end of a snapshot shows when the link fell idle.
         let is_watching = self.queue != Queue::Short || self.estimate.is_in_demand();
         let ends_snapshot =
             has_ended_snapshot && (is_watching || now >= self.last_ping + PROBE_INTERVAL);
-        let is_due = ends_snapshot
-            || self.queue == Queue::Draining
-            || self.unpinged_load(now) >= self.quantum() as f64;
+        let is_due = ends_snapshot || self.unpinged_load(now) >= self.quantum() as f64;
         (is_due && self.unpinged.bytes > 0).then(|| self.ping(now))
     }
 
@@ -172,7 +182,7 @@ impl CongestionControl {
 
     /// A pong answers every earlier ping too: a client may skip all but the latest.
     pub fn handle_pong(&mut self, number: u64, now: Duration) {
-        let oldest = self.pings - self.unanswered.len() as u64;
+        let oldest = self.oldest_unanswered();
         if !(oldest..self.pings).contains(&number) {
             return;
         }
@@ -206,9 +216,9 @@ impl CongestionControl {
     }
 
     fn watch_queue(&mut self, lateness: Duration, now: Duration) {
-        let is_late = lateness > if self.estimate.is_in_demand() { LATE } else { 2 * LATE };
+        let is_late = lateness > if self.estimate.is_in_demand() { LATE } else { OVERDUE };
         match self.queue {
-            Queue::Draining | Queue::Timing(_) => {}
+            Queue::Draining(_) | Queue::Timing(_) => {}
             Queue::Short | Queue::Late(_) if !is_late => self.queue = Queue::Short,
             Queue::Short => {
                 self.estimate.handle_late_pong();
@@ -216,7 +226,7 @@ impl CongestionControl {
             }
             Queue::Late(since) if now >= since + LATE_FOR => {
                 self.estimate.handle_standing_queue(now);
-                self.queue = Queue::Draining;
+                self.queue = Queue::Draining(self.pings);
             }
             Queue::Late(_) => {}
         }

@@ -28,8 +28,9 @@ use super::{
 };
 
 /// A paused world keeps one history for as long as its clients look around, so a cache is emptied
-/// when it holds this many entries for the whole world, or for each region.
-const MAX_CACHED: usize = 16;
+/// when it holds this many entries.
+const MAX_CACHED: usize = 32;
+const MAX_CACHED_REGIONS: usize = 12 * MAX_REGIONS;
 
 /// What a client holds once it has decoded all that it was sent.
 #[derive(Clone)]
@@ -222,7 +223,7 @@ impl SnapshotHistory {
             let held = held.map(|(_, layer)| &**layer);
             let key = (number, old.sequence(), layer_key(held, precision));
             let encode = || self.encode_region(number, &old.capture, held, precision);
-            let piece = self.deltas.regions.get(key, MAX_CACHED * MAX_REGIONS, encode);
+            let piece = self.deltas.regions.get(key, MAX_CACHED_REGIONS, encode);
             packets.push(piece.packet.clone());
             regions.extend(piece.layer.clone().map(|layer| (number, layer)));
             if let Some(cost) = piece.cost {
@@ -312,8 +313,7 @@ impl SnapshotHistory {
             None => {
                 let key = (number, from.header.sequence);
                 let members = &self.deltas.members;
-                let members =
-                    members.get(key, MAX_CACHED * MAX_REGIONS, || self.members(number, from));
+                let members = members.get(key, MAX_CACHED_REGIONS, || self.members(number, from));
                 let Members { indices, balls, poses } = &*members;
                 self.budget.spend(Work::Region, balls.len());
                 let matching = Matching::between(held.map_or(&[], |held| &held.layer.balls), balls);

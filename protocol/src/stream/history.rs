@@ -134,7 +134,7 @@ impl SnapshotHistory {
         let (raw, mut packets) = (&self.capture.raw, Vec::new());
         let mut add_if_newer = |section: &Section, message: &dyn Fn() -> StreamMessage| {
             if reached.is_none_or(|reached| reached < section.since) {
-                packets.push(section.packet.get_or_init(|| Packet::new(&message())).clone());
+                packets.push(section.packet.get_or_init(|| Packet::section(&message())).clone());
             }
         };
         add_if_newer(&self.terrain, &|| StreamMessage::Terrain(raw.terrain.as_deref().cloned()));

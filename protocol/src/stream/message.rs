@@ -176,13 +176,23 @@ pub struct Packet {
     bytes: Bytes,
     /// The marker of its last chunk.
     end: &'static [u8],
+    is_section: bool,
 }
 
 impl Packet {
     pub(super) fn new(message: &StreamMessage) -> Self {
         let is_last = matches!(message, StreamMessage::Delta(_));
         let end: &[u8] = if is_last { &[ENDS_SNAPSHOT] } else { &[ENDS_MESSAGE] };
-        Self { bytes: to_bytes(message).into(), end }
+        Self { bytes: to_bytes(message).into(), end, is_section: false }
+    }
+
+    pub(super) fn section(message: &StreamMessage) -> Self {
+        Self { is_section: true, ..Self::new(message) }
+    }
+
+    /// Whether it is a part of a preamble that a decoder which is up to date can do without.
+    pub fn is_section(&self) -> bool {
+        self.is_section
     }
 
     /// What opens the stream for `player`.
@@ -199,6 +209,10 @@ impl Packet {
         let mut rest = self.clone();
         let next = || (rest.bytes() > 0).then(|| rest.split_chunk(CHUNK_BYTES).concat().into());
         std::iter::from_fn(next).collect()
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.bytes.len().div_ceil(CHUNK_BYTES)
     }
 
     /// Takes up to `limit` bytes off its front, and gives them after their marker.

@@ -27,6 +27,11 @@ impl Precision {
         Self(steps.max(1).ilog2() as u8).min(Self::COARSEST)
     }
 
+    /// This precision or the next finer one, whichever has cells of a power of four steps.
+    pub(super) fn round_to_even(self) -> Self {
+        Self(self.0 & !1)
+    }
+
     /// The width of a cell, in px. A position is off by at most half of that on each axis.
     pub fn cell_size(self) -> f64 {
         f64::from(1 << self.0) / STEPS_PER_PIXEL

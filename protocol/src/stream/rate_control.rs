@@ -68,8 +68,6 @@ pub(super) struct Decision {
     pub is_due: bool,
     /// Whether it is all that the view needs. If not, more follows even in a world that is still.
     pub is_complete: bool,
-    /// Whether the client gets every ball of every snapshot in full.
-    pub is_full_stream: bool,
 }
 
 /// The balls that a client is sent at its own rate.
@@ -85,6 +83,12 @@ impl RateControl {
         costs.whole.into_iter().for_each(|cost| self.whole.learn(cost));
         costs.regions.into_iter().for_each(|cost| self.regions.learn(cost));
         self.other_bytes = [self.other_bytes[1], costs.other_bytes];
+    }
+
+    /// Whether the client was last given less than every ball of every snapshot in full.
+    pub fn is_reduced(&self, baseline: &Baseline) -> bool {
+        let is_full = self.choice.is_none_or(|choice| choice == (Precision::FULL, EVERY_SNAPSHOT));
+        !is_full || !baseline.regions.is_empty()
     }
 
     /// What leads from `baseline` to `capture`, on a link of `capacity` bytes a second.
@@ -150,7 +154,6 @@ impl RateControl {
                 }
             },
             is_complete: precision == goal && regions == wanted,
-            is_full_stream: (sustained, rate, wanted) == (Precision::FULL, EVERY_SNAPSHOT, None),
         }
     }
 
@@ -173,7 +176,9 @@ impl RateControl {
         let Some(view) = self.view else { return [Precision::FULL; 3] };
         let pixel = view.pixel_size(capture.raw.settings.size);
         let is_small = capture.raw.balls.len() <= SMALL_WORLD;
-        let finest = if is_small { Precision::FULL } else { Precision::within(FINE_CELL * pixel) };
+        // Clients on fast links use only every other precision, so that more of them share.
+        let fine = Precision::within(FINE_CELL * pixel).round_to_even();
+        let finest = if is_small { Precision::FULL } else { fine };
         let fair = Precision::within(FAIR_CELL * pixel);
         [finest, fair, fair.coarser(UNFAIR_LEVELS)]
     }

@@ -9,7 +9,7 @@ use super::{Area, BallInfo, STEPS_PER_PIXEL};
 pub(super) const MAX_REGIONS: usize = 100;
 
 /// A place in the grid has this many bits after the point.
-const FRACTION_BITS: u32 = 30;
+const FRACTION_BITS: u32 = 36;
 
 /// Equal regions, nearly square, numbered row by row. Those at the edge go on beyond the world.
 #[derive(Clone, Copy)]
@@ -80,32 +80,38 @@ impl RegionGrid {
     pub fn bin(self, balls: &[BallInfo], positions: &[[i32; 2]]) -> Vec<Vec<u32>> {
         let usual = balls.len() / self.len() * 5 / 4;
         let mut bins: Vec<Vec<u32>> = (0..self.len()).map(|_| Vec::with_capacity(usual)).collect();
-        // Places are in regions, in fixed point, so that the loop needs only integers.
-        let [across, down] = self
+        // Places are in regions, in fixed point, so that the loops need only integers.
+        let scales = self
             .size
-            .map(|px| (f64::from(1 << FRACTION_BITS) / (f64::from(px) * STEPS_PER_PIXEL)) as i64);
+            .map(|px| ((1_i64 << FRACTION_BITS) as f64 / f64::from(px) / STEPS_PER_PIXEL) as i64);
         let [columns, rows] = self.counts.map(i64::from);
-        let numbers = |place: i64, reach: i64, count: i64| {
-            let number = |place: i64| (place >> FRACTION_BITS).clamp(0, count - 1);
-            number(place - reach)..=number(place + reach)
+        let ends = |index: usize, axis: usize| {
+            let (place, reach) =
+                (i64::from(positions[index][axis]), balls[index].radius_in_steps());
+            [place - reach, place + reach]
+                .map(|end| end.wrapping_mul(scales[axis]) >> FRACTION_BITS)
         };
-        for ((ball, &[x, y]), index) in balls.iter().zip(positions).zip(0..) {
-            let (x, y, radius) =
-                (i64::from(x) * across, i64::from(y) * down, ball.radius_in_steps());
-            let (column, row) =
-                ((x - radius * across) >> FRACTION_BITS, (y - radius * down) >> FRACTION_BITS);
-            let is_in_one = (column == (x + radius * across) >> FRACTION_BITS)
-                & (row == (y + radius * down) >> FRACTION_BITS)
-                & (0..columns).contains(&column)
-                & (0..rows).contains(&row);
-            if is_in_one {
-                bins[(row * columns + column) as usize].push(index);
+        // Most balls are in one region. Finding those first keeps the pushes from waiting on it.
+        let only_region = |index: usize| {
+            let ([left, right], [top, bottom]) = (ends(index, 0), ends(index, 1));
+            let is_inside = (0..columns).contains(&left) & (0..rows).contains(&top);
+            if is_inside & (left == right) & (top == bottom) {
+                (top * columns + left) as u8
+            } else {
+                u8::MAX
+            }
+        };
+        let numbers: Vec<u8> = (0..balls.len()).map(only_region).collect();
+        for (index, number) in numbers.into_iter().enumerate() {
+            if let Some(bin) = bins.get_mut(usize::from(number)) {
+                bin.push(index as u32);
                 continue;
             }
-            for row in numbers(y, radius * down, rows) {
-                for column in numbers(x, radius * across, columns) {
-                    bins[(row * columns + column) as usize].push(index);
-                }
+            let [left, right] = ends(index, 0).map(|column| column.clamp(0, columns - 1));
+            let [top, bottom] = ends(index, 1).map(|row| row.clamp(0, rows - 1));
+            for row in top..=bottom {
+                (left..=right)
+                    .for_each(|column| bins[(row * columns + column) as usize].push(index as u32));
             }
         }
         bins

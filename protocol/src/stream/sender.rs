@@ -102,9 +102,12 @@ impl StreamSender {
             }
             Progress::At(baseline) => {
                 let (capture, capacity) = (&history.capture, self.congestion.capacity());
+                let may_wait = self.rate_control.is_reduced(baseline) && !capture.is_still();
+                if may_wait && history.budget.is_in_debt() {
+                    return None;
+                }
                 let decision = self.rate_control.decide(baseline, capture, capacity);
-                let may_wait = !decision.is_full_stream && !capture.is_still();
-                if !decision.is_due || (may_wait && history.budget.is_in_debt()) {
+                if !decision.is_due {
                     return None;
                 }
                 self.has_more = capture.is_still() && !decision.is_complete;

@@ -40,6 +40,8 @@ pub struct Client {
     pub jitter: Duration,
     /// While this is set, the client reads nothing.
     pub is_stalled: bool,
+    /// The size of a reply that it is sent on each tick, as while a user drags.
+    pub reply_bytes: usize,
     pub now: Duration,
     /// All binary messages that it has read.
     pub chunks: Vec<Bytes>,
@@ -75,6 +77,7 @@ impl Client {
             latency: Duration::from_millis(20),
             jitter: Duration::ZERO,
             is_stalled: false,
+            reply_bytes: 0,
             now: Duration::ZERO,
             chunks: Vec::new(),
             sent: Vec::new(),
@@ -113,6 +116,10 @@ impl Client {
         self.upward.push_back((self.now + self.latency + jitter, message));
     }
 
+    fn crossing(&self, bytes: usize) -> Duration {
+        Duration::from_secs_f64(8.0 * bytes as f64 / (self.megabits * 1e6))
+    }
+
     fn put_on_link(&mut self, transmit: Transmit) {
         // Each has a WebSocket frame's header.
         let bytes = match &transmit {
@@ -125,14 +132,17 @@ impl Client {
                 10
             }
         };
-        let crossing = Duration::from_secs_f64(8.0 * bytes as f64 / (self.megabits * 1e6));
-        self.idle_at = self.idle_at.max(self.now) + crossing;
+        self.idle_at = self.idle_at.max(self.now) + self.crossing(bytes);
         self.downward.push_back((self.idle_at + self.latency, transmit));
     }
 
     /// Runs both ends for one tick in which `history` is the newest, as a server would drive them.
     pub fn run_tick(&mut self, history: &SnapshotHistory) -> Vec<Arrival> {
         let mut arrivals = Vec::new();
+        if self.reply_bytes > 0 {
+            self.sender.handle_other_bytes(self.reply_bytes, self.now);
+            self.idle_at = self.idle_at.max(self.now) + self.crossing(self.reply_bytes);
+        }
         for step in 0..STEPS {
             self.run_server(history, step == 0);
             self.now += TICK / STEPS;

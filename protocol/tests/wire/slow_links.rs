@@ -36,7 +36,6 @@ fn watch(world: &mut World, client: &mut Client, seconds: f64) -> Seen {
             seen.longest_wait = seen.longest_wait.max(client.reply_wait());
         }
     }
-    println!("{} Mbit/s: {seen:?}", client.megabits);
     seen
 }
 
@@ -60,7 +59,7 @@ fn ten_thousand_balls_come_in_full_over_two_megabits() {
 
 #[test]
 fn a_hundred_thousand_come_within_a_screen_pixel_over_ten_megabits() {
-    assert_gets(10.0, 100_000, Some(WHOLE_WORLD), 23.0, 4.0);
+    assert_gets(10.0, 100_000, Some(WHOLE_WORLD), 29.0, 4.0);
 }
 
 #[test]
@@ -70,7 +69,7 @@ fn a_part_of_a_hundred_thousand_comes_at_a_high_rate_over_ten_megabits() {
 
 #[test]
 fn a_quarter_of_a_million_come_within_a_screen_pixel_over_ten_megabits() {
-    assert_gets(10.0, 250_000, Some(WHOLE_WORLD), 8.0, 8.0);
+    assert_gets(10.0, 250_000, Some(WHOLE_WORLD), 10.0, 8.0);
 }
 
 #[test]
@@ -93,6 +92,7 @@ fn the_rate_follows_the_link_down_and_up_within_two_seconds() {
 #[test]
 fn a_small_world_follows_a_very_slow_link_too() {
     let (mut world, mut client) = (World::gas(1_000), Client::new(10.0));
+    client.reply_bytes = 30;
     for (megabits, rate) in [(10.0, 59.0), (0.3, 14.0), (10.0, 59.0)] {
         client.megabits = megabits;
         watch(&mut world, &mut client, 2.0);

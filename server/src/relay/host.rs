@@ -121,15 +121,22 @@ impl Publisher<'_> {
             return;
         }
         let (history, baseline) = (history.clone(), self.baseline.take());
-        let message = if baseline.is_some() { Broadcast::Delta } else { Broadcast::Keyframe };
+        let is_keyframe = baseline.is_none();
         let encoded = match history.is_quick(baseline.as_ref()) {
             true => history.full_stream(baseline),
             false => self.encoder.run(move || history.full_stream(baseline)).await,
         };
         let chunks: Vec<Bytes> = encoded.packets.iter().flat_map(Packet::chunks).collect();
         let (lengths, body): (_, Vec<_>) = chunks.iter().map(|it| (it.len(), &it[..])).unzip();
+        let message = if is_keyframe {
+            let sections = encoded.packets.iter().filter(|packet| packet.is_section());
+            let sections = sections.map(Packet::chunk_count).sum();
+            Broadcast::Keyframe { sequence: encoded.baseline.sequence(), chunks: lengths, sections }
+        } else {
+            Broadcast::Delta(lengths)
+        };
         self.baseline = Some(encoded.baseline);
-        self.send(&message(lengths), &body).await;
+        self.send(&message, &body).await;
     }
 
     async fn send(&mut self, message: &Broadcast, body: &[&[u8]]) {

@@ -35,7 +35,12 @@ pub enum Broadcast {
     /// The body is the chunks of one delta, which have these lengths.
     Delta(Vec<usize>),
     /// The same for a keyframe: a preamble and a first snapshot.
-    Keyframe(Vec<usize>),
+    Keyframe {
+        sequence: u64,
+        chunks: Vec<usize>,
+        /// How many of the first chunks are sections, which a relay that is in step already has.
+        sections: usize,
+    },
     Shutdown(CloseReason),
 }
 

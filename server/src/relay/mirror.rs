@@ -42,26 +42,41 @@ impl Mirror {
 
     pub fn handle_delta(&mut self, lengths: &[usize], body: Bytes) {
         if let Some(decoder) = self.decoder.take() {
-            self.decoder = self.follow(decoder, lengths, body);
+            self.decoder = self.follow(decoder, lengths, 0, body);
         }
     }
 
-    /// A keyframe goes to every relay, and the deltas that follow build on it.
-    pub fn handle_keyframe(&mut self, lengths: &[usize], body: Bytes) {
-        self.decoder = self.follow(SnapshotDecoder::default(), lengths, body);
+    /// A keyframe goes to every relay, and the deltas that follow build on its motion. A relay that
+    /// is in step keeps its own sections, or its clients would be sent them again.
+    pub fn handle_keyframe(
+        &mut self,
+        sequence: u64,
+        lengths: &[usize],
+        sections: usize,
+        body: Bytes,
+    ) {
+        let is_in_step = self.sequence() == Some(sequence);
+        self.decoder = match self.decoder.take().filter(|_| is_in_step) {
+            Some(decoder) => self.follow(decoder, lengths, sections, body),
+            None => self.follow(SnapshotDecoder::default(), lengths, 0, body),
+        };
     }
 
-    /// Decodes and publishes one snapshot. Gives the decoder back unless that fails.
+    /// Decodes and publishes one snapshot, less its first `skipped` chunks. Gives the decoder back
+    /// unless that fails.
     fn follow(
         &mut self,
         mut decoder: SnapshotDecoder,
         lengths: &[usize],
+        skipped: usize,
         mut body: Bytes,
     ) -> Option<SnapshotDecoder> {
         let mut update = None;
-        for &length in lengths {
+        for (index, &length) in lengths.iter().enumerate() {
             let chunk = (length <= body.len()).then(|| body.split_to(length))?;
-            update = decoder.receive(&chunk).ok()?;
+            if index >= skipped {
+                update = decoder.receive(&chunk).ok()?;
+            }
         }
         let Update::Snapshot(snapshot) = update? else { return None };
         let sequence = Some(snapshot.header.sequence);

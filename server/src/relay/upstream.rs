@@ -153,8 +153,8 @@ impl Upstream {
             }
             Some((Broadcast::Shutdown(reason), _)) => return self.disconnect(reason),
             Some((Broadcast::Delta(chunks), body)) => host.mirror.handle_delta(&chunks, body),
-            Some((Broadcast::Keyframe(chunks), body)) => {
-                host.mirror.handle_keyframe(&chunks, body);
+            Some((Broadcast::Keyframe { sequence, chunks, sections }, body)) => {
+                host.mirror.handle_keyframe(sequence, &chunks, sections, body);
             }
             Some((Broadcast::Heartbeat { sequence, size, .. }, _)) => {
                 host.mirror.expect(sequence);
