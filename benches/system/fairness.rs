@@ -26,15 +26,16 @@ pub fn run() {
     erase["solid"] = json!(false);
     let giant = json!({"cmd": "spawn", "balls": [{"x": 700, "y": 700, "radius": 200}]});
     let no_giant = json!({"cmd": "remove", "x": 700, "y": 700, "radius": 1});
+    let kick = json!({"cmd": "energize", "all": true, "speed": 3_500});
     let empty =
         |side: u32| json!({"width": side, "height": side, "gravity": [0, 0], "restitution": 1});
 
     println!(
-        "{PLAYERS} players send                    ticks/s   longest gap ms   another's command, p99 ms"
+        "{PLAYERS} players send                    ticks/s   longest gap ms   under 45 for s   another's command, p99 ms"
     );
     for (name, scene, commands) in [
         ("nothing", &gas, vec![]),
-        ("reset", &gas, vec![reset]),
+        ("reset", &gas, vec![reset.clone()]),
         ("get and save", &gas, vec![get, save]),
         ("the largest erasure", &gas, vec![erase, undo.clone()]),
         ("a spawn that cannot fit", &gas, vec![spawn(30_000, 3.0, 0)]),
@@ -44,15 +45,18 @@ pub fn run() {
         ("paint over all of 8,192 px", &empty(8_192), vec![zigzag(8_192, 512), undo]),
         ("specks at the speed limit", &empty(110), vec![spawn(100, 0.5, 10_000)]),
         ("a dense storm", &empty(175), vec![spawn(1_000, 0.5, 1_000)]),
+        ("a storm after each reset", &empty(175), vec![reset, spawn(1_400, 0.5, 10_000)]),
+        ("the largest kicks", &gas, vec![kick]),
         ("specks that fall in a heap", &json!({}), vec![spawn(10_000, 0.5, 0)]),
     ] {
-        let (rate, gap, wait) = measure(scene, &commands);
-        println!("{name:33} {rate:7.1} {gap:16.0} {wait:27.1}");
+        let [rate, gap, slow, wait] = measure(scene, &commands);
+        println!("{name:33} {rate:7.1} {gap:16.0} {slow:16.1} {wait:27.1}");
     }
 }
 
-/// Ticks a second, the longest gap between them, and the p99 of a host's round trip, both in ms.
-fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
+/// Ticks a second, the longest gap between them in ms, the longest time under 45 a second, and the
+/// p99 of a host's round trip in ms.
+fn measure(scene: &Value, commands: &[Value]) -> [f64; 4] {
     let flags = ["--public", "player", "--host-token", "h"];
     let server = Home::new().serve_scene(scene.clone(), &flags);
     server.client_with("h").cmd("resume");
@@ -72,15 +76,22 @@ fn measure(scene: &Value, commands: &[Value]) -> (f64, f64, f64) {
             });
         }
         let (mut last, mut gap) = (first, 0.0_f64);
+        let (mut window, mut slow, mut longest) = ((first.tick.0, start), 0.0, 0.0_f64);
         let trips = round_trips_during(&mut server.client_with("h"), || {
             while start.elapsed() < Duration::from_secs(5) {
                 let (next, ms) =
                     timed(|| viewer.snapshot(|snapshot| snapshot.header.tick > last.tick));
                 (last, gap) = (next.header, gap.max(ms));
+                let seconds = window.1.elapsed().as_secs_f64();
+                if seconds > 0.25 {
+                    let is_slow = ((last.tick.0 - window.0) as f64) < 45.0 * seconds;
+                    slow = if is_slow { slow + seconds } else { 0.0 };
+                    (window, longest) = ((last.tick.0, Instant::now()), longest.max(slow));
+                }
             }
         });
         done.store(true, Relaxed);
         let rate = (last.tick.0 - first.tick.0) as f64 / start.elapsed().as_secs_f64();
-        (rate, gap, quantile(trips, 0.99))
+        [rate, gap, longest, quantile(trips, 0.99)]
     })
 }
