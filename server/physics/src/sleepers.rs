@@ -72,6 +72,7 @@ impl Sleepers {
     }
 
     /// Adds to `slots` those that a disc of `radius` overlaps on its way along a straight line.
+    /// One may come more than once.
     #[inline]
     pub fn swept_by(&self, [from, to]: [DVec2; 2], radius: f64, slots: &mut Vec<u32>) {
         let (way, middle) = (to - from, (from + to) / 2.0);

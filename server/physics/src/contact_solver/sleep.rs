@@ -105,6 +105,8 @@ pub fn find_resting(
 fn is_caged(span: &Span, bodies: &[Body], is_resting: &[bool], index: usize) -> bool {
     let (Body { position, radius, .. }, mut asleep) = (bodies[index], Vec::new());
     span.sleepers.swept_by([position; 2], 2.0 * radius, &mut asleep);
+    asleep.sort_unstable();
+    asleep.dedup();
     let resting = span.grid.near(position, 2.0 * radius).filter(|&other| {
         is_resting[other]
             && bodies[other].position.distance(position) < bodies[other].radius + 2.0 * radius

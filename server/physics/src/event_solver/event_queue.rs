@@ -27,6 +27,8 @@ pub struct EventQueue {
     /// How many of them are in use.
     pub len: usize,
     buckets_per_second: f64,
+    /// The bucket that is being played. Rounding may put an event in an earlier one.
+    current: usize,
 }
 
 /// The events that were taken from one bucket, in order of time.
@@ -42,17 +44,19 @@ impl EventQueue {
     /// Begins a pass over a span of `duration`.
     pub fn start(&mut self, is_seam: bool, duration: f64) {
         let len = BUCKETS[usize::from(is_seam)];
-        (self.len, self.buckets_per_second) = (len, len as f64 / duration);
+        debug_assert!(self.buckets.iter().all(Vec::is_empty));
+        (self.len, self.buckets_per_second, self.current) = (len, len as f64 / duration, 0);
     }
 
     #[inline(always)]
     pub fn push(&mut self, event: Event) {
         let bucket = (event.time * self.buckets_per_second) as u32;
-        self.buckets[(bucket as usize).min(self.len - 1)].push(event);
+        self.buckets[(bucket as usize).max(self.current).min(self.len - 1)].push(event);
     }
 
     /// Moves the events of a `bucket` to `due`, and says whether there were any.
     pub fn take(&mut self, bucket: usize, due: &mut DueEvents) -> bool {
+        self.current = bucket;
         due.events.clear();
         std::mem::swap(&mut due.events, &mut self.buckets[bucket]);
         !due.events.is_empty()
@@ -84,5 +88,20 @@ impl DueEvents {
         let window = (SIMULTANEOUS * self.steps_per_second) as u64;
         let groups = self.order.chunk_by(move |a, b| (b >> 32) - (a >> 32) <= window);
         groups.map(|keys| keys.iter().map(|&key| &self.events[key as u32 as usize]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_that_rounds_into_a_past_bucket_is_played_with_the_present_one() {
+        let (mut queue, mut due) = (EventQueue::default(), DueEvents::default());
+        queue.start(true, 1.0);
+        assert!(!queue.take(2, &mut due));
+        let (time, obstacle) = (0.5_f64.next_down(), Obstacle::Ball(1));
+        queue.push(Event { time, ball: 0, obstacle, versions: [0; 2], normal: DVec2::ZERO });
+        assert!(queue.take(2, &mut due));
     }
 }

@@ -58,6 +58,11 @@ pub struct Bounce {
 }
 
 impl EventSolver {
+    /// Forgets the last span, whose indices a sort makes meaningless.
+    pub fn clear(&mut self) {
+        self.bands.iter_mut().for_each(BandPaths::clear);
+    }
+
     /// Works out the path of every free ball, and moves none. Returns how many times longer the
     /// span could have been, with a margin.
     pub fn plan(
@@ -70,7 +75,6 @@ impl EventSolver {
         fit(&mut self.legs, balls);
         fit(&mut self.needs_contacts, balls);
         self.bands.resize_with(bands, BandPaths::default);
-        self.bands.iter_mut().for_each(BandPaths::clear);
         let mut usage = 0.0_f64;
         for merges in 0..=bands.ilog2() {
             self.play_passes(span, store, 1 << merges);

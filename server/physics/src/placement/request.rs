@@ -16,8 +16,8 @@ pub struct Placement {
 
 /// The balls that stay where they are during a request.
 pub trait FixedBalls {
-    /// Calls `visit` with the centre and radius of at least every one that touches the disc, in no
-    /// fixed order, until it returns true.
+    /// Calls `visit` with the centre and radius of every one that touches the disc, until it returns
+    /// true. The calls follow from the balls alone, since a search is charged for each.
     fn any_near(&self, centre: DVec2, radius: f64, visit: impl FnMut(DVec2, f64) -> bool);
 }
 

@@ -23,6 +23,8 @@ use crate::{
 /// What it costs to draw a random spot, and to test one. Looking at one neighbour costs 1.
 const DRAW_COST: i64 = 2;
 const SPOT_COST: i64 = 5;
+/// What it costs to find one of the fixed balls that touch a spot.
+const FIXED_COST: i64 = 10;
 /// After this many random spots in a row that are taken, none is thought to be free. At 45% full
 /// about one spot of air in a hundred is free.
 const MAX_FAILED_TRIES: usize = 50_000;
@@ -308,8 +310,8 @@ impl<'a, B: FixedBalls> Search<'a, B> {
         }
         self.budget -= SPOT_COST + (radius / 4.0) as i64;
         let mut deepest: Option<[f64; 4]> = None;
-        let mut overlaps = |other: DVec2, other_radius: f64| {
-            self.budget -= 1;
+        let mut overlaps = |other: DVec2, other_radius: f64, cost: i64| {
+            self.budget -= cost;
             let reach = radius + other_radius;
             let least = reach - allowed * radius.min(other_radius);
             let distance_squared = centre.distance_squared(other);
@@ -320,8 +322,10 @@ impl<'a, B: FixedBalls> Search<'a, B> {
             deepest = if found > deepest { found } else { deepest };
             report == Report::Any
         };
-        if !self.placed.any_near(centre, radius, &mut |ball| overlaps(ball.centre, ball.radius)) {
-            self.fixed.any_near(centre, radius, overlaps);
+        if !self.placed.any_near(centre, radius, &mut |ball| overlaps(ball.centre, ball.radius, 1))
+        {
+            self.fixed
+                .any_near(centre, radius, |other, radius| overlaps(other, radius, FIXED_COST));
         }
         match deepest {
             Some([_, x, y, reach]) => Some(Blocker::Ball { centre: DVec2::new(x, y), reach }),

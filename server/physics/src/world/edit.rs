@@ -22,6 +22,9 @@ use crate::{
     tolerances::{CONTACT_MARGIN, RESTING_OVERLAP, ROUNDING_OVERLAP, TOUCHING_OVERLAP},
 };
 
+/// The radius within which a search for the balls in the way starts, in px.
+const FIRST_REACH: f64 = 6.0;
+
 /// A world's balls, but for those about to move.
 struct Others<'a> {
     world: &'a World,
@@ -31,10 +34,19 @@ struct Others<'a> {
 
 impl FixedBalls for Others<'_> {
     fn any_near(&self, centre: DVec2, radius: f64, mut visit: impl FnMut(DVec2, f64) -> bool) {
-        self.world.near(centre, radius).any(|body| {
-            self.except.binary_search(&(body.slot as usize)).is_err()
-                && visit(body.position, body.radius)
-        });
+        // A large disc is mostly blocked near its centre, so the search widens from there.
+        let mut reach = radius.min(FIRST_REACH);
+        loop {
+            let touching = self.world.touching(centre, reach);
+            let is_fixed = |body: &&Body| self.except.binary_search(&(body.slot as usize)).is_err();
+            let mut bodies: Vec<_> = touching.filter(is_fixed).collect();
+            bodies.sort_unstable_by_key(|body| body.slot);
+            bodies.dedup_by_key(|body| body.slot);
+            if bodies.iter().any(|body| visit(body.position, body.radius)) || reach == radius {
+                return;
+            }
+            reach = radius.min(4.0 * reach);
+        }
     }
 }
 

@@ -18,6 +18,7 @@ impl World {
     /// places must then follow.
     pub(super) fn sort(&mut self, sample: (&mut [Sample], TypicalBall), duration: f64) {
         self.grid.sort(&mut self.table.awake, sample, duration, &self.workers);
+        self.events.clear();
         self.drift = 0.0;
         if self.unsorted.len() > 0 {
             self.unsorted = SpatialHash::default();
