@@ -58,8 +58,10 @@ impl Grid {
                 Classes { typical_radius, fast: [speed, FAST_TRAVEL[kind] / duration], duration };
             (region, (take_front(&mut bodies, len), take_front(&mut rotations, len)), classes)
         });
-        workers.each(jobs.filter(|job| !job.0.balls.is_empty()), |(region, sorted, classes)| {
-            region.sort(store, sorted, classes, workers.simd);
+        each_by_band(workers, jobs, |(region, sorted, classes)| {
+            if !region.balls.is_empty() {
+                region.sort(store, sorted, classes, workers.simd);
+            }
         });
         std::mem::swap(store, spare);
 
@@ -77,10 +79,16 @@ impl Grid {
     /// Tells each region where its balls are now, and where they are to go.
     fn assign_regions(&mut self, bodies: &[Body], workers: &Workers) {
         let (partition, bands) = (&self.partition, self.partition.bands.len());
-        let len = bodies.len().div_ceil(bands).max(1);
-        self.runs.resize_with(bodies.len().div_ceil(len), Vec::new);
-        let jobs = bodies.chunks(len).zip((0..).step_by(len)).zip(&mut self.runs);
-        workers.each(jobs, |((mut bodies, mut first), kept)| {
+        // The last sort's regions are the jobs, as each is in the cache of the thread that had it.
+        self.runs.resize_with(self.regions.len().max(2), Vec::new);
+        let (mut rest, last) = (bodies, self.runs.len() - 1);
+        let jobs = self.runs.iter_mut().enumerate().map(|(index, runs)| {
+            let len = self.regions.get(index).filter(|_| index < last).map(|own| own.balls.len());
+            let first = (bodies.len() - rest.len()) as u32;
+            let own = rest.split_off(..len.unwrap_or(usize::MAX).min(rest.len()));
+            ((own.unwrap_or_default(), first), runs)
+        });
+        each_by_band(workers, jobs, |((mut bodies, mut first), kept)| {
             // The list moves to this thread, or its length would share a cache line with the next.
             let mut runs = std::mem::take(kept);
             runs.clear();
@@ -167,6 +175,21 @@ impl Grid {
             self.search(2 * node + 1, area, found);
         }
     }
+}
+
+/// Does a job for each region. The two of a band stay together, and so on the thread that has the
+/// band in every other stage.
+pub fn each_by_band<T: Send>(
+    workers: &Workers,
+    jobs: impl Iterator<Item = T>,
+    work: impl Fn(T) + Sync,
+) {
+    let mut free: Vec<_> = jobs.collect();
+    let in_contact = free.split_off(free.len() / 2);
+    workers.each(free.into_iter().zip(in_contact), |(free, in_contact)| {
+        work(free);
+        work(in_contact);
+    });
 }
 
 /// Which of some consecutive `regions` has `ball`.

@@ -5,7 +5,7 @@ use glam::{DVec2, Vec2};
 use crate::{
     body::Body,
     broad_phase::{
-        grid::split_by,
+        grid::{each_by_band, split_by},
         pair_finder::Layer,
         proxies::{Proxy, StillProxies},
         region::{PerLevel, Region},
@@ -80,7 +80,8 @@ impl Reach {
         fit(&mut self.travel, bodies.len());
         self.regions.resize_with(regions.len(), RegionReach::default);
         let own = split_by(regions, &mut self.travel).zip(&mut self.regions);
-        span.workers.each(
+        each_by_band(
+            span.workers,
             regions.iter().enumerate().zip(own),
             |((index, region), (travel, reach))| {
                 let (bodies, first) = (&bodies[region.balls.clone()], region.balls.start);
