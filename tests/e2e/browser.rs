@@ -113,6 +113,16 @@ fn the_page_is_small_and_sharp_and_zooms_with_two_fingers<P: Phone>() {
     phone.swipe(&[20.0, 21.0, 30.0, 45.0, 60.0, 61.0].map(|gap| [[x - gap, y], [x + gap, y]]));
     eventually("the ball is larger", || (phone.screenshot().count(RED) > 3 * fitted).then_some(()));
     assert_eq!(server.client().balls().len(), 2, "a pinch is no tap");
+
+    // On another screen, the button is where it was.
+    phone.set_density(1.0);
+    eventually("it has fewer pixels", || {
+        (phone.evaluate("canvas.width == innerWidth") == true).then_some(())
+    });
+    settle(&mut phone);
+    phone.swipe(&[[DRAW_BUTTON]]);
+    phone.swipe(&[[[200.0, 300.0]]]);
+    server.viewer().snapshot(|snapshot| snapshot.paint.tiles().next().is_some());
 }
 
 fn a_hidden_tab_drops_the_stream_and_returns_to_the_present<P: Phone>() {

@@ -66,12 +66,16 @@ impl Phone for Chromium {
         phone.tab = phone.new_tab();
         let attach = json!({"targetId": phone.tab, "flatten": true});
         phone.session = Some(phone.call("Target.attachToTarget", attach)["sessionId"].take());
-        let [width, height] = SCREEN;
-        let screen =
-            json!({"width": width, "height": height, "deviceScaleFactor": DENSITY, "mobile": true});
-        phone.call("Emulation.setDeviceMetricsOverride", screen);
+        phone.set_density(DENSITY);
         phone.call("Emulation.setTouchEmulationEnabled", json!({"enabled": true}));
         phone
+    }
+
+    fn set_density(&mut self, density: f64) {
+        let [width, height] = SCREEN;
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": density, "mobile": true});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
     }
 
     fn navigate(&mut self, url: &str) {

@@ -66,11 +66,15 @@ impl Phone for Firefox {
 
         let tab = new_tab(&mut bidi);
         let mut phone = Self { bidi, tab, browser, _desktop: desktop };
+        phone.set_density(DENSITY);
+        phone
+    }
+
+    fn set_density(&mut self, density: f64) {
         let [width, height] = SCREEN;
         let screen =
-            json!({"viewport": {"width": width, "height": height}, "devicePixelRatio": DENSITY});
-        phone.call("browsingContext.setViewport", screen);
-        phone
+            json!({"viewport": {"width": width, "height": height}, "devicePixelRatio": density});
+        self.call("browsingContext.setViewport", screen);
     }
 
     fn navigate(&mut self, url: &str) {

@@ -18,6 +18,9 @@ pub trait Phone {
     /// Starts the browser with a blank tab.
     fn launch() -> Self;
 
+    /// Moves the tab to a screen with this many physical pixels for each CSS pixel.
+    fn set_density(&mut self, density: f64);
+
     fn navigate(&mut self, url: &str);
 
     /// Runs a script in the page, and gives its value. An exception fails the test.

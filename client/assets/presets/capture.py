@@ -19,7 +19,7 @@ SIZE = (176, 99)
 COLORS = 48
 # How many ticks each preset runs before it shows its point.
 USUAL_TICKS = 120
-TICKS = {"galton": 900, "hourglass": 600, "pile": 400, "cradle": 60, "pool": 45}
+TICKS = {"galton": 900, "hourglass": 600, "pile": 400, "cradle": 60, "pool": 45, "race": 300}
 
 
 def output(*command: str) -> str:
@@ -40,7 +40,7 @@ def capture(ballpit: str, preset: str) -> Image.Image:
         # With no file dialog, the window saves to the current folder.
         while not (saved := sorted(Path().glob("ballpit-*.png"))):
             time.sleep(3)
-            output("xdotool", "mousemove", "640", "20", "key", "c")
+            output("xdotool", "mousemove", "300", "20", "key", "c")
             time.sleep(1)
     finally:
         process.terminate()

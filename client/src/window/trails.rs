@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use ballpit_protocol::{BallId, stream::Snapshot};
+use ballpit_protocol::{
+    BallId, Tick,
+    stream::{STEPS_PER_PIXEL, Snapshot},
+};
 use egui::{Color32, Painter, Pos2, Stroke, emath::TSTransform};
 
 use super::batch::Capsule;
@@ -23,6 +26,8 @@ struct Trail {
     color: Color32,
     /// In px, oldest first.
     points: VecDeque<Pos2>,
+    /// The last snapshot's tick, and where that had the ball, in px.
+    last: Option<(Tick, Pos2)>,
 }
 
 impl Trails {
@@ -33,16 +38,22 @@ impl Trails {
     pub fn toggle(&mut self, ball: BallId) {
         if self.0.extract_if(.., |trail| trail.ball == ball).count() == 0 {
             self.0.drain(..(self.0.len() + 1).saturating_sub(MAX_TRAILS));
-            self.0.push(Trail { ball, color: Color32::WHITE, points: VecDeque::new() });
+            self.0.push(Trail { ball, color: Color32::WHITE, points: VecDeque::new(), last: None });
         }
     }
 
     /// A trail goes with its ball. `scale` is in points for each px.
     pub fn extend(&mut self, snapshot: &Snapshot, balls: &[Capsule], scale: f32) {
-        self.0.retain_mut(|Trail { ball, color, points }| {
-            let Some(ball) = snapshot.index_of(*ball).map(|index| balls[index]) else {
-                return false;
-            };
+        self.0.retain_mut(|Trail { ball, color, points, last }| {
+            let Some(index) = snapshot.index_of(*ball) else { return false };
+            let at =
+                snapshot.motion.positions[index].map(|steps| steps as f32 / STEPS_PER_PIXEL as f32);
+            let (ball, tick, at) = (balls[index], snapshot.header.tick, Pos2::from(at));
+            // A ball that has moved with no time passing was edited or rewound, and did not travel.
+            let before = last.replace((tick, at));
+            if before.is_some_and(|(then, was)| then == tick && was.distance(at) > ball.radius) {
+                points.clear();
+            }
             *color = ball.color;
             if points.back().is_none_or(|last| last.distance(ball.from) * scale >= SPACING) {
                 points.drain(..(points.len() + 1).saturating_sub(MAX_POINTS));

@@ -35,7 +35,7 @@ use ballpit_protocol::{
     stream::RoomSettings,
 };
 use egui::{
-    Align, Context, Label, Layout as Flow, RichText, ScrollArea, Ui, Vec2,
+    Align, Context, Label, Layout as Flow, Order, RichText, ScrollArea, Ui, Vec2,
     scroll_area::ScrollSource,
 };
 
@@ -134,13 +134,22 @@ pub fn show(context: &Context, layout: &Layout, mut state: UiState) -> UiOutput 
         }
         charts::show(context, layout, &mut state);
     }
-    if !state.is_picture {
+    if state.is_picture {
+        hide_tooltips(context);
+    } else {
         bars::fit_button(context, layout, &mut state);
         notices::show(context, layout, notices_at, &state);
         focus::finish(context, layout.world);
     }
     state.output.platform_requests.extend(state.form.finish_frame(state.session));
     state.output
+}
+
+fn hide_tooltips(context: &Context) {
+    let layers: Vec<_> = context.memory(|memory| memory.layer_ids().collect());
+    for layer in layers.into_iter().filter(|layer| layer.order == Order::Tooltip) {
+        context.graphics_mut(|graphics| *graphics.entry(layer) = Default::default());
+    }
 }
 
 fn show_panel(ui: &mut Ui, panel: Panel, state: &mut UiState) {

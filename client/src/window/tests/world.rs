@@ -40,13 +40,15 @@ fn the_view_follows_a_ball_which_leaves_a_trail_until_the_user_pans() {
     let mut window = Window::new(Role::Viewer);
     window.drag(BALL, BALL);
     window.keys("L T Escape");
-    window.change_world(|world| *world = snapshot(0, &[[900.0, 100.0]]));
+    window.change_world(|world| *world = snapshot(1, &[[900.0, 100.0]]));
+    window.change_settings(|settings| settings.paused = true);
+    window.settle();
     let middle = window.app.camera.viewport().center();
     assert!(window.on_screen(pos2(900.0, 100.0)).distance(middle) < 0.1);
-    let trail = [BALL, pos2(900.0, 100.0)].map(|at| window.on_screen(at));
-    assert!(
-        window.shapes.iter().any(|shape| matches!(shape, Shape::Path(it) if it.points == trail))
-    );
+    let start = window.on_screen(BALL);
+    let is_trail =
+        |shape: &Shape| matches!(shape, Shape::Path(it) if it.points.first() == Some(&start));
+    assert!(window.shapes.iter().any(is_trail));
 
     window.drag(EMPTY, EMPTY + vec2(50.0, 0.0));
     window.frame([]);

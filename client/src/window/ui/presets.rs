@@ -18,23 +18,29 @@ const COLUMNS: usize = 3;
 const SHAPE: f32 = 9.0 / 16.0;
 const CAPTION: f32 = 22.0;
 
-/// `assets/presets/capture.py` takes these.
-fn png(preset: Preset) -> &'static [u8] {
-    let _ = preset;
-    &[]
+macro_rules! pictures {
+    ($($name:literal)+) => {
+        [$(($name, include_bytes!(concat!("../../../assets/presets/", $name, ".png")))),+]
+    };
 }
+
+/// `assets/presets/capture.py` takes these.
+const PICTURES: &[(&str, &[u8])] = &pictures!(
+    "playground" "empty" "classic" "hills" "gas" "pile" "cradle" "galton" "brownian" "hourglass"
+    "pendulums" "piston" "diffusion" "race" "pool"
+);
 
 fn texture(context: &Context, preset: Preset) -> Option<TextureHandle> {
     let id = Id::new(("picture of", preset));
     context.data(|data| data.get_temp(id)).or_else(|| {
-        let texture =
-            context.load_texture(preset.name(), decode(png(preset))?, TextureOptions::LINEAR);
+        let texture = context.load_texture(preset.name(), picture(preset)?, TextureOptions::LINEAR);
         context.data_mut(|data| data.insert_temp(id, texture.clone()));
         Some(texture)
     })
 }
 
-fn decode(png: &[u8]) -> Option<ColorImage> {
+fn picture(preset: Preset) -> Option<ColorImage> {
+    let (_, png) = PICTURES.iter().find(|(name, _)| *name == preset.name())?;
     let mut decoder = png::Decoder::new(Cursor::new(png));
     decoder.set_transformations(png::Transformations::ALPHA);
     let mut reader = decoder.read_info().ok()?;
@@ -82,4 +88,17 @@ fn tile(ui: &mut Ui, preset: Preset, width: f32, is_on: bool) -> bool {
         (picture.center_bottom() + vec2(0.0, 3.0), if is_on { ACCENT } else { TEXT });
     painter.text(below, Align2::CENTER_TOP, sentence(preset.name()), theme::SMALL, ink);
     response.on_hover_cursor(CursorIcon::PointingHand).on_hover_text(preset.summary()).clicked()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_preset_has_a_picture() {
+        for &preset in Preset::ALL {
+            let shape = picture(preset).map(|it| it.height() as f32 / it.width() as f32);
+            assert_eq!(shape, Some(SHAPE), "run assets/presets/capture.py for {preset}");
+        }
+    }
 }
