@@ -33,6 +33,7 @@ let watchdog;
 /** Requests the next frame of an idle window. @type {number | undefined} */
 let frameTimer;
 let lastArrival = 0;
+let lastPixelRatio = devicePixelRatio;
 /** Whether Tab, and Shift+Tab, would take the focus out of the canvas. */
 let tabLeaves = [false, true];
 
@@ -166,6 +167,14 @@ function disconnect() {
   stopWatchdog();
 }
 
+/** Moving to a screen of another pixel ratio sends no `resize`, so one follows this frame. */
+function followPixelRatio() {
+  if (lastPixelRatio !== devicePixelRatio) {
+    queueMicrotask(() => dispatchEvent(new UIEvent("resize")));
+  }
+  return (lastPixelRatio = devicePixelRatio);
+}
+
 /**
  * A view of wasm's memory, which is good until wasm next runs.
  * @param {number} pointer
@@ -179,7 +188,7 @@ const imports = {
   ballpit_now: () => performance.now(),
   ballpit_connect: connect,
   ballpit_disconnect: disconnect,
-  ballpit_pixel_ratio: () => devicePixelRatio,
+  ballpit_pixel_ratio: followPixelRatio,
   ballpit_choose_files: () => chooser.click(),
   ballpit_next: () => queue[0]?.kind ?? 0,
   ballpit_next_length: () => queue[0]?.bytes.length ?? 0,
@@ -309,16 +318,6 @@ function takeFiles() {
   };
 }
 
-/** Moving to a screen of another pixel ratio changes no size, so it sends no `resize`. */
-function followPixelRatio() {
-  const onChange = () => {
-    dispatchEvent(new UIEvent("resize"));
-    followPixelRatio();
-  };
-  const ratio = matchMedia(`(resolution: ${devicePixelRatio}dppx)`);
-  ratio.addEventListener("change", onChange, { once: true });
-}
-
 const chooser = /** @type {HTMLInputElement} */ (document.getElementById("chooser"));
 const status = /** @type {HTMLElement} */ (document.getElementById("status"));
 
@@ -381,7 +380,6 @@ try {
   }
   takeKeys();
   takeFiles();
-  followPixelRatio();
   status.hidden = true;
 } catch (error) {
   fail(error);

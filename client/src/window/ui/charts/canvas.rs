@@ -10,7 +10,7 @@ const TINY: FontId = FontId::proportional(11.0);
 pub const TITLE: f32 = 24.0;
 const LINE: f32 = 14.0;
 /// The least room for each number on the two axes, in points.
-const TICK_SPACING: egui::Vec2 = vec2(44.0, 20.0);
+const TICK_SPACING: egui::Vec2 = vec2(38.0, 20.0);
 const Y_LABELS: f32 = 34.0;
 
 pub struct Canvas {
