@@ -181,7 +181,7 @@ fn a_kick_a_blast_and_a_throw_are_undone_only_if_they_ask_for_it() {
                 commands[0]["cmd"] != "grab"
                     || [&after[0]["vx"], &after[0]["vy"]] == [-120.0, 60.0]
             );
-            host.send(&json!({"cmd": "undo", "balls": true}));
+            host.send(json!({"cmd": "undo", "balls": true}));
             assert_eq!(host.receive()["ok"], undoable);
             assert!(before != after && host.balls() == if undoable { before } else { after });
         }
