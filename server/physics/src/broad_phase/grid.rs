@@ -157,7 +157,7 @@ impl Grid {
 
     /// A superset of the balls that touched `area` at the last sort.
     pub fn touching(&self, area: Aabb) -> impl Iterator<Item = usize> + use<> {
-        let mut found = Vec::new();
+        let mut found = Vec::with_capacity(32);
         self.search(1, area, &mut found);
         found.into_iter().map(|index| index as usize)
     }

@@ -30,7 +30,7 @@ use crate::{
     buffer::{fit, take_front},
     span::{Abort, Span},
     stage::{Profiler, Stage},
-    tolerances::{MAX_IMPACTS, SPAN_HEADROOM},
+    tolerances::{MAX_IMPACTS, SPAN_DEFLECTIONS, SPAN_HEADROOM, SPARE_DEFLECTIONS},
 };
 
 thread_local! {
@@ -87,7 +87,13 @@ impl EventSolver {
             }
         }
         self.look_for_sleepers(span, store)?;
-        Ok(SPAN_HEADROOM[0] / usage)
+        // With many legs to each path, the seams would cost far more than the bands.
+        let seams = if bands > 1 {
+            SPAN_DEFLECTIONS * (balls as f64) + SPARE_DEFLECTIONS
+        } else {
+            f64::MAX
+        };
+        Ok((SPAN_HEADROOM[0] / usage).min(seams / self.deflections() as f64))
     }
 
     /// Plays each run of `width` bands: from the start if it is one band, and else at its seam.

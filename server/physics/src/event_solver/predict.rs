@@ -64,16 +64,18 @@ impl Timeline<'_> {
     }
 
     /// Queues the impacts of `balls` from `now` on.
-    pub fn predict(&mut self, mut balls: &mut [u32], now: f64, scope: Scope) {
+    pub fn predict(&mut self, balls: &mut Vec<u32>, now: f64, scope: Scope) {
         let is_merge = self.regions.len() > 1;
         if is_merge {
             balls.sort_unstable();
+            balls.dedup();
         }
+        let mut balls = &balls[..];
         while let Some(&first) = balls.first() {
             let band = self.band_of(first as usize);
             let region = &self.regions[band].balls;
             let len = balls.partition_point(|&ball| (ball as usize) < region.end);
-            let (own, first) = (&*balls.split_off_mut(..len).unwrap_or_default(), region.start);
+            let (own, first) = (balls.split_off(..len).unwrap_or_default(), region.start);
             self.predict_with(|this, search| {
                 let area = if is_merge { this.area_of(own, band) } else { Aabb::EVERYTHING };
                 let partners = &this.scratch.partners[first - this.balls.start..];

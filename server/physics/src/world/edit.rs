@@ -118,7 +118,10 @@ impl World {
         })?;
         match state {
             Some(state) => self.resume(state),
-            None => (0..self.len()).for_each(|slot| self.force_contact_if_overlapping(slot)),
+            // In the grid's order, each ball's neighbours are still in the cache.
+            None => (0..self.len()).for_each(|index| {
+                self.force_contact_if_overlapping(self.table.awake.bodies[index].slot as usize)
+            }),
         }
         Ok(())
     }
