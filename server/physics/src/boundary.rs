@@ -169,7 +169,7 @@ impl Boundary {
         let (min, max) = (area.min().as_dvec2(), area.max().as_dvec2());
         !(min.cmpgt(self.min) & max.cmplt(self.max)).all()
             || !self.terrain.is_empty()
-            || self.capsules.may_touch([min, max])
+            || self.capsules.may_touch(area)
     }
 
     /// How deep a ball is in a built wall at `time`, as a share of its radius.

@@ -46,11 +46,16 @@ pub enum Abort {
     TooLong,
     /// A ball could touch the sleepers in these slots, whose islands must wake first.
     Reached(Vec<u32>),
-    /// The built walls with these indices would crush or pass a ball, and must go slower.
-    Blocked(Vec<usize>),
+    /// The built walls with these indices would crush or pass a ball, and must go slower or stop.
+    Blocked { walls: Vec<usize>, must_stop: bool },
 }
 
 impl Abort {
+    /// Fails if any `walls` were blocked.
+    pub fn if_blocked(walls: Vec<usize>, must_stop: bool) -> Result<(), Self> {
+        if walls.is_empty() { Ok(()) } else { Err(Self::Blocked { walls, must_stop }) }
+    }
+
     /// Fails if any sleepers' `slots` were reached.
     pub fn if_reached(slots: impl Iterator<Item = u32>) -> Result<(), Self> {
         let slots: Vec<_> = slots.collect();

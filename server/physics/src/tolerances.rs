@@ -367,6 +367,12 @@ pub const JAMMED_OVERLAP: f32 = 0.2;
 /// span this much faster than the wall could have batted it, in px/s.
 pub const WALL_HEAT: f64 = 0.4 * MAX_SPEED;
 
+/// A wall stands still for the rest of a tick if it would hit a free ball that has had this many impacts in the
+/// span, at this many a second, and if so many take less than this share of a ball's speed.
+pub const RATTLE_IMPACTS: f64 = 8.0;
+pub const RATTLE_RATE: f64 = 4_000.0;
+pub const RATTLE_LOSS: f64 = 0.25;
+
 /// The shares of its speed that a wall tries in a span, one after another, before it stands still.
 pub const WALL_PACES: [f64; 4] = [1.0, 1.0 / 4.0, 1.0 / 16.0, 1.0 / 128.0];
 

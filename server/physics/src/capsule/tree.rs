@@ -1,11 +1,13 @@
 //! All the capsules of a world, in a bounding volume hierarchy.
 
-use std::ops::Range;
-
 use glam::DVec2;
 
 use super::Capsule;
-use crate::boundary::{Hit, Parabola, Surface};
+use crate::{
+    boundary::{Hit, Parabola, Surface},
+    broad_phase::aabb::Aabb,
+    tolerances::SEARCH_PADDING,
+};
 
 /// A capsule for each built wall, in the same order. Between spans they all stand still.
 #[derive(Clone, Default)]
@@ -20,15 +22,9 @@ struct Node {
     capsule: usize,
     /// How far its capsule moves in the span.
     travel: f64,
-    /// The corners of a box that holds its subtree throughout the span.
-    bounds: [DVec2; 2],
-}
-
-impl Node {
-    #[inline]
-    fn touches(&self, [min, max]: [DVec2; 2]) -> bool {
-        (max.cmpge(self.bounds[0]) & min.cmple(self.bounds[1])).all()
-    }
+    /// Boxes that hold its capsule, and its whole subtree, throughout the span.
+    own: Aabb,
+    bounds: Aabb,
 }
 
 impl Capsules {
@@ -52,40 +48,39 @@ impl Capsules {
         refit(&mut self.nodes, &self.all, duration);
     }
 
-    /// Whether any may be in the box with these corners during the span.
-    #[inline]
-    pub fn may_touch(&self, corners: [DVec2; 2]) -> bool {
-        self.nodes.get(self.nodes.len() / 2).is_some_and(|root| root.touches(corners))
+    /// Whether any may be in `area` during the span.
+    #[inline(always)]
+    pub fn may_touch(&self, area: Aabb) -> bool {
+        self.nodes.get(self.nodes.len() / 2).is_some_and(|root| root.bounds.touches(area))
     }
 
     /// Whether the square that reaches this far around `centre` is free of them all in the span.
     #[inline(always)]
     pub fn is_clear(&self, centre: DVec2, reach: f64) -> bool {
-        self.all.is_empty() || self.near(centre, reach * std::f64::consts::SQRT_2).is_empty()
+        self.all.is_empty() || !self.any_near(centre, reach * std::f64::consts::SQRT_2, |_| true)
     }
 
     /// The indices of those that may come within `reach` of `centre` in the span. They are
     /// ascending, so that no result depends on the shape of the tree.
     pub fn near(&self, centre: DVec2, reach: f64) -> Vec<usize> {
         let mut found = Vec::new();
-        self.search(0..self.nodes.len(), centre, reach, &mut found);
+        self.any_near(centre, reach, |index| {
+            found.push(index);
+            false
+        });
         found.sort_unstable();
         found
     }
 
-    fn search(&self, nodes: Range<usize>, centre: DVec2, reach: f64, found: &mut Vec<usize>) {
-        if nodes.is_empty() {
-            return;
-        }
-        let middle = nodes.start + nodes.len() / 2;
-        let node @ Node { capsule, travel, .. } = self.nodes[middle];
-        if node.touches([centre - reach, centre + reach]) {
-            if self.all[capsule].nearest(centre, 0.0).distance <= reach + travel {
-                found.push(capsule);
-            }
-            self.search(nodes.start..middle, centre, reach, found);
-            self.search(middle + 1..nodes.end, centre, reach, found);
-        }
+    /// Calls `visit` with the index of each of those, until it returns true.
+    #[inline(always)]
+    fn any_near(&self, centre: DVec2, reach: f64, mut visit: impl FnMut(usize) -> bool) -> bool {
+        let area = Aabb::around(centre, reach);
+        self.may_touch(area)
+            && search(&self.nodes, area, &mut |node: &Node| {
+                self.all[node.capsule].nearest(centre, 0.0).distance <= reach + node.travel
+                    && visit(node.capsule)
+            })
     }
 
     /// Which of those that are `wanted` a ball on `path` first touches, if that is within `limit`
@@ -119,6 +114,17 @@ impl Capsules {
     }
 }
 
+/// Calls `visit` with each of the nodes whose own box touches `area`, until it returns true.
+fn search(nodes: &[Node], area: Aabb, visit: &mut impl FnMut(&Node) -> bool) -> bool {
+    let (before, rest) = nodes.split_at(nodes.len() / 2);
+    let Some((node, after)) = rest.split_first() else { return false };
+    let reaches =
+        |nodes: &[Node]| nodes.get(nodes.len() / 2).is_some_and(|root| root.bounds.touches(area));
+    node.own.touches(area) && visit(node)
+        || reaches(before) && search(before, area, visit)
+        || reaches(after) && search(after, area, visit)
+}
+
 /// Orders the nodes by median splits along the axis on which they are spread wider.
 fn split(nodes: &mut [Node], capsules: &[Capsule]) {
     if nodes.len() > 1 {
@@ -135,16 +141,14 @@ fn split(nodes: &mut [Node], capsules: &[Capsule]) {
 }
 
 /// Gives the nodes their bounds for a span of `duration`, and returns those of the root.
-fn refit(nodes: &mut [Node], capsules: &[Capsule], duration: f64) -> [DVec2; 2] {
+fn refit(nodes: &mut [Node], capsules: &[Capsule], duration: f64) -> Aabb {
     let (before, rest) = nodes.split_at_mut(nodes.len() / 2);
-    let Some((node, after)) = rest.split_first_mut() else { return [DVec2::MAX, DVec2::MIN] };
+    let Some((node, after)) = rest.split_first_mut() else { return Aabb::EMPTY };
     let capsule = &capsules[node.capsule];
     node.travel = capsule.speed() * duration;
-    let ([a, b], margin) = (capsule.ends, capsule.radius + node.travel);
+    node.own =
+        Aabb::spanning(capsule.ends).grown((capsule.radius + node.travel) as f32 + SEARCH_PADDING);
     let [before, after] = [before, after].map(|nodes| refit(nodes, capsules, duration));
-    node.bounds = [
-        (a.min(b) - margin).min(before[0]).min(after[0]),
-        (a.max(b) + margin).max(before[1]).max(after[1]),
-    ];
+    node.bounds = node.own.union(before).union(after);
     node.bounds
 }

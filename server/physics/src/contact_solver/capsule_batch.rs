@@ -254,5 +254,5 @@ pub fn check_clearance(
             }
         }
     }
-    if found.is_empty() { Ok(()) } else { Err(Abort::Blocked(found)) }
+    Abort::if_blocked(found, false)
 }

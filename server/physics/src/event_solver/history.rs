@@ -7,8 +7,13 @@ use super::{
     trajectory::{Deflection, Leg, Log, Obstacle},
 };
 use crate::{
-    body::Body, boundary::Surface, broad_phase::grid::region_of, event::Event, parts::zone::Piece,
-    span::Span,
+    body::Body,
+    boundary::Surface,
+    broad_phase::grid::region_of,
+    event::Event,
+    parts::zone::Piece,
+    span::{Abort, Span},
+    tolerances::{RATTLE_IMPACTS, RATTLE_LOSS, RATTLE_RATE, ROUNDING_OVERLAP},
 };
 
 impl EventSolver {
@@ -50,15 +55,40 @@ impl EventSolver {
         sides / 2
     }
 
-    /// For each impact with a capsule: its index, and the impulse that it took.
-    pub fn capsule_impulses(&self, bodies: &[Body]) -> impl Iterator<Item = (usize, DVec2)> {
+    /// The deflections at capsules, each with the capsule's index.
+    fn at_capsules(&self) -> impl Iterator<Item = (usize, &Deflection)> {
         let at_boundary = self
             .logs()
             .flat_map(|log| log.at_boundary.iter().map(|&at| &log.deflections[at as usize]));
         self.standing(at_boundary).filter_map(|(deflection, obstacle)| {
             let Obstacle::Boundary(Surface::Capsule(index)) = obstacle else { return None };
-            Some((index.into(), deflection.kick * -bodies[deflection.ball as usize].mass))
+            Some((index.into(), deflection))
         })
+    }
+
+    /// For each impact with a capsule: its index, and the impulse that it took.
+    pub fn capsule_impulses(&self, bodies: &[Body]) -> impl Iterator<Item = (usize, DVec2)> {
+        self.at_capsules().map(|(index, own)| (index, own.kick * -bodies[own.ball as usize].mass))
+    }
+
+    /// Fails if a moving capsule is closing in on an elastic ball that already rattles. Such balls
+    /// would make infinitely many impacts before they were squeezed at all.
+    pub fn check_rattling(&self, span: &Span) -> Result<(), Abort> {
+        let rattles = |&(index, own): &(usize, &Deflection)| {
+            let (capsule, impacts) =
+                (&span.boundary.capsules.all()[index], f64::from(own.before.impacts));
+            let centre = own.before.parabola(span.settings.gravity, own.time).position;
+            impacts >= RATTLE_IMPACTS.max(RATTLE_RATE * own.time)
+                && RATTLE_IMPACTS * (1.0 - span.settings.restitution) < RATTLE_LOSS
+                && capsule.nearest(centre, own.time).approaches()
+        };
+        if span.boundary.capsules.all().is_empty() {
+            return Ok(());
+        }
+        Abort::if_blocked(
+            self.at_capsules().filter(rattles).map(|(index, _)| index).collect(),
+            true,
+        )
     }
 
     /// Every impact of a free ball, in no order. Times count from the start of the span.
@@ -91,6 +121,19 @@ impl EventSolver {
             let at = (leg.deflection as usize).checked_sub(1)?;
             Some(&self.bands[band].log.deflections[at].before)
         })
+    }
+
+    /// The corners of a box around the path of a free ball.
+    #[inline]
+    pub fn path_bounds(&self, span: &Span, (band, ball): (usize, usize)) -> [DVec2; 2] {
+        let end = self.legs[ball].at(span.duration);
+        let starts = self.legs_of(band, ball).map(|leg| leg.at(leg.since));
+        let (min, max) = starts.fold((end, end), |(min, max), at| (min.min(at), max.max(at)));
+        let fall = span.settings.gravity * (span.duration * span.duration / 2.0);
+        [
+            min + fall.min(DVec2::ZERO) - ROUNDING_OVERLAP,
+            max + fall.max(DVec2::ZERO) + ROUNDING_OVERLAP,
+        ]
     }
 
     /// Calls `visit` with the pieces of the path of a free ball, last first.

@@ -99,9 +99,15 @@ impl Zone {
         let (start, duration) = (piece.path.position, piece.times[1] - piece.times[0]);
         let sag = piece.path.acceleration.abs() * (duration * duration / 8.0);
         let (min, max) = (start.min(piece.end) - sag, start.max(piece.end) + sag);
-        if self.meets(min, max) && !(self.contains(min) && self.contains(max)) {
+        if self.has_edge_in([min, max]) {
             piece.for_each_monotonic(|piece| self.entry(piece).into_iter().for_each(&mut visit));
         }
+    }
+
+    /// Whether some of its edge is in the box with these corners.
+    #[inline]
+    pub(crate) fn has_edge_in(&self, [min, max]: [DVec2; 2]) -> bool {
+        self.meets(min, max) & !(self.contains(min) & self.contains(max))
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::state::World;
+use super::{parts::Drive, state::World};
 use crate::{
     ball_table::BallTable,
     body::Body,
@@ -86,8 +86,8 @@ impl World {
                     profile(Stage::Sleep);
                     continue;
                 }
-                Err(Abort::Blocked(walls)) => {
-                    self.drive.slow_down(walls);
+                Err(Abort::Blocked { walls, must_stop }) => {
+                    self.drive.slow_down(walls, must_stop);
                     continue;
                 }
             };
@@ -106,6 +106,7 @@ impl World {
         }
         self.let_go();
         self.finish_events();
+        self.drive = Drive::default();
         self.rest = (!any_moved).then(|| self.sleeping_load());
         debug_assert!(self.table.is_consistent());
         debug_assert!(
@@ -200,8 +201,10 @@ impl World {
             sleepers,
             workers,
         };
-        let mut room = workers
-            .beside(|| places.follow(&grid.regions), || events.plan(&span, store, profile))?;
+        let planned =
+            workers.beside(|| places.follow(&grid.regions), || events.plan(&span, store, profile));
+        events.check_rattling(&span)?;
+        let mut room = planned?;
         let by_contacts = grid.free_len() < store.len() || events.needs_contacts.contains(&true);
         if by_contacts {
             report.note_starts(parts, store);

@@ -152,19 +152,17 @@ fn a_rough_belt_spins_a_ball_up_to_a_third_of_its_speed() {
 fn a_wall_waits_rather_than_crush_and_goes_on_when_the_way_is_clear() {
     let ground = terrain(|x, _| (97.0..100.0).contains(&x));
     for (speed, restitution) in [(30.0, 0.0), (300.0, 0.5), (300.0, 1.0), (10_000.0, 0.5)] {
-        for count in if restitution < 1.0 { 1..9 } else { 1..2 }.step_by(7) {
+        for count in [1, 8] {
             let row: Vec<_> =
                 (0..count).map(|own| ball(120.0 + 21.0 * f64::from(own), 300.0, 10.0)).collect();
             let mut world = world(settings(restitution, 0.0), &ground, &row);
             build(&mut world, [Part::Wall(piston(300.0, -speed))]);
             run(&mut world, 30 + (180.0 / speed / TICK) as usize);
             let (x, squeezed) = (walls(&world)[0].ends[0].x - 4.0, balls(&world));
-            // Elastic balls end up rattling at the speed limit, and then sink in farther.
-            let depth = if restitution == 1.0 { 4.0 } else { 1.5 };
-            let room = 110.0 - depth..=x - 10.0 + depth;
+            let room = 107.5..=x - 7.5;
             assert!(squeezed.iter().all(|ball| room.contains(&ball.position.x)), "{squeezed:?}");
-            assert!(squeezed.is_sorted_by_key(|ball| ball.position.x));
-            assert_near((x - 100.0) / (20.0 * f64::from(count)), 1.0, depth / 20.0);
+            assert!(overlap(&squeezed, world.settings()).worst < 0.25);
+            assert_near((x - 100.0) / f64::from(count), 20.0, 2.5);
             world.remove(&(0..count as usize).collect::<Vec<_>>());
             run(&mut world, 60);
             assert!(walls(&world)[0].ends[0].x < x - 20.0);
@@ -192,8 +190,8 @@ fn a_piston_stops_short_of_crushing_an_elastic_gas() {
     scatter(&mut world, &lattice(60, 5.0, 0.0, 400.0), 1);
     run(&mut world, 180);
     let fill = 60.0 * PI * 25.0 / ((walls(&world)[0].ends[0].x - 4.0) * 100.0);
-    assert!((0.7..0.9).contains(&fill), "{fill}");
-    assert!(overlap(&balls(&world), &settings).worst < 0.5);
+    assert!((0.65..0.9).contains(&fill), "{fill}");
+    assert!(overlap(&balls(&world), &settings).worst < 0.1);
 }
 
 #[test]

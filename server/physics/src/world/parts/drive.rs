@@ -3,6 +3,8 @@
 //! A wall waits while it is squeezing balls. If a span shows that it would crush or pass one, that
 //! span is tried again with the wall slower, and at last still. No ball can pass a still wall.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use glam::DVec2;
 
 use crate::{
@@ -19,30 +21,40 @@ use crate::{
     world::World,
 };
 
-/// How the walls move in the present span. Nothing in it outlasts the span.
+/// How the walls move in the present span. Nothing in it outlasts the tick.
 #[derive(Default)]
 pub struct Drive {
     /// Whether a wall waits, or has been slowed.
     pub is_jammed: bool,
     /// The index of each wall that moves, and what it will be at the end.
     moves: Vec<(usize, Wall)>,
-    /// For each attempt at this span that failed on them, the walls that were blocked, ascending.
-    setbacks: Vec<Vec<usize>>,
+    /// How many attempts at this span have failed on them.
+    attempts: usize,
+    /// For each wall that has been blocked in those, how many of its paces it has given up.
+    setbacks: BTreeMap<usize, usize>,
 }
 
 impl Drive {
     /// Notes that the walls with these indices were `blocked`.
-    pub fn slow_down(&mut self, mut blocked: Vec<usize>) {
-        blocked.sort_unstable();
-        self.setbacks.push(blocked);
+    pub fn slow_down(&mut self, blocked: Vec<usize>, must_stop: bool) {
+        self.attempts += 1;
+        for wall in BTreeSet::from_iter(blocked) {
+            *self.setbacks.entry(wall).or_default() += if must_stop { WALL_PACES.len() } else { 1 };
+        }
+    }
+
+    /// Returns the moves. A wall that had to stop stays still for the rest of the tick, as trying again
+    /// costs as much as a span.
+    fn end_span(&mut self) -> Vec<(usize, Wall)> {
+        self.attempts = 0;
+        self.setbacks.retain(|_, given_up| *given_up >= WALL_PACES.len());
+        std::mem::take(&mut self.moves)
     }
 
     /// The share of its speed that a wall tries. If one after another is blocked, they all stop.
     fn pace(&self, wall: usize) -> f64 {
-        let own = self.setbacks.iter().filter(|blocked| blocked.binary_search(&wall).is_ok());
-        let pace =
-            WALL_PACES.get(own.count()).filter(|_| self.setbacks.len() < 2 * WALL_PACES.len());
-        pace.copied().unwrap_or(0.0)
+        let pace = WALL_PACES.get(self.setbacks.get(&wall).copied().unwrap_or(0));
+        pace.filter(|_| self.attempts < 2 * WALL_PACES.len()).copied().unwrap_or(0.0)
     }
 }
 
@@ -131,8 +143,7 @@ impl World {
     /// Leaves the walls where a span of `duration` has taken them, with the impulses that they took
     /// in it. Says whether any wall moved.
     pub(in crate::world) fn finish_walls(&mut self, duration: f64, by_contacts: bool) -> bool {
-        let (Drive { moves, .. }, walls) =
-            (std::mem::take(&mut self.drive), &mut self.parts.walls.items);
+        let (moves, walls) = (self.drive.end_span(), &mut self.parts.walls.items);
         if walls.is_empty() {
             return false;
         }

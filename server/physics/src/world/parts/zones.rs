@@ -70,6 +70,9 @@ impl World {
             for (region, level, reach) in levels {
                 for (id, zone) in self.parts.zones.iter() {
                     find_candidates(&zone, (region, level), reach as f32, &mut balls);
+                    balls.retain(|&ball| self.may_enter(span, (band, ball as usize), &zone));
+                    balls.sort_unstable();
+                    balls.dedup();
                     for ball in balls.drain(..) {
                         self.follow(span, (band, ball as usize), (id, &zone), &mut entries);
                     }
@@ -78,6 +81,14 @@ impl World {
             *found = entries;
         });
         found.into_iter().flatten()
+    }
+
+    /// A quick test, which most candidates fail.
+    #[inline]
+    fn may_enter(&self, span: &Span, ball: (usize, usize), zone: &Zone) -> bool {
+        zone.drain
+            || !self.events.has_moved(ball.1)
+            || zone.has_edge_in(self.events.path_bounds(span, ball))
     }
 
     /// Adds the entries of one `ball` of a `band` into a zone. A drain also takes one that starts in it.
@@ -111,7 +122,7 @@ impl World {
     }
 }
 
-/// Adds to `balls`, which must be empty, those of a level that started within `reach` of the edge of
+/// Adds to `balls`, some more than once, those of a level that started within `reach` of the edge of
 /// a `zone`, or anywhere in it if it is a drain.
 fn find_candidates(
     zone: &Zone,
@@ -131,6 +142,4 @@ fn find_candidates(
         region.touching(level, area([min, corner]), balls);
         region.touching(level, area([corner, max]), balls);
     }
-    balls.sort();
-    balls.dedup();
 }
