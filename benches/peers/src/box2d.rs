@@ -1,8 +1,8 @@
 //! Box2D 3 through its C API, with its own thread scheduler.
 
-use ballpit_physics::{Ball, Settings, TICK};
+use ballpit_physics::{Ball, Link, LinkEnd, Settings, TICK};
 use boxdd_sys::ffi::*;
-use glam::Vec2;
+use glam::{DVec2, Vec2};
 
 use crate::{Engine, metric};
 
@@ -57,6 +57,27 @@ impl Box2d {
             };
             Self { world, bodies: balls.iter().map(create).collect() }
         }
+    }
+
+    /// Adds a rigid distance joint for each of `links`. Box2D then ignores contacts between the two
+    /// balls of a link, which spares it some work.
+    pub fn with_rods(self, links: &[Link]) -> Self {
+        // SAFETY: as in `new`.
+        unsafe {
+            let ground = b2CreateBody(self.world, &b2DefaultBodyDef());
+            for link in links {
+                let [a, b] = link.ends.map(|end| match end {
+                    LinkEnd::Ball(slot) => (self.bodies[slot], Vec2::ZERO),
+                    LinkEnd::Point(point) => (ground, metric::metres(point)),
+                });
+                let mut joint = b2DefaultDistanceJointDef();
+                (joint.base.bodyIdA, joint.base.localFrameA.p) = (a.0, vector(a.1));
+                (joint.base.bodyIdB, joint.base.localFrameB.p) = (b.0, vector(b.1));
+                joint.length = metric::metres(DVec2::X * link.length).x;
+                b2CreateDistanceJoint(self.world, &joint);
+            }
+        }
+        self
     }
 }
 

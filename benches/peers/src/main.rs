@@ -5,7 +5,11 @@
 //! `.cargo/config.toml` apply.
 
 mod box2d;
+mod chains;
 mod metric;
+#[path = "../../../server/physics/tests/engine/parts.rs"]
+#[allow(dead_code, reason = "shared with the tests")]
+mod parts;
 mod rapier;
 #[path = "../../../server/physics/tests/engine/workloads.rs"]
 mod workloads;
@@ -26,8 +30,8 @@ struct Options {
     /// The sizes of scene to run
     #[arg(long, value_delimiter = ',', default_value = "10000,100000")]
     balls: Vec<usize>,
-    /// Run only this workload
-    #[arg(long, value_parser = ["gas", "bounce", "pile", "mixed"])]
+    /// Run only this workload. Chains are run only if asked for, and not on Rapier
+    #[arg(long, value_parser = ["gas", "bounce", "pile", "mixed", "chains"])]
     workload: Option<String>,
     /// Ticks of 1/60 s in each run
     #[arg(long, default_value_t = 600)]
@@ -106,6 +110,10 @@ fn compare(workload: Workload, count: usize, options: &Options) {
 
 fn main() {
     let options = Options::parse();
+    if options.workload.as_deref() == Some("chains") {
+        chains::print_heading();
+        return options.balls.iter().for_each(|&count| chains::compare(&options, count));
+    }
     println!(
         "| Workload | Balls | Engine | ms a tick | Speed | Energy left | Worst overlap \
          | Worst at the end | Mean at the end | rms px/s at the end |"

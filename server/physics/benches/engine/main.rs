@@ -5,9 +5,13 @@
 
 mod cores;
 mod heap;
+#[path = "../../tests/engine/parts.rs"]
+#[allow(dead_code, reason = "shared with the tests")]
+mod parts;
 #[path = "../../tests/engine/scene.rs"]
 #[allow(dead_code, reason = "shared with the tests")]
 mod scene;
+mod with_parts;
 #[path = "../../tests/engine/workloads.rs"]
 #[allow(dead_code, reason = "shared with the tests")]
 mod workloads;
@@ -304,6 +308,7 @@ fn main() {
     standard(&bench);
     cliffs(&bench);
     large_cliffs(&bench);
+    with_parts::run(&bench);
     additions(&bench);
     edits(&bench);
 }
