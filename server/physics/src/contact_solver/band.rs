@@ -11,6 +11,7 @@ use super::{
     constraint::Params,
     contact_set::ContactSet,
     energy::{EnergyBalance, Projection},
+    links::{self, Tethers},
     prepare::Sources,
     sleep::ActivityMeter,
     store::{Report, Solution},
@@ -91,6 +92,7 @@ impl Band {
             }
         }
         self.localize(found);
+        links::drop_pairs_held_apart(span, bodies.infos, &mut found.pairs);
         self.contacts.prepare_pairs(sources, bodies.infos, &found.pairs);
         self.contacts.prepare_boundary(sources, &bodies, &near_boundary);
         self.contacts.warm_start(span, &mut bodies, &params);
@@ -112,14 +114,20 @@ impl Band {
     }
 
     /// Integrates over `time`, then solves every contact once.
-    pub fn substep(&mut self, span: &Span, mut bodies: SolverBodies, params: &Params, time: f32) {
+    pub fn substep(
+        &mut self,
+        span: &Span,
+        (mut bodies, tethers): (SolverBodies, &Tethers),
+        params: &Params,
+        time: f32,
+    ) {
         dispatch!(span.workers.simd, simd => {
             for (state, forces) in bodies.states.iter_mut().zip(&self.forces) {
                 state.integrate(simd, time, forces);
             }
         });
         bodies.spins.iter_mut().for_each(|spin| spin.integrate(time));
-        self.contacts.solve(span, &mut bodies, params);
+        self.contacts.solve(span, (&mut bodies, tethers), params);
     }
 
     /// Writes the solver's bodies back to the `world`'s, and balances their energy.

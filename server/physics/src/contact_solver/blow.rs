@@ -12,6 +12,7 @@ use super::{
     body_state::SolverBodies,
     constraint::Params,
     impact_log::{Bounce, ImpactLog},
+    links::{Tether, Tethers},
 };
 use crate::{
     broad_phase::proxies::LANES,
@@ -45,25 +46,11 @@ struct Link {
     has_bounced: bool,
 }
 
-/// A rod or rope, which a blow can't stretch.
-#[derive(Clone, Copy)]
-pub struct Tether {
-    pub assembly: u32,
-    /// The indices of its bodies, with 0 for a point.
-    pub ends: [u32; 2],
-    /// The vector from its first end to its second at the start of the span.
-    pub offset: Vec2,
-    /// It is slack below this, if it is a rope.
-    pub rope_length: Option<f32>,
-}
-
 /// The working memory for the blows among one thread's contacts.
 #[derive(Default)]
 pub struct BlowSolver {
     /// How many more contacts it may visit in this span.
     pub budget: usize,
-    /// The rods and ropes among these contacts' bodies, by assembly.
-    pub tethers: Vec<Tether>,
     links: Vec<Link>,
     /// The balls that the links join, after a first entry for the boundary.
     bodies: Vec<ImpactBody>,
@@ -148,14 +135,19 @@ impl BlowSolver {
 
     /// Solves rounds of impacts until no contact is closing or the budget is spent, and gives the
     /// balls their new velocities.
-    pub fn solve(&mut self, span: &Span, bodies: &mut SolverBodies, log: &mut ImpactLog) {
+    pub fn solve(
+        &mut self,
+        span: &Span,
+        (bodies, tethers): (&mut SolverBodies, &Tethers),
+        log: &mut ImpactLog,
+    ) {
         let fastest = self
             .links
             .iter()
             .map(|link| link.closing(&self.bodies) - link.free_speed)
             .fold(0.0, f64::max);
         let tolerance = (BLOW_PRECISION * fastest).max(MIN_IMPACT_SPEED);
-        while self.solve_round(span, bodies, tolerance) && self.budget > 0 {}
+        while self.solve_round(span, (bodies, tethers), tolerance) && self.budget > 0 {}
 
         for link in self.links.iter().filter(|link| link.has_bounced) {
             let ends = link.ends.map(|end| self.solver_indices[end]);
@@ -173,7 +165,12 @@ impl BlowSolver {
     }
 
     /// Says whether any contact was closing.
-    fn solve_round(&mut self, span: &Span, bodies: &SolverBodies, tolerance: f64) -> bool {
+    fn solve_round(
+        &mut self,
+        span: &Span,
+        (bodies, tethers): (&SolverBodies, &Tethers),
+        tolerance: f64,
+    ) -> bool {
         let settings = span.settings;
         self.round.clear();
         self.round_links.clear();
@@ -183,8 +180,8 @@ impl BlowSolver {
                 self.round_links.push(index);
             }
         }
-        if !self.tethers.is_empty() {
-            self.add_tethers(span, bodies);
+        if !span.parts.links.is_empty() {
+            self.add_tethers(span, bodies, tethers);
         }
         let steps = impact::solve(&mut self.bodies, &mut self.round, settings, BLOW_PRECISION);
         self.budget = self.budget.saturating_sub(self.links.len() + steps);
@@ -199,7 +196,7 @@ impl BlowSolver {
 
     /// Adds to the round the taut rods and ropes of the balls in it, each to reverse what little
     /// rate of stretching it has. That does no work, even where it contradicts a contact.
-    fn add_tethers(&mut self, span: &Span, bodies: &SolverBodies) {
+    fn add_tethers(&mut self, span: &Span, bodies: &SolverBodies, tethers: &Tethers) {
         let ends = self.round.iter().flat_map(|contact| contact.ends);
         let infos = ends.map(|end| &bodies.infos[self.solver_indices[end] as usize]);
         let mut assemblies: Vec<_> = (infos.filter(|info| info.radius() > 0.0))
@@ -208,9 +205,7 @@ impl BlowSolver {
         assemblies.sort_unstable();
         assemblies.dedup();
         for assembly in assemblies {
-            let before = |own| self.tethers.partition_point(|x| (x.assembly as usize) < own);
-            for at in before(assembly)..before(assembly + 1) {
-                let Tether { ends, offset, rope_length, .. } = self.tethers[at];
+            for Tether { ends, offset, rope_length } in tethers.of(span, assembly) {
                 let [a, b] = ends.map(|end| bodies.states[end as usize].shift(0.0));
                 let along = offset + b - a;
                 let (joint, normal) = match rope_length {

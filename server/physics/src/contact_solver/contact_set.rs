@@ -5,13 +5,14 @@ use glam::DVec2;
 
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch},
-    blow::{BlowSolver, Tether},
+    blow::BlowSolver,
     body_state::{BodyInfo, SolverBodies},
     capsule_batch::{CapsuleBatch, CapsuleContact},
     coloring::{Batches, GROUP},
     constraint::{Params, Pass},
     friction::FrictionBatch,
     impact_log::ImpactLog,
+    links::Tethers,
     prepare::{Face, Sources},
     store::ImpulseStore,
 };
@@ -69,7 +70,6 @@ impl ContactSet {
         ));
         struck.clear();
         (self.blows.budget, self.is_swamped) = (sources.blow_budget, false);
-        self.blows.tethers.clear();
         self.impacts.start_span(span);
         self.time = 0.0;
     }
@@ -123,11 +123,6 @@ impl ContactSet {
         struck.clear();
     }
 
-    /// Makes the blows of this span heed a rod or rope. They must come in order of assembly.
-    pub fn add_tether(&mut self, tether: Tether) {
-        self.blows.tethers.push(tether);
-    }
-
     /// How much of the span's budget for blows it has not spent.
     pub fn blow_budget(&self) -> usize {
         self.blows.budget
@@ -139,7 +134,12 @@ impl ContactSet {
     }
 
     /// Solves every contact once, and then follows any blows while the budget for that lasts.
-    pub fn solve(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
+    pub fn solve(
+        &mut self,
+        span: &Span,
+        (bodies, tethers): (&mut SolverBodies, &Tethers),
+        params: &Params,
+    ) {
         let pass = if self.blows.budget > 0 && !self.is_swamped {
             Pass::DeferImpacts
         } else {
@@ -147,7 +147,7 @@ impl ContactSet {
         };
         self.capsules.batches.all.iter_mut().for_each(|batch| batch.time = self.time);
         if self.pass(span, bodies, params.with_pass(pass)) {
-            self.follow_blows(span, bodies, params);
+            self.follow_blows(span, (bodies, tethers), params);
         }
         self.impacts.end_substep(bodies, self.time);
         self.time += params.substep;
@@ -172,7 +172,12 @@ impl ContactSet {
     }
 
     #[cold]
-    fn follow_blows(&mut self, span: &Span, bodies: &mut SolverBodies, params: &Params) {
+    fn follow_blows(
+        &mut self,
+        span: &Span,
+        (bodies, tethers): (&mut SolverBodies, &Tethers),
+        params: &Params,
+    ) {
         let Self { pairs, boundary, capsules, blows, impacts, is_swamped, .. } = self;
         let first_capsules = boundary.batches.all.len();
         if pairs.batches.all.len() + first_capsules + capsules.batches.all.len() <= BLOW_BATCHES {
@@ -197,7 +202,7 @@ impl ContactSet {
                 blows.add(simd, (first_capsules + index, batch), bodies, params);
             }
         });
-        blows.solve(span, bodies, impacts);
+        blows.solve(span, (bodies, tethers), impacts);
         for (batch, lane, velocity, speed) in blows.boundary_impulses() {
             match batch.checked_sub(first_capsules) {
                 None => boundary.batches.all[batch].total[lane] += speed,

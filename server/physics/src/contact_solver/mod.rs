@@ -232,28 +232,17 @@ impl ContactSolver {
         self.seams.warm_start(span, &mut self.arrays.all(), &params);
         self.links.prepare((span, params.substep), store, &mut self.arrays.all());
         self.traces.start(span, &self.arrays.all(), travel);
-        self.share_out_tethers(span);
-    }
-
-    /// Gives each rod and rope to the seams, and to the band that holds it whole, if one does.
-    fn share_out_tethers(&mut self, span: &Span) {
-        for tether in self.links.tethers(span) {
-            let last = tether.ends[0].max(tether.ends[1]) as usize;
-            let at = self.bands.partition_point(|band| band.bodies.end <= last);
-            let (first, band) = (self.bands[at].bodies.start as u32, &mut self.bands[at]);
-            if tether.ends.iter().all(|&end| end == 0 || end > first) {
-                let ends = tether.ends.map(|end| end.saturating_sub(first));
-                band.contacts.add_tether(blow::Tether { ends, ..tether });
-            }
-            self.seams.add_tether(tether);
-        }
     }
 
     /// Integrates over `time`, then solves every contact once.
     fn substep(&mut self, span: &Span, params: &Params, time: f32) {
         let jobs = self.arrays.split(&mut self.bands).filter(|(bodies, _)| bodies.states.len() > 1);
-        span.workers.each(jobs, |(bodies, band)| band.substep(span, bodies, params, time));
-        self.seams.solve(span, &mut self.arrays.all(), params);
+        span.workers.each(jobs, |(bodies, band)| {
+            let tethers = self.links.tethers(band.bodies.clone());
+            band.substep(span, (bodies, &tethers), params, time);
+        });
+        let tethers = self.links.tethers(0..self.arrays.states.len());
+        self.seams.solve(span, (&mut self.arrays.all(), &tethers), params);
         self.links.solve(span, &mut self.arrays.states);
         self.traces.record(&self.arrays.states, params.substep);
     }

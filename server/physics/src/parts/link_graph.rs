@@ -32,6 +32,8 @@ pub struct Node {
     pub assembly: u32,
     /// How many links it has.
     pub degree: u32,
+    /// For its first two links, the other ball's slot, and the length if it is a rod, or else 0.
+    pub rods: [(u32, f32); 2],
 }
 
 pub struct Assembly {
@@ -104,7 +106,14 @@ impl LinkGraph {
             if self.node_of[slot] == NO_NODE {
                 let own = &cutter.ends[cutter.ends_at(slot)];
                 self.node_of[slot] = self.nodes.len() as u32;
-                self.nodes.push(Node { slot: slot as u32, assembly, degree: own.len() as u32 });
+                let rod = |end: &End| Some((end.other? as u32, end.rod_length));
+                let rods = [0, 1].map(|at| own.get(at).and_then(rod).unwrap_or_default());
+                self.nodes.push(Node {
+                    slot: slot as u32,
+                    assembly,
+                    degree: own.len() as u32,
+                    rods,
+                });
                 found.extend(own.iter().filter_map(|end| end.other));
             }
         }
@@ -125,6 +134,7 @@ struct End {
     slot: usize,
     other: Option<usize>,
     link: usize,
+    rod_length: f32,
 }
 
 /// Cuts the links into chains, greedily.
@@ -141,9 +151,15 @@ struct Cutter {
 impl Cutter {
     fn new(links: &[Link]) -> Self {
         let mut ends = Vec::new();
-        for (link, Link { ends: [a, b], .. }) in links.iter().enumerate() {
+        for (link, &Link { ends: [a, b], kind, length, .. }) in links.iter().enumerate() {
+            let rod_length = if kind == LinkKind::Rod { length as f32 } else { 0.0 };
             for (own, other) in [(a, b), (b, a)] {
-                ends.extend(own.slot().map(|slot| End { slot, other: other.slot(), link }));
+                ends.extend(own.slot().map(|slot| End {
+                    slot,
+                    other: other.slot(),
+                    link,
+                    rod_length,
+                }));
             }
         }
         ends.sort_by_key(|end| (end.slot, matches!(links[end.link].kind, LinkKind::Spring { .. })));

@@ -135,6 +135,11 @@ impl Parts {
         self.graph.get_or_init(|| LinkGraph::new(&self.links.items))
     }
 
+    /// The graph, and the links for their tensions to be changed.
+    pub fn graph_and_links(&mut self) -> (&LinkGraph, &mut [Link]) {
+        (self.graph.get_or_init(|| LinkGraph::new(&self.links.items)), &mut self.links.items)
+    }
+
     /// Moves each link to the `new_slot` of its balls, and drops it if one of them has none.
     pub fn renumber(&mut self, new_slot: impl Fn(usize) -> Option<usize>) {
         let renumbered = |link: &Link| link.renumbered(&new_slot);

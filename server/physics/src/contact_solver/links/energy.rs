@@ -4,7 +4,7 @@
 //! that has kept its energy takes no part in the projection, and never pays for a pile elsewhere.
 
 use super::{
-    LinkSolver,
+    JOB_LEN, LinkSolver,
     chain::{End, swing},
 };
 use crate::{
@@ -46,14 +46,15 @@ fn kinetic(span: &Span, store: &BodyStore, index: usize) -> f64 {
 impl LinkSolver {
     /// Balances the assemblies once their balls have been stored, and returns the sum.
     pub fn balance_energy(&mut self, span: &Span, store: &BodyStore) -> EnergyBalance {
-        let mut total = EnergyBalance::default();
-        for at in 0..self.awake.len() {
-            let balance = self.balance(span, store, &self.awake[at]);
-            self.awake[at].balance = Some(balance).filter(|own| own.gain.abs() > own.slack);
-            if let Some(balance) = self.awake[at].balance {
-                total += balance;
+        let (mut awake, mut total) = (std::mem::take(&mut self.awake), EnergyBalance::default());
+        span.workers.each(awake.chunks_mut(JOB_LEN), |assemblies| {
+            for own in assemblies {
+                let balance = self.balance(span, store, own);
+                own.balance = Some(balance).filter(|own| own.gain.abs() > own.slack);
             }
-        }
+        });
+        awake.iter().filter_map(|own| own.balance).for_each(|balance| total += balance);
+        self.awake = awake;
         total
     }
 

@@ -6,29 +6,34 @@
 
 mod chain;
 mod energy;
+mod tethers;
 
 use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*, u32x8};
 
+pub use self::tethers::{Tether, Tethers, drop_pairs_held_apart};
 use self::{
     chain::{Eliminated, End, Row},
     energy::AssemblyEnergy,
 };
 use super::{
-    blow::Tether,
     body_state::{BodyState, SolverBodies},
     ends::Ends,
 };
 use crate::{
     body::{Body, BodyStore},
     broad_phase::proxies::LANES,
+    buffer::{at_least, fit, take_front},
     parts::{
-        Link, LinkEnd, LinkKind,
-        link_graph::{Chain, LinkGraph, NO_NODE, OVERFLOW, Step},
+        Link, LinkEnd, Parts,
+        link_graph::{LinkGraph, NO_NODE, OVERFLOW, Step},
     },
     span::Span,
 };
+
+/// How many chains or assemblies make one job for a thread.
+const JOB_LEN: usize = 128;
 
 /// The links of one span. Nothing in it affects a later one.
 #[derive(Default)]
@@ -38,17 +43,22 @@ pub struct LinkSolver {
     ends: Vec<End>,
     /// The assemblies that are awake.
     awake: Vec<AssemblyEnergy>,
-    /// The rows of each group of up to eight chains.
-    groups: Vec<Range<usize>>,
+    /// The indices of their chains, in the graph's order.
+    chains: Vec<usize>,
+    groups: Vec<Group>,
     rows: Vec<Row>,
     scratch: Vec<Eliminated>,
-    /// Each link that is solved, with its row times the number of lanes, plus its lane.
-    places: Vec<[u32; 2]>,
+}
+
+/// Up to eight chains that are solved together, one in each lane of its rows.
+struct Group {
+    chains: Range<usize>,
+    rows: Range<usize>,
 }
 
 impl LinkSolver {
-    /// Makes and warm starts the links of the solver's `bodies`. Their contacts must
-    /// have been warm started.
+    /// Makes and warm starts the links of the solver's `bodies`. Their contacts must have been
+    /// warm started.
     pub fn prepare(
         &mut self,
         (span, substep): (&Span, f32),
@@ -75,13 +85,11 @@ impl LinkSolver {
             ));
         }
 
-        self.groups.clear();
-        self.rows.clear();
-        self.places.clear();
-        let chains: Vec<_> = graph.chains.iter().filter(|chain| is_awake[chain.assembly]).collect();
-        for colour in chains.chunk_by(|a, b| a.colour == b.colour && a.colour != OVERFLOW) {
-            colour.chunks(LANES).for_each(|chains| self.add_group(span, graph, chains));
-        }
+        self.chains.clear();
+        self.chains
+            .extend((0..graph.chains.len()).filter(|&at| is_awake[graph.chains[at].assembly]));
+        self.make_groups(graph);
+        self.fill_rows(span);
         self.synchronize(span, bodies.states, 0.0, -0.5);
     }
 
@@ -101,30 +109,62 @@ impl LinkSolver {
         &self.ends[span.parts.graph().assemblies[assembly].nodes.clone()]
     }
 
-    /// Adds up to eight chains, of which the first is the longest.
-    fn add_group(&mut self, span: &Span, graph: &LinkGraph, chains: &[&Chain]) {
-        let (first, len) = (self.rows.len(), chains[0].steps.len() + 1);
-        self.groups.push(first..first + len);
-        self.rows.resize(first + len, Row::default());
-        self.scratch.resize(self.scratch.len().max(len), Eliminated::default());
-        for (lane, chain) in chains.iter().enumerate() {
-            for (step, row) in graph.steps[chain.steps.clone()].iter().zip(first + 1..) {
-                let link = &span.parts.links.items[step.link as usize];
-                let ends = self.ends_of(link, step);
-                if row == first + 1 {
-                    self.rows[first].set_mass(lane, &ends[0]);
-                }
-                self.rows[row].set_link(lane, link, &ends, self.substep.into());
-                self.places.push([step.link, (row * LANES + lane) as u32]);
+    /// Puts the chains of each colour into groups, in which the first is the longest.
+    fn make_groups(&mut self, graph: &LinkGraph) {
+        let (colour, mut rows, mut first) = (|at: usize| graph.chains[at].colour, 0, 0);
+        self.groups.clear();
+        for alike in self.chains.chunk_by(|&a, &b| colour(a) == colour(b) && colour(a) != OVERFLOW)
+        {
+            for chains in alike.chunks(LANES) {
+                let len = graph.chains[chains[0]].steps.len() + 1;
+                self.groups
+                    .push(Group { chains: first..first + chains.len(), rows: rows..rows + len });
+                (first, rows) = (first + chains.len(), rows + len);
+                at_least(&mut self.scratch, len);
             }
         }
-        dispatch!(span.workers.simd, simd => for (at, row) in self.rows[first..].iter_mut().enumerate() {
-            let bodies = u32x8::from_fn(simd, |lane| {
-                let steps = chains.get(lane).map_or(&[][..], |own| &graph.steps[own.steps.clone()]);
-                let node = steps.get(at.saturating_sub(1)).map_or(NO_NODE, |own| own.nodes[at.min(1)]);
-                self.ends.get(node as usize).map_or(0, |end| end.body)
-            });
-            row.ends = Ends::new([u32x8::splat(simd, 0), bodies]);
+        fit(&mut self.rows, rows);
+    }
+
+    fn fill_rows(&mut self, span: &Span) {
+        let mut all = std::mem::take(&mut self.rows);
+        let mut rest = &mut all[..];
+        let jobs = self.groups.chunks(JOB_LEN / LANES).map(|groups| {
+            (groups, take_front(&mut rest, groups.iter().map(|group| group.rows.len()).sum()))
+        });
+        span.workers.each(jobs, |(groups, mut rows)| {
+            for group in groups {
+                self.fill_group(span, group, take_front(&mut rows, group.rows.len()));
+            }
+        });
+        self.rows = all;
+    }
+
+    /// The steps of each chain of a `group`.
+    fn steps_of<'a>(
+        &'a self,
+        graph: &'a LinkGraph,
+        group: &Group,
+    ) -> impl Iterator<Item = &'a [Step]> + use<'a> {
+        self.chains[group.chains.clone()]
+            .iter()
+            .map(|&at| &graph.steps[graph.chains[at].steps.clone()])
+    }
+
+    fn fill_group(&self, span: &Span, group: &Group, rows: &mut [Row]) {
+        let mut bodies = vec![[0; LANES]; rows.len()];
+        rows.fill(Row::default());
+        for (lane, steps) in self.steps_of(span.parts.graph(), group).enumerate() {
+            for (at, step) in steps.iter().enumerate() {
+                let link = &span.parts.links.items[step.link as usize];
+                let ends = self.ends_of(link, step);
+                [bodies[at][lane], bodies[at + 1][lane]] = [ends[0].body, ends[1].body];
+                rows[at].set_mass(lane, &ends[0]);
+                rows[at + 1].set_link(lane, link, &ends, self.substep.into());
+            }
+        }
+        dispatch!(span.workers.simd, simd => for (row, bodies) in rows.iter_mut().zip(bodies) {
+            row.ends = Ends::new([u32x8::splat(simd, 0), u32x8::load_array(simd, bodies)]);
         });
     }
 
@@ -138,27 +178,10 @@ impl LinkSolver {
         })
     }
 
-    /// The rods and ropes, by assembly, with the solver's indices of their balls.
-    pub fn tethers(&self, span: &Span) -> impl Iterator<Item = Tether> {
-        let (graph, links) = (span.parts.graph(), &span.parts.links.items);
-        self.awake.iter().flat_map(move |&AssemblyEnergy { assembly, .. }| {
-            graph.steps[graph.assemblies[assembly].steps.clone()].iter().filter_map(move |step| {
-                let link = &links[step.link as usize];
-                let [a, b] = self.ends_of(link, step);
-                (!matches!(link.kind, LinkKind::Spring { .. })).then(|| Tether {
-                    assembly: assembly as u32,
-                    ends: [a.body, b.body],
-                    offset: (b.position - a.position).as_vec2(),
-                    rope_length: (link.kind == LinkKind::Rope).then_some(link.length as f32),
-                })
-            })
-        })
-    }
-
     /// Solves every link once.
     pub fn solve(&mut self, span: &Span, states: &mut [BodyState]) {
         dispatch!(span.workers.simd, simd => for group in &self.groups {
-            let rows = (&mut self.rows[group.clone()], &mut self.scratch[..group.len()]);
+            let rows = (&mut self.rows[group.rows.clone()], &mut self.scratch[..group.rows.len()]);
             chain::solve(simd, rows, states, self.substep);
         });
     }
@@ -171,7 +194,7 @@ impl LinkSolver {
     /// Gives each linked ball this `share` of the kick that is due after it has coasted for `time`.
     fn synchronize(&mut self, span: &Span, states: &mut [BodyState], time: f32, share: f32) {
         dispatch!(span.workers.simd, simd => for group in &self.groups {
-            chain::warm_start(simd, &mut self.rows[group.clone()], states, time);
+            chain::warm_start(simd, &mut self.rows[group.rows.clone()], states, time);
         });
         for end in self.ends.iter().filter(|end| end.body != 0) {
             states[end.body as usize].anticipate_kick(share, time);
@@ -184,12 +207,17 @@ impl LinkSolver {
         ends.flat_map(|ends| ends.iter().map(|end| [ends[0].body, end.body]))
     }
 
-    /// Gives the `links` that were solved their tensions.
-    pub fn store_tensions(&self, links: &mut [Link]) {
-        let per_substep = f64::from(self.substep).recip();
-        for &[link, place] in &self.places {
-            let impulse = self.rows[place as usize / LANES].lasting[place as usize % LANES];
-            links[link as usize].tension = f64::from(impulse) * per_substep + 0.0;
+    /// Gives the links that were solved their tensions.
+    pub fn store_tensions(&self, parts: &mut Parts) {
+        let (per_substep, (graph, links)) =
+            (f64::from(self.substep).recip(), parts.graph_and_links());
+        for group in &self.groups {
+            for (lane, steps) in self.steps_of(graph, group).enumerate() {
+                for (step, row) in steps.iter().zip(&self.rows[group.rows.start + 1..]) {
+                    links[step.link as usize].tension =
+                        f64::from(row.lasting[lane]) * per_substep + 0.0;
+                }
+            }
         }
     }
 }

@@ -96,7 +96,7 @@ impl World {
         events[first..].iter_mut().for_each(|event| event.time += time);
         (self.report.events, self.report.impacts) = (events, self.report.impacts + impacts as u64);
         if by_contacts {
-            self.contacts.links.store_tensions(&mut self.parts.links.items);
+            self.contacts.links.store_tensions(&mut self.parts);
         }
     }
 
