@@ -38,7 +38,8 @@ impl Nearest {
         self.velocity.dot(self.normal) > MIN_IMPACT_SPEED
     }
 
-    /// Whether it approaches a ball of this `radius` at the point, and is near enough to squeeze it.
+    /// Whether it approaches a ball of this `radius` at the point, and is near enough to squeeze
+    /// it.
     pub fn presses(&self, radius: f64) -> bool {
         self.approaches() && self.distance < radius * (2.0 - HARD_CORE)
     }
@@ -80,8 +81,8 @@ impl Capsule {
         (0..count as u32).map(move |disc| (a.lerp(b, (f64::from(disc) + 0.5) / count), radius))
     }
 
-    /// How long after `from` a ball on `path` first touches it, if less than `limit`, and the normal
-    /// there. This is conservative advancement, which never steps past a hit.
+    /// How long after `from` a ball on `path` first touches it, if less than `limit`, and the
+    /// normal there. This is conservative advancement, which never steps past a hit.
     pub fn time_of_impact(
         &self,
         path: &Parabola,

@@ -218,8 +218,8 @@ pub fn knocked_on(span: &Span, bodies: &[Body]) -> Vec<(usize, f32)> {
     found
 }
 
-/// Fails if a moving capsule has met a ball's hard core in the `solved` span, or pressed deep into a
-/// ball. If none has, then no ball has passed one.
+/// Fails if a moving capsule has met a ball's hard core in the `solved` span, or pressed deep into
+/// a ball. If none has, then no ball has passed one.
 pub fn check_clearance(
     span: &Span,
     bodies: &[Body],
@@ -230,7 +230,8 @@ pub fn check_clearance(
     if capsules.all().iter().all(Capsule::is_still) {
         return Ok(());
     }
-    // Elastic balls speed up without bound as their room shrinks, and would pass through each other.
+    // Elastic balls speed up without bound as their room shrinks, and would pass through each
+    // other.
     let fastest = solved.states.iter().map(|state| state.velocity().length()).fold(0.0, f32::max);
     let all = solved.states.iter().zip(&*solved.indices).zip(&*solved.infos);
     for ((state, &ball), _) in all.filter(|(_, info)| info.radius() > 0.0) {

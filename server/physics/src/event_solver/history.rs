@@ -40,8 +40,8 @@ impl EventSolver {
         self.standing(self.logs().flat_map(|log| &log.deflections))
     }
 
-    /// How many impacts there were between two free balls. If `any_handed_over`, the logs have to be
-    /// read, as some of their impacts were left to the contact solver.
+    /// How many impacts there were between two free balls. If `any_handed_over`, the logs have to
+    /// be read, as some of their impacts were left to the contact solver.
     pub fn count_impacts(&self, any_handed_over: bool) -> usize {
         let sides = if any_handed_over {
             self.all_standing()

@@ -7,7 +7,8 @@ use crate::{
     tolerances::{DRAG_SPEED, DRAG_TIME, MAX_SPEED, ROUNDING_OVERLAP, SPAN_TURN},
 };
 
-/// A line with round ends. It is kinematic: balls don't move it, but it waits rather than crush one.
+/// A line with round ends. It is kinematic: balls don't move it, but it waits rather than crush
+/// one.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Wall {
     /// Where its ends are now. If they are the same, it is a round peg.

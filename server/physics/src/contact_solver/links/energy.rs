@@ -127,8 +127,8 @@ impl LinkSolver {
         total
     }
 
-    /// Keeps awake each linked ball that touches nothing and creeps or is accelerated. At the top of a
-    /// small swing it is slow for long enough to pass for still.
+    /// Keeps awake each linked ball that touches nothing and creeps or is accelerated. At the top
+    /// of a small swing it is slow for long enough to pass for still.
     pub fn keep_swinging(&self, span: &Span, store: &mut BodyStore) {
         let sleep_speed = span.settings.gravity.length() * SLEEP_SPEED_TIME + STOP_SPEED;
         let least = sleep_speed * span.duration;

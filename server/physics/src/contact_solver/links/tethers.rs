@@ -1,4 +1,5 @@
-//! What rods and ropes mean for contacts: a blow can't stretch one, and a rod holds its balls apart.
+//! What rods and ropes mean for contacts: a blow can't stretch one, and a rod holds its balls
+//! apart.
 
 use std::ops::Range;
 

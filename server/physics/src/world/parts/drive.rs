@@ -43,8 +43,8 @@ impl Drive {
         }
     }
 
-    /// Returns the moves. A wall that had to stop stays still for the rest of the tick, as trying again
-    /// costs as much as a span.
+    /// Returns the moves. A wall that had to stop stays still for the rest of the tick, as trying
+    /// again costs as much as a span.
     fn end_span(&mut self) -> Vec<(usize, Wall)> {
         self.attempts = 0;
         self.setbacks.retain(|_, given_up| *given_up >= WALL_PACES.len());
@@ -84,10 +84,10 @@ impl World {
             let (after, capsule) = wall.moved(duration, self.drive.pace(index), corners);
             let reach = capsule.speed() * duration + WALL_MARGIN;
             let mut beside = self.beside(&capsule, reach.max(2.0 * typical.radius));
-            beside.retain(|body| body.mode != Mode::Ballistic);
             let waits = self.is_squeezing(index, &capsule, &beside);
             beside
                 .retain(|body| capsule.nearest(body.position, 0.0).distance <= body.radius + reach);
+            beside.retain(|body| body.mode != Mode::Ballistic);
             any_waits |= waits;
             if waits || after == *wall && capsule.is_still() {
                 capsules.push((index, wall.capsule()));
@@ -106,8 +106,8 @@ impl World {
         }))
     }
 
-    /// Whether the wall with this `index` is too deep in one of the balls `beside` it, or has pressed
-    /// them too deep into their neighbours.
+    /// Whether the wall with this `index` is too deep in one of the balls `beside` it, or has
+    /// pressed them too deep into their neighbours.
     fn is_squeezing(&self, index: usize, capsule: &Capsule, beside: &[&Body]) -> bool {
         let (mut pressed, mut crowding) = (0.0, 0.0);
         for &body in beside {

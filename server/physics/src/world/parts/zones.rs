@@ -1,7 +1,7 @@
 //! Finds the balls that are in zones, and those that enter them.
 //!
-//! Only a ball near a zone's edge can enter it, so the grid is searched along the edges. A zone costs
-//! in proportion to its perimeter, and nothing for the balls elsewhere.
+//! Only a ball near a zone's edge can enter it, so the grid is searched along the edges. A zone
+//! costs in proportion to its perimeter, and nothing for the balls elsewhere.
 
 use glam::DVec2;
 
@@ -91,7 +91,8 @@ impl World {
             || zone.has_edge_in(self.events.path_bounds(span, ball))
     }
 
-    /// Adds the entries of one `ball` of a `band` into a zone. A drain also takes one that starts in it.
+    /// Adds the entries of one `ball` of a `band` into a zone. A drain also takes one that starts
+    /// in it.
     #[inline]
     fn follow(
         &self,
@@ -122,8 +123,8 @@ impl World {
     }
 }
 
-/// Adds to `balls`, some more than once, those of a level that started within `reach` of the edge of
-/// a `zone`, or anywhere in it if it is a drain.
+/// Adds to `balls`, some more than once, those of a level that started within `reach` of the edge
+/// of a `zone`, or anywhere in it if it is a drain.
 fn find_candidates(
     zone: &Zone,
     (region, level): (&Region, &Level),
