@@ -2,7 +2,9 @@
 
 use std::f64::consts::PI;
 
-use ballpit_physics::{Ball, NoRoom, Part, PartId, Settings, TICK, Wall, Workers, World};
+use ballpit_physics::{
+    Ball, MAX_SPEED, NoRoom, Part, PartId, Settings, TICK, Wall, Workers, World,
+};
 use glam::{DVec2, dvec2};
 
 use crate::{
@@ -151,7 +153,7 @@ fn a_rough_belt_spins_a_ball_up_to_a_third_of_its_speed() {
 #[test]
 fn a_wall_waits_rather_than_crush_and_goes_on_when_the_way_is_clear() {
     let ground = terrain(|x, _| (97.0..100.0).contains(&x));
-    for (speed, restitution) in [(30.0, 0.0), (300.0, 0.5), (300.0, 1.0), (10_000.0, 0.5)] {
+    for (speed, restitution) in [(30.0, 0.0), (300.0, 0.5), (300.0, 1.0), (MAX_SPEED, 0.5)] {
         for count in [1, 8] {
             let row: Vec<_> =
                 (0..count).map(|own| ball(120.0 + 21.0 * f64::from(own), 300.0, 10.0)).collect();
@@ -161,7 +163,9 @@ fn a_wall_waits_rather_than_crush_and_goes_on_when_the_way_is_clear() {
             let (x, squeezed) = (walls(&world)[0].ends[0].x - 4.0, balls(&world));
             let room = 107.5..=x - 7.5;
             assert!(squeezed.iter().all(|ball| room.contains(&ball.position.x)), "{squeezed:?}");
-            assert!(overlap(&squeezed, world.settings()).worst < 0.25);
+            // One at the speed limit may reach the overlap from which the engine parts balls outright.
+            let worst = overlap(&squeezed, world.settings()).worst;
+            assert!(worst < if speed < MAX_SPEED { 0.25 } else { 0.31 }, "{speed}: {worst}");
             assert_near((x - 100.0) / f64::from(count), 20.0, 2.5);
             world.remove(&(0..count as usize).collect::<Vec<_>>());
             run(&mut world, 60);
