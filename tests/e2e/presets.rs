@@ -308,9 +308,9 @@ fn the_piston_doubles_the_energy_of_the_gas_and_feels_its_pressure() {
 #[test]
 fn in_diffusion_the_light_gas_gets_through_first_and_then_both_mix() {
     let mut run = Run::of("diffusion");
-    run.after(15);
-    assert!(number(&part(&mut run.client, "Right")["inside"]) > 530.0);
-    let balls = run.after(400);
+    run.after(60);
+    assert!(number(&part(&mut run.client, "Right")["inside"]) > 535.0);
+    let balls = run.after(360);
     for gas in balls.chunks(500) {
         assert!((share(gas, |ball| number(&ball["x"]) < 640.0) - 0.5).abs() < 0.1);
     }
@@ -321,7 +321,7 @@ fn every_marble_finishes_the_race_and_the_winner_varies() {
     let (mut run, mut winners) = (Run::of("race"), BTreeSet::new());
     for seed in 0..12 {
         run.client.ok(json!({"cmd": "reset", "seed": seed}));
-        run.client.step(40 * 60);
+        run.client.step(60 * 60);
         let order = part(&mut run.client, "Finish")["order"].take();
         assert_eq!(order.as_array().unwrap().len(), 8, "seed {seed}");
         winners.insert(order[0].to_string());

@@ -357,8 +357,8 @@ fn a_relay_serves_every_room_and_carries_only_those_that_it_has_clients_in() {
 #[ignore = "needs nats-server"]
 fn parts_events_and_arrays_pass_through_a_relay() {
     let Cluster { relays, host, .. } = &Cluster::new(&["diffusion"]);
-    let (mut near, mut far) = (host.client_with("h-secret"), relays[0].client_with("h-secret"));
-    let mut viewer = relays[1].client_with("v-secret");
+    let (mut near, mut far) = (host.client(), relays[0].client());
+    let mut viewer = relays[1].client();
     far.cmd("pause");
     far.ok(build(json!({"name": "gap", "kind": "zone", "x": [630, 650], "y": [290, 430]})));
     for client in [&mut near, &mut far, &mut viewer] {
@@ -375,5 +375,5 @@ fn parts_events_and_arrays_pass_through_a_relay() {
     near.ok(json!({"cmd": "energize", "all": true}));
     assert_eq!(send_array(&mut far, array)["ok"], true);
     assert!(near.balls() == before);
-    assert_eq!(rejoin(&relays[1]).snapshot(|_| true).annotations.parts.len(), 5);
+    assert_eq!(relays[1].viewer().snapshot(|_| true).annotations.parts.len(), 5);
 }

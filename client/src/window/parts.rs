@@ -23,6 +23,8 @@ use crate::playback::Interpolation;
 const MAX_LABELS_IN_VIEW: usize = 300;
 /// The size of a label beside its ball, in points. It goes on the ball if it fits there as large.
 const LABEL_SIZE: f32 = 12.0;
+/// Labels that would cover each other are stacked up to this many rows high.
+const LABEL_ROWS: u8 = 4;
 
 /// Draws the parts on `painter`, which is yet to get the balls, and all that must be read over the
 /// balls on `above`.
@@ -113,6 +115,7 @@ fn draw_labels(painter: &Painter, &Markers { camera, snapshot, balls, contrast, 
         let (centre, radius) = (camera.to_screen() * ball.from, ball.radius * camera.scale());
         view.expand(radius).contains(centre).then_some((label, centre, radius, ball.color))
     });
+    let mut plates: Vec<Rect> = Vec::new();
     for (label, centre, radius, color) in in_view.take(MAX_LABELS_IN_VIEW) {
         let on_ball = Lettering::new(painter, label, 1.1 * radius, contrast_color(color));
         let on_ball = on_ball.no_wider_than(1.6 * radius);
@@ -124,7 +127,13 @@ fn draw_labels(painter: &Painter, &Markers { camera, snapshot, balls, contrast, 
         let beside = Lettering::new(painter, label, LABEL_SIZE, contrast);
         let size = beside.extent() + vec2(10.0, 2.0);
         let corner = centre - vec2(size.x / 2.0, radius + 2.0 + size.y);
-        let plate = Rect::from_min_size(corner.min(view.max - size).max(view.min), size);
+        let row = |row: u8| {
+            let corner = corner - vec2(0.0, f32::from(row) * (size.y + 1.0));
+            Rect::from_min_size(corner.min(view.max - size).max(view.min), size)
+        };
+        let is_free = |plate: &Rect| !plates.iter().any(|other| other.intersects(*plate));
+        let plate = (0..LABEL_ROWS).map(row).find(is_free).unwrap_or_else(|| row(0));
+        plates.push(plate);
         let fill = color32(snapshot.settings.background).gamma_multiply(0.8);
         painter.rect(plate, 8.0, fill, Stroke::new(1.0, color), StrokeKind::Inside);
         beside.draw(Align2::CENTER_CENTER, plate.center());

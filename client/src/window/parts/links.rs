@@ -85,7 +85,7 @@ fn coiled([a, b]: [Pos2; 2], hidden: [f32; 2], length: f32) -> Vec<Pos2> {
     let (along, most) = ((b - a).normalized(), 0.4 * a.distance(b));
     let leads = hidden.map(|hidden| (hidden + COIL_PITCH).min(most));
     let (start, end) = (a + along * leads[0], b - along * leads[1]);
-    let count = ((length - hidden[0] - hidden[1]) / COIL_PITCH).round().clamp(6.0, MAX_HALF_COILS);
+    let count = ((length - hidden[0] - hidden[1]) / COIL_PITCH).round().clamp(10.0, MAX_HALF_COILS);
     let corners = (0..count as u8).map(|corner| {
         let side = if corner % 2 == 0 { COIL_WIDTH } else { -COIL_WIDTH };
         start.lerp(end, (f32::from(corner) + 0.5) / count) + along.rot90() * side

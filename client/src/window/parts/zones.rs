@@ -5,7 +5,7 @@ use ballpit_protocol::{
     part::{Part, Show, Zone},
     stream::PartState,
 };
-use egui::{Align2, Color32, Painter, Rect, Stroke, StrokeKind, vec2};
+use egui::{Align2, Color32, Painter, Rect, Stroke, StrokeKind, Vec2, pos2, vec2};
 
 use super::lettering::Lettering;
 use crate::window::{
@@ -18,6 +18,8 @@ use crate::window::{
 const DRAIN_CORNER: f32 = 24.0;
 /// A zone that is narrower than this, in px, is a line, and has its caption beside it.
 const THIN: f32 = 16.0;
+/// The space beside a caption, in points.
+const GAP: f32 = 4.0;
 /// The least and the largest size of a reading that has room, in points.
 const READING_SIZES: [f32; 2] = [12.0, 22.0];
 
@@ -65,7 +67,7 @@ pub fn caption(
     let [least, most] = READING_SIZES;
     let (size, width) = match is_thin {
         true => (least, f32::INFINITY),
-        false => ((0.2 * area.size().min_elem()).clamp(least, most), 0.9 * area.width()),
+        false => ((0.2 * area.size().min_elem()).clamp(least, most), 0.78 * area.width()),
     };
     let name =
         Lettering::new(painter, &part.name, (0.7 * size).max(least), ink.gamma_multiply(0.8));
@@ -77,15 +79,28 @@ pub fn caption(
 
     let height: f32 = rows.iter().map(|row| row.extent().y).sum();
     let widest = rows.iter().map(|row| row.extent().x).fold(0.0, f32::max);
-    let mut top = match is_thin {
-        true if area.width() > area.height() => area.center_top() - vec2(0.0, height + 3.0),
-        true => area.right_top() + vec2(widest / 2.0 + 5.0, 0.0),
+    let plate = Rect::from_center_size(area.center(), vec2(widest, height));
+    let plate = match is_thin {
+        true if area.width() > area.height() => {
+            Align2::CENTER_BOTTOM.anchor_size(area.center_top() - vec2(0.0, GAP), plate.size())
+        }
+        true => Align2::LEFT_TOP.anchor_size(area.right_top() + vec2(GAP, 0.0), plate.size()),
+        false if zone.drain => plate,
+        // A corner is clear of the window's notices, which come at the top in the middle.
         false => {
-            area.center_top() + vec2(0.0, ((area.height() - height) / 2.0).clamp(0.0, size / 3.0))
+            let margin = (plate.min - area.min).clamp(Vec2::ZERO, Vec2::splat(size / 2.0));
+            let is_roomy = area.width() > 3.0 * widest && area.width() > 8.0 * size;
+            let left = if is_roomy { area.left() + margin.x + GAP } else { plate.left() };
+            let plate = Rect::from_min_size(pos2(left, area.top() + margin.y), plate.size());
+            let fill = color32(markers.snapshot.settings.background).gamma_multiply(0.75);
+            if is_roomy {
+                painter.rect_filled(plate.expand2(vec2(2.0 * GAP, GAP)), 6.0, fill);
+            }
+            plate
         }
     };
-    let view = painter.clip_rect();
-    top.x = top.x.min(view.right().max(area.right()) - widest / 2.0);
+    let mut top = plate.center_top();
+    top.x = top.x.min(painter.clip_rect().right().max(area.right()) - widest / 2.0);
     for row in rows {
         let step = row.extent().y;
         row.draw(Align2::CENTER_TOP, top);
