@@ -75,7 +75,7 @@ fn the_manual_names_every_command_field_code_and_preset() {
     for object in forms.into_iter().flatten().chain(objects) {
         words.extend(object["properties"].as_object().unwrap().keys().map(String::as_str));
     }
-    let manual = page("scripting.md") + &page("scenes.md");
+    let manual = page("scripting.md") + &page("scenes.md") + &page("rooms.md");
     words.retain(|word| !manual.contains(&format!("`{word}`")));
     words.retain(|word| !manual.contains(&format!("`{word}:")));
     words.retain(|word| !manual.contains(&format!("\"{word}\":")));

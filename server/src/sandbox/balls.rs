@@ -113,7 +113,13 @@ impl Balls {
 
     /// The slots of `ids`, ascending and without repeats.
     pub fn slots(&self, ids: &[BallId]) -> Result<Vec<usize>, Refusal> {
-        let mut slots = ids.iter().map(|&id| self.slot(id)).collect::<Result<Vec<_>, _>>()?;
+        let mut slots: Vec<usize> = Vec::with_capacity(ids.len());
+        for &id in ids {
+            // A script that steers every ball lists them in order, which needs no search.
+            let next = slots.last().map_or(0, |last| last + 1);
+            let is_next = self.infos.get(next).is_some_and(|info| info.id == id);
+            slots.push(if is_next && self.world.contains(next) { next } else { self.slot(id)? });
+        }
         slots.sort_unstable();
         slots.dedup();
         Ok(slots)
