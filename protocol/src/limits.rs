@@ -42,6 +42,8 @@ pub const MAX_ORDER: usize = 32;
 
 /// How many balls one `listen` may name.
 pub const MAX_LISTENED_BALLS: usize = 10_000;
+/// How many all of a room's listeners may name before those below host are refused.
+pub const MAX_ROOM_LISTENED_BALLS: usize = 100_000;
 /// How many events are kept for a reader who has fallen behind.
 pub const MAX_WAITING_EVENTS: usize = 100_000;
 /// How many are kept for the sender of a `step` until it ends, and for all who name balls together.

@@ -161,3 +161,16 @@ fn events_arrive_unasked_while_the_world_runs_and_listening_changes_nothing() {
     );
     server.client().refused(listen(&["zones"]), "invalid", "did you mean \"zone\"");
 }
+
+#[test]
+fn viewers_can_name_only_so_many_balls_between_them() {
+    let home = Home::new();
+    let server =
+        home.serve_scene(gas(10_000, 1.0), &["--host-token", "host", "--viewer-token", "view"]);
+    let all = json!({"cmd": "listen", "kinds": ["impact"], "ids": Vec::from_iter(1..=10_000)});
+    let mut viewers: Vec<_> = (0..11).map(|_| server.client_with("view")).collect();
+    viewers[..10].iter_mut().for_each(|viewer| drop(viewer.ok(all.clone())));
+    viewers[10].refused(&all, "limit", "100000 ids in all");
+    viewers[0].ok(all.clone());
+    server.client_with("host").ok(all);
+}

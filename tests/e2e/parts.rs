@@ -359,3 +359,16 @@ fn rewind_brings_back_parts_with_their_readings_and_their_future() {
     client.step(130);
     assert_eq!(look(&mut client), later);
 }
+
+#[test]
+fn a_saved_world_opens_although_it_has_shrunk_away_from_an_emitter() {
+    let home = Home::new();
+    let tap = json!({"name": "tap", "kind": "emitter", "rate": 60, "spawn": {"x": 1_200}});
+    let server = serve(&home, json!({"parts": [tap]}));
+    let mut client = server.client();
+    let mut scene = client.cmd("save")["scene"].take();
+    scene["width"] = 800.into();
+    client.ok(json!({"cmd": "load", "scene": scene}));
+    client.step(10);
+    assert_eq!(part(&mut client, "tap")["emitted"], 0);
+}

@@ -187,3 +187,19 @@ fn a_kick_a_blast_and_a_throw_are_undone_only_if_they_ask_for_it() {
         }
     }
 }
+
+#[test]
+fn a_sweep_that_took_two_links_of_one_name_brings_back_one() {
+    let home = Home::new();
+    let server = serve(&home, json!([{"x": 100, "y": 100}, {"x": 200, "y": 100}]));
+    let (mut ada, mut bob) = (server.client_with("host"), server.client_with("host"));
+    for id in [1, 2] {
+        bob.ok(json!({"cmd": "build", "parts": [{"name": "rod", "kind": "rod", "a": id, "b": [100 * id, 0]}]}));
+        ada.ok(json!({"cmd": "remove", "ids": [id], "extend": true}));
+    }
+    undo_balls(&mut ada);
+    ada.ok(json!({"cmd": "set", "gravity": [0, 500]}));
+    ada.step(30);
+    let has_fallen = |ball: &Value| ball["y"].as_f64() > Some(110.0);
+    assert_eq!(ada.balls().iter().map(has_fallen).collect::<Vec<_>>(), [false, true]);
+}

@@ -244,6 +244,13 @@ pub struct Build {
     pub parts: PartList,
 }
 
+impl Build {
+    /// As how many plain parts its memory counts. An emitter's lists may take that of 32.
+    pub(super) fn weight(&self) -> usize {
+        self.parts.0.iter().map(|part| if part.spawn.is_some() { 32 } else { 1 }).sum()
+    }
+}
+
 sparse! {
     Undo {
         /// Whether the last step may also be a `spawn`, `edit` or `remove` of balls.

@@ -127,7 +127,7 @@ commands! {
     /// Adds each part, or changes the given fields of the part of that name.
     Build(build: Undoable<Build>) = "build", AllowedPlayers,
         Cost::building(build.action.parts.0.len(), room)
-            .listing::<PartFields>(build.action.parts.0.len());
+            .listing::<PartFields>(build.action.weight());
     /// Takes back the sender's last change to paint or parts.
     Undo(undo: Undo) = "undo", AllowedPlayers, undo.cost(room);
     /// Reverses the sender's last `undo`. Players may use it whenever they may use that.

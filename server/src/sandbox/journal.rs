@@ -52,7 +52,7 @@ impl Change {
     pub fn items(&self) -> usize {
         match self {
             Self::Paint(_) => 0,
-            Self::Parts(changes) => changes.len(),
+            Self::Parts(changes) => changes.iter().map(PartChange::items).sum(),
             Self::RemoveBalls(ids) => ids.len().div_ceil(10),
             Self::RestoreBalls { balls, links } => balls.len() + links.len(),
             Self::EditBalls { rows, labels } => rows.len() + labels.len(),

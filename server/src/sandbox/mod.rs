@@ -154,8 +154,9 @@ impl Sandbox {
         }
         let scene_balls = spawn::count(&scene.balls, &scene.spawn).min(config.max_balls as u64);
         let balls = Balls::new(world, next_id);
+        let (written, bounds) = (WrittenIds::of(&scene.balls), state.is_none().then_some(&balls));
         let mut sandbox = Self {
-            scene_parts: Blueprint::new(&scene.parts, &WrittenIds::of(&scene.balls), &balls)?,
+            scene_parts: Blueprint::new(&scene.parts, &written, bounds)?,
             balls,
             labels: Tracked::new(Labels::default()),
             owners: Owners::default(),

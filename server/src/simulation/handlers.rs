@@ -165,8 +165,7 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
                 return Ok(reply(ReplyBody::Events(sim.listeners.fetch(by.connection))));
             }
             sim.sandbox.balls.slots(listen.ids.as_deref().unwrap_or_default())?;
-            sim.listeners.set(by.connection, &listen);
-            Ok(done(()))
+            sim.listeners.set(by.connection, by.role, &listen).map(done)
         }),
         // The connection keeps the subscription, and sends a `get` for each event.
         Command::Subscribe(subscribe) => {

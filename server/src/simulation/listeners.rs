@@ -9,10 +9,10 @@ use std::{
 };
 
 use ballpit_protocol::{
-    BallId,
+    BallId, Refusal, Role,
     command::Listen,
     event::{WorldEvent, WorldEventKind},
-    limits::{EVENTS_PER_PAGE, MAX_STEP_EVENTS, MAX_WAITING_EVENTS},
+    limits::{EVENTS_PER_PAGE, MAX_ROOM_LISTENED_BALLS, MAX_STEP_EVENTS, MAX_WAITING_EVENTS},
 };
 
 use crate::session::ConnectionId;
@@ -38,14 +38,32 @@ struct Listener {
 }
 
 impl Listeners {
-    /// Events that are already waiting for the connection stay.
-    pub fn set(&mut self, connection: ConnectionId, listen: &Listen) {
+    /// Events that are already waiting for the connection stay. Each event is copied for everyone who
+    /// has named its ball, so there is a limit to how many are named.
+    pub fn set(
+        &mut self,
+        connection: ConnectionId,
+        role: Role,
+        listen: &Listen,
+    ) -> Result<(), Refusal> {
+        let own =
+            self.listeners.get(&connection).and_then(|it| it.ids.as_ref()).map_or(0, Vec::len);
+        let wanted = listen.ids.as_ref().map_or(0, Vec::len);
+        if role < Role::Host
+            && wanted > own
+            && self.named.len() + wanted - own > MAX_ROOM_LISTENED_BALLS
+        {
+            return Err(Refusal::limit(format!(
+                "a room's listeners may name {MAX_ROOM_LISTENED_BALLS} ids in all: leave ids out"
+            )));
+        }
         let mut listener = self.take(connection).unwrap_or_default();
         (listener.kinds, listener.ids) = (listen.kinds.clone(), listen.ids.clone());
         self.named.extend(listener.ids.iter().flatten().map(|&ball| (ball, connection)));
         if listen.is_for_anything() || listener.waiting > 0 {
             self.listeners.insert(connection, listener);
         }
+        Ok(())
     }
 
     pub fn remove(&mut self, connection: ConnectionId) {

@@ -45,14 +45,19 @@ impl WrittenIds {
 }
 
 impl Blueprint {
-    /// `world` is where the parts will stand.
-    pub fn new(list: &PartList, written: &WrittenIds, world: &Balls) -> Result<Self, Refusal> {
+    /// Emitters must lie within `world`, if one is given. Those of a saved world need not, as its
+    /// terrain may have shrunk since they were built.
+    pub fn new(
+        list: &PartList,
+        written: &WrittenIds,
+        world: Option<&Balls>,
+    ) -> Result<Self, Refusal> {
         let (mut parts, mut names, mut counts) = (Vec::new(), BTreeSet::new(), Counts::default());
         for (index, fields) in list.0.iter().enumerate() {
             let checked = fields.to_part(None).and_then(|mut part| {
                 if !names.insert(&fields.name) {
                     return Err(Refusal::invalid("an earlier part has that name"));
-                } else if let Design::Emitter(emitter) = &part.design {
+                } else if let (Design::Emitter(emitter), Some(world)) = (&part.design, world) {
                     check_emitter(&emitter.spawn, world)?;
                 }
                 for id in part.design.balls_mut() {

@@ -101,7 +101,7 @@ impl Parts {
         balls: &mut Balls,
     ) -> Result<(Self, Vec<BallId>), Refusal> {
         let progress: BTreeMap<_, _> = progress.iter().map(|it| (&it.name, it)).collect();
-        let blueprint = Blueprint::new(listed, written, balls)?
+        let blueprint = Blueprint::new(listed, written, None)?
             .measured(|index| saved.placements[index].ball.position);
         let mut in_engine = blueprint.in_engine();
         for (id, part) in &mut in_engine {

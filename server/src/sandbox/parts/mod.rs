@@ -6,19 +6,17 @@ mod display;
 pub mod emitters;
 mod engine;
 mod listing;
+mod plans;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use ballpit_physics as physics;
 use ballpit_protocol::{
-    BallId, ErrorCode, PlayerId, Refusal, Role,
+    BallId, ErrorCode, PlayerId, Refusal,
     ball::SpawnGroup,
     identity::PartId,
     limits::MAX_ORDER,
-    part::{Anchor, Design, Emitter, Link, Part, PartFields, PartKind, PartList, Wall},
+    part::{Anchor, Design, Emitter, Link, Part, PartFields, PartKind, Wall},
     quantity::Reach,
     stream::Table,
     text::{Label, PartName},
@@ -36,12 +34,8 @@ use self::{
 use super::{
     Author,
     balls::Balls,
-    motion_limit::Stirring,
     spawn::{self, NewBalls},
 };
-
-/// About how long the engine takes to drag a wall to another place.
-const DRAG_SECONDS: f64 = 0.1;
 
 /// Who built a part, and who changed it last. The scene's own parts are nobody's.
 #[derive(Clone, Copy, Default)]
@@ -74,6 +68,15 @@ impl PartChange {
         if let Design::Wall(wall) = &self.part.as_ref()?.design { Some(wall) } else { None }
     }
 
+    /// As how many balls or plain parts its memory counts, if its lists and text are the longest.
+    pub fn items(&self) -> usize {
+        match self.part.as_ref().map(|part| part.design.kind()) {
+            Some(PartKind::Emitter) => 128,
+            Some(PartKind::Text) => 16,
+            _ => 1,
+        }
+    }
+
     /// Whether it comes to the same if `earlier` is not made before this.
     pub fn makes_needless(&self, earlier: &Self) -> bool {
         self.name == earlier.name && self.replaces && earlier.replaces
@@ -88,6 +91,8 @@ pub struct Parts {
     /// The zones, each with the labels of the first balls that entered it.
     zones: Table<PartId, Vec<Label>>,
     walls: Arc<BTreeSet<PartId>>,
+    /// Each ball that has a link, with that link.
+    ties: Arc<BTreeSet<(BallId, PartId)>>,
     ids: Table<PartName, (PartId, Credits)>,
     next_id: PartId,
     counts: Counts,
@@ -115,26 +120,6 @@ impl Parts {
         self.ids.values().filter(|(_, credits)| credits.author == Some(player)).count()
     }
 
-    /// The counts of the parts that `player` has built or changed last, before and after `changes`,
-    /// and those of all parts after them.
-    pub fn counts_for(&self, player: PlayerId, changes: &[PartChange]) -> [Counts; 3] {
-        let is_theirs = |credits: &Credits| credits.editor.is_some_and(|by| by.player == player);
-        let mut before = Counts::default();
-        for (id, _) in self.ids.values().filter(|(_, credits)| is_theirs(credits)) {
-            before.replace(None, Some(&self.built[id]));
-        }
-        let (mut after, mut total) = (before, self.counts);
-        for PartChange { name, part, .. } in changes {
-            let old = self.get(name).map(Arc::as_ref);
-            after.replace(
-                old.filter(|_| self.credits(name).is_some_and(|it| is_theirs(&it))),
-                part.as_deref(),
-            );
-            total.replace(old, part.as_deref());
-        }
-        [before, after, total]
-    }
-
     fn get(&self, name: &PartName) -> Option<&Arc<Part>> {
         self.built.get(&self.ids.get(name)?.0)
     }
@@ -153,70 +138,6 @@ impl Parts {
         let message = || format!("there is no part named \"{name}\"; `parts` lists them");
         let id = self.ids.get(name).map(|&(id, _)| id);
         id.ok_or_else(|| Refusal::new(ErrorCode::NotFound, message()))
-    }
-
-    /// What `build` would change. A name that is listed twice is changed twice.
-    pub fn plan_build(
-        &self,
-        list: &PartList,
-        balls: &Balls,
-        by: Author,
-    ) -> Result<Vec<PartChange>, Refusal> {
-        let (mut changes, mut places) = (Vec::new(), BTreeMap::new());
-        for (index, fields) in list.0.iter().enumerate() {
-            let place = *places.entry(&fields.name).or_insert_with(|| {
-                let (name, editor) = (fields.name.clone(), Some(by));
-                let author = self.credits(&name).map_or(Some(by.player), |credits| credits.author);
-                let (part, credits) = (self.standing(&name, balls), Credits { author, editor });
-                changes.push(PartChange { name, replaces: part.is_some(), part, credits });
-                changes.len() - 1
-            });
-            let part = fields.to_part(changes[place].part.as_deref());
-            let part = part.and_then(|part| fit(part, balls));
-            changes[place].part = Some(Arc::new(part.map_err(|it| about(index, fields, it))?));
-        }
-        Ok(changes)
-    }
-
-    pub fn plan_removal(&self, names: &[PartName]) -> Result<Vec<PartChange>, Refusal> {
-        let names: BTreeSet<_> = names.iter().collect();
-        names.into_iter().map(|name| self.id(name).map(|_| PartChange::removal(name))).collect()
-    }
-
-    pub fn plan_removal_of(&self, player: PlayerId) -> Vec<PartChange> {
-        let own = self.ids.iter().filter(|(_, (_, credits))| credits.author == Some(player));
-        own.map(|(name, _)| PartChange::removal(name)).collect()
-    }
-
-    /// The removal of every link to one of the balls in `ids`, which are ascending.
-    pub fn plan_untying(&self, ids: &[BallId]) -> Vec<PartChange> {
-        let is_tied =
-            |part: &&Arc<Part>| part.design.balls().any(|id| ids.binary_search(&id).is_ok());
-        self.built.values().filter(is_tied).map(|part| PartChange::removal(&part.name)).collect()
-    }
-
-    /// Those of the `changes` in `player`'s journal that still fit the world, and overwrite nothing
-    /// that somebody else has done since. A player may always take back a part that they built.
-    pub fn plan_reversal(
-        &self,
-        changes: &[PartChange],
-        balls: &Balls,
-        player: PlayerId,
-    ) -> Vec<PartChange> {
-        let applies = |change: &&PartChange| {
-            let is_theirs = match self.credits(&change.name) {
-                None => !change.replaces,
-                Some(Credits { author, editor }) => {
-                    let is_removal = change.part.is_none();
-                    change.replaces
-                        && (editor.is_some_and(|by| by.player == player)
-                            || is_removal && author == Some(player))
-                }
-            };
-            let mut tied = change.part.iter().flat_map(|part| part.design.balls());
-            is_theirs && tied.all(|id| balls.find(id).is_some())
-        };
-        changes.iter().filter(applies).cloned().collect()
     }
 
     /// Makes all of `changes` or none, and gives their inverse. No name may stand in them twice.
@@ -267,6 +188,12 @@ impl Parts {
         });
         let old = built.remove(&id);
         self.counts.replace(old.as_deref(), part.as_deref());
+        for ball in old.iter().flat_map(|old| old.design.balls()) {
+            Arc::make_mut(&mut self.ties).remove(&(ball, id));
+        }
+        for ball in part.iter().flat_map(|part| part.design.balls()) {
+            Arc::make_mut(&mut self.ties).insert((ball, id));
+        }
         let [was, is] = [&old, &part].map(|part| part.as_ref().map(|part| part.design.kind()));
         if was != is {
             match was {
@@ -345,45 +272,6 @@ impl Parts {
         }
     }
 
-    /// How each wall in `changes` would stir the balls, as it is dragged and as it moves by itself.
-    pub fn stirrings(&self, changes: &[PartChange], balls: &Balls) -> Vec<Stirring> {
-        let stirring = |change: &PartChange| {
-            let (wall, standing) = (change.wall()?, self.standing(&change.name, balls));
-            let before = if let Some(Design::Wall(it)) = standing.as_ref().map(|it| &it.design) {
-                it
-            } else {
-                wall
-            };
-            let [from, to, was_from, was_to] =
-                [wall.from, wall.to, before.from, before.to].map(DVec2::from);
-            let dragged = from.distance(was_from).max(to.distance(was_to));
-            let slid = match wall.range {
-                _ if wall.velocity == [0.0; 2] => 0.0,
-                0.0 => balls.world.settings().size.length(),
-                range => range,
-            };
-            let reach = from.distance(to) / 2.0 + wall.radius + dragged + slid;
-            let speed = wall.top_speed() + dragged / DRAG_SECONDS;
-            (speed > 0.0).then_some(Stirring { centre: from.midpoint(to), reach, speed })
-        };
-        changes.iter().filter_map(stirring).collect()
-    }
-
-    /// What stops each wall that a player has set moving, where it is.
-    pub fn plan_stopping_players_walls(&self, balls: &Balls) -> Vec<PartChange> {
-        let stop = |id: &PartId| {
-            let name = &self.built[id].name;
-            let credits =
-                self.credits(name).filter(|it| it.editor.is_some_and(|by| by.role < Role::Host))?;
-            let mut part = self.standing(name, balls)?;
-            let Design::Wall(wall) = &mut Arc::make_mut(&mut part).design else { return None };
-            let was_moving = wall.top_speed() > 0.0;
-            (wall.velocity, wall.spin) = ([0.0; 2], 0.0);
-            was_moving.then(|| PartChange::addition(part, credits))
-        };
-        self.walls.iter().filter_map(stop).collect()
-    }
-
     /// An emitter, and who set it up.
     pub fn emitter(&self, id: PartId) -> (Emitter, Option<Author>) {
         let part = &self.built[&id];
@@ -392,16 +280,6 @@ impl Parts {
         };
         (emitter.clone(), self.credits(&part.name).and_then(|credits| credits.editor))
     }
-}
-
-/// Checks `part` against the world, and gives a link that has no length that of the present.
-fn fit(mut part: Part, balls: &Balls) -> Result<Part, Refusal> {
-    if let Design::Emitter(emitter) = &part.design {
-        check_emitter(&emitter.spawn, balls)?;
-    }
-    part.design.balls().try_for_each(|id| balls.slot(id).map(drop))?;
-    measure(&mut part.design, |id| balls.world.ball(balls.find(id).unwrap_or_default()).position);
-    Ok(part)
 }
 
 /// Gives a link that has no length the distance between its ends.
