@@ -26,9 +26,20 @@ with connect(sys.argv[1], max_size=None) as socket:
     def bare() -> None:
         ask(json.dumps({"cmd": "step", "ticks": TICKS}))
 
+    # `np.load` and `np.save` take as long as a tick. While the count of balls stays the same, so
+    # do both files' headers, and only the records need to be read and written.
+    ask(STEP)
+    sample = socket.recv(decode=False)
+    first = np.load(io.BytesIO(sample))
+    edit = np.zeros(len(first), [("id", "u8"), ("vx", "f8"), ("vy", "f8")])
+    file = io.BytesIO()
+    np.save(file, edit)
+    header = file.getvalue()[: -edit.nbytes]
+
     def observe() -> Any:
         ask(STEP)
-        return np.load(io.BytesIO(socket.recv(decode=False)))
+        array = socket.recv(decode=False)
+        return np.frombuffer(array, first.dtype, offset=len(sample) - first.nbytes)
 
     def observing() -> None:
         for _ in range(TICKS):
@@ -38,13 +49,10 @@ with connect(sys.argv[1], max_size=None) as socket:
         for _ in range(TICKS):
             balls = observe()
             # A quarter turn changes every velocity, and keeps the gas as hot as it was.
-            edit = np.empty(len(balls), [("id", "u8"), ("vx", "f8"), ("vy", "f8")])
             edit["id"], edit["vx"], edit["vy"] = balls["id"], balls["vy"], -balls["vx"]
-            file = io.BytesIO()
-            np.save(file, edit)
-            ask(file.getvalue())
-        [first] = ask(json.dumps({"cmd": "get", "ids": [int(edit["id"][0])]}))["balls"]
-        assert first["vx"] == edit["vx"][0]
+            ask(header + edit.tobytes())
+        [ball] = ask(json.dumps({"cmd": "get", "ids": [int(edit["id"][0])]}))["balls"]
+        assert ball["vx"] == edit["vx"][0]
 
     def tick_ms(run: Callable[[], None]) -> float:
         start = time.perf_counter()

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use ballpit_physics::{Ball, Placement};
+use ballpit_physics::Placement;
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
     command::{Edit, Remove, Spawn},
@@ -368,25 +368,31 @@ impl Sandbox {
         let slots = self.balls.slots(&rows.iter().map(|row| row.id).collect::<Vec<_>>())?;
         let (mut edits, mut colors) =
             (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
+        let (mut growth, mut only_steers) = (0.0, true);
         for (row, slot) in rows.iter_mut().zip(slots) {
             let before = self.balls.row(slot, row.fields);
             let mut after = before;
             after.overwrite(&std::mem::replace(row, before));
             edits.push((slot, to_ball(&after)));
             colors.push(after.color);
+            growth += after.radius.powi(2) - before.radius.powi(2);
+            only_steers &= BallRow { vx: after.vx, vy: after.vy, ..before } == after;
         }
-        let growth = |&(slot, ball): &(usize, Ball)| {
-            ball.radius.powi(2) - self.balls.world.ball(slot).radius.powi(2)
-        };
-        self.check_crowding(by.role, PI * edits.iter().map(growth).sum::<f64>(), 0.0)?;
+        self.check_crowding(by.role, PI * growth, 0.0)?;
         let mut relabelled = self.labels.cloned();
         let old_labels = labels.iter().map(|&(id, _)| (id, self.labels.get(id).cloned())).collect();
         labels.iter().for_each(|(id, label)| relabelled.set(*id, label.as_ref()));
         relabelled.check_room_for(0)?;
 
         let changes = edits.iter().map(|&(slot, ball)| (Some(slot), ball));
-        self.motion_limit
-            .guard(&mut self.balls, by, changes, |balls| balls.edit(&edits, &colors))?;
+        self.motion_limit.guard(&mut self.balls, by, changes, |balls| {
+            if !only_steers {
+                return balls.edit(&edits, &colors);
+            }
+            // Scripts do this to every ball in every tick, and it needs no search for room.
+            edits.iter().for_each(|&(slot, ball)| balls.world.set_velocity(slot, ball.velocity));
+            Ok(())
+        })?;
         *self.labels = relabelled;
         Ok(Change::EditBalls { rows, labels: old_labels })
     }
