@@ -192,6 +192,10 @@ impl EditArray {
         Ok(())
     }
 
+    pub(crate) fn file_bytes(&self) -> usize {
+        self.file.len()
+    }
+
     fn records(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.file[self.start..].chunks_exact(self.stride)
     }

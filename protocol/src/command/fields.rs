@@ -125,7 +125,12 @@ pub enum Edit {
 
 impl Edit {
     pub(super) fn cost(&self) -> Cost {
-        Cost::changing(self.count()).listing::<BallFields>(self.count())
+        let changing = Cost::changing(self.count());
+        match self {
+            Self::Each { balls } => changing.listing::<BallFields>(balls.len()),
+            Self::Alike { ids, .. } => changing.listing::<BallId>(ids.len()),
+            Self::Array { npy } => changing.listing::<u8>(npy.file_bytes()),
+        }
     }
 
     /// How many changes it lists.
