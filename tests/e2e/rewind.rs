@@ -264,3 +264,11 @@ fn with_little_memory_ticks_replay_from_further_back_and_with_none_commands_stil
     client.refused(json!({"cmd": "mark"}), "limit", "--history");
     client.refused(json!({"cmd": "rewind", "ticks": 1}), "limit", "only 0 ticks");
 }
+
+#[test]
+fn history_is_charged_for_all_that_a_command_lists() {
+    let server = Home::new().serve(&["cradle", "--paused"]);
+    let radii = vec![1; 20_000];
+    server.client().ok(json!({"cmd": "spawn", "radius": {"one_of": radii}}));
+    assert!(server.metric("history_bytes") > 8.0 * 20_000.0);
+}

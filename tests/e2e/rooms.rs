@@ -229,6 +229,8 @@ fn a_private_server_lets_others_in_with_tokens_and_without_a_restart() {
     assert_eq!(host.ok(json!({"cmd": "share", "stop": true}))["invites"], json!([]));
     eventually("the socket closes", || std::net::TcpStream::connect(address).err());
     guest.cmd("spawn");
+    assert_eq!(host.ok(json!({"cmd": "invite", "renew": true}))["invites"], json!([]));
+    assert_ne!(queries(&host.ok(json!({"cmd": "share", "bind": "127.0.0.2:0"})))[1], player);
 }
 
 #[test]
@@ -246,4 +248,25 @@ fn loadtest_spreads_its_clients_over_rooms_and_leaves_nothing_behind() {
     loadtest("4").assert_failed(1, "--max-rooms");
     assert_eq!(server.metric("rooms"), 1.0);
     assert_eq!(fs::read_dir(home.path("pit.json.rooms")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_host_of_main_who_is_demoted_there_is_a_host_nowhere() {
+    let server = Home::new().serve(&[&["classic"], &TOKENS[..]].concat());
+    let mut host = server.enter("main", "token=h-secret").unwrap();
+    open(&mut host, "lab");
+    let in_main = server.enter("main", "token=p-secret&key=k").unwrap();
+    host.ok(json!({"cmd": "set_role", "player": 2, "role": "host"}));
+    let mut in_lab = server.enter("lab", "token=p-secret&key=k").unwrap();
+    in_lab.cmd("rooms");
+    host.ok(json!({"cmd": "set_role", "player": 2, "role": "viewer"}));
+    in_lab.refused(json!({"cmd": "pause"}), "forbidden", "viewer");
+    assert_eq!(server.enter("lab", "token=p-secret&key=k").err(), Some(401));
+
+    drop(in_main);
+    eventually("they have left", || (host.cmd("stats")["clients"] == 1).then_some(()));
+    let [_, [_, link, _]] =
+        [(); 2].map(|()| queries(&host.ok(json!({"cmd": "invite", "renew": true}))));
+    let mut back = server.enter("main", &format!("{link}&key=k")).unwrap();
+    back.refused(json!({"cmd": "spawn"}), "forbidden", "viewer");
 }

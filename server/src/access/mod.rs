@@ -22,6 +22,7 @@ pub use self::{
     origin::OriginCheck,
     policy::{Admission, Credentials, Denial, Policy},
     roster::Member,
+    secret::Digest,
     socket_owner::Endpoints,
     tokens::{LocalHostGuard, SandboxId, complete_tokens, host_policy, relay_policy},
 };

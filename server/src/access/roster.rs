@@ -43,6 +43,9 @@ pub struct Member {
     given_name: Option<String>,
     /// The token that they had when the invites were renewed, which still works with their key.
     kept_token: Option<Digest>,
+    /// Whether they last came as a host of `main` to another room.
+    #[serde(default)]
+    is_visiting_host: bool,
     #[serde(skip)]
     visit: Visit,
 }
@@ -50,8 +53,6 @@ pub struct Member {
 #[derive(Clone, Default, PartialEq)]
 struct Visit {
     is_present: bool,
-    /// Whether they last came as a host of `main` to another room.
-    is_visiting_host: bool,
     has_built: bool,
     token: Option<Digest>,
     likeness: Likeness,
@@ -59,7 +60,7 @@ struct Visit {
 
 impl Member {
     pub fn role(&self) -> Role {
-        self.role_with(Role::Viewer, self.visit.is_visiting_host)
+        self.role_with(Role::Viewer, self.is_visiting_host)
     }
 
     /// Their role if they come with a token that grants `offered`.
@@ -76,12 +77,16 @@ impl Member {
         Player { id: self.id, name: self.name.clone(), role: self.role(), color: self.color }
     }
 
+    pub fn key(&self) -> Option<&Digest> {
+        self.key.as_ref()
+    }
+
     pub fn is_kicked(&self) -> bool {
         self.is_kicked
     }
 
     pub fn is_visiting_host(&self) -> bool {
-        self.visit.is_visiting_host
+        self.is_visiting_host
     }
 
     pub(super) fn has_kept(&self, token: &Digest) -> bool {
@@ -94,9 +99,9 @@ impl Member {
         self.visit.likeness = Likeness::of(&self.name);
     }
 
-    /// Takes away what old tokens gave them, and any promotion. A demotion stays.
+    /// Takes away what old tokens gave them, and any promotion. Someone who was made a viewer stays one.
     pub(super) fn lapse(&mut self) {
-        self.assigned = self.assigned.filter(|&assigned| assigned < self.granted);
+        self.assigned = self.assigned.filter(|&assigned| assigned == Role::Viewer);
         (self.granted, self.kept_token) = (Role::Viewer, None);
     }
 }
@@ -137,7 +142,7 @@ impl Roster {
         let member = self.members.get_mut(&id)?;
         member.granted = member.granted.max(admission.granted);
         member.visit.is_present = true;
-        member.visit.is_visiting_host = admission.is_visiting_host;
+        member.is_visiting_host = admission.is_visiting_host;
         member.visit.token = admission.token;
         if name.is_some() && name != member.given_name {
             member.given_name.clone_from(&name);
@@ -161,6 +166,7 @@ impl Roster {
             is_kicked: false,
             given_name: None,
             kept_token: None,
+            is_visiting_host: false,
             visit: Visit::default(),
         };
         member.set_name(None);
@@ -244,6 +250,12 @@ impl Roster {
             self.member_mut(id)?.set_name(None);
         }
         Ok(())
+    }
+
+    /// The holder of `key` is no longer a host of `main`. Returns them, if they came here as one.
+    pub fn end_visit_as_host(&mut self, key: &Digest) -> Option<PlayerId> {
+        let member = self.members.get_mut(self.by_key.get(key)?)?;
+        std::mem::take(&mut member.is_visiting_host).then_some(member.id)
     }
 
     pub fn kick(&mut self, id: PlayerId) -> Result<(), Refusal> {

@@ -78,9 +78,13 @@ impl Admin {
                 }
                 ReplyBody::Done {}
             }
+            AdminCommand::Demote(key) => {
+                self.rooms.demote(&key);
+                ReplyBody::Done {}
+            }
             AdminCommand::Rooms => ReplyBody::Rooms(RoomList { rooms: self.rooms.list() }),
             AdminCommand::Invite(options) => {
-                if options.renew == Some(true) && !room.gate.invite_tokens().is_empty() {
+                if options.renew == Some(true) {
                     tracing::info!("{here}: {sender} renewed the invites");
                     if let Err(error) = self.renew(here, &room).await {
                         tracing::error!(
@@ -105,7 +109,10 @@ impl Admin {
     /// The old tokens end even if the new ones cannot be kept.
     async fn renew(&mut self, name: &RoomName, room: &Room) -> anyhow::Result<()> {
         let tokens = access::complete_tokens(Default::default());
-        room.gate.set_invite_tokens(tokens.clone());
+        // A private server that is not shared just now only keeps them, for when it is.
+        if !room.gate.invite_tokens().is_empty() {
+            room.gate.set_invite_tokens(tokens.clone());
+        }
         if name.is_main() {
             if self.has_given_tokens {
                 tracing::warn!(

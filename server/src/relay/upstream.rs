@@ -304,7 +304,7 @@ impl Upstream {
                 if reachable && host.clients.contains_key(&envelope.connection) =>
             {
                 let Envelope { command, connection, mut responder, .. } = *envelope;
-                let text = Request { command, reference: responder.reference.take() }.to_json();
+                let text = Request::new(command, responder.reference.take()).to_json();
                 let is_subscription = responder.is_subscription;
                 let call = host.register(Call::Command(responder));
                 let _ =

@@ -24,7 +24,7 @@ use super::{
     record::RoomRecord,
 };
 use crate::{
-    access::{self, Denial, Gate, Policy},
+    access::{self, Denial, Digest, Gate, Policy},
     lock::lock,
     sandbox::{DecodedScene, Sandbox, SandboxConfig},
     session::{CloseReason, Directory, Overview, RoomHandle},
@@ -210,6 +210,14 @@ impl Rooms {
         lock(&self.rooms).values().cloned().collect()
     }
 
+    /// The holder of `key` is no longer a host of `main`. This applies before any later command.
+    pub fn demote(&self, key: &Digest) {
+        for room in self.all() {
+            let key = key.clone();
+            drop(room.simulation.call(move |sim| sim.end_visit_as_host(&key)));
+        }
+    }
+
     /// `main` is first, and the others follow by name.
     pub fn list(&self) -> Vec<RoomSummary> {
         let summary = |(name, room): (&RoomName, &Arc<Room>)| {
@@ -323,7 +331,7 @@ mod tests {
     }
 
     async fn answers(session: &PlayerSession) -> bool {
-        let stats = Request { command: Command::Stats, reference: None };
+        let stats = Request::new(Command::Stats, None);
         session.execute(stats, false).await.outcome.is_ok()
     }
 

@@ -7,6 +7,7 @@ use ballpit_protocol::{
 };
 
 use crate::{
+    access::Digest,
     sandbox::DecodedScene,
     session::{Deferred, Responder},
 };
@@ -19,6 +20,8 @@ pub enum AdminCommand {
     },
     CloseRoom(CloseRoom),
     Rooms,
+    /// The holder of this key is no longer a host of `main`, which every other room must learn.
+    Demote(Digest),
     Invite(InviteOptions),
     Share(Share),
 }

@@ -3,7 +3,7 @@
 use std::{num::NonZero, time::Instant};
 
 use ballpit_protocol::{
-    BallId, Command, ErrorCode, Refusal, Role, Scene,
+    BallId, Command, ErrorCode, PlayerId, Refusal, Role, Scene,
     command::{Load, Mark, OpenRoom, Remove, Rewind, Step, Undo, Undoable},
     identity::MarkId,
     reply::{Ids, ListedParts, Loaded, MarkReason, Marked, ReplyBody, Saved},
@@ -133,8 +133,13 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
         Command::History => try_run(|sim, _| Ok(reply(ReplyBody::History(sim.sandbox.history())))),
 
         Command::Rename(rename) => try_run(move |sim, by| sim.rename(by, &rename.name).map(done)),
-        Command::SetRole(change) => try_run(|sim, by| sim.set_role(by, change).map(done)),
-        Command::Kick(kick) => try_run(move |sim, by| sim.kick(by, kick.player).map(done)),
+        Command::SetRole(change) => try_run(|sim, by| {
+            let player = change.player;
+            sim.set_role(by, change).map(|()| moderated(sim, player))
+        }),
+        Command::Kick(kick) => {
+            try_run(move |sim, by| sim.kick(by, kick.player).map(|()| moderated(sim, kick.player)))
+        }
         Command::Invite(options) => {
             try_run(|_, _| Ok(Completion::Admin(AdminCommand::Invite(options))))
         }
@@ -219,6 +224,12 @@ fn rewind(sim: &mut Simulation, by: Caller, to: Rewind) -> Result<Completion, Re
         }
     }
     Ok(reply(ReplyBody::Marked(Marked { mark })))
+}
+
+/// What a host of `main` loses there, they lose in every room before the reply.
+fn moderated(sim: &Simulation, player: PlayerId) -> Completion {
+    let demoted = sim.demoted_key(player).map(AdminCommand::Demote);
+    demoted.map_or_else(|| done(()), Completion::Admin)
 }
 
 /// Makes a destructive change, and returns with its outcome the mark that takes it back.

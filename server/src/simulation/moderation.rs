@@ -6,6 +6,7 @@ use ballpit_protocol::{
 };
 
 use super::{caller::Caller, state::Simulation};
+use crate::access::Digest;
 
 impl Simulation {
     pub fn list_players(&self, by: Caller) -> PlayerList {
@@ -36,7 +37,20 @@ impl Simulation {
         let target = self.players.label(player);
         self.players.gate.roster().set_role(player, role)?;
         self.log(by.player, format_args!("sent set_role, to make {target} a {role}"));
+        self.apply_role(player);
+        Ok(())
+    }
+
+    pub fn end_visit_as_host(&mut self, key: &Digest) {
+        let visitor = self.players.gate.roster().end_visit_as_host(key);
+        visitor.into_iter().for_each(|player| self.apply_role(player));
+    }
+
+    /// Tells a player of their new role, and ends what that no longer allows.
+    fn apply_role(&mut self, player: PlayerId) {
+        self.generation += 1;
         self.players.announce(player);
+        let role = self.players.role(player);
         if role < Role::Host {
             let connections = self.players.connections_of(player);
             self.end_steps_of(&connections);
@@ -45,7 +59,13 @@ impl Simulation {
             self.players.set_cursor(player, None);
         }
         self.apply_sandbox_config();
-        Ok(())
+    }
+
+    /// The key of `player`, if this room is `main` and that key is not a host's in it.
+    pub fn demoted_key(&self, player: PlayerId) -> Option<Digest> {
+        let roster = self.players.gate.roster();
+        let member = roster.member(player).ok().filter(|_| self.name.is_main())?;
+        member.key().filter(|_| member.is_kicked() || member.role() < Role::Host).cloned()
     }
 
     pub fn kick(&mut self, by: Caller, player: PlayerId) -> Result<(), Refusal> {

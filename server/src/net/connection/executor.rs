@@ -238,7 +238,7 @@ impl<'a> Executor<'a> {
         let subscription = self.subscription.as_mut()?;
         subscription.throttle.advance(Instant::now());
         let command = Command::Get(subscription.selection.clone());
-        let event = self.session.execute(Request { command, reference: None }, true).await;
+        let event = self.session.execute(Request::new(command, None), true).await;
         if event.outcome.is_err() {
             subscription.feed.mark_changed();
             subscription.throttle.next = Instant::now() + Duration::from_secs(1);

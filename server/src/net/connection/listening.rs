@@ -31,7 +31,7 @@ impl Listening {
     }
 
     pub async fn send_page(&mut self, session: &PlayerSession, writer: &Writer) {
-        let request = Request { command: Command::Listen(Listen::default()), reference: None };
+        let request = Request::new(Command::Listen(Listen::default()), None);
         let response = session.execute(request, true).await;
         let events = split_events(&Bytes::from([response.head, response.body].concat()));
         self.has_more = events.len() == EVENTS_PER_PAGE;
