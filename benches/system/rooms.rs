@@ -20,7 +20,7 @@ fn enter(server: &Server, room: &str) -> Client {
 }
 
 fn open(host: &mut Client, name: &str, scene: &Value) {
-    host.ok(json!({"cmd": "open_room", "name": name, "scene": scene}));
+    host.ok(json!({"cmd": "open_room", "name": name, "scene": scene, "paused": false}));
 }
 
 /// The share of a core and the MiB that the whole server takes, with two clients in each room.
