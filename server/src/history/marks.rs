@@ -144,8 +144,9 @@ impl<T> Marks<T> {
         });
     }
 
-    /// Drops a mark for lack of memory: a player's, else the one that gives least for its `bytes`,
-    /// and only then the oldest that a host asked for.
+    /// Drops a mark for lack of memory: a player's, else the one of the largest that gives least
+    /// for its `bytes`, and only then the oldest that a host asked for. So the marks of a world that
+    /// a vandal has bloated go before those from before.
     pub fn drop_least(&mut self, bytes: impl Fn(&T) -> usize) -> bool {
         let Some(newest) = self.list.last().map(|mark| mark.made) else { return false };
         let worth = |index: usize| {
@@ -156,6 +157,9 @@ impl<T> Marks<T> {
             gap.div_duration_f64(newest - mark.made + TIMER_INTERVAL) / bytes(&mark.content) as f64
         };
         let automatic = (0..self.list.len()).filter(|&index| self.list[index].kind() != Kind::Own);
+        let size = |index: usize| bytes(&self.list[index].content);
+        let largest = automatic.clone().map(size).max().unwrap_or(0);
+        let automatic = automatic.filter(|&index| 2 * size(index) > largest);
         let least = self.list.iter().rposition(|mark| mark.kind() == Kind::BeforePlayer);
         let least = least.or_else(|| automatic.min_by(|&a, &b| worth(a).total_cmp(&worth(b))));
         self.list.remove(least.unwrap_or(0));
