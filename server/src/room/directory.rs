@@ -343,7 +343,7 @@ mod tests {
         let (stranded, served) = (join(&doomed).await, join(&main).await);
         let (mut feed, disconnected) =
             (doomed.handle.feed.subscribe(), doomed.handle.disconnected());
-        assert!(doomed.simulation.call(|_| panic!("on purpose")).await.map(|()| ()).is_err());
+        assert!(doomed.simulation.call::<()>(|_| panic!("on purpose")).await.is_err());
 
         assert_eq!(disconnected.await, CloseReason::RoomCrashed);
         assert!(rooms.get(&name).is_none() && !answers(&stranded).await);

@@ -70,7 +70,7 @@ impl Sandbox {
         if total > PLAYERS_SHARE * limit && total <= limit {
             let own =
                 self.balls.infos().iter().filter(|it| self.owners.of(it.id) == Some(by.player));
-            let own: f64 = own.map(|info| PI * f64::from(info.radius()).powi(2)).sum();
+            let own: f64 = own.map(|info| PI * info.radius().powi(2)).sum();
             check_share("px² of balls", PLAYERS_SHARE, own + area, total, limit)?;
         }
         Ok(())
