@@ -21,9 +21,8 @@ pub fn events_of(client: &mut Client, command: Value) -> Vec<Value> {
         match client.receive() {
             event if event["event"].is_string() => events.push(event),
             reply => {
-                return (reply["ok"] == true)
-                    .then_some(events)
-                    .unwrap_or_else(|| panic!("{reply}"));
+                assert_eq!(reply["ok"], true, "{reply}");
+                return events;
             }
         }
     }

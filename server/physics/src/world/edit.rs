@@ -123,6 +123,7 @@ impl World {
                 self.force_contact_if_overlapping(self.table.awake.bodies[index].slot as usize)
             }),
         }
+        self.wake_restored_in_drains();
         Ok(())
     }
 

@@ -212,3 +212,17 @@ fn impacts_come_as_often_as_kinetic_theory_says() {
     let rate = 2.0 * density * 6.0 * correlation * (PI * 200.0 * 200.0 / 2.0).sqrt();
     assert_near((world.impacts() - before) as f64 / (5.0 * 4000.0 * rate / 2.0), 1.0, 0.02);
 }
+
+#[test]
+fn a_drain_that_is_added_to_a_save_takes_the_balls_asleep_in_it() {
+    let mut world = world(settings(0.0, 500.0), &[], &[ball(100.0, 710.0, 10.0)]);
+    run_until_at_rest(&mut world, 2);
+    let mut copy = WorldCopy::default();
+    world.copy_into(&mut copy);
+    let drain = Part::Zone(Zone { drain: true, ..zone([0.0, 0.0], [720.0, 720.0]) });
+    world
+        .restore_with_parts(&[copy.ball(0)], &[(PartId(0), drain)], Some(&copy.solver_state()))
+        .unwrap();
+    world.step(&[]);
+    assert_eq!(world.drained(), [0]);
+}

@@ -51,6 +51,17 @@ impl World {
         }
     }
 
+    /// Wakes the balls that an edited save has in a drain. Any other world is left exactly as it is.
+    pub(in crate::world) fn wake_restored_in_drains(&mut self) {
+        let drains: Vec<_> = self.parts.zones.iter().filter(|(_, zone)| zone.drain).collect();
+        for (_, zone) in drains {
+            if self.zone_contents(&zone).inside > 0 {
+                self.wake_all(self.outside_grid_in(&zone));
+                self.rest = None;
+            }
+        }
+    }
+
     /// The entries into zones in the `span` that has just been played.
     pub(super) fn entries(
         &self,
