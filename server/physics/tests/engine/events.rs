@@ -219,7 +219,7 @@ fn a_drain_that_is_added_to_a_save_takes_the_balls_asleep_in_it() {
     run_until_at_rest(&mut world, 2);
     let mut copy = WorldCopy::default();
     world.copy_into(&mut copy);
-    let drain = Part::Zone(Zone { drain: true, ..zone([0.0, 0.0], [720.0, 720.0]) });
+    let drain = Part::Zone(Zone { drain: true, ..zone([0.0, 720.0], [0.0, 720.0]) });
     world
         .restore_with_parts(&[copy.ball(0)], &[(PartId(0), drain)], Some(&copy.solver_state()))
         .unwrap();
