@@ -54,7 +54,7 @@ fn watch_prints_snapshots_fields_stats_and_csv() {
 
     let table = watch(&["2", "--stats", "--csv"]).stdout;
     let widths: Vec<usize> = table.lines().map(|line| line.split(',').count()).collect();
-    assert!(table.starts_with("tick,time,balls") && widths == [16; 3], "{table}");
+    assert!(table.starts_with("tick,time,balls") && widths == [18; 3], "{table}");
 }
 
 #[test]
