@@ -18,12 +18,14 @@ mod labels;
 mod motion_limit;
 mod owners;
 mod paint_layer;
+mod paint_ledger;
 mod parts;
 mod play;
 pub mod presets;
 mod quota;
 mod raster;
 mod relief;
+mod report;
 mod rewind;
 mod saving;
 mod spawn;
@@ -56,7 +58,7 @@ use rand_pcg::Pcg64Mcg;
 
 pub use self::{
     allocation::Allocation, author::Author, config::SandboxConfig, raster::RasterStroke,
-    terrain::ImageLayer, tick::Report,
+    report::Report, terrain::ImageLayer,
 };
 use self::{
     balls::Balls,
@@ -67,11 +69,11 @@ use self::{
     motion_limit::MotionLimit,
     owners::Owners,
     paint_layer::PaintLayer,
-    parts::{Blueprint, PartDisplay, Parts, WrittenIds},
-    quota::PaintLedger,
+    paint_ledger::PaintLedger,
+    parts::{Blueprint, Parts, WrittenIds, display::PartDisplay},
+    report::Stopwatch,
     spawn::NewBalls,
     terrain::TerrainLayers,
-    tick::Stopwatch,
     tracked::Tracked,
 };
 

@@ -3,32 +3,16 @@
 //! A player may hold a share of what the others leave, so there is always some for the next.
 //! Hosts have no quota.
 
-use std::{collections::BTreeMap, f64::consts::PI, sync::Arc};
+use std::{f64::consts::PI, sync::Arc};
 
 use ballpit_physics::World;
 use ballpit_protocol::{
-    BallId, PlayerId, Refusal, Role,
+    BallId, Refusal, Role,
     limits::{MAX_PAINT_MARKS, PLAYERS_SHARE, PLAYERS_SHARE_OF_AIR},
     quantity::Seed,
 };
 
-use super::{Author, Sandbox, paint_layer::PaintEdit, parts::PartChange};
-
-/// What players below host have done to the terrain.
-#[derive(Clone, Default)]
-pub struct PaintLedger {
-    /// The pixels that each has made solid, less those that they have erased.
-    solid: Arc<BTreeMap<PlayerId, f64>>,
-    /// Whether any of the paint may be theirs, even if it is no longer known whose.
-    has_any: bool,
-}
-
-impl PaintLedger {
-    /// For paint from a saved file, which names no authors.
-    pub fn of_unknown_paint(has_any: bool) -> Self {
-        Self { has_any, ..Self::default() }
-    }
-}
+use super::{Sandbox, author::Author, paint_layer::PaintEdit, parts::PartChange};
 
 /// `own` is what the player would hold of `limit`, and `total` what everyone would.
 fn check_share(what: &str, share: f64, own: f64, total: f64, limit: f64) -> Result<(), Refusal> {

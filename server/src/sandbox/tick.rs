@@ -5,36 +5,12 @@ use ballpit_protocol::{
     Role,
     event::{OneOrTwo, WorldEvent},
     identity::PartId,
-    limits::TICKS_PER_SECOND,
 };
 
-use super::{Sandbox, parts::emitters};
+use super::{Sandbox, parts::emitters, report::Report};
 
 /// Players' walls are checked against the limit on motion once in this many ticks.
 const WALL_CHECK_TICKS: u64 = 30;
-
-/// Which events are wanted of a tick, and those that it had. Times count from its start.
-#[derive(Default)]
-pub struct Report {
-    pub wants_zones: bool,
-    pub wants_impacts: bool,
-    pub events: Vec<WorldEvent>,
-}
-
-/// What `stats` counts from the last `load` or `reset`.
-#[derive(Clone, Copy, Default)]
-pub struct Stopwatch {
-    ticks: u64,
-    /// The time that those ticks have fallen short by, in storms that slow the engine's time.
-    slowed_seconds: f64,
-    pub impacts: u64,
-}
-
-impl Stopwatch {
-    pub fn elapsed(self) -> f64 {
-        self.ticks as f64 / f64::from(TICKS_PER_SECOND) - self.slowed_seconds
-    }
-}
 
 impl Sandbox {
     /// Runs one tick, and returns the seconds that it simulated.

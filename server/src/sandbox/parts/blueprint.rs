@@ -13,7 +13,12 @@ use ballpit_protocol::{
 };
 use glam::DVec2;
 
-use super::{Credits, PartChange, about, check_emitter, counts::Counts, engine, measure};
+use super::{
+    change::{Credits, PartChange},
+    checks::{about, check_emitter, measure},
+    counts::Counts,
+    engine,
+};
 use crate::sandbox::balls::Balls;
 
 /// Its links name each ball by its index in the scene's list, as the ids are not known yet.

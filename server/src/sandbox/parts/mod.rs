@@ -1,8 +1,10 @@
 //! The parts that stand in the world, and what they read.
 
 mod blueprint;
+mod change;
+mod checks;
 mod counts;
-mod display;
+pub mod display;
 pub mod emitters;
 mod engine;
 mod listing;
@@ -13,75 +15,23 @@ use std::{collections::BTreeSet, sync::Arc};
 use ballpit_physics as physics;
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal,
-    ball::SpawnGroup,
     identity::PartId,
     limits::MAX_ORDER,
-    part::{Anchor, Design, Emitter, Link, Part, PartFields, PartKind, Wall},
-    quantity::Reach,
+    part::{Design, Emitter, Part, PartKind},
     stream::Table,
     text::{Label, PartName},
 };
-use glam::DVec2;
 
 pub use self::{
     blueprint::{Blueprint, WrittenIds},
-    display::PartDisplay,
+    change::PartChange,
 };
 use self::{
+    change::Credits,
     counts::Counts,
     emitters::{EmitterState, Emitters},
 };
-use super::{
-    Author,
-    balls::Balls,
-    spawn::{self, NewBalls},
-};
-
-/// Who built a part, and who changed it last. The scene's own parts are nobody's.
-#[derive(Clone, Copy, Default)]
-struct Credits {
-    author: Option<PlayerId>,
-    editor: Option<Author>,
-}
-
-/// What a name is to stand for.
-#[derive(Clone)]
-pub struct PartChange {
-    name: PartName,
-    /// With none, the part of that name goes.
-    pub part: Option<Arc<Part>>,
-    credits: Credits,
-    /// Whether there was a part of that name when the change was planned.
-    replaces: bool,
-}
-
-impl PartChange {
-    fn addition(part: Arc<Part>, credits: Credits) -> Self {
-        Self { name: part.name.clone(), part: Some(part), credits, replaces: false }
-    }
-
-    fn removal(name: &PartName) -> Self {
-        Self { name: name.clone(), part: None, credits: Credits::default(), replaces: true }
-    }
-
-    fn wall(&self) -> Option<&Wall> {
-        if let Design::Wall(wall) = &self.part.as_ref()?.design { Some(wall) } else { None }
-    }
-
-    /// As how many balls or plain parts its memory counts, if its lists and text are the longest.
-    pub fn items(&self) -> usize {
-        match self.part.as_ref().map(|part| part.design.kind()) {
-            Some(PartKind::Emitter) => 128,
-            Some(PartKind::Text) => 16,
-            _ => 1,
-        }
-    }
-
-    /// Whether it comes to the same if `earlier` is not made before this.
-    pub fn makes_needless(&self, earlier: &Self) -> bool {
-        self.name == earlier.name && self.replaces && earlier.replaces
-    }
-}
+use super::{author::Author, balls::Balls, spawn::NewBalls};
 
 #[derive(Clone, Default)]
 pub struct Parts {
@@ -280,25 +230,4 @@ impl Parts {
         };
         (emitter.clone(), self.credits(&part.name).and_then(|credits| credits.editor))
     }
-}
-
-/// Gives a link that has no length the distance between its ends.
-fn measure(design: &mut Design, position: impl Fn(BallId) -> DVec2) {
-    if let Design::Link(Link { ends, length: length @ None, .. }) = design {
-        let [a, b] = ends.map(|end| match end {
-            Anchor::Ball(id) => position(id),
-            Anchor::Point(point) => point.into(),
-        });
-        *length = Some(a.distance(b).min(*Reach::RANGE.end()));
-    }
-}
-
-fn check_emitter(group: &SpawnGroup, balls: &Balls) -> Result<(), Refusal> {
-    spawn::check_region(group, balls.world.settings())
-        .map_err(|refusal| Refusal::invalid(format!("spawn.{refusal}")))
-}
-
-/// Says which part of a list a refusal is about.
-fn about(index: usize, fields: &PartFields, refusal: Refusal) -> Refusal {
-    Refusal::new(refusal.code, format!("parts[{index}] (\"{}\"): {}", fields.name, refusal.message))
 }

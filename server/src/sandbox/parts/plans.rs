@@ -13,7 +13,12 @@ use ballpit_protocol::{
 };
 use glam::DVec2;
 
-use super::{Credits, PartChange, Parts, about, check_emitter, counts::Counts, measure};
+use super::{
+    Parts,
+    change::{Credits, PartChange},
+    checks::{about, check_emitter, measure},
+    counts::Counts,
+};
 use crate::sandbox::{Author, balls::Balls, motion_limit::Stirring};
 
 /// About how long the engine takes to drag a wall to another place.
