@@ -190,6 +190,16 @@ fn promtool_accepts_the_metrics() {
 }
 
 const VALID: &str = r##"
+{"cmd":"rename","name":"Ada"}
+{"cmd":"set_role","player":2,"role":"viewer"}
+{"cmd":"kick","player":2}
+{"cmd":"mark","name":"start"}
+{"cmd":"history"}
+{"cmd":"rewind","mark":1}
+{"cmd":"open_room","name":"lab","preset":"cradle"}
+{"cmd":"rooms"}
+{"cmd":"close_room","name":"lab"}
+{"cmd":"share","stop":true}
 {"cmd":"spawn"}
 {"cmd":"spawn","count":2,"radius":[4,7],"color":{"one_of":["#FF8800"]},"ref":{"any":[1]}}
 {"cmd":"spawn","balls":[{"x":50,"y":50,"id":1,"near_terrain":false}]}
@@ -302,8 +312,13 @@ for kind, valid, instance in json.load(open("cases.json", encoding="utf-8")):
 #[ignore = "needs Python with jsonschema"]
 fn the_schema_agrees_with_the_server() {
     let home = Home::new();
-    let server = home.serve(&["hills", "--paused", "--host-token", "secret"]);
+    let server =
+        home.serve(&["hills", "--paused", "--host-token", "secret", "--player-token", "guest"]);
     let mut client = server.client_with("secret");
+    // Each has joined once it has a reply, so the guest is player 2.
+    client.cmd("stats");
+    let mut guest = server.client_with("guest");
+    guest.cmd("stats");
     let mut cases = Vec::new();
     for (commands, valid) in [(INVALID, false), (VALID, true)] {
         for line in commands.trim().lines() {

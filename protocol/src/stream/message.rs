@@ -97,7 +97,7 @@ pub(super) struct Delta {
 }
 
 #[derive(Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "it exists only within a boxed delta")]
+#[allow(clippy::large_enum_variant, reason = "it exists only within a boxed delta")]
 pub(super) enum MotionChange {
     /// The whole world's layer, which stays as it is or moves on.
     Unchanged,
