@@ -18,6 +18,7 @@ mod phone;
 #[path = "../../tests/e2e/screen.rs"]
 mod screen;
 
+mod building;
 mod codec;
 mod commands;
 mod fairness;

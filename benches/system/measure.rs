@@ -81,10 +81,10 @@ pub type Column = Vec<(String, f64)>;
 /// Prints a table with one column for each size of world.
 pub fn print_by_size(measure: impl Fn(u32) -> Column) {
     let columns = [30, 3_000, 250_000].map(measure);
-    println!("balls                          30     3,000   250,000");
+    println!("{:30}        30     3,000   250,000", "balls");
     for (row, (name, _)) in columns[0].iter().enumerate() {
         let cells: String =
             columns.iter().map(|column| format!("{:10.2}", column[row].1)).collect();
-        println!("{name:23}{cells}");
+        println!("{name:30}{cells}");
     }
 }

@@ -1,10 +1,11 @@
-//! The workloads of the physics benchmark as spawn groups, and a scene on hilly terrain.
+//! The workloads of the physics benchmark as spawn groups, and a scene on hilly terrain with
+//! parts to build in it.
 
 use std::f64::consts::PI;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Home, terrain};
+use crate::harness::{Client, Home, terrain};
 
 const MEAN_AREA: f64 = PI * 28.0 / 3.0;
 
@@ -60,4 +61,31 @@ pub fn hilly(home: &Home, balls: u32) -> (Value, u32) {
     home.write("map.png", hills(side));
     let group = json!({"count": balls, "radius": [1, 5], "speed": [0, 150], "drag": [0, 0.1]});
     (json!({"terrain": "map.png", "spawn": [group]}), side)
+}
+
+/// Builds parts in the world of [`hilly`], more of them the larger it is: a rope or a spring on
+/// every tenth ball, zones, short walls and an emitter. Gives the ids of the linked balls.
+pub fn furnish(client: &mut Client, side: u32) -> Vec<Value> {
+    let balls = client.ok(json!({"cmd": "get", "fields": ["id", "x", "y"]}))["balls"].take();
+    let balls = balls.as_array().unwrap();
+    let linked: Vec<_> = balls.iter().step_by(if balls.len() < 100 { 3 } else { 10 }).collect();
+    let link = |(n, ball): (usize, &&Value)| {
+        let (name, at) = (format!("link {n}"), [&ball["x"], &ball["y"]]);
+        let mut link =
+            json!({"name": name, "kind": "rope", "a": ball["id"], "b": at, "length": 30});
+        if n % 2 == 1 {
+            (link["kind"], link["stiffness"]) = (json!("spring"), json!(50));
+        }
+        link
+    };
+    let (across, mut parts) = (side / 450 + 1, Vec::from_iter(linked.iter().enumerate().map(link)));
+    for n in 0..across * across {
+        let [x, y] = [n % across, n / across].map(|at| at * side * 3 / 4 / across + 20);
+        let (zone, wall) = (format!("zone {n}"), format!("wall {n}"));
+        parts.push(json!({"name": zone, "kind": "zone", "x": [x, x + 150], "y": [y, y + 150]}));
+        parts.push(json!({"name": wall, "kind": "wall", "from": [x, y], "to": [x + 40, y]}));
+    }
+    parts.push(json!({"name": "tap", "kind": "emitter", "rate": 30, "spawn": {"radius": 2}}));
+    client.ok(json!({"cmd": "build", "parts": parts}));
+    linked.iter().rev().map(|ball| ball["id"].clone()).collect()
 }

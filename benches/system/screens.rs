@@ -64,14 +64,16 @@ pub fn page() {
         rows.extend(changes(&home, &server, side, || phone.screenshot()));
 
         phone.evaluate(STOPWATCH);
-        let frames = (0..9).map(|_| {
+        let mut frame = |_| {
             phone.evaluate("spent = []");
             server.client().step(1);
             thread::sleep(Duration::from_millis(100));
             let longest = "spent.length > 1 ? Math.max(...spent) : null";
             eventually("it has drawn", || phone.evaluate(longest).as_f64())
-        });
-        rows.push(("CPU a snapshot".to_owned(), median(frames)));
+        };
+        rows.push(("CPU a snapshot".to_owned(), median((0..9).map(&mut frame))));
+        scenes::furnish(&mut server.client(), side);
+        rows.push(("built: CPU a snapshot".to_owned(), median((0..9).map(&mut frame))));
         let memory = number(&phone.evaluate("wasm_memory.buffer.byteLength / 2 ** 20"));
         rows.push(("wasm MiB".to_owned(), memory));
         rows

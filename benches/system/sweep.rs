@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::{
+    building,
     commands::time,
     harness::{Home, Server, terrain},
     measure::{Column, median, print_by_size, timed},
@@ -90,5 +91,7 @@ fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
         };
         rows.push((format!("ballpit {}", words[0]), median((0..5).map(run))));
     }
+    let built = building::measure(home, server, side).into_iter();
+    rows.extend(built.map(|(name, ms)| (format!("built: {name}"), ms)));
     rows
 }

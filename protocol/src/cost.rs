@@ -144,10 +144,10 @@ impl Cost {
         Self::changing(players).holding(BYTES_PER_PLAYER * players)
     }
 
-    /// For a command that came as a message of this length. Whatever its lists hold, they take no
+    /// For a command that came as JSON of this length. Whatever its lists hold, they take no
     /// more than this: a number of two bytes is parsed into eight, in a list that may be half full.
-    pub fn read_from(self, message_bytes: usize) -> Self {
-        Self { input_bytes: self.input_bytes.max(8 * message_bytes), ..self }
+    pub fn read_from(self, json_bytes: usize) -> Self {
+        Self { input_bytes: self.input_bytes.max(8 * json_bytes), ..self }
     }
 
     pub(crate) fn listing<T>(self, items: usize) -> Self {

@@ -214,9 +214,9 @@ pub struct Request {
     pub command: Command,
     #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
     pub reference: Option<Ref>,
-    /// The length of the message that it was parsed from, or else 0.
+    /// The length of the JSON that it was parsed from, or else 0.
     #[serde(skip)]
-    pub message_bytes: usize,
+    pub json_bytes: usize,
 }
 
 /// Any JSON value, kept as it was written.
@@ -231,7 +231,7 @@ pub struct Malformed {
 
 impl Request {
     pub fn new(command: Command, reference: Option<Ref>) -> Self {
-        Self { command, reference, message_bytes: 0 }
+        Self { command, reference, json_bytes: 0 }
     }
 
     pub fn to_json(&self) -> String {
@@ -248,11 +248,7 @@ impl Request {
             return Self::parse(&text, max_balls);
         }
         match EditArray::parse(message.clone()) {
-            Ok(npy) => Ok(Self {
-                command: Command::Edit(Edit::Array { npy }.into()),
-                reference: None,
-                message_bytes: message.len(),
-            }),
+            Ok(npy) => Ok(Self::new(Command::Edit(Edit::Array { npy }.into()), None)),
             Err(refusal) => Err(Malformed { reference: None, refusal }),
         }
     }
@@ -266,7 +262,7 @@ impl Request {
         })?;
         let reference = fields.0.remove("ref").map(RawValue::to_owned);
         match check_object_count(text, max_balls).and_then(|()| fields.command()) {
-            Ok(command) => Ok(Self { command, reference, message_bytes: text.len() }),
+            Ok(command) => Ok(Self { command, reference, json_bytes: text.len() }),
             Err(refusal) => Err(Malformed { reference, refusal }),
         }
     }

@@ -7,7 +7,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// What one snapshot earns, as a multiple of encoding all of its balls once.
-const ALLOWANCE: f64 = 2.5;
+const ALLOWANCE: f64 = 2.2;
 /// A debt is cut to what this many snapshots earn, so that a crowd joining holds up nobody for long.
 const MAX_DEBT: f64 = 8.0;
 /// Up to this many balls take some tens of microseconds to encode, and a kilobyte or two to send.

@@ -11,7 +11,7 @@ use crate::{
     ball::Ball,
     body::{Body, BodyStore, Mode, Rotation, Totals},
     broad_phase::region::Region,
-    buffer::reserve,
+    buffer::{reserve, set_bits},
     contact_cache::{ContactCache, Row},
     sample::Sample,
     settings::Settings,
@@ -83,6 +83,13 @@ impl BallTable {
     /// The slots that have a ball, ascending.
     pub fn slots(&self) -> impl Iterator<Item = usize> {
         self.places.0.iter().enumerate().filter(|&(_, &place)| place != GAP).map(|(slot, _)| slot)
+    }
+
+    /// The slots, ascending, of the awake balls among those that have their bit set in `slots`.
+    pub fn awake_among(&self, slots: &[u64]) -> impl Iterator<Item = usize> {
+        let words = self.awake_slots.iter().zip(slots).map(|(awake, wanted)| awake & wanted);
+        let words = words.enumerate().filter(|&(_, bits)| bits != 0);
+        words.flat_map(|(word, bits)| set_bits(bits).map(move |bit| 64 * word + bit))
     }
 
     #[inline]

@@ -4,12 +4,12 @@ use glam::DVec2;
 
 use crate::{
     broad_phase::aabb::Aabb,
-    capsule::{Capsule, Capsules},
+    capsule::Capsule,
+    capsule_tree::Capsules,
+    parabola::Parabola,
     settings::Settings,
-    terrain::{Segment, Terrain},
-    tolerances::{
-        ADVANCEMENT_STEPS, CONTOUR_OVERHANG, HARD_CORE, HEADROOM, MIN_APPROACH, TIME_PRECISION,
-    },
+    terrain::Terrain,
+    tolerances::{CONTOUR_OVERHANG, HARD_CORE, HEADROOM},
 };
 
 /// The momentum that each wall has taken since the world began. None is negative.
@@ -36,66 +36,6 @@ pub fn add_per_wall(totals: &mut PerWall, amounts: PerWall, factor: f64) {
 /// The inward normals of the left, right, top and bottom walls.
 pub const WALL_NORMALS: [DVec2; 4] = [DVec2::X, DVec2::NEG_X, DVec2::Y, DVec2::NEG_Y];
 
-/// A path under steady acceleration.
-#[derive(Clone, Copy)]
-pub struct Parabola {
-    pub position: DVec2,
-    pub velocity: DVec2,
-    pub acceleration: DVec2,
-}
-
-impl Parabola {
-    /// The same path, from `time` on.
-    #[inline]
-    pub fn after(&self, time: f64) -> Self {
-        Self {
-            position: self.position + (self.velocity + self.acceleration * (0.5 * time)) * time,
-            velocity: self.velocity + self.acceleration * time,
-            ..*self
-        }
-    }
-
-    /// When the path first closes a `gap` to a plane with this `normal`, or infinity.
-    pub fn time_to_plane(&self, normal: DVec2, gap: f64) -> f64 {
-        let (speed, pull) = (self.velocity.dot(normal), self.acceleration.dot(normal));
-        let gap = gap.max(0.0);
-        let root = (speed * speed - 2.0 * pull * gap).sqrt();
-        // Each form of the root avoids cancellation on its side. A miss makes `root` NaN.
-        if speed < -MIN_APPROACH && root >= 0.0 {
-            2.0 * gap / (root - speed)
-        } else if pull < -MIN_APPROACH {
-            (speed + root).max(0.0) / -pull
-        } else {
-            f64::INFINITY
-        }
-    }
-
-    /// When a ball on this path first touches `segment`, if before `limit`, and the normal there.
-    ///
-    /// This is conservative advancement. A segment lies behind its tangent at the nearest point, so
-    /// advancing to that plane never skips a hit. One step is exact for a face, and a few converge
-    /// on an end.
-    fn time_to_segment(&self, segment: &Segment, radius: f64, limit: f64) -> Option<(f64, DVec2)> {
-        let mut time = 0.0;
-        let mut normal = segment.normal();
-        for _ in 0..ADVANCEMENT_STEPS {
-            let now = self.after(time);
-            let offset = segment.offset(now.position);
-            let distance = offset.length();
-            normal = if distance > 0.0 { offset / distance } else { normal };
-            let wait = now.time_to_plane(normal, distance - radius);
-            time += wait;
-            if time >= limit {
-                return None;
-            }
-            if wait < TIME_PRECISION {
-                break;
-            }
-        }
-        Some((time, normal))
-    }
-}
-
 /// Where a path meets the boundary.
 #[derive(Clone, Copy)]
 pub struct Hit {
@@ -109,7 +49,7 @@ pub struct Hit {
 pub enum Surface {
     /// One of the walls, in the order of [`WALL_NORMALS`].
     Wall(u8),
-    /// A segment of terrain. See [`Segment::is_curved`].
+    /// A segment of terrain. See [`Segment::is_curved`](crate::terrain::Segment::is_curved).
     Terrain { curved: bool },
     /// A built wall, by its index.
     Capsule(u16),
@@ -235,7 +175,10 @@ impl Boundary {
                 (limit, first) = (time, Some(Hit { time, normal, surface }));
             }
         });
-        self.capsules.first_hit(path, radius, [from, limit], wanted).or(first)
+        let built = self.capsules.first_hit(path, radius, [from, limit], wanted);
+        built.map_or(first, |(index, time, normal)| {
+            Some(Hit { time, normal, surface: Surface::Capsule(index as u16) })
+        })
     }
 
     /// Moves a ball's hard core by `shift`, sliding along walls and terrain, so that no load and no

@@ -1,4 +1,4 @@
-//! Sizing the engine's large arrays.
+//! Sizing and walking the engine's large arrays.
 
 /// Makes room for `len` items, and gives back room for far more. A `Vec` would double and never
 /// shrink, which for these arrays wastes too much.
@@ -38,4 +38,15 @@ pub fn at_least<T: Clone + Default>(items: &mut Vec<T>, len: usize) -> &mut [T] 
 /// Takes the first `len` of `items`, or none if it is an optional array that is empty.
 pub fn take_front<'a, T>(items: &mut &'a mut [T], len: usize) -> &'a mut [T] {
     items.split_off_mut(..len).unwrap_or_default()
+}
+
+/// The positions of the bits that are set, ascending.
+#[inline(always)]
+pub fn set_bits(bits: impl Into<u64>) -> impl Iterator<Item = usize> {
+    let mut bits = bits.into();
+    (0..bits.count_ones()).map(move |_| {
+        let lowest = bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        lowest
+    })
 }

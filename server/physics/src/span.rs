@@ -7,6 +7,14 @@ use crate::{
     settings::Settings, sleepers::Sleepers, workers::Workers,
 };
 
+/// How a span is to be tried.
+#[derive(Clone, Copy)]
+pub struct Attempt {
+    pub typical: TypicalBall,
+    pub duration: f64,
+    pub may_shorten: bool,
+}
+
 /// What stays fixed while the balls move through one span.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {

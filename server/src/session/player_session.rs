@@ -60,7 +60,7 @@ impl PlayerSession {
 
     async fn try_execute(
         &self,
-        Request { command, reference, message_bytes }: Request,
+        Request { command, reference, json_bytes }: Request,
         is_subscription: bool,
     ) -> Result<RenderedResponse, Refusal> {
         let Player { id: player, role, .. } = self.standing.borrow().player;
@@ -68,7 +68,7 @@ impl PlayerSession {
         // The simulation has the last word, but nothing is spent on a command beyond the role.
         kind.permit(role, CommandKind::ALL)?;
         let (cost, budget) = (command.cost(&self.room.status.size()), &self.room.reply_budget);
-        let cost = cost.read_from(message_bytes);
+        let cost = cost.read_from(json_bytes);
         let uses_budget = is_large(cost) && role < Role::Host;
         let reservation = if uses_budget { Some(budget.reserve(cost).await?) } else { None };
 

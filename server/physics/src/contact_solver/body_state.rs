@@ -225,6 +225,11 @@ pub fn vector<S: Simd>(simd: S, lanes: &Lanes) -> f32x8<S> {
     f32x8::load_array_ref(simd, lanes)
 }
 
+/// Writes one lane of the `columns` for x and y.
+pub fn set_lane(columns: &mut [Lanes; 2], lane: usize, vector: DVec2) {
+    (columns[0][lane], columns[1][lane]) = (vector.x as f32, vector.y as f32);
+}
+
 /// Turns four values for each lane into a vector for each value.
 #[inline(always)]
 pub fn to_columns<S: Simd>(row: impl Fn(usize) -> f32x4<S>) -> Vectors<S> {

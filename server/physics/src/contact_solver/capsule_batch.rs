@@ -5,18 +5,17 @@ use glam::{DVec2, Vec2};
 
 use super::{
     batch::{Batch, gather_second, kick_along, polar, scatter_second},
-    body_state::{BodyState, Lanes, SolverBodies, Vectors, vector},
+    body_state::{BodyState, Lanes, SolverBodies, Vectors, set_lane, vector},
     constraint::{NormalConstraints, NormalImpulses, Params},
     ends::Ends,
-    prepare::set,
 };
 use crate::{
     ball::capped,
     body::Body,
-    boundary::Parabola,
     broad_phase::proxies::{LANES, Points},
     capsule::Capsule,
     contact_cache::ContactKey,
+    parabola::Parabola,
     span::{Abort, Span},
     tolerances::{HARD_CORE, WALL_HEAT, WALL_OVERLAP},
 };
@@ -81,10 +80,10 @@ impl CapsuleBatch {
                 capsules[contact.capsule];
             batch.keys[lane] = ContactKey::capsule(contact.capsule);
             (batch.radius[lane], batch.rim_speed[lane]) = (radius as f32, (spin * radius) as f32);
-            set(&mut batch.offset, lane, contact.centre - a);
-            set(&mut batch.along, lane, b - a);
-            set(&mut batch.velocity, lane, from);
-            set(&mut batch.swing, lane, to - from);
+            set_lane(&mut batch.offset, lane, contact.centre - a);
+            set_lane(&mut batch.along, lane, b - a);
+            set_lane(&mut batch.velocity, lane, from);
+            set_lane(&mut batch.swing, lane, to - from);
         }
         batch
     }

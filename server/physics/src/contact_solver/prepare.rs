@@ -5,7 +5,7 @@ use glam::DVec2;
 
 use super::{
     batch::{Batch, BoundaryBatch, PairBatch, differences},
-    body_state::{BodyInfo, Lanes, Traits, vector},
+    body_state::{BodyInfo, Lanes, Traits, set_lane, vector},
     capsule_batch::{CapsuleBatch, CapsuleContact},
     constraint::{NormalConstraints, Params},
     ends::Ends,
@@ -125,9 +125,9 @@ impl Sources<'_> {
             BoundaryBatch { ends, keys: faces.map(|face| face.key), ..Default::default() };
         for (lane, Face { centre, key, segment, .. }) in faces.iter().enumerate() {
             let Some(segment) = segment else { break };
-            set(&mut batch.offset, lane, *centre - segment.start);
-            set(&mut batch.along, lane, segment.along);
-            set(&mut batch.before, lane, segment.before);
+            set_lane(&mut batch.offset, lane, *centre - segment.start);
+            set_lane(&mut batch.along, lane, segment.along);
+            set_lane(&mut batch.before, lane, segment.before);
             batch.length[lane] = segment.length as f32;
             batch.thickness[lane] = if key.as_wall().is_some() { f32::MAX } else { 0.0 };
             batch.set_curved(lane, segment.is_curved());
@@ -223,8 +223,4 @@ impl<S: Simd> Manifolds<S> {
 #[inline(always)]
 pub fn preload_shares<S: Simd>(simd: S, steps: &Lanes<u16>) -> f32x8<S> {
     i32x8::from_fn(simd, |lane| steps[lane].into()).to_float::<f32x8<S>>() * PRELOAD_STEPS.recip()
-}
-
-pub fn set(columns: &mut [Lanes; 2], lane: usize, vector: DVec2) {
-    (columns[0][lane], columns[1][lane]) = (vector.x as f32, vector.y as f32);
 }

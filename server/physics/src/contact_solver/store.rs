@@ -16,7 +16,7 @@ use super::{
 use crate::{
     boundary::PerWall,
     broad_phase::proxies::LANES,
-    buffer::take_front,
+    buffer::{set_bits, take_front},
     contact_cache::{ContactKey, FrictionRow, NormalRow, PRELOAD_STEPS},
     span::Span,
     tolerances::{
@@ -165,7 +165,7 @@ impl ImpulseStore<'_, '_> {
             (is_touching.to_bitmask() as u8, (loads.to_array(), preloads.to_array()));
         let (mut rows, mut marks) =
             (ends.of_mut(self.remains.normal), ends.of_mut(self.remains.touching));
-        for lane in set_bits(touching) {
+        for lane in set_lanes(touching) {
             let place = rows.get(owner, lane).push(keys[lane], loads[lane], preloads[lane] as u16);
             if let Some(FrictionBatch { impulses: [tangent, rolling], .. }) = friction {
                 // Adding zero turns −0 into 0, which is how a row without friction reads.
@@ -184,18 +184,14 @@ impl ImpulseStore<'_, '_> {
         let unexplained = (-separation * per_radius - compression).simd_gt(band);
         let recovering = (preloading | unexplained).to_bitmask() as u8;
         if deep | recovering != 0 {
-            self.report.deep.extend(set_bits(deep).map(index));
-            self.report.recovering.extend(set_bits(recovering).map(index));
+            self.report.deep.extend(set_lanes(deep).map(index));
+            self.report.recovering.extend(set_lanes(recovering).map(index));
         }
     }
 }
 
-/// The positions of the bits that are set.
+/// The lanes whose bits are set. The remainder spares the callers a bounds check.
 #[inline(always)]
-fn set_bits(mut bits: u8) -> impl Iterator<Item = usize> {
-    (0..bits.count_ones()).map(move |_| {
-        let lowest = bits.trailing_zeros() as usize % LANES;
-        bits &= bits - 1;
-        lowest
-    })
+fn set_lanes(bits: u8) -> impl Iterator<Item = usize> {
+    set_bits(bits).map(|lane| lane % LANES)
 }

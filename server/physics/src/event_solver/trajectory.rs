@@ -8,10 +8,11 @@ use glam::DVec2;
 use crate::{
     ball::capped,
     body::Body,
-    boundary::{Parabola, Surface},
+    boundary::Surface,
     broad_phase::proxies::Proxy,
     buffer::reserve,
     drag::Decay,
+    parabola::Parabola,
     span::Span,
     tolerances::{MIN_CLOSING, STOP_SPEED},
 };

@@ -3,7 +3,7 @@
 //! An *assembly* is a connected group of linked balls. Its links are cut into *chains*: paths that
 //! meet no ball twice, and whose tensions can therefore be solved exactly in linear time.
 
-use std::{cmp::Reverse, ops::Range};
+use std::ops::Range;
 
 use super::link::{Link, LinkKind};
 
@@ -19,10 +19,12 @@ pub struct LinkGraph {
     /// Those of one assembly are consecutive.
     pub nodes: Vec<Node>,
     pub assemblies: Vec<Assembly>,
-    /// By colour, and then from the longest to the shortest.
+    /// Those of one assembly are consecutive.
     pub chains: Vec<Chain>,
     pub steps: Vec<Step>,
     pub has_springs: bool,
+    /// A bit for each slot, which is set if its ball has a link.
+    pub linked: Vec<u64>,
     /// For each slot up to the last that has a link, its node.
     node_of: Vec<u32>,
 }
@@ -39,11 +41,11 @@ pub struct Node {
 pub struct Assembly {
     pub nodes: Range<usize>,
     pub steps: Range<usize>,
+    pub chains: Range<usize>,
 }
 
 pub struct Chain {
     pub steps: Range<usize>,
-    pub assembly: usize,
     /// No two chains of one colour share a ball.
     pub colour: u32,
 }
@@ -61,23 +63,25 @@ impl LinkGraph {
     pub fn new(links: &[Link]) -> Self {
         let slots = links.iter().flat_map(Link::slots).max().map_or(0, |last| last + 1);
         let has_springs = links.iter().any(|link| matches!(link.kind, LinkKind::Spring { .. }));
-        let mut graph = Self { node_of: vec![NO_NODE; slots], has_springs, ..Self::default() };
-        let (mut cutter, mut colours) = (Cutter::new(links), Vec::new());
+        let (node_of, linked) = (vec![NO_NODE; slots], vec![0; slots.div_ceil(64)]);
+        let mut graph = Self { node_of, linked, has_springs, ..Self::default() };
+        let (mut cutter, mut colours) = (Cutter::new(links, slots), Vec::new());
         for slot in links.iter().flat_map(Link::slots) {
             if graph.node_of[slot] != NO_NODE {
                 continue;
             }
-            let (nodes, first) = (graph.add_nodes(slot, &cutter), graph.steps.len());
+            let nodes = graph.add_nodes(slot, &cutter);
+            let (first_step, first_chain) = (graph.steps.len(), graph.chains.len());
             colours.resize(nodes.end, 0);
             for node in nodes.clone() {
                 while let Some(steps) = cutter.cut(node as u32, &mut graph) {
                     let colour = take_colour(&graph.steps[steps.clone()], &mut colours);
-                    graph.chains.push(Chain { steps, assembly: graph.assemblies.len(), colour });
+                    graph.chains.push(Chain { steps, colour });
                 }
             }
-            graph.assemblies.push(Assembly { nodes, steps: first..graph.steps.len() });
+            let (steps, chains) = (first_step..graph.steps.len(), first_chain..graph.chains.len());
+            graph.assemblies.push(Assembly { nodes, steps, chains });
         }
-        graph.chains.sort_by_key(|chain| (chain.colour, Reverse(chain.steps.len())));
         graph
     }
 
@@ -100,22 +104,23 @@ impl LinkGraph {
     /// Adds the assembly of the ball in `slot` by a breadth-first search.
     fn add_nodes(&mut self, slot: usize, cutter: &Cutter) -> Range<usize> {
         let (first, assembly) = (self.nodes.len(), self.assemblies.len() as u32);
-        let (mut found, mut next) = (vec![slot], 0);
-        while let Some(&slot) = found.get(next) {
-            next += 1;
-            if self.node_of[slot] == NO_NODE {
+        let add = |graph: &mut Self, slot: usize| {
+            if graph.node_of[slot] == NO_NODE {
                 let own = &cutter.ends[cutter.ends_at(slot)];
-                self.node_of[slot] = self.nodes.len() as u32;
+                graph.node_of[slot] = graph.nodes.len() as u32;
+                graph.linked[slot / 64] |= 1 << (slot % 64);
                 let rod = |end: &End| Some((end.other? as u32, end.rod_length));
                 let rods = [0, 1].map(|at| own.get(at).and_then(rod).unwrap_or_default());
-                self.nodes.push(Node {
-                    slot: slot as u32,
-                    assembly,
-                    degree: own.len() as u32,
-                    rods,
-                });
-                found.extend(own.iter().filter_map(|end| end.other));
+                let (slot, degree) = (slot as u32, own.len() as u32);
+                graph.nodes.push(Node { slot, assembly, degree, rods });
             }
+        };
+        add(self, slot);
+        let mut next = first;
+        while let Some(node) = self.nodes.get(next) {
+            let own = &cutter.ends[cutter.ends_at(node.slot as usize)];
+            own.iter().filter_map(|end| end.other).for_each(|other| add(self, other));
+            next += 1;
         }
         first..self.nodes.len()
     }
@@ -130,8 +135,8 @@ fn take_colour(steps: &[Step], taken: &mut [u64]) -> u32 {
 }
 
 /// A link as one of its balls sees it.
+#[derive(Clone, Default)]
 struct End {
-    slot: usize,
     other: Option<usize>,
     link: usize,
     rod_length: f32,
@@ -141,6 +146,8 @@ struct End {
 struct Cutter {
     /// By slot. A ball's rigid links come first, so that a spring doesn't break their chain.
     ends: Vec<End>,
+    /// For each slot, where its ends start.
+    starts: Vec<u32>,
     is_used: Vec<bool>,
     /// For each node, how many of its first links are known to be used.
     skipped: Vec<usize>,
@@ -149,27 +156,29 @@ struct Cutter {
 }
 
 impl Cutter {
-    fn new(links: &[Link]) -> Self {
-        let mut ends = Vec::new();
-        for (link, &Link { ends: [a, b], kind, length, .. }) in links.iter().enumerate() {
+    /// Lists the ends by a counting sort. All the balls' slots are below `slots`.
+    fn new(links: &[Link], slots: usize) -> Self {
+        let (mut starts, mut total) = (vec![0; slots + 1], 0);
+        links.iter().flat_map(Link::slots).for_each(|slot| starts[slot + 1] += 1);
+        starts.iter_mut().for_each(|start| total += std::mem::replace(start, total));
+        let mut ends = vec![End::default(); total as usize];
+        let all = links.iter().enumerate();
+        let is_spring = |(_, link): &(_, &Link)| matches!(link.kind, LinkKind::Spring { .. });
+        let in_order = all.clone().filter(|link| !is_spring(link)).chain(all.filter(is_spring));
+        for (link, &Link { ends: [a, b], kind, length, .. }) in in_order {
             let rod_length = if kind == LinkKind::Rod { length as f32 } else { 0.0 };
             for (own, other) in [(a, b), (b, a)] {
-                ends.extend(own.slot().map(|slot| End {
-                    slot,
-                    other: other.slot(),
-                    link,
-                    rod_length,
-                }));
+                let Some(next) = own.slot().map(|slot| &mut starts[slot + 1]) else { continue };
+                ends[*next as usize] = End { other: other.slot(), link, rod_length };
+                *next += 1;
             }
         }
-        ends.sort_by_key(|end| (end.slot, matches!(links[end.link].kind, LinkKind::Spring { .. })));
         let (skipped, met_by) = (vec![0; ends.len()], vec![usize::MAX; ends.len()]);
-        Self { ends, is_used: vec![false; links.len()], skipped, met_by }
+        Self { ends, starts, is_used: vec![false; links.len()], skipped, met_by }
     }
 
     fn ends_at(&self, slot: usize) -> Range<usize> {
-        let before = |slot| self.ends.partition_point(|end| end.slot < slot);
-        before(slot)..before(slot + 1)
+        self.starts[slot] as usize..self.starts[slot + 1] as usize
     }
 
     /// Adds the steps of a chain through `node`, unless all of its links are used.

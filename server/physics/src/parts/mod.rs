@@ -6,10 +6,14 @@
 
 mod link;
 pub mod link_graph;
+mod table;
 mod wall;
 pub mod zone;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use glam::DVec2;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -17,14 +21,11 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use self::link_graph::LinkGraph;
 pub use self::{
     link::{Link, LinkEnd, LinkKind},
+    table::{PartId, Table},
     wall::Wall,
     zone::{Zone, ZoneContents},
 };
-use crate::{body::Totals, capsule::Capsules};
-
-/// Names a part. The caller chooses it, and only the order of the ids shapes a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PartId(pub u32);
+use crate::{body::Totals, capsule_tree::Capsules};
 
 /// A part as it stands, with its readings.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,52 +38,14 @@ pub enum Part {
     Zone(Zone),
 }
 
-/// The parts of one kind, in order of id.
-#[derive(Clone)]
-pub struct Table<T> {
-    pub ids: Vec<PartId>,
-    pub items: Vec<T>,
-}
-
-impl<T> Default for Table<T> {
-    fn default() -> Self {
-        Self { ids: Vec::new(), items: Vec::new() }
-    }
-}
-
-impl<T: Copy + PartialEq> Table<T> {
-    pub fn index(&self, id: PartId) -> Option<usize> {
-        self.ids.binary_search(&id).ok()
-    }
-
-    pub fn get(&self, id: PartId) -> Option<T> {
-        self.index(id).map(|index| self.items[index])
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.ids.is_empty()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (PartId, T)> {
-        self.ids.iter().copied().zip(self.items.iter().copied())
-    }
-
-    /// Its parts that `other` doesn't have as they are, each with what that has under the same id.
-    pub fn changes(&self, other: &Self) -> impl Iterator<Item = (T, Option<T>)> {
-        let pairs = self.iter().map(|(id, own)| (own, other.get(id)));
-        pairs.filter(|&(own, other)| other != Some(own))
-    }
-
-    fn push(&mut self, id: PartId, item: T) {
-        self.ids.push(id);
-        self.items.push(item);
-    }
-}
+/// For some ids, the part that is to stand under each, if any.
+pub type PartChanges = BTreeMap<PartId, Option<Part>>;
 
 /// All the parts of a world.
 #[derive(Clone, Default)]
 pub struct Parts {
-    pub links: Table<Link>,
+    /// These can be many, so copies share them until they change.
+    pub links: Arc<Table<Link>>,
     pub walls: Table<Wall>,
     pub zones: Table<Zone>,
     /// It is worked out when it is first needed, so that a run of edits pays for it once.
@@ -92,16 +55,25 @@ pub struct Parts {
 impl Parts {
     /// Takes parts in any order. Of two with one id, the later counts.
     pub fn new(parts: impl IntoIterator<Item = (PartId, Part)>) -> Self {
-        let (mut parts, mut all) = (Vec::from_iter(parts), Self::default());
-        parts.sort_by_key(|&(id, _)| id);
-        for same in parts.chunk_by(|a, b| a.0 == b.0) {
-            match same[same.len() - 1] {
-                (id, Part::Link(link)) => all.links.push(id, link),
-                (id, Part::Wall(wall)) => all.walls.push(id, wall),
-                (id, Part::Zone(zone)) => all.zones.push(id, zone),
-            }
+        Self::default().with(&parts.into_iter().map(|(id, part)| (id, Some(part))).collect())
+    }
+
+    /// These parts after `changes`.
+    pub fn with(&self, changes: &PartChanges) -> Self {
+        let (mut links, mut walls, mut zones) = (Vec::new(), Vec::new(), Vec::new());
+        // A part that changes its kind leaves one table and joins another.
+        for (&id, &part) in changes {
+            links.push((id, if let Some(Part::Link(link)) = part { Some(link) } else { None }));
+            walls.push((id, if let Some(Part::Wall(wall)) = part { Some(wall) } else { None }));
+            zones.push((id, if let Some(Part::Zone(zone)) = part { Some(zone) } else { None }));
         }
-        all
+        let (links, graph) = match self.links.with(links.into_iter()) {
+            Some(links) => (Arc::new(links), Arc::default()),
+            None => (self.links.clone(), self.graph.clone()),
+        };
+        let walls = self.walls.with(walls.into_iter()).unwrap_or_else(|| self.walls.clone());
+        let zones = self.zones.with(zones.into_iter()).unwrap_or_else(|| self.zones.clone());
+        Self { links, walls, zones, graph }
     }
 
     pub fn get(&self, id: PartId) -> Option<Part> {
@@ -137,7 +109,8 @@ impl Parts {
 
     /// The graph, and the links for their tensions to be changed.
     pub fn graph_and_links(&mut self) -> (&LinkGraph, &mut [Link]) {
-        (self.graph.get_or_init(|| LinkGraph::new(&self.links.items)), &mut self.links.items)
+        let links = &mut Arc::make_mut(&mut self.links).items;
+        (self.graph.get_or_init(|| LinkGraph::new(links)), links)
     }
 
     /// Moves each link to the `new_slot` of its balls, and drops it if one of them has none.
@@ -146,10 +119,8 @@ impl Parts {
         if self.links.items.iter().all(|link| renumbered(link) == Some(*link)) {
             return;
         }
-        for (id, link) in std::mem::take(&mut self.links).iter() {
-            renumbered(&link).into_iter().for_each(|link| self.links.push(id, link));
-        }
-        self.graph = Arc::default();
+        let kept = self.links.iter().filter_map(|(id, link)| Some((id, renumbered(&link)?)));
+        (self.links, self.graph) = (Arc::new(kept.collect()), Arc::default());
     }
 
     /// Adds the energy in the springs to `totals`, given the position of the ball in each slot.

@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use crate::{ball::Ball, boundary::Parabola};
+use crate::{ball::Ball, parabola::Parabola};
 
 /// A box that counts the balls whose centres enter it. Its edges count as inside, so one of no
 /// width is a finish line.

@@ -1,5 +1,7 @@
 //! A copy of a world, for another thread to read or to save.
 
+use std::{ops::Range, sync::OnceLock};
+
 use super::{
     solver_state::{self, Scalars},
     state::World,
@@ -8,6 +10,7 @@ use crate::{
     ball::Ball,
     ball_table::BallTable,
     body::Totals,
+    broad_phase::aabb::Aabb,
     parts::{Part, PartId, Parts, Zone, ZoneContents},
     settings::Settings,
     terrain::TileSet,
@@ -25,6 +28,18 @@ pub struct WorldCopy {
     occupied: TileSet,
     terrain_hash: u64,
     settings: Settings,
+    runs: OnceLock<Vec<Run>>,
+}
+
+/// How many balls a run has at most.
+const RUN_LEN: usize = 64;
+
+/// Consecutive balls of one store. Those lie close together, as the stores are in cell order.
+#[derive(Clone)]
+struct Run {
+    store: usize,
+    balls: Range<usize>,
+    centres: Aabb,
 }
 
 impl World {
@@ -32,6 +47,7 @@ impl World {
     pub fn copy_into(&self, copy: &mut WorldCopy) {
         copy.table.copy_from(&self.table);
         copy.slots.clear();
+        copy.runs.take();
         copy.parts.clone_from(&self.parts);
         if self.gaps() > 0 {
             copy.slots.extend(self.slots().map(|slot| slot as u32));
@@ -106,9 +122,28 @@ impl WorldCopy {
         self.parts.iter()
     }
 
-    /// See [`World::zone_contents`]. This looks at every ball.
+    /// See [`World::zone_contents`]. The first call looks at every ball, and later ones only at those
+    /// near their zones.
     pub fn zone_contents(&self, zone: &Zone) -> ZoneContents {
-        zone.contents(self.balls())
+        let (runs, area) = (self.runs.get_or_init(|| self.find_runs()), [zone.min, zone.max]);
+        let near = runs.iter().filter(|run| run.centres.touches(Aabb::spanning(area)));
+        let balls = |run: &Run| {
+            let store = self.table.stores()[run.store];
+            run.balls.clone().map(|index| store.ball(index))
+        };
+        zone.contents(near.flat_map(balls))
+    }
+
+    fn find_runs(&self) -> Vec<Run> {
+        let mut runs = Vec::new();
+        for (store, own) in self.table.stores().into_iter().enumerate() {
+            for (bodies, first) in own.bodies.chunks(RUN_LEN).zip((0..).step_by(RUN_LEN)) {
+                let centres = bodies.iter().map(|body| Aabb::point(body.position.as_vec2()));
+                let centres = centres.fold(Aabb::EMPTY, Aabb::union);
+                runs.push(Run { store, balls: first..first + bodies.len(), centres });
+            }
+        }
+        runs
     }
 
     /// See [`World::hash`].

@@ -2,8 +2,10 @@
 //! `solver_state` save it.
 
 mod copy;
+mod drive;
 mod edit;
 mod parts;
+mod report;
 mod solver_state;
 mod state;
 mod step;

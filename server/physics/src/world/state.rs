@@ -4,10 +4,7 @@ use std::ops::Add;
 
 use glam::DVec2;
 
-use super::{
-    parts::{Drive, Report},
-    solver_state::Pacing,
-};
+use super::{drive::Drive, report::Report, solver_state::Pacing};
 use crate::{
     ball::Ball,
     ball_table::BallTable,

@@ -2,27 +2,19 @@
 
 use glam::DVec2;
 
-use super::{parts::Drive, state::World};
+use super::{drive::Drive, state::World};
 use crate::{
     ball_table::BallTable,
     body::Body,
     boundary::add_per_wall,
     sample::{Sample, TypicalBall},
-    span::{Abort, Span},
+    span::{Abort, Attempt, Span},
     stage::{Profiler, Stage},
     tolerances::{
         CONTACT_SHARE, GRAB_ACCELERATION, MIN_SPAN_TRAVEL, SLEEP_INTERVAL, SPAN_DEFLECTIONS,
         SPAN_SHORTENING, SPAN_TRAVEL, SPARE_DEFLECTIONS, TICK, TICK_WORK, USUAL_SPANS,
     },
 };
-
-/// How a span is to be tried.
-#[derive(Clone, Copy)]
-pub(super) struct Attempt {
-    pub typical: TypicalBall,
-    pub duration: f64,
-    pub may_shorten: bool,
-}
 
 /// Which solvers moved a ball in a span.
 #[derive(Clone, Copy)]

@@ -19,7 +19,7 @@ use super::{
     checks::{about, check_emitter, measure},
     counts::Counts,
 };
-use crate::sandbox::{Author, balls::Balls, motion_limit::Stirring};
+use crate::sandbox::{author::Author, balls::Balls, motion_limit::Stirring};
 
 /// About how long the engine takes to drag a wall to another place.
 const DRAG_SECONDS: f64 = 0.1;

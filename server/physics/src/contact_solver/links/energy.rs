@@ -4,11 +4,11 @@
 //! that has kept its energy takes no part in the projection, and never pays for a pile elsewhere.
 
 use super::{
-    JOB_LEN, LinkSolver,
-    chain::{End, swing},
+    chain::swing,
+    solver::{AssemblyEnergy, JOB_LEN, LinkSolver, kinetic},
 };
 use crate::{
-    ball::{capped, specific_kinetic_energy},
+    ball::capped,
     body::{BodyStore, Mode},
     contact_solver::energy::{EnergyBalance, Projection},
     parts::LinkKind,
@@ -17,31 +17,6 @@ use crate::{
         ENERGY_SLACK, LINK_ENERGY_SLACK, SLEEP_DRIFT, SLEEP_SPEED_TIME, STOP_SPEED, SWING_TIME,
     },
 };
-
-/// What became of the energy of one assembly in a span.
-#[derive(Clone, Copy, Default)]
-pub struct AssemblyEnergy {
-    pub assembly: usize,
-    /// Its kinetic energy at the start.
-    kinetic: f64,
-    /// Its part of the solver's balance, in real masses, unless it has kept its energy.
-    balance: Option<EnergyBalance>,
-}
-
-impl AssemblyEnergy {
-    pub fn new(span: &Span, store: &BodyStore, assembly: usize, ends: &[End]) -> Self {
-        let kinetic = ends.iter().map(|end| kinetic(span, store, end.index as usize));
-        Self { assembly, kinetic: kinetic.sum(), balance: None }
-    }
-}
-
-/// The kinetic energy of a ball. Without friction its spin takes no part in the balance.
-#[inline]
-fn kinetic(span: &Span, store: &BodyStore, index: usize) -> f64 {
-    let ball = store.ball(index);
-    let rim_speed = if span.settings.has_friction() { ball.spin * ball.radius } else { 0.0 };
-    ball.mass * specific_kinetic_energy(ball.velocity, rim_speed)
-}
 
 impl LinkSolver {
     /// Balances the assemblies once their balls have been stored, and returns the sum.
@@ -132,7 +107,7 @@ impl LinkSolver {
     pub fn keep_swinging(&self, span: &Span, store: &mut BodyStore) {
         let sleep_speed = span.settings.gravity.length() * SLEEP_SPEED_TIME + STOP_SPEED;
         let least = sleep_speed * span.duration;
-        for end in self.ends.iter().filter(|end| end.body != 0) {
+        for end in self.awake_ends(span) {
             let body = &mut store.bodies[end.index as usize];
             let change = (body.velocity - end.velocity) * SWING_TIME;
             let creep = (body.position - end.position) / SLEEP_DRIFT;

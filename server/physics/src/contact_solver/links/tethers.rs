@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::Vec2;
 
-use super::LinkSolver;
+use super::solver::LinkSolver;
 use crate::{contact_solver::body_state::BodyInfo, parts::LinkKind, span::Span};
 
 /// A rod or rope, as a blow sees it.

@@ -1,11 +1,11 @@
 //! Keeps linked balls in the contact solver, and the balls of an assembly awake together.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, mem::replace};
 
 use crate::{
     body::Mode,
-    parts::{Link, Table},
-    world::World,
+    parts::{Link, PartId, Table},
+    world::state::World,
 };
 
 impl World {
@@ -15,10 +15,11 @@ impl World {
         Link { tension: force.unwrap_or(link.tension), ..link }
     }
 
-    /// Wakes the balls of the links that differ from the `old` ones.
-    pub(super) fn wake_for_links(&mut self, old: &Table<Link>) {
-        let changed = old.changes(&self.parts.links).chain(self.parts.links.changes(old));
-        self.wake_all(changed.flat_map(|(link, _)| link.slots()).collect());
+    /// Wakes the balls of those links with these `ids` that differ from the `old` ones.
+    pub(super) fn wake_for_links(&mut self, old: &Table<Link>, ids: impl Iterator<Item = PartId>) {
+        let pairs = ids.map(|id| [old.get(id), self.parts.links.get(id)]);
+        let changed = pairs.filter(|[old, new]| old != new).flatten().flatten();
+        self.wake_all(changed.flat_map(|link| link.slots()).collect());
     }
 
     /// Drops the links of the balls in `slots`, and wakes the balls at their other ends.
@@ -27,9 +28,9 @@ impl World {
         let linked: BTreeSet<_> =
             slots.iter().filter(|&&slot| graph.node_of(slot).is_some()).collect();
         if !linked.is_empty() {
-            let old = self.parts.links.clone();
-            self.parts.renumber(|slot| Some(slot).filter(|slot| !linked.contains(slot)));
-            self.wake_for_links(&old);
+            let is_tied = |(_, link): &(_, Link)| link.slots().any(|slot| linked.contains(&slot));
+            let ids: Vec<_> = self.parts.links.iter().filter(is_tied).map(|(id, _)| id).collect();
+            self.remove_parts(&ids);
         }
     }
 
@@ -37,10 +38,10 @@ impl World {
     pub(in crate::world) fn hand_over_linked(&mut self) {
         loop {
             let (graph, table, mut asleep) = (self.parts.graph(), &mut self.table, Vec::new());
-            for slots in (0..graph.assemblies.len()).map(|assembly| graph.slots(assembly)) {
-                if slots.clone().all(|slot| table.places.awake_index(slot).is_none()) {
-                    continue;
-                }
+            let mut is_seen = vec![false; graph.assemblies.len()];
+            let awake = table.awake_among(&graph.linked).filter_map(|slot| graph.assembly_of(slot));
+            let awake: Vec<_> = awake.filter(|&own| !replace(&mut is_seen[own], true)).collect();
+            for slots in awake.into_iter().map(|assembly| graph.slots(assembly)) {
                 for slot in slots {
                     match table.places.awake_index(slot).map(|at| &mut table.awake.bodies[at].mode)
                     {

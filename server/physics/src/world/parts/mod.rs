@@ -1,17 +1,14 @@
 //! A world's parts: reading and changing them here, and what each kind does in a step beside it.
 
-mod drive;
+mod events;
 mod links;
-mod report;
+mod wall_motion;
 mod walls;
 mod zones;
 
-use std::collections::BTreeSet;
-
-pub use self::{drive::Drive, report::Report};
 use super::state::World;
 use crate::{
-    parts::{Part, PartId, Parts},
+    parts::{Part, PartChanges, PartId, Parts},
     placement::NoRoom,
 };
 
@@ -36,22 +33,20 @@ impl World {
             (old, Part::Link(new)) if old != Some(part) => (id, Part::Link(self.tensioned(new))),
             _ => (id, part),
         });
-        self.replace_parts(Parts::new(self.parts().chain(changes)))
+        self.change_parts(&changes.map(|(id, part)| (id, Some(part))).collect())
     }
 
     /// Removes the parts with these ids, if there are such.
     pub fn remove_parts(&mut self, ids: &[PartId]) {
-        let ids = BTreeSet::from_iter(ids);
-        let outcome =
-            self.replace_parts(Parts::new(self.parts().filter(|(id, _)| !ids.contains(id))));
+        let outcome = self.change_parts(&ids.iter().map(|&id| (id, None)).collect());
         debug_assert!(outcome.is_ok(), "only a new wall needs room");
     }
 
-    fn replace_parts(&mut self, parts: Parts) -> Result<(), NoRoom> {
+    fn change_parts(&mut self, changes: &PartChanges) -> Result<(), NoRoom> {
         let old = self.parts.clone();
-        self.with_parts(parts, |world| world.free_from_walls(&old.walls))?;
+        self.with_parts(old.with(changes), |world| world.free_from_walls(&old.walls))?;
         self.wake_for_walls(&old.walls);
-        self.wake_for_links(&old.links);
+        self.wake_for_links(&old.links, changes.keys().copied());
         self.wake_in_drains(&old.zones);
         Ok(())
     }

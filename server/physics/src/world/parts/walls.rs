@@ -4,13 +4,13 @@ use glam::DVec2;
 
 use crate::{
     body::Body,
-    boundary::Parabola,
     capsule::Capsule,
     contact_cache::ContactKey,
+    parabola::Parabola,
     parts::{Table, Wall},
     placement::{NoRoom, Purpose},
     tolerances::{RESTING_OVERLAP, TOUCHING_OVERLAP, WALL_MARGIN},
-    world::World,
+    world::state::World,
 };
 
 /// How deep a ball is in a capsule, as a share of its radius.

@@ -10,7 +10,7 @@ use crate::{
     event::{Event, EventKind},
     parts::{PartId, Table, Zone, ZoneContents, zone::Piece},
     span::Span,
-    world::World,
+    world::state::World,
 };
 
 impl World {

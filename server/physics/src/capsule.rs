@@ -1,12 +1,9 @@
 //! The shape of a built wall during one span, and a moving ball's time of impact with it.
 
-mod tree;
-
 use glam::DVec2;
 
-pub use self::tree::Capsules;
 use crate::{
-    boundary::Parabola,
+    parabola::Parabola,
     tolerances::{ADVANCEMENT_STEPS, HARD_CORE, MIN_IMPACT_SPEED, TIME_PRECISION},
 };
 

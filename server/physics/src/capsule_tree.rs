@@ -2,11 +2,8 @@
 
 use glam::DVec2;
 
-use super::Capsule;
 use crate::{
-    boundary::{Hit, Parabola, Surface},
-    broad_phase::aabb::Aabb,
-    tolerances::SEARCH_PADDING,
+    broad_phase::aabb::Aabb, capsule::Capsule, parabola::Parabola, tolerances::SEARCH_PADDING,
 };
 
 /// A capsule for each built wall, in the same order. Between spans they all stand still.
@@ -84,14 +81,14 @@ impl Capsules {
     }
 
     /// Which of those that are `wanted` a ball on `path` first touches, if that is within `limit`
-    /// seconds. The path starts at the time `from`.
+    /// seconds: its index, the time and the normal. The path starts at the time `from`.
     pub fn first_hit(
         &self,
         path: &Parabola,
         radius: f64,
         [from, limit]: [f64; 2],
         wanted: impl Fn(&Capsule) -> bool,
-    ) -> Option<Hit> {
+    ) -> Option<(usize, f64, DVec2)> {
         if self.all.is_empty() {
             return None;
         }
@@ -99,9 +96,9 @@ impl Capsules {
         let near = self.near(path.position, radius + travel).into_iter();
         let hits = near.filter(|&index| wanted(&self.all[index])).filter_map(|index| {
             let (time, normal) = self.all[index].time_of_impact(path, radius, [from, limit])?;
-            Some(Hit { time, normal, surface: Surface::Capsule(index as u16) })
+            Some((index, time, normal))
         });
-        hits.min_by(|a, b| a.time.total_cmp(&b.time))
+        hits.min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// The shortest move that frees a ball from each one that it overlaps at `time`.

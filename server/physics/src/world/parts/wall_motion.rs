@@ -3,8 +3,6 @@
 //! A wall waits while it is squeezing balls. If a span shows that it would crush or pass one, that
 //! span is tried again with the wall slower, and at last still. No ball can pass a still wall.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use glam::DVec2;
 
 use crate::{
@@ -16,47 +14,10 @@ use crate::{
     span::Abort,
     tolerances::{
         CONTACT_SHARE, SPAN_TRAVEL, SPAN_TURN, WALL_CROWDING, WALL_MARGIN, WALL_OVERLAP,
-        WALL_PACES, WALL_PRELOAD,
+        WALL_PRELOAD,
     },
-    world::World,
+    world::state::World,
 };
-
-/// How the walls move in the present span. Nothing in it outlasts the tick.
-#[derive(Default)]
-pub struct Drive {
-    /// Whether a wall waits, or has been slowed.
-    pub is_jammed: bool,
-    /// The index of each wall that moves, and what it will be at the end.
-    moves: Vec<(usize, Wall)>,
-    /// How many attempts at this span have failed on them.
-    attempts: usize,
-    /// For each wall that has been blocked in those, how many of its paces it has given up.
-    setbacks: BTreeMap<usize, usize>,
-}
-
-impl Drive {
-    /// Notes that the walls with these indices were `blocked`.
-    pub fn slow_down(&mut self, blocked: Vec<usize>, must_stop: bool) {
-        self.attempts += 1;
-        for wall in BTreeSet::from_iter(blocked) {
-            *self.setbacks.entry(wall).or_default() += if must_stop { WALL_PACES.len() } else { 1 };
-        }
-    }
-
-    /// Returns the moves. A wall that had to stop stays still for the rest of the tick, as trying
-    /// again costs as much as a span.
-    fn end_span(&mut self) -> Vec<(usize, Wall)> {
-        self.attempts = 0;
-        self.setbacks.retain(|_, given_up| *given_up >= WALL_PACES.len());
-        std::mem::take(&mut self.moves)
-    }
-
-    /// The share of its speed that a wall tries. If one after another is blocked, they all stop.
-    fn pace(&self, wall: usize) -> f64 {
-        let pace = WALL_PACES.get(self.setbacks.get(&wall).copied().unwrap_or(0));
-        pace.filter(|_| self.attempts < 2 * WALL_PACES.len()).copied().unwrap_or(0.0)
-    }
-}
 
 impl World {
     /// How many spans a second the moving walls call for.
@@ -97,8 +58,7 @@ impl World {
                 touched.extend(beside.iter().map(|body| body.slot));
             }
         }
-        (self.drive.moves, self.drive.is_jammed) =
-            (moves, any_waits || !self.drive.setbacks.is_empty());
+        (self.drive.moves, self.drive.is_jammed) = (moves, any_waits || self.drive.has_setbacks());
         self.boundary.capsules.set(capsules.into_iter(), duration);
         let (places, bodies) = (&self.table.places, &mut self.table.awake.bodies);
         Abort::if_reached(touched.into_iter().filter(|&slot| {
