@@ -71,17 +71,14 @@ fn split(line: &str) -> Vec<String> {
 fn value(text: &str) -> Value {
     let (mut json, mut bare) = (String::from("["), String::new());
     for (c, quoted) in scan(text).chain([(']', false)]) {
-        if !(quoted || c.is_whitespace() || "[]{},:".contains(c)) {
+        if !(quoted || "[]{},:".contains(c)) {
             bare.push(c);
             continue;
         }
-        if !bare.is_empty() {
-            let word = std::mem::take(&mut bare);
-            // Rust also reads `.5` and `+1`, as people write them.
-            let number = || word.parse().ok().and_then(serde_json::Number::from_f64);
-            let literal = serde_json::from_str(&word).ok().or_else(|| number().map(Value::Number));
-            json += &literal.unwrap_or(Value::String(word)).to_string();
+        if !bare.trim().is_empty() {
+            json += &literal(bare.trim()).to_string();
         }
+        bare.clear();
         json.push(c);
     }
     match serde_json::from_str::<Vec<Value>>(&json) {
@@ -89,6 +86,15 @@ fn value(text: &str) -> Value {
         Ok(items) => Value::Array(items),
         Err(_) => text.into(),
     }
+}
+
+/// What `word` stands for, which may have spaces in it, and single quotes around it.
+fn literal(word: &str) -> Value {
+    let quoted = word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
+    // Rust also reads `.5` and `+1`, as people write them.
+    let number = || word.parse().ok().and_then(serde_json::Number::from_f64).map(Value::Number);
+    let literal = serde_json::from_str(word).ok().or_else(number);
+    literal.unwrap_or_else(|| quoted.unwrap_or(word).into())
 }
 
 #[cfg(test)]
@@ -107,6 +113,10 @@ mod tests {
             ("get ids=7 fields=id,x", json!({"cmd": "get", "ids": [7], "fields": ["id", "x"]})),
             ("set allow= gravity=0,9", json!({"cmd": "set", "allow": [], "gravity": [0, 9]})),
             (r#" stats  ref="a \" b" "#, json!({"cmd": "stats", "ref": "a \" b"})),
+            (
+                "build parts={name: bin 1, text: '7'}",
+                json!({"cmd": "build", "parts": [{"name": "bin 1", "text": "7"}]}),
+            ),
             ("remove all=true", json!({"cmd": "remove", "all": true})),
         ] {
             assert_eq!(serde_json::from_str::<Value>(&expand(line).unwrap()).unwrap(), meaning);
