@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::{i32x8, prelude::*, u32x8};
+use fearless_simd::{f32x8, i32x8, prelude::*, u32x8};
 use glam::{Vec2, Vec2Swizzles, Vec4};
 
 use super::{
@@ -94,14 +94,26 @@ impl Level {
         }
     }
 
+    /// How far each point is from the first cell: along the rows, and across them.
+    #[inline(always)]
+    fn offsets<S: Simd>(&self, [x, y]: Points<S>) -> Points<S> {
+        let (x, y) = (x - self.min.x, y - self.min.y);
+        if self.transposed { [y, x] } else { [x, y] }
+    }
+
+    /// The column that is nearest to each offset along the rows.
+    #[inline(always)]
+    fn columns<S: Simd>(&self, along: f32x8<S>) -> u32x8<S> {
+        let column: i32x8<S> = (along * self.cells_per_px.x).max(0.0).min(self.last.x).to_int();
+        column.cast_unsigned()
+    }
+
     /// The column and row of the cell nearest to each point.
     #[inline(always)]
-    fn nearest_cells<S: Simd>(&self, [x, y]: Points<S>) -> [u32x8<S>; 2] {
-        let (x, y) = (x - self.min.x, y - self.min.y);
-        let (along, across) = if self.transposed { (y, x) } else { (x, y) };
-        let column: i32x8<S> = (along * self.cells_per_px.x).max(0.0).min(self.last.x).to_int();
+    fn nearest_cells<S: Simd>(&self, points: Points<S>) -> [u32x8<S>; 2] {
+        let [along, across] = self.offsets(points);
         let row: i32x8<S> = (across * self.cells_per_px.y).max(0.0).min(self.last.y).to_int();
-        [column.cast_unsigned(), row.cast_unsigned()]
+        [self.columns(along), row.cast_unsigned()]
     }
 
     /// The cell of each point.
@@ -115,6 +127,28 @@ impl Level {
     #[inline(always)]
     pub(super) fn row<S: Simd>(&self, block: &Block<S>, row: u32) -> [u32x8<S>; 2] {
         [self.keys(block.left, block.top + row), self.keys(block.end, block.top + row)]
+    }
+
+    /// The cells at which eight `rows` of the rectangle in one `lane` start and end, without those
+    /// whose balls can't touch that lane's disc. The corners of the box around a giant hold far
+    /// more balls than lie along its rim.
+    #[inline(always)]
+    pub(super) fn chords<S: Simd>(
+        &self,
+        (block, lane): (&Block<S>, usize),
+        (centres, radii): (Points<S>, f32x8<S>),
+        rows: u32x8<S>,
+    ) -> [u32x8<S>; 2] {
+        let [along, across] = self.offsets(centres).map(|offsets| offsets[lane]);
+        let (rows, height) = (rows + block.top[lane], self.cells_per_px.y.recip());
+        // The padding is twice the usual, for the rounding of the rows.
+        let reach = radii[lane] + self.radius + 2.0 * SEARCH_PADDING;
+        let middle = (rows.to_float::<f32x8<S>>() + 0.5) * height;
+        let distance = ((middle - across).abs() - height * 0.5).max(0.0);
+        let half = ((-distance + reach) * (distance + reach)).max(0.0).sqrt();
+        let left = self.columns(-half + along).max(block.left[lane]);
+        let end = (self.columns(half + along) + 1).min(block.end[lane]);
+        [self.keys(left, rows), self.keys(end, rows)]
     }
 
     /// Drops the rows of each rectangle that come before that of each point.

@@ -13,11 +13,14 @@ use super::{
     proxies::{LANES, Proxies},
     region::Region,
 };
-use crate::{tolerances::SEARCH_PADDING, workers::Workers};
+use crate::{buffer::set_bits, tolerances::SEARCH_PADDING, workers::Workers};
 
 /// How many balls are searched for together: enough to keep the loops long, and few enough for the
 /// cache.
 const CHUNK: usize = 64;
+
+/// A ball whose search covers more rows than this has them listed by itself, eight at a time.
+const MANY_ROWS: u32 = 12;
 
 /// For each mask of eight lanes, the lanes that are set, in order.
 static SET_LANES: [[u32; LANES]; 256] = {
@@ -147,8 +150,22 @@ impl PairFinder {
             if query.onward {
                 level.drop_rows_before(&mut block, origin);
             }
-            let places = u32x8::from_fn(simd, |lane| lane as u32) + first as u32;
-            let rows = places.simd_lt(len as u32).select(block.rows, u32x8::splat(simd, 0));
+            let (lanes, none) = (u32x8::from_fn(simd, |lane| lane as u32), u32x8::splat(simd, 0));
+            let places = lanes + first as u32;
+            let rows = places.simd_lt(len as u32).select(block.rows, none);
+            let is_tall = rows.simd_gt(MANY_ROWS);
+            for lane in set_bits(is_tall.to_bitmask() as u8) {
+                let (wide, high) = (wide - load(2), high - load(2));
+                let discs = ([x, y], load(2) + (wide * wide + high * high).sqrt());
+                let [all_places, starts, ends, _] =
+                    grown(&mut self.runs, count + rows[lane] as usize + LANES);
+                for own in (0..rows[lane]).step_by(LANES).map(|row| lanes + row) {
+                    let [start, end] = level.chords((&block, lane), discs, own);
+                    let runs = [none + places[lane], start, end];
+                    append([all_places, starts, ends], &mut count, runs, own.simd_lt(rows[lane]));
+                }
+            }
+            let rows = is_tall.select(none, rows);
             let most = rows.reduce_max();
             let [all_places, starts, ends, _] =
                 grown(&mut self.runs, count + most as usize * LANES);
