@@ -5,6 +5,7 @@
 
 pub mod air;
 pub mod ball;
+pub mod changes;
 pub mod color;
 pub mod command;
 pub mod cost;

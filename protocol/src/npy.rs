@@ -6,7 +6,7 @@
 //! the records, packed
 //! ```
 
-use std::borrow::Cow;
+use std::{borrow::Cow, slice::ChunksExact};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
@@ -14,8 +14,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{
-    BallId, Color, Refusal,
+    BallId, Refusal,
     ball::Field,
+    changes::BallChanges,
     limits::MAX_BALLS,
     parse,
     rows::{BallRow, BallTable},
@@ -60,21 +61,34 @@ pub(crate) fn write(table: &BallTable, file: &mut Vec<u8>) {
         let mut start = file.len();
         file.resize(start + stride * rows.len(), 0);
         for (&field, size) in table.fields.iter().zip(&sizes) {
-            for (cell, row) in file[start..].chunks_mut(stride).zip(&rows) {
-                match field {
-                    Field::Id => cell[..8].copy_from_slice(&row.id.0.to_le_bytes()),
-                    Field::Color => cell[..4].copy_from_slice(&row.color.0.to_le_bytes()),
-                    Field::NearTerrain => cell[0] = row.near_terrain.into(),
-                    Field::Label => {
+            let cells = (&mut file[start..], stride);
+            match field {
+                Field::Id => fill(cells, &rows, |row| row.id.0.to_le_bytes()),
+                Field::Color => fill(cells, &rows, |row| row.color.0.to_le_bytes()),
+                Field::NearTerrain => fill(cells, &rows, |row| [row.near_terrain.into()]),
+                Field::Label => {
+                    for (cell, row) in cells.0.chunks_mut(stride).zip(&rows) {
                         let label = table.labels.get(&row.id).map_or("", |label| label);
                         let bytes = label.chars().flat_map(|c| u32::from(c).to_le_bytes());
                         cell.iter_mut().zip(bytes).for_each(|(to, byte)| *to = byte);
                     }
-                    _ => cell[..8].copy_from_slice(&row.get(field).to_le_bytes()),
                 }
+                _ => fill(cells, &rows, |row| row.get(field).to_le_bytes()),
             }
             start += size;
         }
+    }
+}
+
+/// Writes the `bytes` of each of `rows` into `cells`, a `stride` apart.
+#[inline(always)]
+fn fill<const N: usize>(
+    (cells, stride): (&mut [u8], usize),
+    rows: &[BallRow],
+    bytes: impl Fn(&BallRow) -> [u8; N],
+) {
+    for (index, row) in rows.iter().enumerate() {
+        cells[index * stride..][..N].copy_from_slice(&bytes(row));
     }
 }
 
@@ -83,10 +97,7 @@ pub(crate) fn write(table: &BallTable, file: &mut Vec<u8>) {
 #[serde(try_from = "String")]
 pub struct EditArray {
     file: Bytes,
-    /// Where the first record is in the file, and the length of each.
-    start: usize,
-    stride: usize,
-    columns: Vec<Column>,
+    pub(crate) changes: BallChanges,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,58 +173,24 @@ impl EditArray {
                 file.len() - start
             )));
         }
-        let array = Self { file, start, stride, columns };
-        array.columns.iter().try_for_each(|column| array.check(column))?;
-        Ok(array)
-    }
-
-    fn check(&self, column: &Column) -> Result<(), Refusal> {
-        let field = column.field;
-        let (range, is_whole) = match field {
-            Field::Id => (0.0..=MAX_WHOLE, true),
-            Field::Color => (0.0..=f64::from(0xff_ffff), true),
-            _ => (field.range().unwrap_or(f64::MIN..=f64::MAX), false),
-        };
-        for (index, record) in self.records().enumerate() {
-            let refusal = |must: &str| parse::refusal(&format!("array[{index}].{field}"), must);
-            if field == Field::Label {
-                Label::try_from(column.text(record)).map_err(|must| refusal(&must))?;
-                continue;
-            }
-            let value = column.number(record);
-            if !range.contains(&value) || is_whole && value != value as u64 as f64 {
-                let (min, max) = range.into_inner();
-                let whole = if is_whole { "a whole number " } else { "" };
-                return Err(refusal(&format!(
-                    "must be {whole}between {min} and {max}, got {value}"
-                )));
+        let (records, mut changes) = (file[start..].chunks_exact(stride), BallChanges::default());
+        // The ids come first, since labels go by them.
+        columns.sort_by_key(|column| column.field != Field::Id);
+        for column in columns {
+            match column.field {
+                Field::Id => {
+                    let ids = column.numbers(records.clone())?.into_iter();
+                    changes.ids = ids.map(|id| BallId(id as u64)).collect();
+                }
+                Field::Label => {
+                    let labels = column.labels(records.clone())?.into_iter().map(Some);
+                    changes.labels = changes.ids.iter().copied().zip(labels).collect();
+                }
+                Field::NearTerrain => {}
+                field => changes.columns.push((field, column.numbers(records.clone())?)),
             }
         }
-        Ok(())
-    }
-
-    pub(crate) fn file_bytes(&self) -> usize {
-        self.file.len()
-    }
-
-    fn records(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.file[self.start..].chunks_exact(self.stride)
-    }
-
-    /// Each row, with its label if the array has that field.
-    pub fn rows(&self) -> impl ExactSizeIterator<Item = (BallRow, Option<Label>)> {
-        self.records().map(|record| {
-            let (mut row, mut label) = (BallRow::default(), None);
-            for column in &self.columns {
-                match column.field {
-                    Field::Id => row.id = BallId(column.number(record) as u64),
-                    Field::Color => row.set_color(Color(column.number(record) as u32)),
-                    Field::Label => label = Label::try_from(column.text(record)).ok(),
-                    field => row.set(field, column.number(record)),
-                }
-            }
-            (row, label)
-        })
+        Ok(Self { file, changes })
     }
 }
 
@@ -233,31 +210,65 @@ impl Column {
         }
     }
 
-    /// The bits of a number of up to eight bytes, at the high end of a word.
-    fn bits(&self, bytes: &[u8]) -> u64 {
-        let word = bytes.try_into().unwrap_or_else(|_| {
-            std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))
-        });
-        match self.is_big_endian {
-            true => u64::from_be_bytes(word),
-            false => u64::from_le_bytes(word) << (64 - 8 * bytes.len()),
-        }
+    /// Its value in each of `records`, checked against the field's range.
+    fn numbers(&self, records: ChunksExact<u8>) -> Result<Vec<f64>, Refusal> {
+        let values = match (self.kind, self.size) {
+            (b'f', 8) => self.decode(records, f64::from_le_bytes),
+            (b'f', _) => self.decode(records, |bytes| f32::from_le_bytes(bytes).into()),
+            (b'i', 8) => self.decode(records, |bytes| i64::from_le_bytes(bytes) as f64),
+            (b'i', 4) => self.decode(records, |bytes| i32::from_le_bytes(bytes).into()),
+            (b'i', 2) => self.decode(records, |bytes| i16::from_le_bytes(bytes).into()),
+            (b'i', _) => self.decode(records, |bytes| i8::from_le_bytes(bytes).into()),
+            (_, 8) => self.decode(records, |bytes| u64::from_le_bytes(bytes) as f64),
+            (_, 4) => self.decode(records, |bytes| u32::from_le_bytes(bytes).into()),
+            (_, 2) => self.decode(records, |bytes| u16::from_le_bytes(bytes).into()),
+            _ => self.decode(records, |[byte]| byte.into()),
+        };
+        let (range, is_whole) = match self.field {
+            Field::Id => (0.0..=MAX_WHOLE, true),
+            Field::Color => (0.0..=f64::from(0xff_ffff), true),
+            field => (field.range().unwrap_or(f64::MIN..=f64::MAX), false),
+        };
+        let is_valid =
+            |&value: &f64| range.contains(&value) && (!is_whole || value == value as i64 as f64);
+        let Some(index) = values.iter().position(|value| !is_valid(value)) else {
+            return Ok(values);
+        };
+        let ((min, max), value) = (range.into_inner(), values[index]);
+        let whole = if is_whole { "a whole number " } else { "" };
+        Err(self.refusal(index, &format!("must be {whole}between {min} and {max}, got {value}")))
     }
 
-    fn number(&self, record: &[u8]) -> f64 {
-        let (bits, unused) = (self.bits(&record[self.offset..][..self.size]), 64 - 8 * self.size);
-        match (self.kind, self.size) {
-            (b'f', 8) => f64::from_bits(bits),
-            (b'f', _) => f32::from_bits((bits >> unused) as u32).into(),
-            (b'i', _) => (bits as i64 >> unused) as f64,
-            _ => (bits >> unused) as f64,
-        }
+    fn decode<const N: usize>(
+        &self,
+        records: ChunksExact<u8>,
+        from_le_bytes: impl Fn([u8; N]) -> f64,
+    ) -> Vec<f64> {
+        records.map(|record| from_le_bytes(self.le_bytes(&record[self.offset..]))).collect()
     }
 
-    fn text(&self, record: &[u8]) -> String {
-        let codes = record[self.offset..][..self.size].chunks(4).map(|code| self.bits(code) >> 32);
-        let character = |code| char::from_u32(code as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
-        codes.take_while(|&code| code != 0).map(character).collect()
+    /// The first `N` of `bytes`, with the least significant first.
+    fn le_bytes<const N: usize>(&self, bytes: &[u8]) -> [u8; N] {
+        let mut own = *bytes.first_chunk().expect("a record holds all of its columns");
+        if self.is_big_endian {
+            own.reverse();
+        }
+        own
+    }
+
+    fn labels(&self, records: ChunksExact<u8>) -> Result<Vec<Label>, Refusal> {
+        let label = |(index, record): (usize, &[u8])| {
+            let codes = record[self.offset..][..self.size].chunks(4);
+            let codes = codes.map(|code| u32::from_le_bytes(self.le_bytes(code)));
+            let character = |code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
+            let text: String = codes.take_while(|&code| code != 0).map(character).collect();
+            Label::try_from(text).map_err(|must| self.refusal(index, &must))
+        };
+        records.enumerate().map(label).collect()
+    }
+
+    fn refusal(&self, index: usize, must: &str) -> Refusal {
+        parse::refusal(&format!("array[{index}].{}", self.field), must)
     }
 }
 

@@ -1,6 +1,9 @@
-//! Many balls at once, as plain numbers: what `get` lists, and what `edit` changes.
+//! Many balls at once, as plain numbers: what `get` lists.
 
-use std::{fmt, ops::RangeInclusive};
+use std::{
+    fmt,
+    ops::{Range, RangeInclusive},
+};
 
 use serde::{Serialize, Serializer};
 
@@ -22,6 +25,14 @@ pub struct FieldSet(u16);
 impl FieldSet {
     pub fn contains(self, field: Field) -> bool {
         self.0 >> field as u16 & 1 == 1
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.0.count_ones() as usize
     }
 
     pub fn insert(&mut self, field: Field) {
@@ -49,6 +60,11 @@ macro_rules! ball_row {
         }
 
         impl Field {
+            /// Whether it is a real number or a colour, which is a number in arrays.
+            pub(crate) fn is_number(self) -> bool {
+                self == Self::Color || self.range().is_some()
+            }
+
             /// The values that it may have, if it is a real number.
             pub(crate) fn range(self) -> Option<RangeInclusive<f64>> {
                 match self {
@@ -87,16 +103,18 @@ macro_rules! ball_row {
                 }
             }
 
-            /// The value of `field`, which is 0 unless that is a real number.
+            /// The value of `field`, which is 0 unless that is a number.
+            #[inline]
             pub(crate) fn get(&self, field: Field) -> f64 {
                 match field {
                     $(Field::$field => self.$name,)+
-                    Field::Id | Field::Color | Field::Label | Field::NearTerrain => 0.0,
+                    Field::Color => self.color.0.into(),
+                    Field::Id | Field::Label | Field::NearTerrain => 0.0,
                 }
             }
 
             /// Does nothing unless `field` is a real number.
-            pub(crate) fn set(&mut self, field: Field, value: f64) {
+            fn set(&mut self, field: Field, value: f64) {
                 match field {
                     $(Field::$field => self.$name = value,)+
                     Field::Id | Field::Color | Field::Label | Field::NearTerrain => return,
@@ -104,7 +122,7 @@ macro_rules! ball_row {
                 self.fields.insert(field);
             }
 
-            pub(crate) fn set_color(&mut self, color: Color) {
+            fn set_color(&mut self, color: Color) {
                 self.color = color;
                 self.fields.insert(Field::Color);
             }
@@ -129,14 +147,22 @@ pub struct BallTable {
     /// The columns, without repeats.
     pub fields: Vec<Field>,
     pub len: usize,
-    pub row: Box<dyn Fn(usize) -> BallRow + Send>,
+    rows: Box<dyn Fn(Range<usize>) -> Vec<BallRow> + Send>,
     pub labels: Table<BallId, Label>,
 }
 
 impl BallTable {
+    /// `row` gives each of `len` rows by its index.
+    pub fn new(
+        (fields, labels): (Vec<Field>, Table<BallId, Label>),
+        len: usize,
+        row: impl Fn(usize) -> BallRow + Send + 'static,
+    ) -> Self {
+        Self { fields, len, rows: Box::new(move |indices| indices.map(&row).collect()), labels }
+    }
+
     pub(crate) fn chunks(&self) -> impl Iterator<Item = Vec<BallRow>> {
-        let chunk =
-            |first: usize| (first..self.len.min(first + CHUNK_ROWS)).map(&self.row).collect();
+        let chunk = |first: usize| (self.rows)(first..self.len.min(first + CHUNK_ROWS));
         (0..self.len).step_by(CHUNK_ROWS).map(chunk)
     }
 

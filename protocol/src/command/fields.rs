@@ -9,6 +9,7 @@ use super::CommandKind;
 use crate::{
     BallId, Color, PlayerId, Preset, Scene,
     ball::{BallFields, ExactBall, Field, SpawnGroup, sparse},
+    changes::BallChanges,
     cost::{Cost, RoomSize},
     event::WorldEventKind,
     limits::{MAX_BALLS, MAX_LISTENED_BALLS, MAX_PAINT_MARKS},
@@ -21,7 +22,7 @@ use crate::{
     },
     rows::BallRow,
     scene::Collision,
-    text::{Label, PartName},
+    text::PartName,
     words::words,
 };
 
@@ -125,28 +126,23 @@ pub enum Edit {
 
 impl Edit {
     pub(super) fn cost(&self) -> Cost {
-        let changing = Cost::changing(self.count());
-        match self {
-            Self::Each { balls } => changing.listing::<BallFields>(balls.len()),
-            Self::Alike { ids, .. } => changing.listing::<BallId>(ids.len()),
-            Self::Array { npy } => changing.listing::<u8>(npy.file_bytes()),
-        }
+        let (balls, fields) = match self {
+            Self::Each { balls } => (balls.len(), Field::ALL.len()),
+            Self::Alike { ids, change } => {
+                (ids.len(), BallRow::new(BallId::default(), change).fields.len())
+            }
+            Self::Array { npy } => (npy.changes.ids.len(), npy.changes.columns.len()),
+        };
+        Cost::changing(balls).listing::<f64>(balls * (1 + fields))
     }
 
-    /// How many changes it lists.
-    pub fn count(&self) -> usize {
-        self.rows().len()
-    }
-
-    /// Each change that it lists, with the new label if it gives one.
-    pub fn rows(&self) -> Box<dyn ExactSizeIterator<Item = (BallRow, Option<Label>)> + '_> {
-        let row = |id, change: &BallFields| (BallRow::new(id, change), change.label.clone());
+    pub fn into_changes(self) -> BallChanges {
         match self {
             Self::Each { balls } => {
-                Box::new(balls.iter().map(move |ball| row(ball.id.unwrap_or_default(), ball)))
+                BallChanges::of(balls.iter().map(|ball| (ball.id.unwrap_or_default(), ball)))
             }
-            Self::Alike { ids, change } => Box::new(ids.iter().map(move |&id| row(id, change))),
-            Self::Array { npy } => Box::new(npy.rows()),
+            Self::Alike { ids, change } => BallChanges::of(ids.iter().map(|&id| (id, &change))),
+            Self::Array { npy } => npy.changes,
         }
     }
 }

@@ -76,6 +76,7 @@ impl BallTable {
         self.places.0.len()
     }
 
+    #[inline]
     pub fn contains(&self, slot: usize) -> bool {
         self.places.0.get(slot).is_some_and(|&place| place != GAP)
     }

@@ -129,6 +129,10 @@ impl Balls {
         self.infos[slot].id
     }
 
+    pub fn color(&self, slot: usize) -> Color {
+        self.infos[slot].color
+    }
+
     pub fn ids(&self, slots: impl IntoIterator<Item = usize>) -> Vec<BallId> {
         slots.into_iter().map(|slot| self.id(slot)).collect()
     }

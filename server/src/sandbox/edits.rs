@@ -2,17 +2,17 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    f64::consts::PI,
     sync::Arc,
 };
 
 use ballpit_physics::Placement;
 use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
-    command::{Edit, Remove, Spawn},
+    ball::Field,
+    changes::BallChanges,
+    command::{Remove, Spawn},
     part::PartList,
-    rows::{BallRow, FieldSet},
-    text::Label,
+    rows::FieldSet,
 };
 use glam::DVec2;
 use rand::RngExt;
@@ -20,6 +20,7 @@ use rand::RngExt;
 use super::{
     Sandbox,
     author::Author,
+    ball_edit::BallEdit,
     balls::Balls,
     convert::to_ball,
     journal::{Change, History, RemovedBall, Step},
@@ -76,14 +77,13 @@ impl Sandbox {
         Ok(ids)
     }
 
-    pub fn edit(&mut self, edit: &Edit, by: Author) -> Result<(), Refusal> {
-        let (mut rows, mut labels) = (Vec::with_capacity(edit.count()), Vec::new());
-        for (row, label) in edit.rows() {
-            spawn::check_position(&row, self.settings())?;
-            labels.extend(label.map(|label| (row.id, Some(label))));
-            rows.push(row);
+    pub fn edit(&mut self, changes: &BallChanges, by: Author) -> Result<(), Refusal> {
+        for (axis, field) in [Field::X, Field::Y].into_iter().enumerate() {
+            changes
+                .given(field)
+                .try_for_each(|at| spawn::check_coordinate(axis, at, self.settings()))?;
         }
-        let inverse = self.edit_balls(rows, labels, by)?;
+        let inverse = self.edit_balls(changes.clone().sorted(|_| true), by)?;
         self.record(by, inverse);
         Ok(())
     }
@@ -225,7 +225,7 @@ impl Sandbox {
                     Change::RestoreBalls { balls, .. } => {
                         balls.retain(|it| it.owner != Some(player))
                     }
-                    Change::Parts(_) | Change::RemoveBalls(_) | Change::EditBalls { .. } => {}
+                    Change::Parts(_) | Change::RemoveBalls(_) | Change::EditBalls(_) => {}
                 }
                 let _ = self.make(&change, by, &mut renamed);
             }
@@ -264,10 +264,8 @@ impl Sandbox {
                 ids.sort_unstable();
                 Ok(self.take_balls(&ids))
             }
-            Change::EditBalls { rows, labels } => {
-                let rows = rows.iter().filter(|row| exists(&row.id)).copied().collect();
-                let labels = labels.iter().filter(|(id, _)| exists(id)).cloned().collect();
-                self.edit_balls(rows, labels, by)
+            Change::EditBalls(changes) => {
+                self.edit_balls(changes.clone().sorted(|id| exists(&id)), by)
             }
             Change::RestoreBalls { balls, links } => {
                 let ids = self.restore_balls(balls, by)?;
@@ -352,49 +350,21 @@ impl Sandbox {
         links
     }
 
-    /// Where a ball is listed twice, the later entry wins. With no label, a ball loses its own.
-    fn edit_balls(
-        &mut self,
-        mut rows: Vec<BallRow>,
-        labels: Vec<(BallId, Option<Label>)>,
-        by: Author,
-    ) -> Result<Change, Refusal> {
-        if !rows.is_sorted_by(|a, b| a.id < b.id) {
-            rows.sort_by_key(|row| row.id);
-            rows.dedup_by(|later, first| {
-                (later.id == first.id).then(|| first.overwrite(later)).is_some()
-            });
-        }
-        let slots = self.balls.slots(&rows.iter().map(|row| row.id).collect::<Vec<_>>())?;
-        let (mut edits, mut colors) =
-            (Vec::with_capacity(rows.len()), Vec::with_capacity(rows.len()));
-        let (mut growth, mut only_steers) = (0.0, true);
-        for (row, slot) in rows.iter_mut().zip(slots) {
-            let before = self.balls.row(slot, row.fields);
-            let mut after = before;
-            after.overwrite(&std::mem::replace(row, before));
-            edits.push((slot, to_ball(&after)));
-            colors.push(after.color);
-            growth += after.radius.powi(2) - before.radius.powi(2);
-            only_steers &= BallRow { vx: after.vx, vy: after.vy, ..before } == after;
-        }
-        self.check_crowding(by.role, PI * growth, 0.0)?;
+    /// `changes` must be sorted. Gives their inverse.
+    fn edit_balls(&mut self, mut changes: BallChanges, by: Author) -> Result<Change, Refusal> {
+        let edit = BallEdit::exchange(&mut changes, &self.balls)?;
+        self.check_crowding(by.role, edit.growth, 0.0)?;
         let mut relabelled = self.labels.cloned();
-        let old_labels = labels.iter().map(|&(id, _)| (id, self.labels.get(id).cloned())).collect();
-        labels.iter().for_each(|(id, label)| relabelled.set(*id, label.as_ref()));
+        for (id, label) in &mut changes.labels {
+            relabelled.set(*id, label.as_ref());
+            *label = self.labels.get(*id).cloned();
+        }
         relabelled.check_room_for(0)?;
 
-        let changes = edits.iter().map(|&(slot, ball)| (Some(slot), ball));
-        self.motion_limit.guard(&mut self.balls, by, changes, |balls| {
-            if !only_steers {
-                return balls.edit(&edits, &colors);
-            }
-            // Scripts do this to every ball in every tick, and it needs no search for room.
-            edits.iter().for_each(|&(slot, ball)| balls.world.set_velocity(slot, ball.velocity));
-            Ok(())
-        })?;
+        let edited = edit.balls.iter().map(|&(slot, ball)| (Some(slot), ball.capped()));
+        self.motion_limit.guard(&mut self.balls, by, edited, |balls| edit.apply(balls))?;
         *self.labels = relabelled;
-        Ok(Change::EditBalls { rows, labels: old_labels })
+        Ok(Change::EditBalls(changes))
     }
 
     /// Gives the inverse of `changes`.

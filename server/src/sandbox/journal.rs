@@ -10,6 +10,7 @@ use std::{
 
 use ballpit_protocol::{
     BallId, PlayerId,
+    changes::BallChanges,
     limits::{MAX_UNDO_ITEMS, UNDO_DEPTH},
     rows::BallRow,
     text::Label,
@@ -33,11 +34,7 @@ pub enum Change {
         balls: Vec<RemovedBall>,
         links: Vec<PartChange>,
     },
-    /// Where a ball is listed twice, the later entry wins.
-    EditBalls {
-        rows: Vec<BallRow>,
-        labels: Vec<(BallId, Option<Label>)>,
-    },
+    EditBalls(BallChanges),
 }
 
 #[derive(Clone)]
@@ -55,7 +52,7 @@ impl Change {
             Self::Parts(changes) => changes.iter().map(PartChange::items).sum(),
             Self::RemoveBalls(ids) => ids.len().div_ceil(10),
             Self::RestoreBalls { balls, links } => balls.len() + links.len(),
-            Self::EditBalls { rows, labels } => rows.len() + labels.len(),
+            Self::EditBalls(changes) => changes.ids.len() + changes.labels.len(),
         }
     }
 
@@ -83,12 +80,8 @@ impl Change {
                 links.extend(tied);
             }
             // A drag sets the same balls or parts again and again.
-            (Self::EditBalls { rows, .. }, Self::EditBalls { rows: again, labels })
-                if labels.is_empty()
-                    && rows
-                        .iter()
-                        .map(|row| (row.id, row.fields))
-                        .eq(again.iter().map(|row| (row.id, row.fields))) => {}
+            (Self::EditBalls(changes), Self::EditBalls(again))
+                if again.labels.is_empty() && changes.has_shape_of(&again) => {}
             (Self::Parts(changes), Self::Parts(again))
                 if changes.len() == again.len()
                     && changes.iter().zip(&again).all(|(own, it)| own.makes_needless(it)) => {}
@@ -107,9 +100,9 @@ impl Change {
                 let parts = changes.iter_mut().filter_map(|change| change.part.as_mut());
                 parts.for_each(|part| Arc::make_mut(part).design.balls_mut().for_each(rename));
             }
-            Self::EditBalls { rows, labels } => {
+            Self::EditBalls(BallChanges { ids, labels, .. }) => {
                 let labelled = labels.iter_mut().map(|(id, _)| id);
-                rows.iter_mut().map(|row| &mut row.id).chain(labelled).for_each(rename);
+                ids.iter_mut().chain(labelled).for_each(rename);
             }
         }
     }

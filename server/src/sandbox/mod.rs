@@ -6,6 +6,7 @@
 
 mod allocation;
 mod author;
+mod ball_edit;
 mod balls;
 mod checkpoint;
 mod config;
@@ -47,7 +48,7 @@ use ballpit_protocol::{
     part::PartList,
     quantity::Seed,
     reply::{ReplyBody, Stats},
-    rows::{BallRow, BallTable},
+    rows::BallTable,
     scene::TerrainSource,
     stream::Annotations,
     text::PartName,
@@ -306,16 +307,14 @@ impl Sandbox {
         ids: Option<&[BallId]>,
         fields: Vec<Field>,
     ) -> Result<BallTable, Refusal> {
-        let (wanted, labels) = (fields.iter().copied().collect(), self.labels.table().clone());
-        let (len, row): (usize, Box<dyn Fn(usize) -> BallRow + Send>) = match ids {
-            None => (self.balls.len(), Box::new(self.balls.rows(wanted))),
-            Some(ids) => {
-                let slots = self.balls.slots(ids)?.into_iter();
-                let rows: Vec<_> = slots.map(|slot| self.balls.row(slot, wanted)).collect();
-                (rows.len(), Box::new(move |index| rows[index]))
-            }
+        let wanted = fields.iter().copied().collect();
+        let columns = (fields, self.labels.table().clone());
+        let Some(ids) = ids else {
+            return Ok(BallTable::new(columns, self.balls.len(), self.balls.rows(wanted)));
         };
-        Ok(BallTable { fields, len, row, labels })
+        let slots = self.balls.slots(ids)?.into_iter();
+        let rows: Vec<_> = slots.map(|slot| self.balls.row(slot, wanted)).collect();
+        Ok(BallTable::new(columns, rows.len(), move |index| rows[index]))
     }
 
     pub fn preset(&self) -> Option<Preset> {

@@ -4,6 +4,7 @@ use ballpit_physics::Ball;
 use ballpit_protocol::{
     BallId, Refusal,
     ball::Field,
+    changes::BallChanges,
     command::{Energize, Explode, Grab, Release},
 };
 use glam::DVec2;
@@ -79,7 +80,7 @@ impl Sandbox {
     /// The change that puts these balls back where they are, moving as they do.
     fn motion_of(&self, slots: &[usize]) -> Change {
         let fields = [Field::X, Field::Y, Field::Vx, Field::Vy].into_iter().collect();
-        let rows = slots.iter().map(|&slot| self.balls.row(slot, fields)).collect();
-        Change::EditBalls { rows, labels: Vec::new() }
+        let rows: Vec<_> = slots.iter().map(|&slot| self.balls.row(slot, fields)).collect();
+        Change::EditBalls(BallChanges::from_rows(&rows))
     }
 }

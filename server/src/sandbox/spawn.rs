@@ -4,8 +4,8 @@ use std::{array, f64::consts::TAU};
 
 use ballpit_physics::{Ball, Placement, Settings};
 use ballpit_protocol::{
-    BallId, Color, Refusal,
-    ball::{Choice, ExactBall, Field, SpawnGroup},
+    Color, Refusal,
+    ball::{Choice, ExactBall, SpawnGroup},
     limits::MAX_WORLD_SIDE,
     quantity::{Angle, Coordinate, Count, Drag, Mass, Radius, Speed, Spin, Velocity},
     rows::BallRow,
@@ -38,7 +38,10 @@ impl NewBalls {
         random: &mut Pcg64Mcg,
     ) -> Result<Self, Refusal> {
         for (index, ExactBall(fields)) in exact.iter().enumerate() {
-            check_position(&BallRow::new(BallId::default(), fields), settings)
+            let check = |axis, at: Option<Coordinate>| {
+                at.map_or(Ok(()), |at| check_coordinate(axis, at.0, settings))
+            };
+            (check(0, fields.x).and_then(|()| check(1, fields.y)))
                 .map_err(|refusal| Refusal::invalid(format!("balls[{index}].{refusal}")))?;
         }
         let mut new = Self::unchecked(exact, random);
@@ -141,11 +144,9 @@ pub fn with_defaults(group: &SpawnGroup, scene_groups: &[SpawnGroup]) -> SpawnGr
     group
 }
 
-/// Refuses an `x` or a `y` that lies outside the world.
-pub fn check_position(row: &BallRow, settings: &Settings) -> Result<(), Refusal> {
-    let axes = [(0, Field::X, row.x), (1, Field::Y, row.y)];
-    let mut given = axes.into_iter().filter(|&(_, field, _)| row.fields.contains(field));
-    given.try_for_each(|(axis, _, at)| clip(axis, at, at, settings).map(drop))
+/// Refuses a coordinate that lies outside the world. The `axis` is 0 for x, and 1 for y.
+pub fn check_coordinate(axis: usize, at: f64, settings: &Settings) -> Result<(), Refusal> {
+    clip(axis, at, at, settings).map(drop)
 }
 
 /// Refuses a group of which some balls could only land outside the world.

@@ -38,7 +38,8 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             try_run(move |sim, by| remove(sim, by, action, extend))
         }
         Command::Edit(Undoable { action, extend }) => {
-            edit(move |sandbox, by| sandbox.edit(&action, by.author(extend)).map(done))
+            let changes = action.into_changes();
+            edit(move |sandbox, by| sandbox.edit(&changes, by.author(extend)).map(done))
         }
         Command::Build(Undoable { action, extend }) => {
             edit(move |sandbox, by| sandbox.build_parts(&action.parts, by.author(extend)).map(done))

@@ -87,6 +87,7 @@ impl WorldCopy {
     }
 
     /// See [`World::ball`].
+    #[inline]
     pub fn ball(&self, slot: usize) -> Ball {
         self.table.ball(self.in_table(slot))
     }

@@ -254,6 +254,7 @@ impl World {
     }
 
     /// Wakes the ball in `slot`, and gives it `velocity`, slowed to the speed limit.
+    #[inline]
     pub fn set_velocity(&mut self, slot: usize, velocity: DVec2) {
         let index = self.wake(slot);
         self.table.awake.bodies[index].velocity = capped(velocity);

@@ -131,6 +131,7 @@ impl World {
     }
 
     /// Whether `slot` has a ball.
+    #[inline]
     pub fn contains(&self, slot: usize) -> bool {
         self.table.contains(slot)
     }
@@ -146,6 +147,7 @@ impl World {
     }
 
     /// The ball in `slot`, which must have one.
+    #[inline]
     pub fn ball(&self, slot: usize) -> Ball {
         self.table.ball(slot)
     }

@@ -47,15 +47,19 @@ impl World {
 
     /// Makes the next step look at the ball in `slot`, and so at all that it touches. Returns its
     /// index.
+    #[inline]
     pub(super) fn wake(&mut self, slot: usize) -> usize {
-        if self.table.places.awake_index(slot).is_none() {
-            let index = self.table.wake(slot);
-            self.mark_unsorted(index..index + 1);
-        }
-        let index = self.table.wake(slot);
+        let index = self.table.places.awake_index(slot).unwrap_or_else(|| self.wake_sleeper(slot));
         self.table.awake.bodies[index].keep_awake();
         self.rest = None;
         index
+    }
+
+    fn wake_sleeper(&mut self, slot: usize) -> usize {
+        let index = self.table.wake(slot);
+        self.mark_unsorted(index..index + 1);
+        // That may have sorted the balls.
+        self.table.wake(slot)
     }
 
     /// Wakes the islands of the sleepers in `slots`, just before a sort. Their activity stays low, so
