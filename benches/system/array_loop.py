@@ -54,14 +54,17 @@ with connect(sys.argv[1], max_size=None) as socket:
         [ball] = ask(json.dumps({"cmd": "get", "ids": [int(edit["id"][0])]}))["balls"]
         assert ball["vx"] == edit["vx"][0]
 
-    def tick_ms(run: Callable[[], None]) -> float:
-        start = time.perf_counter()
+    def tick_ms(run: Callable[[], None]) -> tuple[float, float]:
+        """Gives the time that passes, and the CPU time of this process."""
+        start, cpu = time.perf_counter(), time.process_time()
         run()
-        return (time.perf_counter() - start) * 1e3 / TICKS
+        scale = 1e3 / TICKS
+        return (time.perf_counter() - start) * scale, (time.process_time() - cpu) * scale
 
     rounds = [[tick_ms(run) for run in (bare, observing, steering)] for _ in range(ROUNDS)]
 
 for index, name in enumerate(["the bare tick", "step with an array", "edit and step with arrays"]):
-    ms = statistics.median(each[index] for each in rounds)
-    ratio = statistics.median(each[index] / each[0] for each in rounds)
-    print(f"{name}: {ms:.2f} ms, {ratio:.2f} times the bare tick")
+    ms = statistics.median(each[index][0] for each in rounds)
+    own = statistics.median(each[index][1] for each in rounds)
+    ratio = statistics.median(each[index][0] / each[0][0] for each in rounds)
+    print(f"{name}: {ms:.2f} ms, {ratio:.2f} times the bare tick; Python's own CPU {own:.2f} ms")

@@ -95,7 +95,7 @@ fn rooms(client: &mut Client) -> Column {
 
 fn shell(home: &Home, server: &Server) -> Column {
     let lines = [
-        ("ballpit send build", &["send", "build", "parts={name: 'zone 1', drain: false}"][..]),
+        ("ballpit send build", &["send", "build", "parts={name: zone 1, drain: false}"][..]),
         ("ballpit send parts", &["send", "parts"]),
         ("ballpit send --output", &["send", "get", "format=npy", "--output", "balls.npy"]),
         ("ballpit save", &["save", "built.json"]),

@@ -83,6 +83,7 @@ fn measure(home: &Home, server: &Server, side: u32, start: f64) -> Column {
         viewer.snapshot(|snapshot| snapshot.terrain != old);
     });
     rows.push(("reload terrain".to_owned(), reload));
+    drop(viewer);
     for words in [&["send", "stats", "--url"][..], &["watch", "--count", "1"]] {
         let run = |_| {
             let (finished, ms) = timed(|| home.run(&[words, &[&server.url]].concat()));
