@@ -243,6 +243,9 @@ pub struct Saved {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Invites {
     pub invites: Vec<Invite>,
+    /// Whether `share` is in effect. It is absent if others can reach the server without that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

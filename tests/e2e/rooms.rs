@@ -218,6 +218,7 @@ fn a_private_server_lets_others_in_with_tokens_and_without_a_restart() {
     let mut host = server.client();
     let shared = host.ok(json!({"cmd": "share", "bind": "127.0.0.2:0"}));
     assert_eq!(host.cmd("invite")["invites"], shared["invites"]);
+    assert_eq!(shared["shared"], true);
     let address = shared["invites"][0]["url"].as_str().unwrap().split('/').nth(2).unwrap();
     let enter = |query: &str| Client::connect(address, &format!("ws://{address}/ws?{query}"), &[]);
     assert_eq!(enter("").err(), Some(401));
@@ -227,6 +228,7 @@ fn a_private_server_lets_others_in_with_tokens_and_without_a_restart() {
     server.client().cmd("pause");
 
     assert_eq!(host.ok(json!({"cmd": "share", "stop": true}))["invites"], json!([]));
+    assert_eq!(host.cmd("invite")["shared"], false);
     eventually("the socket closes", || std::net::TcpStream::connect(address).err());
     guest.cmd("spawn");
     assert_eq!(host.ok(json!({"cmd": "invite", "renew": true}))["invites"], json!([]));

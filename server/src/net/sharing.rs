@@ -38,9 +38,9 @@ impl Sharing {
         access::base_url(bound, self.public_url.as_ref())
     }
 
-    /// It is not if others can reach the server already.
-    pub fn is_possible(&self) -> bool {
-        self.bound.ip().is_loopback() && self.public_url.is_none() && self.shared.is_none()
+    /// Whether the second socket is open. Gives none if others can reach the server without it.
+    pub fn is_shared(&self) -> Option<bool> {
+        (self.bound.ip().is_loopback() && self.public_url.is_none()).then(|| self.shared.is_some())
     }
 
     /// By default it listens on the same port, at this machine's address on its local network.

@@ -103,7 +103,7 @@ impl Admin {
 
     fn invites(&self, name: &RoomName, room: &Room) -> ReplyBody {
         let invites = access::links(&room.gate.invite_tokens(), &self.sharing.base_url(), name);
-        ReplyBody::Invites(Invites { invites })
+        ReplyBody::Invites(Invites { invites, shared: self.sharing.is_shared() })
     }
 
     /// The old tokens end even if the new ones cannot be kept.
@@ -136,7 +136,7 @@ impl Admin {
             self.sharing.stop();
             main.inspect(|main| main.gate.set_invite_tokens(Vec::new()));
             tracing::info!("{sender} stopped sharing the server");
-        } else if self.sharing.is_possible() {
+        } else if self.sharing.is_shared() == Some(false) {
             let tokens = main.as_ref().map(|_| task::block_in_place(|| self.id.shared_tokens()));
             let tokens = tokens.transpose().map_err(unavailable)?;
             let address = self.sharing.start(bind).map_err(unavailable)?;

@@ -4,6 +4,10 @@ use ballpit_protocol::identity::RoomName;
 
 use super::*;
 
+fn invite() -> Value {
+    json!({"role": "player", "url": "http://pit/?token=t"})
+}
+
 fn reply_of_server(command: &Value) -> Value {
     let person = |id, name, role| json!({"id": id, "name": name, "role": role, "color": "#e4572e"});
     let room = |name| json!({"name": name, "balls": 3, "clients": 1});
@@ -11,8 +15,9 @@ fn reply_of_server(command: &Value) -> Value {
         "players" => {
             json!({"players": [person(1, "Tester", "host"), person(7, "Vandal", "player")]})
         }
-        "invite" => json!({"invites": []}),
-        "share" => json!({"invites": [{"role": "player", "url": "http://pit/?token=t"}]}),
+        "invite" => json!({"invites": [], "shared": false}),
+        "share" if command["stop"] == true => json!({"invites": [], "shared": false}),
+        "share" => json!({"invites": [invite()], "shared": true}),
         "rooms" => json!({"rooms": [room("main"), room("lab")]}),
         "history" => json!({"marks": [], "ticks": 600}),
         "load" | "clear_paint" | "reset" | "undo" => json!({"ids": [], "mark": 41}),
@@ -31,11 +36,36 @@ fn on_tab(key: &str, tab: &str) -> Window {
 }
 
 #[test]
-fn one_button_lets_others_in() {
+fn one_button_lets_others_in_and_another_stops_that() {
     let mut window = on_tab("U", "Invite");
     window.click("Let others in");
     window.serve(reply_of_server);
     assert!(window.kinds() == ["share"] && window.shows("http://pit/?token=t"));
+
+    ["Stop letting others in", "Really?"].into_iter().for_each(|text| window.click(text));
+    window.serve(reply_of_server);
+    assert_eq!(window.commands()[1], json!({"cmd": "share", "stop": true}));
+    assert!(window.shows("Let others in") && !window.shows("http://pit/"));
+}
+
+#[test]
+fn sharing_is_offered_in_any_room_but_only_where_it_can_work() {
+    for (shared, is_host_of_main, buttons) in [
+        (json!(false), true, [true, false]),
+        (json!(true), true, [false, true]),
+        (json!(null), true, [false, false]),
+        (json!(false), false, [false, false]),
+        (json!(true), false, [false, false]),
+    ] {
+        let mut window = Window::new(Role::Host);
+        window.keys("U");
+        window.serve(|command| match command["cmd"].as_str() {
+            Some("invite") => json!({"invites": [invite()], "shared": shared}),
+            _ if is_host_of_main => reply_of_server(command),
+            _ => json!({"error": {"code": "forbidden", "message": "only a host of main may"}}),
+        });
+        assert_eq!(["Let others in", "Stop letting"].map(|text| window.shows(text)), buttons);
+    }
 }
 
 #[test]

@@ -32,46 +32,68 @@ pub fn show(ui: &mut Ui, UiState { session, queries, output, .. }: &mut UiState)
     let (query, width) = (&mut queries.invites, ui.available_width());
     query.poll(session, REFRESH, &Command::Invite(InviteOptions::default()));
     let Some(list) = &query.answer else { return };
-    if list.invites.is_empty() {
+    // Those who may list the rooms are the hosts of the first, and only they may share the server.
+    let may_share = queries.rooms.answer.is_some();
+    let mut command = None;
+    if list.shared == Some(false) {
         ui.label("Only this computer can join.");
-        if Chip::with_icon(icon::WIFI_HIGH, "Let others in").on(true).show(ui, width) {
-            query.ask(session, &Command::Share(Share::default()));
+        if may_share {
+            let share = Chip::with_icon(icon::WIFI_HIGH, "Let others in").on(true);
+            command = share.show(ui, width).then(|| Command::Share(Share::default()));
+            let promise =
+                "You get a link and a QR code for your local network. Nobody gets in without one.";
+            note(ui, promise);
         }
-        note(
-            ui,
-            "You get a link and a QR code for your local network. Nobody gets in without one.",
-        );
-        return;
     }
-    let invite = choose(ui, &list.invites);
-    ui.vertical_centered(|ui| {
-        ui.add_space(4.0);
-        qr_code(ui, &invite.url);
-        ui.add(Label::new(RichText::new(&invite.url).small().weak()).truncate());
-    });
-    if Chip::with_icon(icon::COPY, "Copy the link").show(ui, width) {
-        output.platform_requests.push(PlatformRequest::Copy(invite.url.clone()));
-        session.notify(Severity::Info, "Copied");
+    if let Some(invite) = choose(ui, &list.invites) {
+        ui.vertical_centered(|ui| {
+            note(ui, powers(invite.role));
+            // A phone could not follow a link to this computer's loopback address.
+            if list.shared != Some(false) {
+                qr_code(ui, &invite.url);
+            }
+            ui.add(Label::new(RichText::new(&invite.url).small().weak()).truncate());
+        });
+        if Chip::with_icon(icon::COPY, "Copy the link").show(ui, width) {
+            output.platform_requests.push(PlatformRequest::Copy(invite.url.clone()));
+            session.notify(Severity::Info, "Copied");
+        }
+        let renew = Chip::with_icon(icon::ARROWS_CLOCKWISE, "Make new links");
+        let renew = renew.hint("The old links stop working. Those who are here stay.");
+        if confirmed_chip(ui, "renew", renew, width) {
+            command = Some(Command::Invite(InviteOptions { renew: Some(true) }));
+        }
     }
-    let renew = Chip::with_icon(icon::ARROWS_CLOCKWISE, "Make new links");
-    let renew = renew.hint("The old links stop working. Those who are here stay.");
-    if confirmed_chip(ui, "renew", renew, width) {
-        query.ask(session, &Command::Invite(InviteOptions { renew: Some(true) }));
+    if list.shared == Some(true) && may_share {
+        let stop = Chip::with_icon(icon::WIFI_SLASH, "Stop letting others in");
+        if confirmed_chip(ui, "stop sharing", stop, width) {
+            command = Some(Command::Share(Share { stop: Some(true), ..Share::default() }));
+        }
+        note(ui, "Nobody can then join any room from another device. Those who are here stay.");
+    }
+    command.inspect(|command| query.ask(session, command));
+}
+
+fn powers(role: Role) -> &'static str {
+    match role {
+        Role::Viewer => "A viewer watches and measures.",
+        Role::Player => "A player throws, draws and builds.",
+        Role::Host => "A host can do all that you can.",
     }
 }
 
 /// Lets the user choose among the roles, and gives the invite for that one.
-fn choose<'a>(ui: &mut Ui, invites: &'a [Invite]) -> &'a Invite {
+fn choose<'a>(ui: &mut Ui, invites: &'a [Invite]) -> Option<&'a Invite> {
     let id = ui.id().with("invited role");
     let wanted = ui.data(|data| data.get_temp(id)).unwrap_or(Role::Player);
-    let invite = invites.iter().find(|invite| invite.role == wanted).unwrap_or(&invites[0]);
+    let invite = invites.iter().find(|invite| invite.role == wanted).or(invites.first())?;
     let roles: Vec<_> = invites.iter().map(|invite| invite.role).collect();
     if let Some(role) =
         chips(ui, roles.len(), &roles, |role| Chip::new(role.name()).on(role == invite.role))
     {
         ui.data_mut(|data| data.insert_temp(id, role));
     }
-    invite
+    Some(invite)
 }
 
 fn qr_code(ui: &mut Ui, text: &str) {
