@@ -225,6 +225,8 @@ impl Session {
     /// Starts a frame. Until the next, everything happens at `now`.
     pub fn advance(&mut self, now: Duration) {
         self.now = now;
+        // What was queued between two frames leaves with this one, which may be much later.
+        self.pending.iter_mut().rev().take(self.outbox.len()).for_each(|(_, sent)| *sent = now);
         self.playback.advance(now, self.view_reporter.view.and_then(|view| view.area));
         self.replies = mem::take(&mut self.next_replies);
         // A page cannot see pings, so it can only tell a dead server by a missing reply.

@@ -139,3 +139,14 @@ fn loading_an_opaque_image_says_which_colour_is_air() {
     let [notice] = notices(&session)[..] else { panic!("{:?}", notices(&session)) };
     assert!(notice.starts_with("took magenta (#ff00ff) for air"), "{notice}");
 }
+
+#[test]
+fn the_time_before_the_first_frame_is_no_part_of_the_round_trip() {
+    let (mut session, start) = (Session::default(), Duration::from_secs(3));
+    session.handle(LinkEvent::Welcome(player(Role::Player)));
+    session.advance(start);
+    assert!(!session.is_stalled());
+    assert_eq!(session.take_outbox().len(), 1);
+    session.handle(reply(ACCEPTED, start + LATENCY));
+    assert_eq!(session.link_stats.round_trip, Some(LATENCY));
+}
