@@ -1,7 +1,7 @@
 //! What each button and key does.
 
 use ballpit_protocol::{
-    Command,
+    Command, CommandKind,
     command::{Energize, Remove, Spawn},
 };
 
@@ -38,7 +38,9 @@ impl App {
                 history.record_step(session, |it| Command::Energize(it.action), kick);
             }
             Action::Reset => {
-                _ = history.replace(session, &Command::Reset(Default::default()), "");
+                let may_rewind = session.denial(CommandKind::Rewind).is_none();
+                let done = if may_rewind { "Reset the balls" } else { "" };
+                history.replace(session, &Command::Reset(Default::default()), done);
             }
             Action::ClearPaint => {
                 _ = history.replace(session, &Command::ClearPaint, "Cleared the paint");

@@ -103,11 +103,15 @@ fn a_host_opens_and_visits_a_room_and_closes_it_only_with_two_clicks() {
 }
 
 #[test]
-fn a_preset_a_file_and_clear_paint_each_offer_to_be_taken_back() {
+fn a_preset_a_file_clear_paint_and_reset_each_offer_to_be_taken_back() {
     let drop_file =
         |window: &mut Window| window.app.handle(PlatformEvent::Read(Ok(Box::default())));
-    let ways: [&dyn Fn(&mut Window); 3] =
-        [&|window| window.click("Gas"), &drop_file, &|window| window.click("Clear paint")];
+    let ways: [&dyn Fn(&mut Window); 4] = [
+        &|window| window.click("Gas"),
+        &drop_file,
+        &|window| window.click("Clear paint"),
+        &|window| window.click("Reset"),
+    ];
     for replace in ways {
         let mut window = on_tab("H", "Presets");
         replace(&mut window);
@@ -129,6 +133,7 @@ fn a_player_is_told_that_a_reset_stays_and_can_then_undo_what_came_before() {
     let mut window = Window::new(Role::Player);
     window.keys("Space");
     window.serve(reply_of_server);
+    assert!(!window.shows("Take it back"));
     window.keys("Z");
     assert!(window.kinds() == ["reset"] && window.shows("Only a host"));
     window.keys("Z");
@@ -151,4 +156,18 @@ fn the_timeline_follows_the_hand_back_and_forth_with_one_rewind_at_a_time() {
     let [near, far] = [first, second].map(|rewind| rewind["ticks"].as_f64().unwrap());
     assert!(first["from"].is_null() && second["from"] == 42 && (far / near - 2.0).abs() < 0.1);
     assert_eq!(*third, json!({"cmd": "rewind", "ticks": 0, "from": 42}));
+}
+
+#[test]
+fn the_top_bar_names_the_room_and_a_long_name_leaves_the_buttons_clear() {
+    let mut window = Window::new(Role::Host);
+    window.app.enter_room("w".repeat(32).parse().unwrap());
+    join(&mut window.app.session, Role::Host, window.world.clone(), window.now);
+    for width in [740.0, 844.0, 1024.0, 1280.0] {
+        window.screen.x = width;
+        window.wait(2 * FRAME);
+        let (name, pause) = (window.find("www"), window.find(Action::Pause.label().icon));
+        let (_, status) = window.texts.iter().find(|(text, _)| text.starts_with("1 ball")).unwrap();
+        assert!(name.right() < status.left() && status.right() < pause.left(), "{width}");
+    }
 }

@@ -1,6 +1,9 @@
 //! The bar at the top, and the toolbar.
 
-use egui::{Align, Align2, Context, Layout as Flow, Rect, RichText, Ui, UiBuilder, Vec2, vec2};
+use ballpit_protocol::identity::RoomName;
+use egui::{
+    Align, Align2, Context, Label, Layout as Flow, Rect, RichText, Ui, UiBuilder, Vec2, vec2,
+};
 
 use super::{
     Layout, UiState,
@@ -18,10 +21,13 @@ use crate::{
 const DIVIDER: f32 = 9.0;
 /// The least widths, in points, at which the top bar shows every button, the name and status, the
 /// titles of the main buttons, and those of Open and Save.
-const COMPLETE: f32 = 480.0;
+pub const COMPLETE: f32 = 480.0;
 const ROOMY: f32 = 740.0;
 const TITLED: f32 = 1_000.0;
 const ALL_TITLED: f32 = 1_200.0;
+/// The room that a long title leaves for the status, and the least that it keeps, in points.
+const STATUS_WIDTH: f32 = 124.0;
+const LEAST_TITLE_WIDTH: f32 = 64.0;
 
 pub fn top(context: &Context, layout: &Layout, state: &mut UiState) {
     let bar = layout.top_bar;
@@ -54,7 +60,7 @@ pub fn top(context: &Context, layout: &Layout, state: &mut UiState) {
             });
         }
         if bar.width() >= ROOMY {
-            row_in(ui, inner.with_max_x(at_left.left()), |ui| brand(ui, state.session));
+            row_in(ui, inner.with_max_x(at_left.left()), |ui| brand(ui, state.session, state.room));
         }
     });
 }
@@ -82,10 +88,15 @@ fn row_in(ui: &mut Ui, rect: Rect, contents: impl FnOnce(&mut Ui)) {
     );
 }
 
-fn brand(ui: &mut Ui, session: &Session) {
+/// The name of any room but the first takes the place of the program's.
+fn brand(ui: &mut Ui, session: &Session, room: &RoomName) {
     let (_, square) = ui.allocate_space(Vec2::splat(24.0));
     logo::draw(ui.painter(), square);
-    ui.label(RichText::new("Ballpit").size(17.0).strong());
+    let title = if room.is_main() { "Ballpit".into() } else { room.to_string() };
+    ui.scope(|ui| {
+        ui.set_max_width((ui.available_width() - STATUS_WIDTH).max(LEAST_TITLE_WIDTH));
+        ui.add(Label::new(RichText::new(title).size(17.0).strong()).truncate());
+    });
     ui.add_space(GAP);
     let (color, text) = match (session.status(), session.snapshot()) {
         (ConnectionStatus::Online(_), Some(snapshot)) => {

@@ -3,7 +3,7 @@
 use egui::Ui;
 
 use super::{
-    UiState,
+    UiState, bars,
     widgets::{action_chips, keycap, row, section, value_row},
 };
 use crate::window::{action::Action, panel::Panel};
@@ -13,7 +13,7 @@ const GESTURES: [(&str, &str); 7] = [
     ("Throw a ball", "drag it, let go"),
     ("Pour balls", "hold on empty space"),
     ("Push a wall", "drag it with Grab"),
-    ("Inspect", "right-click"),
+    ("Inspect", "right-click, or the lens"),
     ("Zoom", "scroll or pinch"),
     ("Pan", "right-drag, two fingers"),
 ];
@@ -33,7 +33,9 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
         value_row(ui, what, how);
     }
     // A narrow top bar has no room for this button.
-    action_chips(ui, state, &[Action::Open(Panel::Network)]);
+    if ui.ctx().content_rect().width() < bars::COMPLETE {
+        action_chips(ui, state, &[Action::Open(Panel::Network)]);
+    }
     for (heading, actions) in Action::shortcuts(state.is_paused()) {
         section(ui, heading);
         for label in actions.into_iter().map(Action::label) {

@@ -12,7 +12,7 @@ use egui_phosphor::regular as icon;
 
 use super::{
     UiState,
-    widgets::{Chip, chips, note, section, tabs},
+    widgets::{Chip, chips, note, section, sentence, tabs},
 };
 
 const ROOMS_REFRESH: Duration = Duration::from_secs(1);
@@ -40,8 +40,11 @@ fn rules(ui: &mut Ui, UiState { session, history, settings, .. }: &mut UiState) 
     section(ui, "Players may");
     let kinds = CommandKind::switchable();
     let is_allowed = |kind: &CommandKind| settings.allow.contains(kind);
-    if let Some(flipped) = chips(ui, 3, &kinds, |kind| Chip::new(kind.name()).on(is_allowed(&kind)))
-    {
+    let describe = |kind: CommandKind| {
+        let mark = if is_allowed(&kind) { icon::CHECK } else { icon::PROHIBIT };
+        Chip::with_icon(mark, &sentence(kind.name())).hint(meaning(kind)).on(is_allowed(&kind))
+    };
+    if let Some(flipped) = chips(ui, 2, &kinds, describe) {
         let allow = kinds.into_iter().filter(|kind| is_allowed(kind) != (*kind == flipped));
         history.set(session, Set { allow: Some(allow.collect()), ..Set::default() });
     }
@@ -51,4 +54,21 @@ fn rules(ui: &mut Ui, UiState { session, history, settings, .. }: &mut UiState) 
         history.set(session, Set { locked: Some(!settings.locked), ..Set::default() });
     }
     note(ui, "While it is locked, those who join can only watch.");
+}
+
+/// What a player does in the window with a command that can be switched off.
+fn meaning(kind: CommandKind) -> &'static str {
+    match kind {
+        CommandKind::Spawn => "Add balls",
+        CommandKind::Energize => "Kick a random ball",
+        CommandKind::Reset => "Place the scene's balls again, for everyone",
+        CommandKind::Remove => "Remove balls and parts",
+        CommandKind::Edit => "Type a ball's numbers",
+        CommandKind::Grab => "Hold and throw balls",
+        CommandKind::Explode => "Blow balls apart",
+        CommandKind::Paint => "Draw and erase terrain",
+        CommandKind::Build => "Make, move and change parts",
+        CommandKind::Undo => "Undo and redo their own work",
+        _ => "",
+    }
 }
