@@ -86,15 +86,21 @@ pub fn caption(
         }
         true => Align2::LEFT_TOP.anchor_size(area.right_top() + vec2(GAP, 0.0), plate.size()),
         false if zone.drain => plate,
-        // A corner is clear of the window's notices, which come at the top in the middle.
+        // The outer corner is clear of the window's notices, which come at the top in the middle.
         false => {
             let margin = (plate.min - area.min).clamp(Vec2::ZERO, Vec2::splat(size / 2.0));
             let is_roomy = area.width() > 3.0 * widest && area.width() > 8.0 * size;
-            let left = if is_roomy { area.left() + margin.x + GAP } else { plate.left() };
+            let middle = (markers.camera.to_screen() * markers.camera.world()).center().x;
+            let left = match (is_roomy, area.left() + GAP < middle) {
+                (true, true) => area.left() + margin.x + GAP,
+                (true, false) => area.right() - margin.x - GAP - widest,
+                (false, _) => plate.left(),
+            };
             let plate = Rect::from_min_size(pos2(left, area.top() + margin.y), plate.size());
             let fill = color32(markers.snapshot.settings.background).gamma_multiply(0.75);
-            if is_roomy {
-                painter.rect_filled(plate.expand2(vec2(2.0 * GAP, GAP)), 6.0, fill);
+            // In a narrower zone, such as a bin, the fill would hide what is being counted.
+            if area.width() > widest + 4.0 * GAP {
+                painter.rect_filled(plate.expand2(vec2(2.0 * GAP, GAP)).intersect(area), 6.0, fill);
             }
             plate
         }
