@@ -27,7 +27,7 @@ use super::{
     measurements::{Measurements, Subject},
     panel::Panel,
     platform_request::{PlatformEvent, PlatformRequest},
-    tools::{Tool, ToolContext, Tools},
+    tools::{Inspection, Tool, ToolContext, Tools},
     trails::Trails,
     ui::{self, Focus, Form, Layout, LayoutNeeds, Offer, PanelQueries, UiOutput, UiState, theme},
     velocities::PausedVelocities,
@@ -156,7 +156,7 @@ impl App {
     pub fn frame(&mut self, mut input: RawInput, now: Duration) -> FrameOutput {
         input.time = Some(now.as_secs_f64());
         input.events.splice(..0, mem::take(&mut self.deferred));
-        self.deferred = ui::defer_keys_after_focus_change(&mut input.events);
+        self.defer_input(&mut input.events, now);
         self.session.advance(now);
         if !input.events.is_empty() || self.tools.is_busy() {
             self.last_activity = now;
@@ -185,6 +185,13 @@ impl App {
             platform_requests: mem::take(&mut self.platform_requests),
             idle_for: now.saturating_sub(self.last_activity),
         }
+    }
+
+    /// Keeps for a later frame the events whose field or value is not there yet.
+    fn defer_input(&mut self, events: &mut Vec<Event>, now: Duration) {
+        let held = self.form.hold_keys(events, now);
+        let keys = ui::defer_keys_after_focus_change(events);
+        self.deferred = [ui::defer_press_after_typing(&self.context, events), keys, held].concat();
     }
 
     /// Does what waits for a reply.
@@ -228,6 +235,7 @@ impl App {
             tools: &self.tools,
             overlays: &self.overlays,
             selected: self.selected.as_ref(),
+            measurements: &self.measurements,
             trails: &self.trails,
             paused_velocities: &self.paused_velocities,
             is_picture,
@@ -261,6 +269,7 @@ impl App {
         };
         let output = ui::show(context, &layout, state);
         self.platform_requests.extend(output.platform_requests);
+        self.selected = output.selected.or(self.selected.take());
         output.actions.into_iter().for_each(|action| self.perform(action));
     }
 
@@ -279,7 +288,12 @@ impl App {
         let (snapshot, selected) = (&snapshot, selected.as_ref());
         let mut ctx = ToolContext { session, history, camera, snapshot, balls, selected };
         let has_keys = matches!(focus, Focus::None | Focus::World);
-        if let Some(subject) = tools.update(context, events, has_keys, &mut ctx) {
+        if let Some(Inspection { subject, is_new_text }) =
+            tools.update(context, events, has_keys, &mut ctx)
+        {
+            if is_new_text {
+                self.form.await_field(ui::TEXT_FIELD, self.session.now());
+            }
             (self.panel, self.selected) = (Some(Panel::Inspector), Some(subject));
         }
         self.trails.extend(snapshot, balls, self.camera.scale());

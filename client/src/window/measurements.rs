@@ -120,9 +120,8 @@ impl Measurements {
     /// Measures what is plotted, and `inspected`.
     pub fn poll_subjects(&mut self, session: &mut Session, inspected: Option<&Subject>) {
         let Some(snapshot) = session.snapshot() else { return };
-        let plotted = self.plots.iter().flat_map(|plot| &plot.lines).map(|(subject, _)| subject);
         let (mut ids, mut names) = (Vec::new(), Vec::new());
-        for subject in plotted.chain(inspected).filter(|subject| subject.exists(snapshot)) {
+        for subject in self.plotted().chain(inspected).filter(|subject| subject.exists(snapshot)) {
             match subject {
                 Subject::Ball(id) if !ids.contains(id) => ids.push(*id),
                 Subject::Part(name) if !names.contains(name) => names.push(name.clone()),
@@ -149,6 +148,11 @@ impl Measurements {
         }
     }
 
+    /// A subject comes once for each plot that it is in.
+    pub fn plotted(&self) -> impl Iterator<Item = &Subject> {
+        self.plots.iter().flat_map(|plot| &plot.lines).map(|(subject, _)| subject)
+    }
+
     pub fn reading(&self, subject: &Subject) -> Option<Reading<'_>> {
         [&self.balls, &self.parts]
             .into_iter()
@@ -158,6 +162,12 @@ impl Measurements {
     pub fn is_plotted(&self, subject: &Subject, quantity: Quantity) -> bool {
         let plot = self.plots.iter().find(|plot| plot.quantity == quantity);
         plot.is_some_and(|plot| plot.lines.iter().any(|(plotted, _)| plotted == subject))
+    }
+
+    /// Lets the lines of `old` go on as those of `new`.
+    pub fn rename(&mut self, old: &Subject, new: &Subject) {
+        let subjects = self.plots.iter_mut().flat_map(|plot| &mut plot.lines).map(|it| &mut it.0);
+        subjects.filter(|subject| *subject == old).for_each(|subject| *subject = new.clone());
     }
 
     /// Subjects share the plot of a quantity, so that they can be compared.

@@ -2,6 +2,7 @@
 
 mod lettering;
 mod links;
+pub mod readings;
 mod zones;
 
 use ballpit_protocol::{
@@ -23,7 +24,8 @@ use crate::playback::Interpolation;
 const MAX_LABELS_IN_VIEW: usize = 300;
 /// The size of a label beside its ball, in points. It goes on the ball if it fits there as large.
 const LABEL_SIZE: f32 = 12.0;
-/// Labels that would cover each other are stacked up to this many rows high.
+/// Labels that would cover each other are stacked this many rows above their balls, and then below.
+/// One that still has no room is left out.
 const LABEL_ROWS: u8 = 4;
 
 /// Draws the parts on `painter`, which is yet to get the balls, and all that must be read over the
@@ -120,22 +122,28 @@ fn draw_labels(painter: &Painter, &Markers { camera, snapshot, balls, contrast, 
         let on_ball = Lettering::new(painter, label, 1.1 * radius, contrast_color(color));
         let on_ball = on_ball.no_wider_than(1.6 * radius);
         // One or two digits read well at a smaller size than a word does.
-        if on_ball.size() >= if label.len() <= 2 { 0.6 * LABEL_SIZE } else { LABEL_SIZE } {
+        let is_short = label.len() <= 2;
+        if on_ball.size() >= if is_short { 0.6 * LABEL_SIZE } else { LABEL_SIZE } {
             on_ball.draw(Align2::CENTER_CENTER, centre);
             continue;
         }
         let beside = Lettering::new(painter, label, LABEL_SIZE, contrast);
-        let size = beside.extent() + vec2(10.0, 2.0);
-        let corner = centre - vec2(size.x / 2.0, radius + 2.0 + size.y);
-        let row = |row: u8| {
-            let corner = corner - vec2(0.0, f32::from(row) * (size.y + 1.0));
+        let size = beside.extent() + if is_short { vec2(2.0, -3.0) } else { vec2(10.0, 2.0) };
+        let row = |(side, row): (f32, u8)| {
+            let away = radius + 2.0 + size.y / 2.0 + f32::from(row) * (size.y + 1.0);
+            let corner = centre + vec2(0.0, side * away) - size / 2.0;
             Rect::from_min_size(corner.min(view.max - size).max(view.min), size)
         };
         let is_free = |plate: &Rect| !plates.iter().any(|other| other.intersects(*plate));
-        let plate = (0..LABEL_ROWS).map(row).find(is_free).unwrap_or_else(|| row(0));
+        let rows =
+            [-1.0, 1.0].into_iter().flat_map(|side| (0..LABEL_ROWS).map(move |it| (side, it)));
+        let Some(plate) = rows.map(row).find(is_free) else { continue };
         plates.push(plate);
-        let fill = color32(snapshot.settings.background).gamma_multiply(0.8);
-        painter.rect(plate, 8.0, fill, Stroke::new(1.0, color), StrokeKind::Inside);
+        // The plate of a digit or two would look like another ball.
+        if !is_short {
+            let fill = color32(snapshot.settings.background).gamma_multiply(0.8);
+            painter.rect(plate, 8.0, fill, Stroke::new(1.0, color), StrokeKind::Inside);
+        }
         beside.draw(Align2::CENTER_CENTER, plate.center());
     }
 }

@@ -39,7 +39,7 @@ pub use self::{
     feedback::draw_selection,
     options::{BRUSH_COLORS, Tool, ToolOptions},
 };
-use super::measurements::Subject;
+use super::{measurements::Subject, units::Units};
 use crate::session::Severity;
 
 /// The least time between the commands of a drag. Together with cursor updates and the panels'
@@ -109,7 +109,14 @@ pub struct Tools {
     builder: Builder,
     /// The centre, radius and time of the last explosion.
     blast: Option<(Pos2, f32, Duration)>,
-    inspect: Option<Subject>,
+    inspect: Option<Inspection>,
+}
+
+/// What the user has asked to see in the inspector.
+pub struct Inspection {
+    pub subject: Subject,
+    /// A text that has just been placed is no use until it has been typed.
+    pub is_new_text: bool,
 }
 
 impl Tools {
@@ -131,7 +138,7 @@ impl Tools {
         events: &[Event],
         has_keys: bool,
         ctx: &mut ToolContext,
-    ) -> Option<Subject> {
+    ) -> Option<Inspection> {
         let mut all = Vec::with_capacity(events.len());
         for event in events {
             let is_press = matches!(event, Event::Key { pressed: true, .. });
@@ -284,15 +291,19 @@ impl Tools {
     }
 
     fn release(&mut self, ctx: &mut ToolContext) {
+        let inspect = |subject| Inspection { subject, is_new_text: false };
         if let Gesture::Pressed(press) = &self.gesture {
             match (press.tool, &press.target) {
                 (Tool::Grab | Tool::Spawn, _) => {
-                    ctx.spawn(press.origin, self.options.new_ball(SpawnGroup::default()));
+                    self.spawn(press.origin, SpawnGroup::default(), ctx);
                 }
                 (Tool::Inspect | Tool::Build, Target::Part(drag)) => {
-                    self.inspect = Some(Subject::Part(drag.part.name.clone()));
+                    self.inspect = Some(inspect(Subject::Part(drag.part.name.clone())));
                 }
-                (Tool::Inspect, target) => self.inspect = target.ball().map(Subject::Ball),
+                (Tool::Inspect, target) => {
+                    let zone = || ctx.zone_around(press.origin).map(Subject::Part);
+                    self.inspect = target.ball().map(Subject::Ball).or_else(zone).map(inspect);
+                }
                 _ => {
                     self.pointer.position = Some(ctx.camera.to_screen() * press.origin);
                     self.begin_drag(press.clone(), ctx);
@@ -301,15 +312,15 @@ impl Tools {
         }
         match (&self.gesture, self.at(ctx)) {
             (&Gesture::Aiming(origin), Some(at)) => {
-                ctx.spawn(origin, self.options.new_ball(aimed_velocity(snap_to_axes(at - origin))));
+                self.spawn(origin, aimed_velocity(snap_to_axes(at - origin)), ctx);
             }
             (&Gesture::Placing(start), Some(at)) => {
                 let at =
                     if at.distance(start.at) * ctx.camera.scale() < 1.0 { start.at } else { at };
                 let (kind, ball) = (self.options.part, self.target(Tool::Build, at, ctx).ball());
                 let name = self.builder.place(kind, [start, Spot { at, ball }], ctx);
-                // A text is no use until it has been typed.
-                self.inspect = name.filter(|_| kind == PartKind::Text).map(Subject::Part);
+                let text = name.filter(|_| kind == PartKind::Text).map(Subject::Part);
+                self.inspect = text.map(|subject| Inspection { subject, is_new_text: true });
             }
             _ => {}
         }
@@ -355,13 +366,14 @@ impl Tools {
             (Gesture::Pouring, Some(at)) if is_due(CommandKind::Spawn, POUR_PERIOD) => {
                 let scatter = f64::from(ctx.camera.world().height()).min(10_000.0) / 6.0;
                 let speed = Some(Choice::Range(Speed(0.0), Speed(scatter)));
-                ctx.spawn(at, self.options.new_ball(SpawnGroup { speed, ..SpawnGroup::default() }));
+                self.spawn(at, SpawnGroup { speed, ..SpawnGroup::default() }, ctx);
             }
             (Gesture::ErasingBalls, _) => self.eraser.sweep(self.options.radius(ctx.camera), ctx),
             (Gesture::Moving(drag), Some(at)) => drag.send(at, false, ctx),
             _ => {}
         }
         self.eraser.send(ctx);
+        self.builder.finish_springs(self.is_busy(), ctx);
         self.grab.take_if(|grab| !grab.update(at, ctx));
         self.stroke.reconcile(ctx, matches!(self.gesture, Gesture::None));
         self.hovered = match (&self.gesture, at) {
@@ -372,6 +384,10 @@ impl Tools {
             }
             _ => Target::Nothing,
         };
+    }
+
+    fn spawn(&self, at: Pos2, group: SpawnGroup, ctx: &mut ToolContext) {
+        ctx.spawn(at, self.options.new_ball(group, Units::of(&ctx.snapshot.settings)));
     }
 
     fn explode(&mut self, at: Pos2, ctx: &mut ToolContext) {

@@ -42,10 +42,11 @@ use egui::{
 use self::charts::Chart;
 pub use self::{
     charts::charts,
-    focus::{Focus, defer_keys_after_focus_change},
+    focus::{Focus, defer_keys_after_focus_change, defer_press_after_typing},
     form::Form,
     layout::{GAP, Layout, LayoutNeeds},
     offer_card::Offer,
+    part_panel::TEXT_FIELD,
 };
 use super::{
     action::Action,
@@ -90,6 +91,8 @@ pub struct UiState<'a> {
 pub struct UiOutput {
     pub actions: Vec<Action>,
     pub platform_requests: Vec<PlatformRequest>,
+    /// What the inspector shows from now on, after a part has been renamed.
+    pub selected: Option<Subject>,
 }
 
 /// What the panels ask the server while they are open.

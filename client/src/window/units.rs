@@ -2,7 +2,7 @@
 //!
 //! The server knows only px. A scene with `pixels_per_meter` is shown in SI units.
 
-use ballpit_protocol::stream::RoomSettings;
+use ballpit_protocol::{quantity::Mass, stream::RoomSettings};
 
 /// A number that takes more characters than this is rounded for show.
 const MAX_EXACT_LENGTH: usize = 7;
@@ -32,6 +32,12 @@ pub struct Units {
 impl Units {
     pub fn of(settings: &RoomSettings) -> Self {
         Self { pixels_per_meter: settings.pixels_per_meter }
+    }
+
+    /// The mass for new balls that are not like the scene's own. With none, the server takes the
+    /// square of the radius in px, which in kg would make a marble weigh as much as a person.
+    pub fn usual_mass(self) -> Option<Mass> {
+        self.pixels_per_meter.map(|_| Mass(1.0))
     }
 
     /// The power of length in a dimension, and its unit with and without metres.
@@ -89,17 +95,19 @@ pub fn parse(text: &str) -> Result<f64, String> {
     value.ok_or_else(|| format!("type a number, like 2.5 or 1e-3, and not \"{}\"", text.trim()))
 }
 
-/// Three digits and a metric prefix: `12.3 k`.
+/// Three digits and a metric prefix: `12.3 k`. A small number has an exponent instead, because the
+/// prefix `m` would be read as metres.
 pub fn metric(value: f64) -> String {
-    let prefixes = ["n", "µ", "m", "", "k", "M", "G", "T", "P", "E"];
-    let magnitude = if value.abs() < 1e-10 { 1.0 } else { value.abs() / 0.9995 };
-    let thousands = (magnitude.log10() / 3.0).floor().clamp(-3.0, 6.0) as i32;
-    // A tenth reads better than a hundred thousandths.
-    let thousands = if (0.01..1.0).contains(&magnitude) { 0 } else { thousands };
+    let magnitude = value.abs() / 0.9995;
+    match magnitude {
+        ..1e-10 => return "0 ".into(),
+        ..0.01 => return format!("{value:.2e} "),
+        _ => {}
+    }
+    let thousands = (magnitude.log10() / 3.0).floor().clamp(0.0, 6.0) as i32;
     let scaled = value / 1e3_f64.powi(thousands);
     let decimals = [0.9995, 9.995, 99.95].iter().filter(|&&limit| scaled.abs() < limit).count();
-    let decimals = if scaled.abs() < 1e-3 { 0 } else { decimals };
-    format!("{:.decimals$} {}", scaled + 0.0, prefixes[(thousands + 3) as usize])
+    format!("{scaled:.decimals$} {}", ["", "k", "M", "G", "T", "P", "E"][thousands as usize])
 }
 
 #[cfg(test)]
@@ -111,7 +119,7 @@ mod tests {
         let values = [0.999, 36.0, -0.0, 123.456_789, 1e12, -2.5e-9].map(number);
         assert_eq!(values, ["0.999", "36", "0", "123.46", "1e12", "-2.5e-9"]);
         let values = [0.0, 0.25, 0.002, 12.34, 999.9, -45_600.0, 7.891e9].map(metric);
-        assert_eq!(values, ["0 ", "0.250 ", "2.00 m", "12.3 ", "1.00 k", "-45.6 k", "7.89 G"]);
+        assert_eq!(values, ["0 ", "0.250 ", "2.00e-3 ", "12.3 ", "1.00 k", "-45.6 k", "7.89 G"]);
     }
 
     #[test]

@@ -18,7 +18,7 @@ use egui::{
 use super::{
     batch::{Batch, Capsule, Shading, color32, contrast_color},
     camera::Camera,
-    measurements::Subject,
+    measurements::{Measurements, Subject},
     spin_marks::spin_marks,
     terrain::TerrainTextures,
     tools::{Tool, Tools, draw_selection},
@@ -45,6 +45,7 @@ pub struct WorldView<'a> {
     pub tools: &'a Tools,
     pub overlays: &'a BTreeSet<Overlay>,
     pub selected: Option<&'a Subject>,
+    pub measurements: &'a Measurements,
     pub trails: &'a Trails,
     /// These stand in for the stream's velocities while the world is paused.
     pub paused_velocities: &'a PausedVelocities,
@@ -106,6 +107,7 @@ impl WorldPainter {
         let markers =
             Markers { camera, snapshot, balls: &balls, contrast, own_color, now: session.now() };
         super::parts::draw(&painter, &above, &markers, interpolation);
+        super::parts::readings::draw(&above, &markers, view.measurements, selected);
         if !view.is_picture {
             selected.inspect(|it| draw_selection(&above, &markers, it, tools.options.tool));
             self.draw_cursors(&above, &markers, session, &newest.cursors);

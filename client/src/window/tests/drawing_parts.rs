@@ -99,3 +99,26 @@ fn a_spinning_wall_keeps_its_length_between_two_snapshots() {
         "{angles:?}"
     );
 }
+
+#[test]
+fn the_labels_of_a_crowd_at_the_top_do_not_cover_each_other() {
+    let places = Vec::from_iter((0..8).map(|index| [300.0 + 21.0 * f64::from(index), 10.0]));
+    let mut world = snapshot(0, &places);
+    let labels = (0..8).map(|id| (BallId(id), label(&format!("Runner {id}"))));
+    world.annotations.labels = Arc::new(labels.collect());
+    let window = Window::with(Role::Viewer, world);
+    let places = Vec::from_iter((0..8).map(|id| window.find(&format!("Runner {id}"))));
+    for (index, place) in places.iter().enumerate() {
+        assert!(!places[..index].iter().any(|other| other.intersects(*place)), "{places:?}");
+    }
+}
+
+#[test]
+fn a_zones_reading_keeps_clear_of_the_notices() {
+    for x in [[0, 640], [640, 1280]] {
+        let zone = json!({"name": "Half", "kind": "zone", "x": x, "y": [0, 720]});
+        let mut window = showing(zone, Some(PartState::Count(481)));
+        window.change_settings(|settings| settings.paused = true);
+        assert!((window.find("481").center().x - window.find("Paused").center().x).abs() > 400.0);
+    }
+}

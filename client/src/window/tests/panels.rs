@@ -201,3 +201,42 @@ fn a_notice_shows_from_choosing_a_file_until_the_server_has_loaded_it() {
     window.accept();
     assert!(window.kinds() == ["load"] && !window.shows("Loading"));
 }
+
+#[test]
+fn a_number_that_is_typed_applies_before_the_click_that_leaves_its_field() {
+    let leave = |window: &mut Window, field: &str, typed: &str| {
+        window.click(field);
+        let click = [window.button(EMPTY, true), window.button(EMPTY, false)];
+        window.frame([Event::Text(typed.into())].into_iter().chain(click));
+        window.wait(4 * FRAME);
+    };
+    let mut window = Window::new(Role::Player);
+    window.keys("S");
+    leave(&mut window, "auto", "33");
+    assert_eq!(window.commands()[0]["radius"], 33.0);
+
+    let mut window = inspecting(Role::Player);
+    window.change_world(|world| {
+        let other = snapshot(0, &[BALL, EMPTY].map(|at| [at.x.into(), at.y.into()]));
+        (world.balls, world.motion) = (other.balls, other.motion);
+    });
+    leave(&mut window, "0.25", "2");
+    assert_eq!(window.commands(), [json!({"cmd": "edit", "ids": [0], "drag": 2.0})]);
+    assert!(window.shows("Ball 1"));
+}
+
+#[test]
+fn with_metres_a_ball_of_a_chosen_size_weighs_a_kilogram() {
+    for (pixels_per_meter, mass) in [(None, json!(null)), (Some(100.0), json!(1.0))] {
+        let mut window = Window::new(Role::Player);
+        window.change_settings(|settings| settings.pixels_per_meter = pixels_per_meter);
+        window.keys("S");
+        window.drag(EMPTY, EMPTY);
+        window.retype("auto", "0.5");
+        window.drag(EMPTY, EMPTY);
+        assert_eq!(
+            [0, 1].map(|index| window.commands()[index]["mass"].take()),
+            [json!(null), mass]
+        );
+    }
+}

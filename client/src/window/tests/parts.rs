@@ -6,11 +6,15 @@ use super::*;
 
 fn with_part(role: Role, part: &Value) -> Window {
     let mut window = Window::new(role);
+    put_part(&mut window, part);
+    window
+}
+
+fn put_part(window: &mut Window, part: &Value) {
     let part = serde_json::from_value::<PartFields>(part.clone()).unwrap().to_part(None).unwrap();
     window.change_world(|world| {
         world.annotations.parts = Arc::new([(PartId(1), part.into())].into())
     });
-    window
 }
 
 fn wall() -> Value {
@@ -33,13 +37,15 @@ fn each_kind_of_part_is_made_by_one_drag_and_a_line_snaps_to_the_axes() {
         (Emitter, json!({"spawn": {"x": 400.0, "y": 300.0, "vx": 800.0, "vy": 0.0}})),
         (Rod, json!({"a": 0, "b": level})),
         (Rope, json!({"a": 0, "b": level})),
-        (Spring, json!({"a": 0, "b": level, "stiffness": 4000.0})),
+        (Spring, json!({"a": 0, "b": level, "stiffness": 280.0})),
         (Text, json!({"x": 600.0, "y": 309.0, "text": "Text"})),
     ] {
         let mut window = Window::new(Role::Player);
         window.keys("B");
         window.app.tools.options.choose_part(kind);
         window.drag(BALL, end);
+        // A spring is 40 times as stiff as its ball is heavy, and the server says that that is 7.
+        window.serve(|_| ball_reply());
         let [part] = &built(&window)[..] else { panic!("{kind}: {:?}", window.sent) };
         assert_eq!(part["name"], format!("{kind} 1"));
         expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(part[key], *value));
@@ -98,4 +104,91 @@ fn a_part_that_is_clicked_can_be_typed_into_reshaped_and_removed() {
     let turned = json!({"name": "piston", "from": [900.0, 100.0], "to": [700.0, 400.0]});
     assert_eq!(built(&window), [json!({"name": "piston", "range": 80.0}), turned, json!("piston")]);
     assert_eq!(window.kinds(), ["build", "build", "remove"]);
+}
+
+fn placing_a_text() -> Window {
+    let mut window = Window::new(Role::Host);
+    window.keys("B");
+    window.app.tools.options.choose_part(ballpit_protocol::part::PartKind::Text);
+    window.drag(EMPTY, EMPTY);
+    for (name, text) in [("P", "P"), ("Space", " "), ("Z", "z")] {
+        window.frame([key(name, true), Event::Text(text.into()), key(name, false)]);
+    }
+    window.frame(stroke("Enter"));
+    window
+}
+
+#[test]
+fn what_is_typed_right_after_placing_a_text_becomes_that_text_however_slow_the_link() {
+    let mut window = placing_a_text();
+    let text = built(&window).remove(0);
+    window.wait(Duration::from_millis(600));
+    put_part(&mut window, &text);
+    window.serve(|_| json!({"parts": [text]}));
+    window.wait(4 * FRAME);
+    assert_eq!(built(&window)[1..], [json!({"name": "text 1", "text": "P z"})]);
+}
+
+#[test]
+fn what_is_typed_for_a_text_that_never_comes_is_not_taken_for_shortcuts() {
+    let mut window = placing_a_text();
+    window.wait(Duration::from_secs(3));
+    window.keys("Period");
+    assert_eq!(window.kinds(), ["build", "step"]);
+}
+
+fn inspecting(part: &Value, at: Pos2) -> Window {
+    let mut window = with_part(Role::Player, part);
+    window.change_settings(|settings| settings.pixels_per_meter = Some(100.0));
+    window.keys("I");
+    window.drag(at, at);
+    window.settle();
+    window.serve(|_| json!({"parts": [part]}));
+    window
+}
+
+#[test]
+fn a_zone_is_inspected_from_inside_and_renamed_in_one_step() {
+    let mut zone =
+        json!({"name": "zone 1", "kind": "zone", "x": [600.0, 900.0], "y": [0.0, 500.0]});
+    let mut window = inspecting(&zone, EMPTY);
+    window.click_at(window.find("Name").center() + vec2(180.0, 0.0));
+    window.frame([Event::Text("Goal".into())].into_iter().chain(stroke("Enter")));
+    window.wait(2 * FRAME);
+    zone["name"] = "Goal".into();
+    let expected = [
+        json!({"cmd": "remove", "parts": ["zone 1"]}),
+        json!({"cmd": "build", "parts": [zone], "extend": true}),
+    ];
+    assert_eq!(window.commands(), expected);
+    assert!(window.shows("Goal"), "the inspector goes with it");
+}
+
+#[test]
+fn a_links_reading_shows_beside_it_while_it_is_inspected_or_plotted() {
+    let rod =
+        json!({"name": "r", "kind": "rod", "a": 0, "b": [400, 100], "length": 200, "tension": 981});
+    let shows_reading = |window: &Window| {
+        let middle = window.on_screen(pos2(400.0, 200.0));
+        window.texts.iter().any(|(text, at)| text == "9.81 N" && at.distance_to_pos(middle) < 40.0)
+    };
+    for is_plotted in [false, true] {
+        let mut window = inspecting(&rod, pos2(400.0, 200.0));
+        assert!(shows_reading(&window));
+        if is_plotted {
+            let (_, chip) = window.texts.iter().rfind(|(text, _)| text == "Tension").unwrap();
+            window.click_at(chip.center());
+        }
+        window.keys("Escape");
+        assert_eq!(shows_reading(&window), is_plotted);
+    }
+}
+
+#[test]
+fn an_emitters_number_that_is_emptied_is_left_to_the_scene_again() {
+    let spawn = json!({"x": 800.0, "y": 200.0, "mass": 37.0});
+    let emitter = json!({"name": "e", "kind": "emitter", "rate": 5, "spawn": spawn});
+    let mut window = inspecting(&emitter, EMPTY);
+    window.retype("37", "auto");
+    assert_eq!(built(&window), [json!({"name": "e", "spawn": {"x": 800.0, "y": 200.0}})]);
 }

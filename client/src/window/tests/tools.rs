@@ -145,7 +145,7 @@ fn the_spawn_tool_has_a_size_a_mass_and_a_colour_and_its_aim_snaps_to_the_axes()
     window.change_settings(|settings| settings.pixels_per_meter = Some(100.0));
     window.keys("S");
     window.retype("auto", "0,3");
-    window.retype("auto", "2000");
+    window.retype("1", "2000");
     window.click(egui_phosphor::regular::PALETTE);
     window.click_at(window.find("Auto").center() - vec2(50.0, 0.0));
     window.drag(EMPTY, EMPTY + vec2(-100.0, 5.0));

@@ -4,20 +4,24 @@ use std::{sync::Arc, time::Duration};
 
 use ballpit_protocol::{
     BallId, Command, CommandKind,
-    ball::{Choice, SpawnGroup},
-    command::Build,
+    ball::{BallFields, Choice, SpawnGroup},
+    command::{Build, Get},
     part::{End, Extent, Part, PartFields, PartKind, PartList},
     quantity::{Keep, Rate, Stiffness},
     text::{Caption, PartName},
 };
 use egui::{Pos2, Vec2};
+use serde::Deserialize;
 
 use super::{
     ToolContext, aimed_velocity, coordinates,
     part_shape::{PartShape, pair, zone_between},
     snap_to_axes,
 };
-use crate::{session::Severity, window::units::rounded};
+use crate::{
+    session::{RequestId, RequestStatus, Severity},
+    window::units::{Units, rounded},
+};
 
 const MOVE_PERIOD: Duration = Duration::from_millis(30);
 /// A new emitter makes this many balls a second, and keeps this many.
@@ -59,6 +63,8 @@ pub fn snapped_end(kind: PartKind, from: Pos2, to: Pos2) -> Pos2 {
 pub struct Builder {
     /// The number in the last name that was given to each kind. That part may not show yet.
     numbers: [u32; PartKind::ALL.len()],
+    /// The stream has no masses, so a spring waits here for the `get` that gives its balls'.
+    springs: Vec<(RequestId, PartFields)>,
 }
 
 impl Builder {
@@ -81,7 +87,38 @@ impl Builder {
             return None;
         };
         self.numbers[kind as usize] = number;
+        if kind == PartKind::Spring {
+            let ids = Some(ends.iter().filter_map(|end| end.ball).collect());
+            let request = ctx.session.send(&Command::Get(Get { ids, ..Get::default() }))?;
+            self.springs.push((request, part));
+            return Some(name);
+        }
         build(part, ctx).then_some(name)
+    }
+
+    /// Gives each waiting spring a stiffness that suits its lighter ball, and builds it. That waits
+    /// while the user `is_busy` with another gesture, which would be cut into two steps.
+    pub fn finish_springs(&mut self, is_busy: bool, ctx: &mut ToolContext) {
+        #[derive(Deserialize)]
+        struct Balls {
+            balls: Vec<BallFields>,
+        }
+        self.springs.retain_mut(|(request, spring)| {
+            if let Some(Balls { balls }) = ctx.session.reply(*request) {
+                let mass = balls.iter().filter_map(|ball| Some(ball.mass?.0)).reduce(f64::min);
+                let (least, most) = Stiffness::RANGE.into_inner();
+                let stiffness = |mass| rounded(STIFFNESS_PER_MASS * mass, 2).clamp(least, most);
+                spring.stiffness = mass.map(stiffness).map(Stiffness);
+            }
+            if spring.stiffness.is_none() {
+                return ctx.session.request_status(*request) == RequestStatus::Pending;
+            }
+            if !is_busy {
+                let parts = PartList(vec![spring.clone()]);
+                ctx.history.record_step(ctx.session, Command::Build, Build { parts });
+            }
+            is_busy
+        });
     }
 }
 
@@ -101,7 +138,8 @@ fn design(
         PartKind::Zone => zone_between([from, to], blank),
         PartKind::Emitter => {
             let [x, y] = coordinates(from).map(|at| Some(Choice::Value(at)));
-            let spawn = Arc::new(SpawnGroup { x, y, ..aimed_velocity(to - from) });
+            let mass = Units::of(&ctx.snapshot.settings).usual_mass().map(Choice::Value);
+            let spawn = Arc::new(SpawnGroup { x, y, mass, ..aimed_velocity(to - from) });
             Some(PartFields { rate: Some(RATE), keep: Some(KEEP), spawn: Some(spawn), ..blank })
         }
         PartKind::Text => {
@@ -109,14 +147,10 @@ fn design(
             Some(PartFields { x, y, text: Caption::try_from("Text".to_owned()).ok(), ..blank })
         }
         PartKind::Rod | PartKind::Rope | PartKind::Spring => {
-            let bob = index(start).or(index(end)).filter(|_| start.ball != end.ball)?;
+            index(start).or(index(end)).filter(|_| start.ball != end.ball)?;
             let [a, b] = [(start, from), (end, to)]
                 .map(|(spot, at)| Some(spot.ball.map_or(End::Point(pair(at)), End::Ball)));
-            // The stream has no masses, and a ball's is its radius squared unless it was given one.
-            let mass = f64::from(ctx.balls[bob].radius).powi(2);
-            let stiffness = Stiffness(rounded(STIFFNESS_PER_MASS * mass, 2));
-            let stiffness = (kind == PartKind::Spring).then_some(stiffness);
-            Some(PartFields { a, b, stiffness, ..blank })
+            Some(PartFields { a, b, ..blank })
         }
     }
 }

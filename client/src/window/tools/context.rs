@@ -8,8 +8,9 @@ use ballpit_protocol::{
     command::Spawn,
     part::Part,
     stream::Snapshot,
+    text::PartName,
 };
-use egui::Pos2;
+use egui::{Pos2, Rect};
 
 use super::{coordinates, part_shape::PartShape};
 use crate::{
@@ -59,6 +60,18 @@ impl ToolContext<'_> {
         });
         let (part, shape, gap) = shapes.min_by(|a, b| a.2.total_cmp(&b.2))?;
         (gap * self.camera.scale() <= reach).then(|| Hit { found: (part.clone(), shape), gap })
+    }
+
+    /// The name of the smallest zone that `at` is in.
+    pub fn zone_around(&self, at: Pos2) -> Option<PartName> {
+        let zones = self.snapshot.annotations.parts.iter().filter_map(|(&id, part)| {
+            match PartShape::of(id, part, self.snapshot, self.balls)? {
+                PartShape::Frame([a, b]) => Some((&part.name, Rect::from_two_pos(a, b))),
+                PartShape::Line { .. } | PartShape::Block(_) => None,
+            }
+        });
+        let around = zones.filter(|(_, area)| area.contains(at));
+        around.min_by(|a, b| a.1.area().total_cmp(&b.1.area())).map(|(name, _)| name.clone())
     }
 
     pub fn spawn(&mut self, at: Pos2, group: SpawnGroup) {

@@ -12,7 +12,10 @@ use ballpit_protocol::{
 use super::stroke::Brush;
 use crate::{
     session::Session,
-    window::{camera::Camera, units::rounded},
+    window::{
+        camera::Camera,
+        units::{Units, rounded},
+    },
 };
 
 /// Each of these shows on both a pale and a dark background.
@@ -128,13 +131,18 @@ impl ToolOptions {
         tool.kinds()[usize::from(tool == Tool::Erase && self.erases_balls)]
     }
 
+    /// The mass of the Spawn tool's balls, unless the server chooses it.
+    pub fn mass(&self, units: Units) -> Option<Mass> {
+        self.ball_mass.or(self.ball_radius.and(units.usual_mass()))
+    }
+
     /// `group` with the Spawn tool's settings, if that is the tool.
-    pub(super) fn new_ball(&self, group: SpawnGroup) -> SpawnGroup {
+    pub(super) fn new_ball(&self, group: SpawnGroup, units: Units) -> SpawnGroup {
         if self.tool != Tool::Spawn {
             return group;
         }
         let (radius, mass) =
-            (self.ball_radius.map(Choice::Value), self.ball_mass.map(Choice::Value));
+            (self.ball_radius.map(Choice::Value), self.mass(units).map(Choice::Value));
         SpawnGroup { radius, mass, color: self.ball_color.map(Choice::Value), ..group }
     }
 

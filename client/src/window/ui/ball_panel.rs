@@ -21,7 +21,7 @@ pub fn show(ui: &mut Ui, form: &mut Form, ball: &BallFields) -> Option<BallField
     let (mass, speed) = (ball.mass?.0, Quantity::Speed.of(Reading::Ball(ball))?);
     let mut pair = |ui: &mut Ui, title, values: [f64; 2], dimension| {
         let typed = form.numbers(ui, title, &values.map(Some), dimension);
-        [0, 1].map(|axis| typed.filter(|&(index, _)| index == axis).map(|(_, value)| value))
+        [0, 1].map(|axis| typed.filter(|&(index, _)| index == axis)?.1)
     };
 
     section(ui, "Motion");

@@ -44,10 +44,28 @@ pub fn defer_keys_after_focus_change(events: &mut Vec<Event>) -> Vec<Event> {
         Event::Key { key, pressed, .. } => *pressed && matches!(key, Key::Tab | Key::Enter),
         other => matches!(other, Event::PointerButton { .. }),
     };
-    let is_key = |event: &Event| matches!(event, Event::Key { pressed: true, .. } | Event::Text(_));
     let after = events.iter().position(moves_focus).map_or(events.len(), |index| index + 1);
-    let first_key = events[after..].iter().position(is_key);
+    let first_key = events[after..].iter().position(is_keystroke);
     events.split_off(first_key.map_or(events.len(), |index| after + index))
+}
+
+/// A press outside the field that is being typed in leaves that field first. The press and all after
+/// it are taken out of `events` until then, so that what it does can use what was typed.
+pub fn defer_press_after_typing(context: &Context, events: &mut Vec<Event>) -> Vec<Event> {
+    let focused = context.memory(|memory| memory.focused());
+    let field = focused.filter(|_| Focus::of(context) == Focus::Text);
+    let Some(field) = field.and_then(|id| context.read_response(id)) else { return Vec::new() };
+    let is_outside = |event: &Event| matches!(event, Event::PointerButton { pos, pressed: true, .. } if !field.interact_rect.contains(*pos));
+    let Some(press) = events.iter().position(is_outside) else { return Vec::new() };
+    // The field takes the last keys in this frame, and is left in the next.
+    if !events[..press].iter().any(is_keystroke) {
+        context.memory_mut(|memory| memory.surrender_focus(field.id));
+    }
+    events.split_off(press)
+}
+
+fn is_keystroke(event: &Event) -> bool {
+    matches!(event, Event::Key { pressed: true, .. } | Event::Text(_))
 }
 
 /// Adds the world as the last stop, and marks whichever stop has the focus.

@@ -1,6 +1,6 @@
 //! Fields that show one of the server's values, and take a new one that is typed.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use ballpit_protocol::stream::RoomSettings;
 use egui::{
@@ -21,7 +21,9 @@ use crate::{
 /// A field's height, and the width of one for a number, in points.
 const HEIGHT: f32 = 28.0;
 pub const NUMBER_WIDTH: f32 = 76.0;
-const UNIT_FONT: FontId = FontId::proportional(10.5);
+pub const UNIT_FONT: FontId = FontId::proportional(10.5);
+/// How long keys are kept for a field that has yet to show.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Form {
@@ -31,6 +33,8 @@ pub struct Form {
     /// What was typed into that box, for one frame, and the field that asked.
     pub answer: Option<String>,
     asker: Option<Id>,
+    /// The title of the field that is entered as soon as it shows, and since when that is so.
+    awaited: Option<(&'static str, Duration)>,
     prompt: Option<PlatformRequest>,
     draft: Option<Draft>,
     complaint: Option<String>,
@@ -46,6 +50,26 @@ struct Draft {
 }
 
 impl Form {
+    /// Has the field of this title take the keys as soon as it shows.
+    pub fn await_field(&mut self, title: &'static str, now: Duration) {
+        self.awaited = Some((title, now));
+    }
+
+    /// Takes out of `events` what is typed for an awaited field, which would otherwise be read as
+    /// shortcuts. Gives those events, or drops them once the field is given up.
+    pub fn hold_keys(&mut self, events: &mut Vec<Event>, now: Duration) -> Vec<Event> {
+        let Some((_, since)) = self.awaited else { return Vec::new() };
+        let is_typed =
+            |event: &mut Event| matches!(event, Event::Key { pressed: true, .. } | Event::Text(_));
+        let held = events.extract_if(.., is_typed).collect();
+        let is_press = |event: &Event| matches!(event, Event::PointerButton { pressed: true, .. });
+        if now > since + LONGEST_WAIT || events.iter().any(is_press) {
+            self.awaited = None;
+            return Vec::new();
+        }
+        held
+    }
+
     pub(super) fn begin_frame(&mut self, context: &Context, settings: Option<&RoomSettings>) {
         self.units = settings.map(Units::of).unwrap_or_default();
         context.input(|input| {
@@ -78,10 +102,11 @@ impl Form {
     ) -> Option<String> {
         let id = ui.id().with(title);
         let size = vec2(width, HEIGHT);
+        let is_awaited = self.awaited.take_if(|(awaited, _)| *awaited == title).is_some();
         if self.is_touch {
             let button = Button::new(RichText::new(shown).font(theme::CAPTION)).fill(BACKDROP);
             ui.spacing_mut().button_padding.x = 4.0;
-            if ui.add_sized(size, button.truncate()).clicked() {
+            if ui.add_sized(size, button.truncate()).clicked() || is_awaited {
                 self.asker = Some(id);
                 self.prompt =
                     Some(PlatformRequest::Prompt { title: title.into(), text: exact.into() });
@@ -89,6 +114,9 @@ impl Form {
             return self.answer.take_if(|answer| self.asker == Some(id) && answer != exact);
         }
 
+        if is_awaited {
+            ui.memory_mut(|memory| memory.request_focus(id));
+        }
         let draft = self.draft.take_if(|draft| draft.field == id);
         let mut text = draft.as_ref().map_or(shown, |draft| &draft.text).to_owned();
         let edit = TextEdit::singleline(&mut text).id(id).font(theme::CAPTION);
@@ -138,15 +166,17 @@ impl Form {
         self.check(title, units::parse(&typed)).map(|value| Some(value * factor))
     }
 
-    /// A row with one number, or with an x and a y. Gives which of them was typed, and its value.
+    /// A row with one number, or with an x and a y. Gives which of them was typed, and its value
+    /// unless it was emptied.
     pub fn numbers(
         &mut self,
         ui: &mut Ui,
         title: &str,
         values: &[Option<f64>],
         dimension: Dimension,
-    ) -> Option<(usize, f64)> {
+    ) -> Option<(usize, Option<f64>)> {
         let unit = self.units.symbol(dimension);
+        let unit = if values.len() == 2 { &format!("x, y in {unit}") } else { unit };
         titled_row(ui, title, unit, NUMBER_WIDTH, values.len(), |ui| {
             let mut typed = None;
             for (index, &value) in values.iter().enumerate() {
@@ -158,7 +188,7 @@ impl Form {
                     dimension,
                     NUMBER_WIDTH,
                 );
-                typed = typed.or(new.flatten().map(|new| (index, new)));
+                typed = typed.or(new.map(|new| (index, new)));
             }
             typed
         })
@@ -171,7 +201,7 @@ impl Form {
         value: f64,
         dimension: Dimension,
     ) -> Option<f64> {
-        self.numbers(ui, title, &[Some(value)], dimension).map(|(_, value)| value)
+        self.numbers(ui, title, &[Some(value)], dimension)?.1
     }
 
     /// A row with a text, which `T` checks.

@@ -2,8 +2,9 @@
 
 use ballpit_protocol::{
     Command, CommandKind,
-    command::{Build, Edit},
-    part::PartList,
+    command::{Build, Edit, Remove},
+    part::{PartFields, PartKind, PartList},
+    text::PartName,
 };
 use egui::Ui;
 
@@ -11,9 +12,13 @@ use super::{
     UiState, ball_panel, part_panel,
     widgets::{Chip, action_chips, chips, locked, note, section},
 };
-use crate::window::{
-    action::Action,
-    measurements::{Quantity, Reading, Subject},
+use crate::{
+    session::{Session, Severity},
+    window::{
+        action::Action,
+        history::History,
+        measurements::{Quantity, Reading, Subject},
+    },
 };
 
 pub fn show(ui: &mut Ui, state: &mut UiState) {
@@ -30,7 +35,7 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
     }
     action_chips(ui, state, actions);
 
-    let UiState { session, history, measurements, form, .. } = state;
+    let UiState { session, history, measurements, form, output, .. } = state;
     let Some(reading) = measurements.reading(subject) else { return };
     locked(ui, session.denial(kind), |ui| match reading {
         Reading::Ball(ball) => {
@@ -39,6 +44,12 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
             }
         }
         Reading::Part(part) => {
+            // A zone's name is written in the world.
+            if part.kind == Some(PartKind::Zone)
+                && let Some(name) = form.text(ui, "Name", &part.name)
+            {
+                output.selected = rename(session, history, part, name).map(Subject::Part);
+            }
             if let Some(change) = part_panel::show(ui, form, part) {
                 history.record_step(
                     session,
@@ -58,4 +69,23 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
     if let Some(quantity) = chips(ui, 2, &quantities, describe) {
         measurements.toggle_plot(subject, quantity);
     }
+    output.selected.iter().for_each(|renamed| measurements.rename(subject, renamed));
+}
+
+/// The server knows a part by its name, so this replaces it with a copy, in one step. Gives the
+/// name if that was sent.
+fn rename(
+    session: &mut Session,
+    history: &mut History,
+    part: &PartFields,
+    name: PartName,
+) -> Option<PartName> {
+    if Subject::Part(name.clone()).exists(session.snapshot()?) {
+        session.notify(Severity::Warning, format!("there is already a part named {name}"));
+        return None;
+    }
+    let parts = PartList(vec![PartFields { name: name.clone(), ..part.clone() }]);
+    history.begin_step();
+    history.record(session, Command::Remove, Remove::Parts { parts: vec![part.name.clone()] })?;
+    history.record(session, Command::Build, Build { parts }).map(|_| name)
 }

@@ -3,7 +3,10 @@
 //! Parts differ only in which numbers they have, so one table of JSON pointers describes them all,
 //! and the protocol's own parser checks what is typed.
 
+use std::sync::Arc;
+
 use ballpit_protocol::{
+    ball::{Choice, SpawnGroup},
     part::{PartFields, PartKind, Show},
     text::Caption,
 };
@@ -18,6 +21,9 @@ use crate::window::{
     measurements::{Quantity, Reading},
     units::Dimension::{self, Damping, Length, Mass, Rate, Speed, Spin, Stiffness},
 };
+
+/// The title of the field for a text's words.
+pub const TEXT_FIELD: &str = "Text";
 
 /// Each row's title, where its one or two numbers are, and what they measure.
 type Row = (&'static str, &'static [&'static str], Dimension);
@@ -72,9 +78,9 @@ pub fn show(ui: &mut Ui, form: &mut Form, part: &PartFields) -> Option<PartField
     let mut change = blank.clone();
     if let Some(text) = &part.text {
         // A field has one line, so a line break is written as a bar.
-        let typed: Option<String> = form.text(ui, "Text", &text.replace('\n', " | "));
+        let typed: Option<String> = form.text(ui, TEXT_FIELD, &text.replace('\n', " | "));
         let lines = typed.map(|typed| Caption::try_from(typed.replace(" | ", "\n")));
-        change.text = lines.and_then(|lines| form.check("Text", lines));
+        change.text = lines.and_then(|lines| form.check(TEXT_FIELD, lines));
     }
     let typed = numbers(ui, form, kind, part);
     if kind == PartKind::Zone {
@@ -89,6 +95,10 @@ pub fn show(ui: &mut Ui, form: &mut Form, part: &PartFields) -> Option<PartField
         change.show = chips(ui, 3, Show::ALL, describe);
     }
     change.color = color_row(ui, part.color);
+    if let Some((color, spawn)) = change.color.zip(part.spawn.as_deref()) {
+        let color = Some(Choice::Value(color));
+        change.spawn = Some(Arc::new(SpawnGroup { color, ..spawn.clone() }));
+    }
     typed.or((change != blank).then_some(change))
 }
 
@@ -97,10 +107,12 @@ fn numbers(ui: &mut Ui, form: &mut Form, kind: PartKind, part: &PartFields) -> O
     for &(title, pointers, dimension) in rows(kind) {
         let values: Vec<_> = pointers.iter().map(|at| json.pointer(at)?.as_f64()).collect();
         // An emitter's balls may leave a number to the scene or to chance.
-        if values[0].is_none() && !pointers[0].starts_with("/spawn") {
+        let is_optional = pointers[0].starts_with("/spawn");
+        if values[0].is_none() && !is_optional {
             continue;
         }
-        if let Some((index, value)) = form.numbers(ui, title, &values, dimension) {
+        let typed = form.numbers(ui, title, &values, dimension);
+        if let Some((index, value)) = typed.filter(|(_, value)| value.is_some() || is_optional) {
             change = form.check(title, with_number(&json, pointers[index], value));
         }
     }
@@ -108,7 +120,7 @@ fn numbers(ui: &mut Ui, form: &mut Form, kind: PartKind, part: &PartFields) -> O
 }
 
 /// The change that puts `value` at `pointer`. It has only the one field, as a wall may be moving.
-fn with_number(part: &Value, pointer: &str, value: f64) -> Result<PartFields, String> {
+fn with_number(part: &Value, pointer: &str, value: Option<f64>) -> Result<PartFields, String> {
     let mut keys = pointer.split('/').skip(1);
     let field = keys.next().unwrap_or_default();
     let mut change = json!({ "name": part["name"], field: part[field] });

@@ -5,11 +5,15 @@ use ballpit_protocol::{
     part::PartKind,
     quantity::{Mass, Radius},
 };
-use egui::{Align, Context, Id, Layout as Flow, Margin, RichText, ScrollArea, Ui, Vec2, vec2};
+use egui::{
+    Align, Context, Id, Layout as Flow, Margin, RichText, ScrollArea, TextFormat, Ui, Vec2,
+    text::LayoutJob, vec2,
+};
 use egui_phosphor::regular as icon;
 
 use super::{
     Layout, UiState,
+    form::UNIT_FONT,
     slider::logarithmic,
     theme,
     widgets::{Chip, IconButton, area, chips, sentence, swatches},
@@ -58,6 +62,16 @@ fn caption(ui: &mut Ui, text: &str) {
     ui.label(RichText::new(text).font(theme::CAPTION).weak());
 }
 
+/// The unit, if there is one, goes under the text.
+fn caption_with_unit(ui: &mut Ui, text: &str, unit: &str) {
+    let mut job = LayoutJob::default();
+    job.append(text, 0.0, TextFormat::simple(theme::CAPTION, theme::MUTED));
+    if !unit.is_empty() {
+        job.append(&format!("\n{unit}"), 0.0, TextFormat::simple(UNIT_FONT, theme::MUTED));
+    }
+    ui.label(job);
+}
+
 fn options(ui: &mut Ui, state: &mut UiState) {
     let options = &mut *state.tool_options;
     if options.tool.has_size() {
@@ -102,7 +116,7 @@ fn new_balls(ui: &mut Ui, UiState { tool_options: options, form, .. }: &mut UiSt
             (options.ball_color, is_choosing) = (chosen, false);
         }
     } else {
-        caption(ui, "Radius");
+        caption_with_unit(ui, "Radius", form.units.symbol(Dimension::Length));
         let radius = options.ball_radius.map(|radius| radius.0);
         let shown = radius.unwrap_or(ToolOptions::USUAL_RADIUS) as f32;
         let slid = logarithmic(ui, 60.0, shown, BALL_RADII).map(|it| Some(rounded(it.into(), 2)));
@@ -111,11 +125,13 @@ fn new_balls(ui: &mut Ui, UiState { tool_options: options, form, .. }: &mut UiSt
         options.ball_radius =
             slid.or(typed).unwrap_or(radius).map(|it| Radius(it.clamp(least, most)));
 
-        caption(ui, "Mass");
-        let mass = options.ball_mass.map(|mass| mass.0);
+        caption_with_unit(ui, "Mass", form.units.symbol(Dimension::Mass));
+        let mass = options.mass(form.units).map(|mass| mass.0);
         let typed = form.optional_number(ui, "Mass", mass, Dimension::Mass, 52.0);
         let (least, most) = Mass::RANGE.into_inner();
-        options.ball_mass = typed.unwrap_or(mass).map(|it| Mass(it.clamp(least, most)));
+        if let Some(typed) = typed {
+            options.ball_mass = typed.map(|it| Mass(it.clamp(least, most)));
+        }
 
         is_choosing = match options.ball_color {
             Some(color) => swatches(ui, &[color], None).is_some(),

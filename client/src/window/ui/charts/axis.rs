@@ -43,7 +43,8 @@ impl Axis {
             let text = metric(value);
             let (digits, prefix) = text.split_once(' ').unwrap_or_default();
             let short = digits.parse::<f64>().unwrap_or(value);
-            (value, format!("{short}{prefix}"))
+            let is_tiny = short != 0.0 && short.abs() < 1e-3;
+            (value, if is_tiny { format!("{short:e}") } else { format!("{short}{prefix}") })
         })
     }
 }
@@ -57,6 +58,8 @@ mod tests {
         for (values, labels) in [
             (&[-4.2e6, 7.5e6][..], "-5M 0 5M 10M"),
             (&[0.31], "0 0.2 0.4"),
+            (&[0.0031], "0 0.002 0.004"),
+            (&[3.1e-5], "0 2e-5 4e-5"),
             (&[-900.0, -20.0], "-1k -500 0"),
             (&[0.0], "0 0.5 1"),
         ] {
