@@ -200,11 +200,15 @@ impl Session {
             });
         match refusal {
             Ok(None) => return true,
-            // The ball was removed while it was being held or inspected, which is plain to see.
+            // The ball or part went while it was being held or measured, which is plain to see.
             Ok(Some(Refusal { code: ErrorCode::NotFound, .. }))
                 if matches!(
                     kind,
-                    CommandKind::Grab | CommandKind::Get | CommandKind::Edit | CommandKind::Remove
+                    CommandKind::Grab
+                        | CommandKind::Get
+                        | CommandKind::Parts
+                        | CommandKind::Edit
+                        | CommandKind::Remove
                 ) => {}
             // Asking for the rooms is how a window learns whether its user may see them.
             Ok(Some(Refusal { code: ErrorCode::Forbidden, .. })) if kind == CommandKind::Rooms => {}

@@ -137,6 +137,8 @@ fn draw_labels(painter: &Painter, &Markers { camera, snapshot, balls, contrast, 
         let is_free = |plate: &Rect| !plates.iter().any(|other| other.intersects(*plate));
         let rows =
             [-1.0, 1.0].into_iter().flat_map(|side| (0..LABEL_ROWS).map(move |it| (side, it)));
+        // A bare number that is far from its ball would seem to be another's.
+        let rows = rows.take(if is_short { 1 } else { usize::MAX });
         let Some(plate) = rows.map(row).find(is_free) else { continue };
         plates.push(plate);
         // The plate of a digit or two would look like another ball.

@@ -159,7 +159,7 @@ fn a_balls_quantity_is_plotted_with_its_unit_and_saved_as_csv() {
     window.click("Momentum y");
     window.keys("Escape");
     (0..3).for_each(|_| window.serve(|_| ball_reply()));
-    assert!(window.shows("Ball 0 -28.0") && window.shows("kg·m/s"));
+    assert!(window.shows("Ball 0: -28.0") && window.shows("kg·m/s"));
     window.click(egui_phosphor::regular::DOWNLOAD_SIMPLE);
     let [PlatformRequest::Save(file)] = &window.platform_requests[..] else { panic!() };
     let text = String::from_utf8_lossy(&file.bytes);
@@ -181,7 +181,7 @@ fn a_negative_energy_is_charted_as_it_is() {
             "speeds": {"bin_width": 1, "counts": [], "expected": []},
         })
     });
-    for text in ["Kinetic 9.00 M", "Potential -8.00 M", "Total 1.00 M", "-10M"] {
+    for text in ["Kinetic: 9.00 M", "Potential: -8.00 M", "Total: 1.00 M", "-10M"] {
         assert!(window.shows(text), "{text}: {:?}", window.texts);
     }
 }

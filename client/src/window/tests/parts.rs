@@ -192,3 +192,49 @@ fn an_emitters_number_that_is_emptied_is_left_to_the_scene_again() {
     window.retype("37", "auto");
     assert_eq!(built(&window), [json!({"name": "e", "spawn": {"x": 800.0, "y": 200.0}})]);
 }
+
+fn pendulum(kind: &str, is_paused: bool) -> Window {
+    let link = json!({"name": "p", "kind": kind, "a": 0, "b": [400, 100], "length": 200});
+    let mut window = with_part(Role::Player, &link);
+    window.change_settings(|settings| settings.paused = is_paused);
+    window
+}
+
+#[test]
+fn a_pendulum_that_is_pulled_aside_in_a_paused_world_keeps_its_length() {
+    let (far, near) = (pos2(700.0, 500.0), pos2(460.0, 180.0));
+    for (kind, hand, expected) in [
+        ("rod", far, [520.0, 260.0]),
+        ("rod", near, [520.0, 260.0]),
+        ("rope", far, [520.0, 260.0]),
+        ("rope", near, [460.0, 180.0]),
+    ] {
+        let mut window = pendulum(kind, true);
+        window.drag(BALL, hand);
+        let edit = window.commands().into_iter().rfind(|it| it["cmd"] == "edit").unwrap();
+        assert_eq!([&edit["x"], &edit["y"]], expected, "{kind} to {hand}");
+    }
+}
+
+#[test]
+fn a_rods_fixed_end_changes_its_length_while_paused_and_else_pulls_the_ball() {
+    for (is_paused, length) in [(true, json!(250.0)), (false, json!(null))] {
+        let mut window = pendulum("rod", is_paused);
+        window.keys("B");
+        window.drag(pos2(400.0, 200.0), pos2(550.0, 200.0));
+        let change = built(&window).remove(0);
+        assert_eq!((&change["b"], &change["length"]), (&json!([550.0, 100.0]), &length));
+    }
+}
+
+#[test]
+fn a_part_that_goes_while_it_is_measured_gives_no_warning() {
+    let mut window = inspecting(&wall(), pos2(900.0, 300.0));
+    window.wait(10 * FRAME);
+    assert!(window.unanswered.iter().any(|command| command["cmd"] == "parts"));
+    window.serve(|command| match command["cmd"] == "parts" {
+        true => json!({"error": {"code": "not_found", "message": "there is no part"}}),
+        false => json!({}),
+    });
+    assert!(!window.shows("is no part"));
+}

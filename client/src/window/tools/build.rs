@@ -6,8 +6,8 @@ use ballpit_protocol::{
     BallId, Command, CommandKind,
     ball::{BallFields, Choice, SpawnGroup},
     command::{Build, Get},
-    part::{End, Extent, Part, PartFields, PartKind, PartList},
-    quantity::{Keep, Rate, Stiffness},
+    part::{Anchor, Design, End, Extent, Link, LinkKind, Part, PartFields, PartKind, PartList},
+    quantity::{Keep, Rate, Reach, Stiffness},
     text::{Caption, PartName},
 };
 use egui::{Pos2, Vec2};
@@ -189,12 +189,24 @@ impl PartDrag {
         self.shape.moved(self.handle, self.offset(to))
     }
 
+    /// How far a rod's fixed end then is from its ball, which stays.
+    fn rod_length(&self, to: Pos2) -> Option<Reach> {
+        let Design::Link(link @ Link { kind: LinkKind::Rod, .. }) = &self.part.design else {
+            return None;
+        };
+        let ball = link.ends.iter().position(|end| matches!(end, Anchor::Ball(_)))?;
+        let length = self.shape.handles()[ball].distance(self.shape_at(to).handles()[1 - ball]);
+        Some(Reach(length.into()))
+    }
+
     pub fn send(&mut self, to: Pos2, is_last: bool, ctx: &mut ToolContext) {
         if self.offset(to) != self.sent
             && (is_last || ctx.session.is_due(CommandKind::Build, MOVE_PERIOD))
-            && let Some(change) = self.shape_at(to).to_change(&self.part)
+            && let Some(mut change) = self.shape_at(to).to_change(&self.part)
         {
             self.sent = self.offset(to);
+            // While time runs, a rod's fixed end pulls its ball along. Until then it cannot.
+            change.length = self.rod_length(to).filter(|_| ctx.session.is_paused());
             build(change, ctx);
         }
     }

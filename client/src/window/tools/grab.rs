@@ -9,11 +9,12 @@ use ballpit_protocol::{
     BallId, Command, CommandKind,
     ball::BallFields,
     command::{Edit, Grab, Release},
+    part::{Anchor, Design, LinkKind},
     quantity::Velocity,
 };
 use egui::{Pos2, Vec2};
 
-use super::{DRAG_PERIOD, ToolContext, coordinates};
+use super::{DRAG_PERIOD, ToolContext, coordinates, part_shape::PartShape};
 use crate::session::{RequestId, RequestStatus};
 
 /// Once the server's ball is being pulled, the drawn ball is reconciled with it over this long.
@@ -111,6 +112,7 @@ impl GrabPrediction {
         if last.is_some_and(|(_, target, was_paused)| (target, was_paused) == (to, paused)) {
             return;
         }
+        let to = if paused { within_reach(self.ball, to, ctx) } else { to };
         let (id, [x, y]) = (self.ball, coordinates(to));
         let grab = |_| Command::Grab(Grab { id, x, y, undoable: true });
         let request = ctx.history.record_with(ctx.session, grab);
@@ -122,6 +124,24 @@ impl GrabPrediction {
             ctx.history.record(ctx.session, Command::Edit, Edit::Alike { ids: vec![id], change });
         }
     }
+}
+
+/// The nearest place to `to` that the ball's first rod or rope allows. An edit ignores links, and a
+/// pendulum that was pulled aside in a paused world would otherwise start with a jerk.
+fn within_reach(ball: BallId, to: Pos2, ctx: &ToolContext) -> Pos2 {
+    let held = ctx.snapshot.annotations.parts.iter().find_map(|(&id, part)| {
+        let Design::Link(link) = &part.design else { return None };
+        let own = link.ends.iter().position(|&end| end == Anchor::Ball(ball))?;
+        let shape = PartShape::of(id, part, ctx.snapshot, ctx.balls)?;
+        let (pivot, length) = (shape.handles()[1 - own], link.length? as f32);
+        let distance = match link.kind {
+            LinkKind::Rod => length,
+            LinkKind::Rope => length.min(pivot.distance(to)),
+            LinkKind::Spring { .. } => return None,
+        };
+        Some(pivot + Vec2::angled((to - pivot).angle()) * distance)
+    });
+    held.unwrap_or(to)
 }
 
 /// Lets go at `at`, with the hand's velocity in px/s. There is no prediction after a refusal, but a

@@ -123,7 +123,7 @@ fn over_time(
         .collect();
     let entry = |series: &&Series| {
         let value = series.samples.back().map(|last| metric(last.value / factor));
-        (format!("{} {}", series.name, value.unwrap_or_default().trim_end()), series.color)
+        (format!("{}: {}", series.name, value.unwrap_or_default().trim_end()), series.color)
     };
     let legend = series.iter().map(entry).collect();
     let captions = Captions { title, unit: units.symbol(dimension), x_unit: "s", legend };
