@@ -6,6 +6,8 @@ use ballpit_protocol::{quantity::Mass, stream::RoomSettings};
 
 /// A number that takes more characters than this is rounded for show.
 const MAX_EXACT_LENGTH: usize = 7;
+/// A field shows this many characters.
+const MAX_LENGTH: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Dimension {
@@ -73,14 +75,18 @@ impl Units {
     }
 }
 
-/// The value itself if that is short, and else its first five digits.
+/// The value itself if that is short, and else as many of its first five digits as fit a field.
 pub fn number(value: f64) -> String {
     let exact = (value + 0.0).to_string();
-    match value.abs() {
-        _ if exact.len() <= MAX_EXACT_LENGTH => exact,
-        1e-3..1e7 => rounded(value, 5).to_string(),
-        _ => format!("{:e}", rounded(value, 3)),
+    if exact.len() <= MAX_EXACT_LENGTH {
+        return exact;
     }
+    let with_digits = |digits: usize| match value.abs() {
+        1e-3..1e7 => rounded(value, digits).to_string(),
+        _ => format!("{:e}", rounded(value, digits.min(3))),
+    };
+    let mut texts = (2..=5).rev().map(with_digits);
+    texts.find(|text| text.len() <= MAX_LENGTH).unwrap_or_else(|| with_digits(1))
 }
 
 /// Rounds to this many significant digits.
@@ -118,6 +124,8 @@ mod tests {
     fn numbers_are_written_for_people() {
         let values = [0.999, 36.0, -0.0, 123.456_789, 1e12, -2.5e-9].map(number);
         assert_eq!(values, ["0.999", "36", "0", "123.46", "1e12", "-2.5e-9"]);
+        let values = [-0.098_758_1, -0.001_234_5, -1.234e-11].map(number);
+        assert_eq!(values, ["-0.09876", "-0.00123", "-1.2e-11"]);
         let values = [0.0, 0.25, 0.002, 12.34, 999.9, -45_600.0, 7.891e9].map(metric);
         assert_eq!(values, ["0 ", "0.250 ", "2.00e-3 ", "12.3 ", "1.00 k", "-45.6 k", "7.89 G"]);
     }
