@@ -46,7 +46,7 @@ in_each_browser!(
     at_four_frames_a_second_a_tap_erases_and_a_flick_throws,
     the_keys_work_in_any_layout_and_the_browser_keeps_its_own,
     a_new_name_needs_no_reload_and_a_silent_link_is_replaced_as_the_same_player,
-    an_invite_link_works_under_a_proxys_sub_path,
+    a_visitor_is_told_to_get_an_invite_and_its_link_works_under_a_proxys_sub_path,
     only_an_exception_of_its_own_stops_the_page,
 );
 
@@ -271,7 +271,7 @@ fn a_new_name_needs_no_reload_and_a_silent_link_is_replaced_as_the_same_player<P
     assert_eq!(names_of_id(), ["Zoë"]);
 }
 
-fn an_invite_link_works_under_a_proxys_sub_path<P: Phone>() {
+fn a_visitor_is_told_to_get_an_invite_and_its_link_works_under_a_proxys_sub_path<P: Phone>() {
     let home = Home::new();
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let (url, token) = (format!("http://{proxy}/pit/"), "a-token-for-the-players");
@@ -297,12 +297,28 @@ fn an_invite_link_works_under_a_proxys_sub_path<P: Phone>() {
         Process(nginx.args(["-p", ".", "-c", "nginx.conf", "-e", "stderr"]).spawn().unwrap());
     eventually("nginx listens", || TcpStream::connect(proxy).ok());
 
-    let mut phone = P::open(&format!("{url}?token={token}&name=%3Cb%3Ecaf%C3%A9"));
+    // This reads what the page tells the client, whose clock it hurries on to the next attempt.
+    let mut phone = P::launch();
+    phone.visit(&url);
+    phone.evaluate(
+        "told = ''; const encode = TextEncoder.prototype.encode;
+         TextEncoder.prototype.encode = function (text) { told += text; return encode.call(this, text); };
+         const now = performance.now.bind(performance); performance.now = () => 20 * now(); 0",
+    );
+    eventually("it says what to do", || {
+        phone.evaluate("told").as_str()?.contains("ask its host for an invite link").then_some(())
+    });
+
+    // The name is one character too long.
+    phone.visit(&format!("{url}?token={token}&name=%3Cb%3Ecaf%C3%A9{}", "x".repeat(26)));
     let tap = phone.locate([[300.0, 200.0]]);
     phone.swipe(&[tap]);
     phone.wait_for("a tap has added a ball", &[([300.0, 200.0], BLUE)]);
     let players = server.client_with(token).cmd("players")["players"].take();
-    assert_eq!([&players[0]["name"], &players[0]["role"]], ["<b>café", "player"]);
+    assert_eq!(
+        [&players[0]["name"], &players[0]["role"]],
+        [&format!("<b>café{}", "x".repeat(25)), "player"]
+    );
 }
 
 fn only_an_exception_of_its_own_stops_the_page<P: Phone>() {
