@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use crate::{
-    harness::{Home, number},
+    harness::{Home, Server, number},
     limits::zigzag,
     measure::{quantile, round_trips_during, timed},
     scenes,
@@ -49,16 +49,35 @@ pub fn run() {
         ("the largest kicks", &gas, vec![kick]),
         ("specks that fall in a heap", &json!({}), vec![spawn(10_000, 0.5, 0)]),
     ] {
-        let [rate, gap, slow, wait] = measure(scene, &commands);
-        println!("{name:33} {rate:7.1} {gap:16.0} {slow:16.1} {wait:27.1}");
+        print_row(name, measure(&serve(scene), &commands, Duration::ZERO));
+    }
+
+    // A touch wakes a whole island, so here a cheap command costs the most.
+    let pile = scenes::pile(100_000);
+    let drop = json!({"cmd": "spawn", "x": [0, pile["width"]], "y": 20, "radius": 4});
+    let paint = json!({"cmd": "paint", "points": [[500, 498], [540, 498]], "radius": 3});
+    for (name, commands) in [
+        ("a ball a second on 100,000 asleep", vec![drop]),
+        ("paint a second under those", vec![paint, json!({"cmd": "undo"})]),
+    ] {
+        let server = serve(&pile);
+        server.client_with("h").step(900);
+        print_row(name, measure(&server, &commands, Duration::from_secs(1)));
     }
 }
 
+fn print_row(name: &str, [rate, gap, slow, wait]: [f64; 4]) {
+    println!("{name:33} {rate:7.1} {gap:16.0} {slow:16.1} {wait:27.1}");
+}
+
+/// A paused server whose visitors are players.
+fn serve(scene: &Value) -> Server {
+    Home::new().serve_scene(scene.clone(), &["--public", "player", "--host-token", "h"])
+}
+
 /// Ticks a second, the longest gap between them in ms, the longest time under 45 a second, and the
-/// p99 of a host's round trip in ms.
-fn measure(scene: &Value, commands: &[Value]) -> [f64; 4] {
-    let flags = ["--public", "player", "--host-token", "h"];
-    let server = Home::new().serve_scene(scene.clone(), &flags);
+/// p99 of a host's round trip in ms. Each player takes a `rest` after each command.
+fn measure(server: &Server, commands: &[Value], rest: Duration) -> [f64; 4] {
     server.client_with("h").cmd("resume");
     let (mut viewer, done) = (server.viewer(), AtomicBool::new(false));
     let (first, start) = (viewer.snapshot(|_| true).header, Instant::now());
@@ -72,6 +91,7 @@ fn measure(scene: &Value, commands: &[Value]) -> [f64; 4] {
                     let reply = player.receive_text();
                     let failed = |code| reply.starts_with(r#"{"ok":false"#) && reply.contains(code);
                     assert!(!failed(r#""invalid""#) && !failed(r#""forbidden""#), "{reply}");
+                    thread::sleep(rest);
                 }
             });
         }
