@@ -11,7 +11,7 @@ use crate::{
     ball::Ball,
     body::{Body, BodyStore, Mode, Rotation, Totals},
     broad_phase::region::Region,
-    buffer::{reserve, set_bits},
+    buffer::{grow, reserve, set_bits},
     contact_cache::{ContactCache, Row},
     sample::Sample,
     settings::Settings,
@@ -44,6 +44,12 @@ impl Places {
     #[inline]
     pub fn awake_index(&self, slot: usize) -> Option<usize> {
         Some(self.0[slot]).filter(|&place| place < Self::ASLEEP).map(|own| own as usize)
+    }
+
+    /// The index of the ball in `slot`, which must have one, if it is asleep.
+    #[inline]
+    pub fn sleeping_index(&self, slot: usize) -> Option<usize> {
+        self.0[slot].checked_sub(Self::ASLEEP).map(|own| own as usize)
     }
 
     /// Follows a sort of the awake balls into `regions`.
@@ -165,6 +171,15 @@ impl BallTable {
         })
     }
 
+    /// Wakes the sleepers with these `indices`, which are ascending.
+    pub fn wake_sleepers(&mut self, indices: &[usize]) {
+        grow(&mut self.awake.bodies, indices.len());
+        grow(&mut self.cache.rows.normal, indices.len());
+        for &index in indices.iter().rev() {
+            self.wake(self.sleepers.store.bodies[index].slot as usize);
+        }
+    }
+
     /// Takes out the awake ball at `index`, and leaves a gap. The last awake ball takes its index.
     pub fn remove_awake(&mut self, index: usize) -> (Body, Rotation) {
         let (body, rotation) = self.awake.swap_remove(index);
@@ -177,14 +192,18 @@ impl BallTable {
         (body, rotation)
     }
 
-    /// Stops the awake ball at `index`, and moves it among the sleepers. The last takes its index.
-    pub fn put_to_sleep(&mut self, index: usize) {
-        let slot = self.awake.bodies[index].slot as usize;
-        let contacts = self.contacts(slot);
-        let (body, rotation) = self.remove_awake(index);
-        self.places.0[slot] = self.sleepers.store.len() as u32 | Places::ASLEEP;
-        let body = Body { mode: Mode::Asleep, velocity: DVec2::ZERO, ..body };
-        self.sleepers.push(body, Rotation { spin: 0.0, ..rotation }, contacts);
+    /// Stops the awake balls with these `indices`, which are ascending, and moves them among the
+    /// sleepers. The last awake balls take their indices.
+    pub fn put_to_sleep(&mut self, indices: &[usize]) {
+        self.sleepers.grow(indices.iter().map(|&index| self.awake.bodies[index].radius));
+        for &index in indices.iter().rev() {
+            let slot = self.awake.bodies[index].slot as usize;
+            let contacts = self.contacts(slot);
+            let (body, rotation) = self.remove_awake(index);
+            self.places.0[slot] = self.sleepers.store.len() as u32 | Places::ASLEEP;
+            let body = Body { mode: Mode::Asleep, velocity: DVec2::ZERO, ..body };
+            self.sleepers.push(body, Rotation { spin: 0.0, ..rotation }, contacts);
+        }
     }
 
     /// For each slot, what it would be if there were no gaps, or else [`GAP`].

@@ -18,11 +18,18 @@ pub fn fit<T: Clone + Default>(items: &mut Vec<T>, len: usize) {
     items.resize(len, T::default());
 }
 
-/// Adds an item, growing by a smaller share than a `Vec` would.
-pub fn push<T>(items: &mut Vec<T>, item: T) {
-    if items.len() == items.capacity() {
-        items.reserve_exact(items.len() / 8 + 4);
+/// Makes room for `more` items, growing by a smaller share than a `Vec` would. Growing an array of
+/// aligned items copies it, so room for many should be made at once.
+#[inline]
+pub fn grow<T>(items: &mut Vec<T>, more: usize) {
+    if items.capacity() - items.len() < more {
+        items.reserve_exact(more.max(items.len() / 8 + 4));
     }
+}
+
+/// Adds an item, and grows as [`grow`] does.
+pub fn push<T>(items: &mut Vec<T>, item: T) {
+    grow(items, 1);
     items.push(item);
 }
 

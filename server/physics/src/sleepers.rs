@@ -6,10 +6,14 @@ use glam::DVec2;
 use crate::{
     body::{Body, BodyStore, Rotation},
     boundary::{Boundary, PerWall},
-    broad_phase::{aabb::Aabb, spatial_hash::SpatialHash},
+    broad_phase::{
+        aabb::Aabb,
+        spatial_hash::{Entry, SpatialHash},
+    },
+    buffer::{grow, set_bits},
     contact_cache::{Row, Rows},
     settings::Settings,
-    tolerances::SEARCH_PADDING,
+    tolerances::{SEARCH_PADDING, WAKE_GAP},
 };
 
 /// The sleeping balls. `store`, `contacts` and `hash` have them in the same order, which is of no
@@ -31,6 +35,15 @@ pub struct Sleepers {
 impl Sleepers {
     pub fn is_empty(&self) -> bool {
         self.store.len() == 0
+    }
+
+    /// Makes room for more balls, of these `radii`.
+    pub fn grow(&mut self, radii: impl ExactSizeIterator<Item = f64>) {
+        grow(&mut self.store.bodies, radii.len());
+        grow(&mut self.contacts.normal, radii.len());
+        if self.is_empty() {
+            self.hash = SpatialHash::with_room_for(radii);
+        }
     }
 
     pub fn push(&mut self, body: Body, rotation: Rotation, contacts: Row) {
@@ -87,6 +100,28 @@ impl Sleepers {
                 }
             });
         }
+    }
+
+    /// The indices, ascending, of all that are in an island with one of the `pending` indices.
+    pub fn islands(&self, mut pending: Vec<usize>) -> Vec<usize> {
+        let mut found = vec![0_u64; self.store.len().div_ceil(64)];
+        let mut is_new = |index: usize| {
+            let (word, bit) = (&mut found[index / 64], 1 << (index % 64));
+            std::mem::replace(word, *word | bit) & bit == 0
+        };
+        pending.retain(|&index| is_new(index));
+        while let Some(index) = pending.pop() {
+            let Entry { centre, radius, .. } = *self.hash.get(index);
+            self.hash.any_near(centre, radius * (1.0 + WAKE_GAP), &mut |index, other| {
+                let reach = radius + other.radius + WAKE_GAP * radius.min(other.radius);
+                if centre.distance_squared(other.centre) < reach * reach && is_new(index) {
+                    pending.push(index);
+                }
+                false
+            });
+        }
+        let words = found.into_iter().enumerate();
+        words.flat_map(|(word, bits)| set_bits(bits).map(move |bit| 64 * word + bit)).collect()
     }
 
     /// The force with which they press on each wall.

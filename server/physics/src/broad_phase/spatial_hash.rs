@@ -74,6 +74,11 @@ impl SpatialHash {
         self.balls.len()
     }
 
+    /// The ball that is `at` this place in the order of insertion.
+    pub fn get(&self, at: usize) -> &Entry {
+        &self.balls[at]
+    }
+
     pub fn bytes(&self) -> usize {
         let lists = self.classes.iter().map(|class| size_of_val(&class.lists[..]));
         size_of_val(&self.balls[..]) + lists.sum::<usize>()
@@ -148,23 +153,24 @@ impl SpatialHash {
     /// Calls `visit` with at least every ball that touches the disc.
     #[inline]
     pub fn for_each_near(&self, centre: DVec2, radius: f64, mut visit: impl FnMut(&Entry)) {
-        self.any_near(centre, radius, &mut |ball| {
+        self.any_near(centre, radius, &mut |_, ball| {
             visit(ball);
             false
         });
     }
 
-    /// Calls `visit` with at least every ball that touches the disc, until it returns true.
+    /// Calls `visit` with at least every ball that touches the disc, and with its place in the
+    /// order of insertion, until it returns true.
     #[inline]
     pub fn any_near(
         &self,
         centre: DVec2,
         radius: f64,
-        visit: &mut impl FnMut(&Entry) -> bool,
+        visit: &mut impl FnMut(usize, &Entry) -> bool,
     ) -> bool {
         let mut any_in = |mut next: u32| {
             while let Some(ball) = self.balls.get(next as usize) {
-                if visit(ball) {
+                if visit(next as usize, ball) {
                     return true;
                 }
                 next = ball.next;

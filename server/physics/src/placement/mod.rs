@@ -81,7 +81,7 @@ fn has_too_many_overlaps(boundary: &Boundary, balls: &[Placement]) -> bool {
     let mut seen = SpatialHash::with_room_for(balls.iter().map(|placement| placement.ball.radius));
     let mut in_air = balls.iter().filter(|placement| boundary.is_in_air(placement.ball.position));
     in_air.any(|Placement { ball, .. }| {
-        let exhausted = seen.any_near(ball.position, ball.radius, &mut |other| {
+        let exhausted = seen.any_near(ball.position, ball.radius, &mut |_, other| {
             let reach = other.radius + ball.radius;
             allowed -= usize::from(other.centre.distance_squared(ball.position) < reach * reach);
             allowed == 0

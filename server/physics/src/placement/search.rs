@@ -322,7 +322,9 @@ impl<'a, B: FixedBalls> Search<'a, B> {
             deepest = if found > deepest { found } else { deepest };
             report == Report::Any
         };
-        if !self.placed.any_near(centre, radius, &mut |ball| overlaps(ball.centre, ball.radius, 1))
+        if !self
+            .placed
+            .any_near(centre, radius, &mut |_, ball| overlaps(ball.centre, ball.radius, 1))
         {
             self.fixed
                 .any_near(centre, radius, |other, radius| overlaps(other, radius, FIXED_COST));

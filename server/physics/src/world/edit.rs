@@ -57,9 +57,9 @@ impl World {
         let settings =
             Settings { size: self.settings.size, open_top: self.settings.open_top, ..settings };
         if std::mem::replace(&mut self.settings, settings) != settings {
-            while let Some(sleeper) = self.table.sleepers.store.bodies.last() {
-                self.wake(sleeper.slot as usize);
-            }
+            let first = self.table.awake.len();
+            self.table.wake_sleepers(&Vec::from_iter(0..self.table.sleepers.store.len()));
+            self.mark_unsorted(first..self.table.awake.len());
             self.table.awake.bodies.iter_mut().for_each(Body::keep_awake);
             self.rest = None;
         }

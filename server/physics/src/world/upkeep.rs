@@ -3,11 +3,9 @@
 
 use super::state::World;
 use crate::{
-    body::Body,
     broad_phase::spatial_hash::SpatialHash,
     event_solver::EventSolver,
     sample::{Sample, TypicalBall},
-    tolerances::WAKE_GAP,
 };
 
 /// The grid is sorted again once one awake ball in this many is unsorted, and this many in addition.
@@ -64,20 +62,11 @@ impl World {
 
     /// Wakes the islands of the sleepers in `slots`, just before a sort. Their activity stays low, so
     /// that they soon sleep again if nothing comes of it.
-    pub(super) fn wake_islands(&mut self, mut slots: Vec<u32>) {
-        while let Some(slot) = slots.pop() {
-            if self.table.places.awake_index(slot as usize).is_some() {
-                continue;
-            }
-            let index = self.table.wake(slot as usize);
-            let Body { position, radius, .. } = self.table.awake.bodies[index];
-            self.table.sleepers.hash.for_each_near(position, radius * (1.0 + WAKE_GAP), |other| {
-                let reach = radius + other.radius + WAKE_GAP * radius.min(other.radius);
-                if position.distance_squared(other.centre) < reach * reach {
-                    slots.push(other.slot);
-                }
-            });
-        }
+    pub(super) fn wake_islands(&mut self, slots: Vec<u32>) {
+        let table = &mut self.table;
+        let asleep =
+            slots.into_iter().filter_map(|slot| table.places.sleeping_index(slot as usize));
+        table.wake_sleepers(&table.sleepers.islands(asleep.collect()));
     }
 
     /// Puts the awake balls with these `indices`, which are ascending, to sleep.
@@ -86,7 +75,7 @@ impl World {
             // The solvers' memory is mostly for these balls.
             (self.events, self.contacts) = (EventSolver::default(), self.contacts.emptied());
         }
-        indices.iter().rev().for_each(|&index| self.table.put_to_sleep(index));
+        self.table.put_to_sleep(indices);
         if self.table.awake.len() == 0 {
             self.table.cache = Default::default();
         }
