@@ -16,9 +16,10 @@ fn tick_ms(client: &mut Client, ticks: u32) -> f64 {
     time(client, &json!({"cmd": "step", "ticks": ticks})) / f64::from(ticks)
 }
 
-/// A hundred zones that tile a square world, an emitter, and a drain that takes about as many.
-fn zones_and_a_fountain(side: f64) -> Value {
-    let span = |index: u32| [index, index + 1].map(|edge| f64::from(edge) * side / 10.0);
+/// Ten by ten zones that cover this `share` of a square world, an emitter, and a drain that takes
+/// about as many.
+fn zones_and_a_fountain(side: f64, share: f64) -> Value {
+    let span = |index: u32| [0.0, share.sqrt()].map(|edge| (f64::from(index) + edge) * side / 10.0);
     let zone = |n: u32| json!({"name": format!("zone {n}"), "kind": "zone", "x": span(n % 10), "y": span(n / 10)});
     let spawn = json!({"radius": [2, 4], "speed": 100});
     let tap = json!({"name": "tap", "kind": "emitter", "rate": 120, "spawn": spawn});
@@ -27,9 +28,15 @@ fn zones_and_a_fountain(side: f64) -> Value {
 }
 
 pub fn parts() {
+    zones(0.1);
+    zones(1.0);
+    impacts();
+}
+
+fn zones(share: f64) {
     let (home, mut scene) = (Home::new(), scenes::gas(100_000));
     let bare = home.serve_scene(scene.clone(), &[]);
-    scene["parts"] = zones_and_a_fountain(number(&scene["height"]));
+    scene["parts"] = zones_and_a_fountain(number(&scene["height"]), share);
     let built = home.serve_scene(scene, &[]);
     let mut clients = [bare.client(), built.client()];
     let rounds: Vec<_> =
@@ -41,13 +48,16 @@ pub fn parts() {
         .map(|(at, key)| number(&readings[at][key]));
     assert!(entered > 1_000.0 && emitted > 1_000.0 && drained > 300.0, "{readings}");
     println!(
-        "a gas of 100,000: {:.2} ms a tick; with 100 zones, an emitter and a drain: {:.2} ms, {:+.1}%",
+        "a gas of 100,000: {:.2} ms a tick; with an emitter, a drain and 100 zones over {:.0}% of it: {:.2} ms, {:+.1}%",
         median(rounds.iter().map(|[bare, _]| *bare)),
+        100.0 * share,
         median(rounds.iter().map(|[_, built]| *built)),
         median(rounds.iter().map(|[bare, built]| 100.0 * (built / bare - 1.0))),
     );
+}
 
-    let server = home.serve_scene(scenes::gas(10_000), &[]);
+fn impacts() {
+    let server = Home::new().serve_scene(scenes::gas(10_000), &[]);
     let mut client = server.client();
     client.ok(json!({"cmd": "listen", "kinds": ["impact"]}));
     client.send(json!({"cmd": "step", "ticks": 300}));

@@ -155,14 +155,17 @@ fn stirred_gas(workers: Workers) -> World {
     world
 }
 
-/// A pile of 100,000, mostly of radius 0.5 to 1.5, with balls of up to 200 among them.
-fn very_mixed(workers: Workers) -> World {
-    let kinds = [(10, 100.0, 200.0), (100, 20.0, 50.0), (2_000, 4.0, 10.0), (97_890, 0.5, 1.5)];
+/// The count and the least and greatest radius of each kind of ball in a very mixed pile.
+const VERY_MIXED: [(u32, f64, f64); 4] =
+    [(10, 100.0, 200.0), (100, 20.0, 50.0), (2_000, 4.0, 10.0), (97_890, 0.5, 1.5)];
+
+/// A pile like `MIXED`, of these `kinds` of ball.
+fn pile_of(kinds: &[(u32, f64, f64)], workers: Workers) -> World {
     let sized = |(count, min, max): (u32, f64, f64)| {
         (0..count)
             .map(move |nth| ball(0.0, 0.0, min + (max - min) * f64::from(nth) / f64::from(count)))
     };
-    let all: Vec<_> = kinds.into_iter().flat_map(sized).collect();
+    let all: Vec<_> = kinds.iter().copied().flat_map(sized).collect();
     let area = all.iter().map(|ball| PI * ball.radius * ball.radius).sum::<f64>() / MIXED.fill;
     let mut world =
         empty(dvec2(area / MIXED.height, MIXED.height), settings(0.3, 500.0), &[], workers);
@@ -191,7 +194,10 @@ fn large_cliffs(bench: &Bench) {
         let name = format!("large: a stirred gas, and an even one, at {speed:.0} px/s");
         bench.scene(&name, 120, |workers| Workload { speed, ..GAS }.world(100_000, 1, workers));
     }
-    bench.scene("large: very mixed sizes", 180, very_mixed);
+    bench.scene("large: very mixed sizes", 180, |workers| pile_of(&VERY_MIXED, workers));
+    bench.scene("large: very mixed sizes, the smallest alone", 180, |workers| {
+        pile_of(&[(100_000, 0.5, 1.5)], workers)
+    });
     bench.scene("large: one ball clear of a sleeping pile", 60, above_sleepers);
     bench.scene("large: a ball falls on a sleeping pile", 180, above_sleepers);
 }
