@@ -8,6 +8,8 @@ use crate::{
     boundary::{Boundary, PerWall},
     broad_phase::{
         aabb::Aabb,
+        level::Level,
+        region::Region,
         spatial_hash::{Entry, SpatialHash},
     },
     buffer::{grow, set_bits},
@@ -15,6 +17,9 @@ use crate::{
     settings::Settings,
     tolerances::{SEARCH_PADDING, WAKE_GAP},
 };
+
+/// Sleepers are few beside this many times as many awake balls.
+const FEW: usize = 8;
 
 /// The sleeping balls. `store`, `contacts` and `hash` have them in the same order, which is of no
 /// consequence.
@@ -82,6 +87,17 @@ impl Sleepers {
     #[inline]
     pub fn are_near(&self, area: Aabb) -> bool {
         self.bounds.touches(area)
+    }
+
+    /// Adds to `balls`, some more than once, those of a `level` that could touch a sleeper within
+    /// this much `travel`. A few scattered sleepers look for them, so that not all of them need look.
+    pub fn list_near(&self, (region, level): (&Region, &Level), travel: f32, balls: &mut Vec<u32>) {
+        if FEW * self.store.len() > level.balls.len() {
+            return region.touching(level, self.bounds.grown(travel), balls);
+        }
+        for body in &self.store.bodies {
+            region.touching(level, Aabb::around(body.position, body.radius).grown(travel), balls);
+        }
     }
 
     /// Adds to `slots` those that a disc of `radius` overlaps on its way along a straight line.

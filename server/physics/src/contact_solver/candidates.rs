@@ -199,12 +199,9 @@ impl BandPairs {
                         .extend(found.map(|[a, b]| if is_looking { [a, b] } else { [b, a] }));
                 }
             }
-            if span.sleepers.are_near(own.bounds()) {
-                own.level
-                    .balls
-                    .clone()
-                    .for_each(|ball| search.reach_sleepers(ball, &mut self.reached));
-            }
+            balls.clear();
+            span.sleepers.list_near((own.region, own.level), own.travel, &mut balls);
+            balls.iter().for_each(|&ball| search.reach_sleepers(ball as usize, &mut self.reached));
         }
     }
 

@@ -230,7 +230,8 @@ impl ContactSolver {
         }
         self.seams.prepare_pairs(&sources, &self.arrays.infos, &self.crossing);
         self.seams.warm_start(span, &mut self.arrays.all(), &params);
-        self.links.prepare((span, params.substep), store, &mut self.arrays.all());
+        let bands = self.bands.iter().map(|band| band.bodies.clone());
+        self.links.prepare((span, params.substep), store, (&mut self.arrays.all(), bands));
         self.traces.start(span, &self.arrays.all(), travel);
     }
 

@@ -138,16 +138,21 @@ impl EventSolver {
     fn look_for_sleepers(&mut self, span: &Span, store: &BodyStore) -> Result<(), Abort> {
         let (gravity, legs) = (span.settings.gravity, &self.legs);
         let fall = gravity.length() * span.duration * span.duration / 2.0;
+        // A parabola strays from its chord by a quarter of its fall.
+        let (sag, margin) = (fall / 4.0, (fall + fall / 4.0) as f32);
         let jobs = span.grid.free().iter().zip(&mut self.bands).filter(|(region, band)| {
-            span.sleepers.are_near(region.bounds(&band.max_travel).grown(fall as f32))
+            span.sleepers.are_near(region.bounds(&band.max_travel).grown(margin))
         });
-        span.workers.each(jobs, |(region, BandPaths { log, reached, .. })| {
-            for ball in region.balls.clone() {
+        span.workers.each(jobs, |(region, BandPaths { log, reached, max_travel, .. })| {
+            let mut balls = Vec::new();
+            for (level, travel) in region.levels.iter().zip(max_travel) {
+                span.sleepers.list_near((region, level), *travel + margin, &mut balls);
+            }
+            for ball in balls.into_iter().map(|ball| ball as usize) {
                 let earlier = log.history(&legs[ball]).map(|(own, _)| (&own.before, own.time));
                 for (leg, until) in earlier.chain([(&legs[ball], span.duration)]) {
                     let ends = [leg.since, until].map(|time| leg.parabola(gravity, time).position);
-                    // A parabola strays from its chord by a quarter of its fall.
-                    span.sleepers.swept_by(ends, store.bodies[ball].radius + fall / 4.0, reached);
+                    span.sleepers.swept_by(ends, store.bodies[ball].radius + sag, reached);
                 }
             }
         });

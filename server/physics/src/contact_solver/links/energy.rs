@@ -5,7 +5,8 @@
 
 use super::{
     chain::swing,
-    solver::{AssemblyEnergy, JOB_LEN, LinkSolver, kinetic},
+    chain_set::ends_of,
+    solver::{AssemblyEnergy, LinkSolver, kinetic},
 };
 use crate::{
     ball::capped,
@@ -17,6 +18,9 @@ use crate::{
         ENERGY_SLACK, LINK_ENERGY_SLACK, SLEEP_DRIFT, SLEEP_SPEED_TIME, STOP_SPEED, SWING_TIME,
     },
 };
+
+/// How many assemblies make one job for a thread.
+const JOB_LEN: usize = 128;
 
 impl LinkSolver {
     /// Balances the assemblies once their balls have been stored, and returns the sum.
@@ -54,7 +58,7 @@ impl LinkSolver {
                 own.damped |= link.kind == LinkKind::Rope;
                 continue;
             };
-            let ends = self.ends_of(link, step);
+            let ends = ends_of(&self.ends, link, step);
             let swing = swing(link, &ends, self.substep.into());
             own.damped |= damping > 0.0 || swing.is_none();
             if let Some(swing) = swing {

@@ -1,6 +1,7 @@
 //! Rods, ropes and springs in the contact solver. They are solved after the contacts of a substep.
 
 mod chain;
+mod chain_set;
 mod energy;
 mod solver;
 mod tethers;

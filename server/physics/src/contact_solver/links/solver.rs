@@ -1,33 +1,26 @@
-//! Groups the chains of the assemblies that are awake, and takes them through a span.
+//! Shares the chains of the assemblies that are awake out among the bands, and takes them through a span.
 //!
 //! The solver's velocities lag half a substep behind its positions. That would show in a pendulum's
 //! energy whenever the substep changed, so those of linked balls are put back by half a kick at the
 //! start of a span, and brought forward by half a kick at its end, as in velocity Verlet.
 
-use std::{cmp::Reverse, ops::Range};
+use std::ops::Range;
 
-use fearless_simd::{dispatch, prelude::*, u32x8};
-
-use super::chain::{self, Eliminated, End, Row};
+use super::{chain::End, chain_set::ChainSet};
 use crate::{
     ball::specific_kinetic_energy,
     body::{Body, BodyStore},
-    broad_phase::proxies::LANES,
-    buffer::{at_least, fit, take_front},
+    buffer::{fit, take_front},
     contact_solver::{
         body_state::{BodyState, SolverBodies},
-        ends::Ends,
         energy::EnergyBalance,
     },
     parts::{
-        Link, LinkEnd, Parts,
-        link_graph::{LinkGraph, NO_NODE, Node, OVERFLOW, Step},
+        Parts,
+        link_graph::{LinkGraph, NO_NODE, Node},
     },
     span::Span,
 };
-
-/// How many chains or assemblies make one job for a thread.
-pub const JOB_LEN: usize = 128;
 
 /// The links of one span. Nothing in it affects a later one.
 #[derive(Default)]
@@ -37,17 +30,8 @@ pub struct LinkSolver {
     pub(super) ends: Vec<End>,
     /// The assemblies that are awake.
     pub(super) awake: Vec<AssemblyEnergy>,
-    /// The indices of their chains: by colour, and then from the longest to the shortest.
-    chains: Vec<usize>,
-    groups: Vec<Group>,
-    rows: Vec<Row>,
-    scratch: Vec<Eliminated>,
-}
-
-/// Up to eight chains that are solved together, one in each lane of its rows.
-struct Group {
-    chains: Range<usize>,
-    rows: Range<usize>,
+    bands: Vec<ChainSet>,
+    seams: ChainSet,
 }
 
 /// What became of the energy of one assembly in a span.
@@ -76,13 +60,13 @@ pub fn kinetic(span: &Span, store: &BodyStore, index: usize) -> f64 {
 }
 
 impl LinkSolver {
-    /// Makes and warm starts the links of the solver's `bodies`. Their contacts must have been
-    /// warm started.
+    /// Makes and warm starts the links of the solver's `bodies`, which lie in these `bands`. Their
+    /// contacts must have been warm started.
     pub fn prepare(
         &mut self,
         (span, substep): (&Span, f32),
         store: &BodyStore,
-        bodies: &mut SolverBodies,
+        (bodies, bands): (&mut SolverBodies, impl ExactSizeIterator<Item = Range<usize>>),
     ) {
         let graph = span.parts.graph();
         self.substep = substep;
@@ -91,12 +75,18 @@ impl LinkSolver {
         let energy = |&own: &usize| AssemblyEnergy::new(span, store, own, self.ends_in(span, own));
         self.awake = assemblies.iter().map(energy).collect();
 
-        self.chains.clear();
-        self.chains.extend(assemblies.iter().flat_map(|&own| graph.assemblies[own].chains.clone()));
-        self.chains
-            .sort_by_key(|&at| (graph.chains[at].colour, Reverse(graph.chains[at].steps.len())));
-        self.make_groups(graph);
-        self.fill_rows(span);
+        self.bands.resize_with(bands.len(), ChainSet::default);
+        let sets = self.bands.iter_mut().zip(bands);
+        for (set, bodies) in sets.chain([(&mut self.seams, 0..bodies.states.len())]) {
+            set.bodies = bodies;
+            set.chains.clear();
+        }
+        for chain in assemblies.iter().flat_map(|&own| graph.assemblies[own].chains.clone()) {
+            self.set_for(graph, chain).chains.push(chain);
+        }
+        let sets = self.bands.iter_mut().chain([&mut self.seams]);
+        let jobs = sets.filter(|set| !set.chains.is_empty());
+        span.workers.each(jobs, |set| set.prepare(span, &self.ends, substep));
         self.synchronize(span, bodies.states, 0.0, -0.5);
     }
 
@@ -138,81 +128,42 @@ impl LinkSolver {
         &self.ends[span.parts.graph().assemblies[assembly].nodes.clone()]
     }
 
-    /// Puts the chains of each colour into groups, in which the first is the longest.
-    fn make_groups(&mut self, graph: &LinkGraph) {
-        let (colour, mut rows, mut first) = (|at: usize| graph.chains[at].colour, 0, 0);
-        self.groups.clear();
-        for alike in self.chains.chunk_by(|&a, &b| colour(a) == colour(b) && colour(a) != OVERFLOW)
-        {
-            for chains in alike.chunks(LANES) {
-                let len = graph.chains[chains[0]].steps.len() + 1;
-                self.groups
-                    .push(Group { chains: first..first + chains.len(), rows: rows..rows + len });
-                (first, rows) = (first + chains.len(), rows + len);
-                at_least(&mut self.scratch, len);
-            }
+    /// The set of the band that has all the balls of a `chain`, or else that of the seams.
+    fn set_for(&mut self, graph: &LinkGraph, chain: usize) -> &mut ChainSet {
+        let nodes = graph.steps[graph.chains[chain].steps.clone()].iter().flat_map(|it| it.nodes);
+        let mut bodies = nodes
+            .filter(|&node| node != NO_NODE)
+            .map(|node| self.ends[node as usize].body as usize);
+        let first = bodies.next().unwrap_or_default();
+        let band = self.bands.partition_point(|set| set.bodies.end <= first);
+        let set = &mut self.bands[band];
+        if bodies.all(|body| set.bodies.contains(&body)) { set } else { &mut self.seams }
+    }
+
+    /// Does `work` for each set that has chains, with the states of its bodies: for the bands in
+    /// parallel, and then for the seams.
+    fn for_each_set(
+        &mut self,
+        span: &Span,
+        states: &mut [BodyState],
+        work: impl Fn(&mut ChainSet, &mut [BodyState]) + Sync,
+    ) {
+        if self.awake.is_empty() {
+            return;
         }
-        fit(&mut self.rows, rows);
-    }
-
-    fn fill_rows(&mut self, span: &Span) {
-        let mut all = std::mem::take(&mut self.rows);
-        let mut rest = &mut all[..];
-        let jobs = self.groups.chunks(JOB_LEN / LANES).map(|groups| {
-            (groups, take_front(&mut rest, groups.iter().map(|group| group.rows.len()).sum()))
-        });
-        span.workers.each(jobs, |(groups, mut rows)| {
-            for group in groups {
-                self.fill_group(span, group, take_front(&mut rows, group.rows.len()));
-            }
-        });
-        self.rows = all;
-    }
-
-    /// The steps of each chain of a `group`.
-    fn steps_of<'a>(
-        &'a self,
-        graph: &'a LinkGraph,
-        group: &Group,
-    ) -> impl Iterator<Item = &'a [Step]> + use<'a> {
-        self.chains[group.chains.clone()]
-            .iter()
-            .map(|&at| &graph.steps[graph.chains[at].steps.clone()])
-    }
-
-    fn fill_group(&self, span: &Span, group: &Group, rows: &mut [Row]) {
-        let mut bodies = vec![[0; LANES]; rows.len()];
-        rows.fill(Row::default());
-        for (lane, steps) in self.steps_of(span.parts.graph(), group).enumerate() {
-            for (at, step) in steps.iter().enumerate() {
-                let link = &span.parts.links.items[step.link as usize];
-                let ends = self.ends_of(link, step);
-                [bodies[at][lane], bodies[at + 1][lane]] = [ends[0].body, ends[1].body];
-                rows[at].set_mass(lane, &ends[0]);
-                rows[at + 1].set_link(lane, link, &ends, self.substep.into());
-            }
+        let mut rest = &mut *states;
+        let jobs = self.bands.iter_mut().map(|set| (take_front(&mut rest, set.bodies.len()), set));
+        span.workers
+            .each(jobs.filter(|(_, set)| !set.chains.is_empty()), |(own, set)| work(set, own));
+        if !self.seams.chains.is_empty() {
+            work(&mut self.seams, states);
         }
-        dispatch!(span.workers.simd, simd => for (row, bodies) in rows.iter_mut().zip(bodies) {
-            row.ends = Ends::new([u32x8::splat(simd, 0), u32x8::load_array(simd, bodies)]);
-        });
-    }
-
-    #[inline]
-    pub(super) fn ends_of(&self, link: &Link, step: &Step) -> [End; 2] {
-        step.nodes.map(|node| match link.ends {
-            [LinkEnd::Point(position), _] | [_, LinkEnd::Point(position)] if node == NO_NODE => {
-                End { position, ..End::default() }
-            }
-            _ => self.ends[node as usize],
-        })
     }
 
     /// Solves every link once.
     pub fn solve(&mut self, span: &Span, states: &mut [BodyState]) {
-        dispatch!(span.workers.simd, simd => for group in &self.groups {
-            let rows = (&mut self.rows[group.rows.clone()], &mut self.scratch[..group.rows.len()]);
-            chain::solve(simd, rows, states, self.substep);
-        });
+        let substep = self.substep;
+        self.for_each_set(span, states, |set, states| set.solve(span, states, substep));
     }
 
     /// Ends the span, after its last substep.
@@ -222,9 +173,7 @@ impl LinkSolver {
 
     /// Gives each linked ball this `share` of the kick that is due after it has coasted for `time`.
     fn synchronize(&mut self, span: &Span, states: &mut [BodyState], time: f32, share: f32) {
-        dispatch!(span.workers.simd, simd => for group in &self.groups {
-            chain::warm_start(simd, &mut self.rows[group.rows.clone()], states, time);
-        });
+        self.for_each_set(span, states, |set, states| set.warm_start(span, states, time));
         for end in self.awake_ends(span) {
             states[end.body as usize].anticipate_kick(share, time);
         }
@@ -238,18 +187,8 @@ impl LinkSolver {
 
     /// Gives the links that were solved their tensions.
     pub fn store_tensions(&self, parts: &mut Parts) {
-        if self.groups.is_empty() {
-            return;
-        }
-        let (per_substep, (graph, links)) =
-            (f64::from(self.substep).recip(), parts.graph_and_links());
-        for group in &self.groups {
-            for (lane, steps) in self.steps_of(graph, group).enumerate() {
-                for (step, row) in steps.iter().zip(&self.rows[group.rows.start + 1..]) {
-                    links[step.link as usize].tension =
-                        f64::from(row.lasting[lane]) * per_substep + 0.0;
-                }
-            }
+        for set in self.bands.iter().chain([&self.seams]).filter(|set| !set.chains.is_empty()) {
+            set.store_tensions(parts, self.substep);
         }
     }
 }
