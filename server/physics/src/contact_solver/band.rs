@@ -55,7 +55,7 @@ pub struct WorldBodies<'a> {
 
 impl WorldBodies<'_> {
     #[inline(always)]
-    fn get(&mut self, index: usize) -> (&mut Body, Option<&mut Rotation>) {
+    pub fn get(&mut self, index: usize) -> (&mut Body, Option<&mut Rotation>) {
         let part = usize::from(index >= self.firsts[1]);
         let at = index - self.firsts[part];
         (&mut self.bodies[part][at], self.rotations[part].get_mut(at))

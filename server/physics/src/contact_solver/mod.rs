@@ -161,7 +161,7 @@ impl ContactSolver {
         }
         self.store(span, &params, (store, cache));
         self.project_energy(span, store);
-        self.links.keep_swinging(span, store);
+        self.links.keep_swinging(span, write_back::world_bands(span.grid, store));
         self.adapt_stiffness(span);
         let mut wall_impulse = PerWall::default();
         self.reports().for_each(|report| add_per_wall(&mut wall_impulse, report.wall_impulse, 1.0));
@@ -230,8 +230,8 @@ impl ContactSolver {
         }
         self.seams.prepare_pairs(&sources, &self.arrays.infos, &self.crossing);
         self.seams.warm_start(span, &mut self.arrays.all(), &params);
-        let bands = self.bands.iter().map(|band| band.bodies.clone());
-        self.links.prepare((span, params.substep), store, (&mut self.arrays.all(), bands));
+        let bands: Vec<_> = self.bands.iter().map(|band| band.bodies.clone()).collect();
+        self.links.prepare((span, params.substep), store, (&mut self.arrays.all(), &bands));
         self.traces.start(span, &self.arrays.all(), travel);
     }
 

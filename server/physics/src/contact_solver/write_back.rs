@@ -75,7 +75,7 @@ impl ContactSolver {
     }
 }
 
-fn world_bands<'a>(
+pub(super) fn world_bands<'a>(
     grid: &'a Grid,
     store: &'a mut BodyStore,
 ) -> impl Iterator<Item = WorldBodies<'a>> {

@@ -60,6 +60,7 @@ pub struct End {
     pub index: u32,
     pub position: DVec2,
     pub velocity: DVec2,
+    pub kinetic: f64,
     pub inverse_mass: f64,
     /// How many links share the ball.
     pub degree: f64,

@@ -4,14 +4,17 @@ use std::{cmp::Reverse, ops::Range};
 
 use fearless_simd::{dispatch, prelude::*, u32x8};
 
-use super::chain::{self, Eliminated, End, Row};
+use super::{
+    chain::{self, Eliminated, End, Row},
+    linked_balls::LinkedBalls,
+};
 use crate::{
     broad_phase::proxies::LANES,
     buffer::{at_least, fit},
     contact_solver::{body_state::BodyState, ends::Ends},
     parts::{
-        Link, LinkEnd, Parts,
-        link_graph::{LinkGraph, NO_NODE, OVERFLOW, Step},
+        Parts,
+        link_graph::{LinkGraph, OVERFLOW, Step},
     },
     span::Span,
 };
@@ -48,8 +51,8 @@ impl Group {
 }
 
 impl ChainSet {
-    /// Makes the rows of its chains. `ends` has one for each node of the graph.
-    pub fn prepare(&mut self, span: &Span, ends: &[End], substep: f32) {
+    /// Makes the rows of its chains.
+    pub fn prepare(&mut self, span: &Span, balls: &LinkedBalls, substep: f32) {
         let (graph, mut bodies) = (span.parts.graph(), Vec::new());
         self.make_groups(graph);
         // The body of a point is 0, and so becomes this set's blank.
@@ -62,7 +65,7 @@ impl ChainSet {
             for (lane, steps) in group.steps(graph, &self.chains).enumerate() {
                 for (at, step) in steps.iter().enumerate() {
                     let link = &span.parts.links.items[step.link as usize];
-                    let ends = ends_of(ends, link, step);
+                    let ends = balls.ends_of(link, step);
                     [bodies[at][lane], bodies[at + 1][lane]] = ends.each_ref().map(local);
                     rows[at].set_mass(lane, &ends[0]);
                     rows[at + 1].set_link(lane, link, &ends, substep.into());
@@ -119,15 +122,4 @@ impl ChainSet {
             }
         }
     }
-}
-
-/// The two ends of a `link` as a `step` takes them, given the `ends` at all nodes.
-#[inline]
-pub fn ends_of(ends: &[End], link: &Link, step: &Step) -> [End; 2] {
-    step.nodes.map(|node| match link.ends {
-        [LinkEnd::Point(position), _] | [_, LinkEnd::Point(position)] if node == NO_NODE => {
-            End { position, ..End::default() }
-        }
-        _ => ends[node as usize],
-    })
 }

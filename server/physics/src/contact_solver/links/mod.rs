@@ -3,6 +3,7 @@
 mod chain;
 mod chain_set;
 mod energy;
+mod linked_balls;
 mod solver;
 mod tethers;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::Vec2;
 
-use super::{chain_set::ends_of, solver::LinkSolver};
+use super::solver::LinkSolver;
 use crate::{contact_solver::body_state::BodyInfo, parts::LinkKind, span::Span};
 
 /// A rod or rope, as a blow sees it.
@@ -38,7 +38,7 @@ impl Tethers<'_> {
         let is_awake = self.links.awake.binary_search_by_key(&assembly, |own| own.assembly).is_ok();
         steps.iter().filter(move |_| is_awake).filter_map(|step| {
             let link = &links[step.link as usize];
-            let [a, b] = ends_of(&self.links.ends, link, step);
+            let [a, b] = self.links.balls.ends_of(link, step);
             let is_here = |body: u32| body == 0 || self.bodies.contains(&(body as usize));
             let is_rigid = !matches!(link.kind, LinkKind::Spring { .. });
             (is_rigid && is_here(a.body) && is_here(b.body)).then(|| Tether {
