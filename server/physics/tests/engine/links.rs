@@ -335,3 +335,26 @@ fn chains_across_bands_hardly_stretch() {
     }
     assert!(worst < 0.01, "{worst}");
 }
+
+#[test]
+fn a_net_across_bands_holds_alike_on_any_threads() {
+    const WIDTH: usize = 140;
+    let place = |slot: usize| dvec2((slot % WIDTH) as f64, (slot / WIDTH) as f64) * 8.0 + 60.0;
+    let knot = |slot| moving(at(place(slot), 2.0), (slot / WIDTH) as f64, 0.0);
+    let knots: Vec<_> = (0..30 * WIDTH).map(knot).collect();
+    let hashes = [1, 3].map(|threads| {
+        let mut world = World::new(settings(0.5, 500.0), &[], Workers::new(threads));
+        world.add(&exact(&knots), 1).unwrap();
+        let rod = |a, b| link(Rod, [a, LinkEnd::Ball(b)], 8.0);
+        let hooks = (0..WIDTH).map(|slot| rod(LinkEnd::Point(place(slot) - DVec2::Y * 8.0), slot));
+        let across = (0..knots.len()).filter(|slot| slot % WIDTH > 0);
+        let across = across.map(|slot| rod(LinkEnd::Ball(slot - 1), slot));
+        let down = (WIDTH..knots.len()).map(|slot| rod(LinkEnd::Ball(slot - WIDTH), slot));
+        build(&mut world, hooks.chain(across).chain(down));
+        run(&mut world, 60);
+        let stretch = worst_stretch(&links(&world), &balls(&world));
+        assert!(stretch < 0.01, "{stretch}");
+        world.hash()
+    });
+    assert_eq!(hashes[0], hashes[1]);
+}

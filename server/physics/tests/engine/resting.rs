@@ -256,3 +256,19 @@ fn a_ball_that_flies_clear_of_a_sleeping_pile_leaves_it_asleep_until_it_lands() 
     assert_ne!(balls(&pile)[..500], asleep);
     assert!(overlap(&balls(&pile), pile.settings()).worst < 0.05);
 }
+
+#[test]
+fn a_lone_sleeper_is_woken_by_one_of_many_whether_that_flies_or_slides() {
+    let crowd = (0..40).map(|nth| moving(ball(20.0 * f64::from(nth + 1), 200.0, 4.0), 0.0, -400.0));
+    let floor = settings(0.0, 500.0).size.y - 10.0;
+    for striker in [ball(1005.0, floor - 60.0, 10.0), moving(ball(900.0, floor, 10.0), 150.0, 0.0)]
+    {
+        let mut world = world(settings(0.0, 500.0), &[], &[ball(1000.0, floor, 10.0)]);
+        run_until_at_rest(&mut world, 2);
+        world.add(&exact(&Vec::from_iter(crowd.clone().chain([striker]))), 1).unwrap();
+        run(&mut world, 60);
+        let [sleeper, striker] = [0, 41].map(|slot| world.ball(slot));
+        assert!(sleeper.velocity.x.abs() > 10.0, "{sleeper:?}");
+        assert!(sleeper.position.distance(striker.position) > 19.5);
+    }
+}
