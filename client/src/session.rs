@@ -101,8 +101,8 @@ pub enum ConnectionStatus {
     Offline(Disconnect),
 }
 
-/// Identifies a command that was sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Identifies a command that was sent. A later one is greater.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct RequestId(usize);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,9 +110,19 @@ pub enum RequestStatus {
     Pending,
     /// The reply arrived at this time.
     Accepted(Duration),
-    Refused,
+    Refused(ErrorCode),
     /// The connection ended before the reply came, so the command may or may not have applied.
     Lost,
+}
+
+impl RequestStatus {
+    pub fn is_refused(self) -> bool {
+        matches!(self, Self::Refused(_))
+    }
+
+    pub fn has_failed(self) -> bool {
+        matches!(self, Self::Refused(_) | Self::Lost)
+    }
 }
 
 #[derive(Default)]
@@ -165,15 +175,13 @@ impl Session {
             LinkEvent::Reply { text, at } => {
                 if let Some((kind, sent)) = self.pending.pop_front() {
                     self.link_stats.record_round_trip(at.saturating_sub(sent));
-                    let accepted = self.read_reply(kind, &text);
+                    let refusal = self.read_reply(kind, &text);
                     let request = RequestId(self.forgotten + self.answered.len());
-                    self.next_replies.extend(accepted.then_some((request, text)));
+                    self.next_replies.extend(refusal.is_none().then_some((request, text)));
                     self.last_reply = at;
-                    self.record_answer(if accepted {
-                        RequestStatus::Accepted(at)
-                    } else {
-                        RequestStatus::Refused
-                    });
+                    self.record_answer(
+                        refusal.map_or(RequestStatus::Accepted(at), RequestStatus::Refused),
+                    );
                 }
             }
             LinkEvent::Disconnected(disconnect) => {
@@ -187,8 +195,8 @@ impl Session {
         }
     }
 
-    /// Whether the command was accepted. If not, the user is told why.
-    fn read_reply(&mut self, kind: CommandKind, text: &str) -> bool {
+    /// Gives the code if the command was refused, and then tells the user why.
+    fn read_reply(&mut self, kind: CommandKind, text: &str) -> Option<ErrorCode> {
         let refusal =
             serde_json::from_str(text).and_then(|header: ReplyHeader| match header.error {
                 None if kind == CommandKind::Load => {
@@ -198,24 +206,24 @@ impl Session {
                 }
                 refusal => Ok(refusal),
             });
-        match refusal {
-            Ok(None) => return true,
+        let unreadable = |_| Some(Refusal::invalid(format!("the reply to {kind} is unreadable")));
+        let refusal = refusal.unwrap_or_else(unreadable)?;
+        let code = refusal.code;
+        match (code, kind) {
             // The ball or part went while it was being held or measured, which is plain to see.
-            Ok(Some(Refusal { code: ErrorCode::NotFound, .. }))
-                if matches!(
-                    kind,
-                    CommandKind::Grab
-                        | CommandKind::Get
-                        | CommandKind::Parts
-                        | CommandKind::Edit
-                        | CommandKind::Remove
-                ) => {}
+            (
+                ErrorCode::NotFound,
+                CommandKind::Grab
+                | CommandKind::Get
+                | CommandKind::Parts
+                | CommandKind::Edit
+                | CommandKind::Remove,
+            ) => {}
             // Asking for the rooms is how a window learns whether its user may see them.
-            Ok(Some(Refusal { code: ErrorCode::Forbidden, .. })) if kind == CommandKind::Rooms => {}
-            Ok(Some(refusal)) => self.notify(Severity::Warning, refusal),
-            Err(_) => self.notify(Severity::Warning, format!("the reply to {kind} is unreadable")),
+            (ErrorCode::Forbidden, CommandKind::Rooms) => {}
+            _ => self.notify(Severity::Warning, refusal),
         }
-        false
+        Some(code)
     }
 
     fn record_answer(&mut self, request_status: RequestStatus) {
@@ -301,7 +309,7 @@ impl Session {
             RequestStatus::Accepted(at) => {
                 self.now < at + self.playback.delay() + SNAPSHOT_AFTER_REPLY
             }
-            RequestStatus::Refused | RequestStatus::Lost => false,
+            RequestStatus::Refused(_) | RequestStatus::Lost => false,
         }
     }
 

@@ -80,21 +80,17 @@ function stored(item, value) {
   }
 }
 
-/** Each `?name=` has a key of its own, so that two tabs can be two players. */
+/** Each `?name=` has a name and a key of its own, so that two tabs can be two players. */
 const alias = new URLSearchParams(location.search).get("name") ?? "";
-let name = [...(alias || (stored("name") ?? ""))].slice(0, MAX_NAME_CHARACTERS).join("");
-const key = stored(`key ${alias}`) ?? crypto.getRandomValues(new BigUint64Array(2)).join("-");
-stored(`key ${alias}`, key);
+let name = [...(stored(`name ${alias}`) ?? alias)].slice(0, MAX_NAME_CHARACTERS).join("");
+/** A key carries a role, so servers that share an origin behind a proxy each get their own. */
+const keyItem = `key ${location.pathname.replace(/\/r\/[^/]+\/$/, "/")} ${alias}`;
+const key = stored(keyItem) ?? crypto.getRandomValues(new BigUint64Array(2)).join("-");
+stored(keyItem, key);
 
 /** @param {string} newName */
 function rememberName(newName) {
-  stored("name", (name = newName));
-  if (alias) {
-    const query = new URLSearchParams(location.search);
-    query.set("name", name);
-    history.replaceState(null, "", `?${query}`);
-    stored(`key ${name}`, key);
-  }
+  stored(`name ${alias}`, (name = newName));
 }
 
 /** The URL is relative to the page, so that it works under a proxy's sub-path. */

@@ -372,3 +372,16 @@ fn a_saved_world_opens_although_it_has_shrunk_away_from_an_emitter() {
     client.step(10);
     assert_eq!(part(&mut client, "tap")["emitted"], 0);
 }
+
+#[test]
+fn a_part_that_is_meant_to_be_new_replaces_no_other() {
+    let server = serve(&Home::new(), json!({}));
+    let [mut first, mut second] = [server.client(), server.client()];
+    let new = |x: u32| {
+        let text = json!({"name": "text 1", "kind": "text", "x": x, "y": 9, "text": "Hi"});
+        json!({"cmd": "build", "parts": [text], "new": true})
+    };
+    first.ok(new(10));
+    second.refused(new(20), "invalid", "already built a part of that name");
+    assert_eq!(number(&part(&mut first, "text 1")["x"]), 10.0);
+}

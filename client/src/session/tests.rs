@@ -34,7 +34,11 @@ fn replies_settle_commands_in_order_and_a_refusal_shows_for_a_while() {
     let statuses = requests.map(|request| session.request_status(request));
     assert_eq!(
         statuses,
-        [RequestStatus::Accepted(LATENCY), RequestStatus::Refused, RequestStatus::Pending]
+        [
+            RequestStatus::Accepted(LATENCY),
+            RequestStatus::Refused(ErrorCode::Limit),
+            RequestStatus::Pending
+        ]
     );
     let [notice] = notices(&session)[..] else { panic!("{:?}", notices(&session)) };
     assert!(notice.starts_with("no") && !notice.contains('\u{1b}'), "{notice:?}");

@@ -34,6 +34,7 @@ pub enum Action {
     Close,
     /// Load the recovered work that is on offer.
     Restore,
+    Leave,
     /// Put away the offer that shows.
     Dismiss,
 }
@@ -89,6 +90,7 @@ impl Action {
             Self::Open(Panel::Help) => (icon::QUESTION, "Help", "?", "Keys and gestures."),
             Self::Open(Panel::Inspector) => (icon::MAGNIFYING_GLASS, "Inspector", "", "The numbers of a ball or a part."),
             Self::Close => (icon::X, "Close", "Esc", "Put the panel away."),
+            Self::Leave => (icon::DOOR_OPEN, "Go back to the first room", "", ""),
             Self::Restore => (icon::CLOCK_COUNTER_CLOCKWISE, "Restore", "R", "Replace this world with it."),
             Self::Dismiss => (icon::X, "Not now", "Esc", "Carry on with this world."),
         };

@@ -33,7 +33,7 @@ use super::{
     velocities::PausedVelocities,
     world::{self, WorldPainter},
 };
-use crate::session::{RequestId, RequestStatus, Session, Severity};
+use crate::session::{ConnectionStatus, RequestId, RequestStatus, Session, Severity};
 
 pub struct App {
     pub session: Session,
@@ -56,6 +56,8 @@ pub struct App {
     /// The name of the file that is being read, and its `load` once that has been sent.
     loading: Option<(String, Option<RequestId>)>,
     saving: Option<RequestId>,
+    /// The name that the user has asked for, which is remembered only if the server takes it.
+    renaming: Option<(RequestId, String)>,
     wants_picture: bool,
     platform_requests: Vec<PlatformRequest>,
     /// Input that waits for the next frame.
@@ -108,6 +110,7 @@ impl Default for App {
             form: Form::default(),
             loading: None,
             saving: None,
+            renaming: None,
             wants_picture: false,
             platform_requests: Vec::new(),
             deferred: Vec::new(),
@@ -123,7 +126,8 @@ impl App {
     /// Forgets the room that was shown. The session's events now come from this one.
     pub(super) fn enter_room(&mut self, room: RoomName) {
         let (context, world) = (self.context.clone(), mem::take(&mut self.world));
-        *self = Self { room, context, world, panel: self.panel, ..Self::default() };
+        let (panel, recovered) = (self.panel, self.recovered.take());
+        *self = Self { room, context, world, panel, recovered, ..Self::default() };
     }
 
     pub(super) fn handle(&mut self, event: PlatformEvent) {
@@ -134,7 +138,7 @@ impl App {
                 let name = self.loading.take().map_or("the scene".into(), |(name, _)| name);
                 let load = Command::Load(Load::Scene { scene });
                 let request =
-                    self.history.replace(&mut self.session, &load, format!("Loaded {name}"));
+                    self.history.replace(&mut self.session, &load, Some(format!("Loaded {name}")));
                 self.loading = request.map(|request| (name, Some(request)));
             }
             PlatformEvent::Read(Err(refusal)) => {
@@ -208,6 +212,11 @@ impl App {
         let is_over = |request| self.session.request_status(request) != RequestStatus::Pending;
         self.loading.take_if(|(_, request)| request.is_some_and(is_over));
         self.saving.take_if(|request| is_over(*request));
+        if let Some((request, name)) = self.renaming.take_if(|(request, _)| is_over(*request))
+            && !self.session.request_status(request).has_failed()
+        {
+            self.platform_requests.push(PlatformRequest::RememberName(name));
+        }
         self.history.advance(&mut self.session);
     }
 
@@ -269,6 +278,7 @@ impl App {
         };
         let output = ui::show(context, &layout, state);
         self.platform_requests.extend(output.platform_requests);
+        self.renaming = output.renaming.or(self.renaming.take());
         self.selected = output.selected.or(self.selected.take());
         output.actions.into_iter().for_each(|action| self.perform(action));
     }
@@ -345,7 +355,7 @@ impl App {
             self.camera = Camera::new(size.into(), snapshot.settings.top);
             self.measurements = Measurements::default();
             self.panel.take_if(|panel| *panel == Panel::Inspector);
-            self.tools.forget_strokes();
+            self.tools.forget_strokes(None);
         }
         let same = previous.is_some_and(|previous| {
             Arc::ptr_eq(&previous.motion, &snapshot.motion)
@@ -379,11 +389,14 @@ impl App {
         Action::from_key(event, is_paused).into_iter().for_each(|action| self.perform(action));
     }
 
-    /// What is on offer, unless there is no server to do it.
     fn offer(&self) -> Option<Offer> {
+        if !self.session.is_current() {
+            let is_shut_out =
+                matches!(self.session.status(), ConnectionStatus::Offline(it) if it.permanent);
+            let may_leave = !self.room.is_main() && self.queries.is_host_of_main();
+            return (is_shut_out && may_leave).then_some(Offer::Leave);
+        }
         let take_back = self.history.offer(&self.session).map(|done| Offer::TakeBack(done.into()));
-        take_back
-            .or(self.recovered.clone().map(Offer::Restore))
-            .filter(|_| self.session.is_current())
+        take_back.or(self.recovered.clone().filter(|_| self.room.is_main()).map(Offer::Restore))
     }
 }

@@ -117,6 +117,8 @@ pub fn open(mut options: Options) -> Result<(), NoDisplay> {
 pub(super) struct Platform {
     link: Link,
     profile: Profile,
+    /// A window that was given a name is another player, and leaves the user's name as it is.
+    has_own_name: bool,
     pub files: FileDialogs,
     closing: Arc<AtomicBool>,
     started: Instant,
@@ -142,10 +144,12 @@ impl Platform {
         let (started, files) = (Instant::now(), FileDialogs::new(replace_file));
         let profile = Profile::of_user();
         let alias = address.name.as_ref().or(default_name.as_ref()).map_or("", String::as_str);
-        address.key = address.key.clone().or_else(|| Some(profile.key(&address.origin(), alias)));
+        let server = address.origin() + address.split_path().0;
+        address.key = address.key.clone().or_else(|| Some(profile.key(&server, alias)));
+        let has_own_name = address.name.is_some();
         address.name = address.name.or_else(|| profile.name()).or(default_name);
         let link = Link::connect(address, Impairment { lag, jitter }, started);
-        Self { link, profile, files, closing, started, frame_started: started }
+        Self { link, profile, has_own_name, files, closing, started, frame_started: started }
     }
 
     pub fn room(&self) -> RoomName {
@@ -190,7 +194,9 @@ impl Platform {
             PlatformRequest::Load(path) => self.files.load(vec![path]),
             PlatformRequest::Save(file) => self.files.save(file),
             PlatformRequest::RememberName(name) => {
-                self.profile.set_name(&name);
+                if !self.has_own_name {
+                    self.profile.set_name(&name);
+                }
                 self.link.address().name = Some(name);
             }
             PlatformRequest::Visit(room) => {

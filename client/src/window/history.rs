@@ -9,18 +9,18 @@ mod timeline;
 use std::time::Duration;
 
 use ballpit_protocol::{
-    Command, CommandKind,
+    Command, CommandKind, ErrorCode,
     command::{Rewind, Set, Undo, Undoable},
     identity::MarkId,
     limits::UNDO_DEPTH,
-    reply::Marked,
+    reply::{Ids, Marked},
 };
 
 use self::{
     pending_settings::{PendingSettings, exchange},
     timeline::Timeline,
 };
-use crate::session::{RequestId, RequestStatus, Session, Severity};
+use crate::session::{ConnectionStatus, RequestId, RequestStatus, Session, Severity};
 
 /// Changes to one setting that follow each other within this time are one step, as a slider's are.
 const SAME_ADJUSTMENT: Duration = Duration::from_millis(700);
@@ -39,21 +39,53 @@ pub struct History {
     timeline: Option<Timeline>,
 }
 
-enum Step {
-    /// A step of the server's journal, which this request began.
-    Journaled(RequestId),
-    /// A change of settings, which `reverse` takes back.
-    Settings { reverse: Set, at: Duration },
+struct Step {
+    /// The command that began it.
+    request: RequestId,
+    kind: StepKind,
+    /// The step that this one undoes or redoes, which comes back if the request fails.
+    reverses: Option<Box<Step>>,
+}
+
+enum StepKind {
+    /// A step of the server's journal.
+    Journaled,
+    /// A kick or a blast, which the server journals only if it reaches a ball.
+    Kick,
+    /// A change of settings, which was last made `at` this time.
+    Settings { set: Box<Set>, reverse: Box<Set>, at: Duration },
     /// A command whose reply gives the mark from just before it.
-    Marked { request: RequestId, mark: Option<MarkId> },
+    Marked(Option<MarkId>),
 }
 
 impl Step {
-    fn request(&self) -> Option<RequestId> {
-        match *self {
-            Self::Journaled(request) | Self::Marked { request, .. } => Some(request),
-            Self::Settings { .. } => None,
+    fn new(request: RequestId, kind: StepKind) -> Self {
+        Self { request, kind, reverses: None }
+    }
+
+    /// Takes in this frame's reply. Says whether there is anything to take back.
+    fn advance(&mut self, session: &Session) -> bool {
+        let status = session.request_status(self.request);
+        if matches!(
+            status,
+            RequestStatus::Accepted(_) | RequestStatus::Refused(ErrorCode::NotFound)
+        ) {
+            self.reverses = None;
         }
+        match &mut self.kind {
+            StepKind::Kick if let Some(Ids { ids, .. }) = session.reply(self.request) => {
+                return !ids.is_empty();
+            }
+            // The server may restart, and give the same number to the mark of another moment.
+            StepKind::Marked(mark) if matches!(session.status(), ConnectionStatus::Offline(_)) => {
+                *mark = None;
+            }
+            StepKind::Marked(mark @ None) => {
+                *mark = session.reply(self.request).and_then(|Marked { mark }| mark);
+            }
+            _ => {}
+        }
+        !status.has_failed()
     }
 }
 
@@ -69,10 +101,12 @@ impl History {
         session: &mut Session,
         command: impl FnOnce(bool) -> Command,
     ) -> Option<RequestId> {
-        let extends = self.gesture.is_some_and(|first| !has_failed(session, first));
-        let request = session.send(&command(extends))?;
+        let extends = self.gesture.is_some_and(|first| !session.request_status(first).has_failed());
+        let command = command(extends);
+        let request = session.send(&command)?;
         if !extends {
-            self.push(Step::Journaled(request));
+            let is_kick = matches!(command, Command::Energize(_) | Command::Explode(_));
+            self.push(request, if is_kick { StepKind::Kick } else { StepKind::Journaled });
             self.gesture = Some(request);
         }
         Some(request)
@@ -101,41 +135,50 @@ impl History {
     }
 
     pub fn set(&mut self, session: &mut Session, set: Set) {
-        let Some(reverse) = self.send_settings(session, set) else { return };
-        let now = session.now();
+        let set = Box::new(set);
+        let Some((request, reverse)) = self.send_settings(session, &set) else { return };
+        let (now, settings) = (session.now(), self.settings.current(session));
         // Against the same settings, two `set`s have one reverse only if they have the same fields.
-        let fields = |set| self.settings.current(session).map(|mut it| exchange(set, &mut it));
-        let continues = matches!(self.done.last(), Some(Step::Settings { reverse: last, at })
-            if now < *at + SAME_ADJUSTMENT && fields(last) == fields(&reverse));
-        match self.done.last_mut() {
-            Some(Step::Settings { at, .. }) if continues => *at = now,
-            _ => self.push(Step::Settings { reverse, at: now }),
+        let fields = |set: &Set| settings.clone().map(|mut it| exchange(set, &mut it));
+        match self.done.last_mut().map(|step| &mut step.kind) {
+            Some(StepKind::Settings { set: last, at, .. })
+                if now < *at + SAME_ADJUSTMENT && fields(last) == fields(&set) =>
+            {
+                (*last, *at) = (set, now);
+            }
+            _ => self.push(request, StepKind::Settings { set, reverse, at: now }),
         }
     }
 
-    /// Gives the `set` that takes this one back.
-    fn send_settings(&mut self, session: &mut Session, set: Set) -> Option<Set> {
-        let reverse = exchange(&set, &mut self.settings.current(session)?);
-        self.settings.send(session, Command::Set(set)).then_some(reverse)
+    /// Also gives the `set` that takes this one back.
+    fn send_settings(&mut self, session: &mut Session, set: &Set) -> Option<(RequestId, Box<Set>)> {
+        let reverse = exchange(set, &mut self.settings.current(session)?);
+        Some((self.settings.send(session, Command::Set(set.clone()))?, reverse.into()))
     }
 
-    /// Sends a command that only a rewind takes back. Unless `done` is empty, that is then offered
-    /// under this description.
+    /// Sends a command that only a rewind takes back. With a text for an `offer`, the user is then
+    /// offered that.
     pub fn replace(
         &mut self,
         session: &mut Session,
         command: &Command,
-        done: impl Into<String>,
+        offer: Option<String>,
     ) -> Option<RequestId> {
         let request = session.send(command)?;
-        self.push(Step::Marked { request, mark: None });
-        self.offer = Some(done.into()).filter(|done| !done.is_empty());
+        self.push(request, StepKind::Marked(None));
+        self.offer = offer;
         Some(request)
     }
 
+    /// The command that began the step which Undo would take back.
+    pub fn last_step(&self) -> Option<RequestId> {
+        self.done.last().map(|step| step.request)
+    }
+
     pub fn offer(&self, session: &Session) -> Option<&str> {
-        let &Step::Marked { request, mark: Some(_) } = self.done.last()? else { return None };
-        let RequestStatus::Accepted(at) = session.request_status(request) else { return None };
+        let last =
+            self.done.last().filter(|step| matches!(step.kind, StepKind::Marked(Some(_))))?;
+        let RequestStatus::Accepted(at) = session.request_status(last.request) else { return None };
         self.offer.as_deref().filter(|_| session.now() < at + OFFER)
     }
 
@@ -149,7 +192,7 @@ impl History {
             timeline.wanted = ticks;
         } else if ticks > 0 {
             let request =
-                self.replace(session, &Command::Rewind(Rewind::Ticks { ticks, from: None }), "");
+                self.replace(session, &Command::Rewind(Rewind::Ticks { ticks, from: None }), None);
             self.timeline = request.map(|request| Timeline::new(request, ticks, reach));
         }
     }
@@ -161,22 +204,20 @@ impl History {
 
     /// Takes in this frame's replies.
     pub fn advance(&mut self, session: &mut Session) {
-        for steps in [&mut self.done, &mut self.undone] {
-            steps.retain(|step| step.request().is_none_or(|request| !has_failed(session, request)));
-        }
-        for step in self.done.iter_mut().chain(&mut self.undone) {
-            if let Step::Marked { request, mark: mark @ None } = step {
-                *mark = session.reply(*request).and_then(|Marked { mark }| mark);
-            }
-        }
+        let [to_redo, to_undo] = [&mut self.done, &mut self.undone].map(|steps| {
+            let failed = steps.extract_if(.., |step| !step.advance(session));
+            Vec::from_iter(failed.filter_map(|step| Some(*step.reverses?)))
+        });
+        self.done.extend(to_undo.into_iter().rev());
+        self.undone.extend(to_redo.into_iter().rev());
         self.timeline.take_if(|timeline| !timeline.advance(session));
     }
 
-    fn push(&mut self, step: Step) {
+    fn push(&mut self, request: RequestId, kind: StepKind) {
         if self.done.len() == UNDO_DEPTH {
             self.done.remove(0);
         }
-        self.done.push(step);
+        self.done.push(Step::new(request, kind));
         self.undone.clear();
         (self.gesture, self.offer, self.timeline) = (None, None, None);
     }
@@ -202,41 +243,54 @@ impl History {
         if let Some(denial) = session.denial(journal.kind()) {
             return session.notify(Severity::Warning, denial);
         }
+        // As in the server's journal, what somebody else has changed since is left alone.
+        let Some(settings) = self.settings.current(session) else { return };
+        let is_outdated = |step: &mut Step| matches!(&step.kind, StepKind::Settings { set, .. } if exchange(set, &mut settings.clone()) != **set);
         let [from, _] = stacks(self);
-        if let Some(&Step::Marked { request, .. }) = from.last()
+        while from.pop_if(is_outdated).is_some() {}
+        if let Some(&Step { request, kind: StepKind::Marked(_), .. }) = from.last()
             && session.request_status(request) == RequestStatus::Pending
         {
             return session.notify(Severity::Warning, "the server is still at work on that");
         }
-        let reversed = match from.pop() {
-            None | Some(Step::Journaled(_)) => session.send(&journal).map(Step::Journaled),
-            Some(Step::Settings { reverse, .. }) => self
-                .send_settings(session, reverse)
-                .map(|reverse| Step::Settings { reverse, at: Duration::ZERO }),
-            Some(Step::Marked { mark, .. }) => self.rewind(session, mark),
+        let step = from.pop();
+        let reversal = match step.as_ref().map(|step| &step.kind) {
+            None | Some(StepKind::Journaled | StepKind::Kick) => {
+                session.send(&journal).map(|request| (request, StepKind::Journaled))
+            }
+            Some(StepKind::Settings { reverse: set, .. }) => {
+                self.send_settings(session, set).map(|(request, reverse)| {
+                    (request, StepKind::Settings { set: set.clone(), reverse, at: Duration::ZERO })
+                })
+            }
+            Some(&StepKind::Marked(mark)) => match usable(mark, session) {
+                Ok(mark) => {
+                    self.rewind(session, mark).map(|request| (request, StepKind::Marked(None)))
+                }
+                Err(reason) => return session.notify(Severity::Warning, reason),
+            },
         };
-        stacks(self)[1].extend(reversed);
+        let [from, to] = stacks(self);
+        match reversal {
+            Some((request, kind)) => to.push(Step { request, kind, reverses: step.map(Box::new) }),
+            None => from.extend(step),
+        }
     }
 
     /// A rewind pauses, so a world that was running is started again.
-    fn rewind(&mut self, session: &mut Session, mark: Option<MarkId>) -> Option<Step> {
-        let is_host = session.denial(CommandKind::Rewind).is_none();
-        let Some(mark) = mark.filter(|_| is_host) else {
-            let reason = match is_host {
-                true => "the server has no history from before that",
-                false => "only a host can take back a reset",
-            };
-            session.notify(Severity::Warning, reason);
-            return None;
-        };
+    fn rewind(&mut self, session: &mut Session, mark: MarkId) -> Option<RequestId> {
         let request = session.send(&Command::Rewind(Rewind::Mark { mark }))?;
         if self.settings.current(session).is_some_and(|settings| !settings.paused) {
             self.settings.send(session, Command::Resume);
         }
-        Some(Step::Marked { request, mark: None })
+        Some(request)
     }
 }
 
-fn has_failed(session: &Session, request: RequestId) -> bool {
-    matches!(session.request_status(request), RequestStatus::Refused | RequestStatus::Lost)
+/// The `mark`, or else why this user cannot go back to it.
+fn usable(mark: Option<MarkId>, session: &Session) -> Result<MarkId, &'static str> {
+    match session.denial(CommandKind::Rewind) {
+        None => mark.ok_or("Undo cannot reach that; look under Time in the Scene panel"),
+        Some(_) => Err("only a host can take back a reset"),
+    }
 }

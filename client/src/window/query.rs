@@ -42,7 +42,7 @@ impl<T: DeserializeOwned> Query<T> {
     /// Gives the answer, if it came for this frame.
     pub fn receive(&mut self, session: &Session) -> Option<&T> {
         let (request, _) = self.asked?;
-        if matches!(session.request_status(request), RequestStatus::Refused | RequestStatus::Lost) {
+        if session.request_status(request).has_failed() {
             self.answer = None;
         }
         Some(self.answer.insert(session.reply(request)?))

@@ -30,7 +30,10 @@ use super::{
     tools::Tool,
     ui::Focus,
 };
-use crate::fixture::{join, paused, received, reply, snapshot};
+use crate::{
+    fixture::{join, paused, player, received, reply, snapshot},
+    session::{Disconnect, LinkEvent},
+};
 
 const BALL: Pos2 = pos2(400.0, 300.0);
 const EMPTY: Pos2 = pos2(800.0, 200.0);
@@ -214,6 +217,19 @@ impl Window {
         self.wait(2 * FRAME);
     }
 
+    fn disconnect(&mut self, disconnect: Disconnect) {
+        self.unanswered.clear();
+        self.app.session.handle(LinkEvent::Disconnected(disconnect));
+        self.wait(3 * FRAME);
+    }
+
+    /// Also forgets what was sent before.
+    fn reconnect(&mut self, role: Role) {
+        self.sent.clear();
+        self.app.session.handle(LinkEvent::Welcome(player(role)));
+        self.change_world(|_| {});
+    }
+
     fn accept(&mut self) {
         self.serve(|_| json!({"ids": []}));
     }
@@ -270,4 +286,8 @@ fn ball_reply() -> Value {
         "id": 0, "x": BALL.x, "y": BALL.y, "vx": 30, "vy": -40, "angle": 0, "spin": 0.5,
         "radius": 10, "mass": 7, "drag": 0.25, "color": "#e4572e", "near_terrain": false,
     }]})
+}
+
+fn refusal(code: &str) -> Value {
+    json!({"error": {"code": code, "message": "no"}})
 }

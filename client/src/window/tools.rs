@@ -40,7 +40,7 @@ pub use self::{
     options::{BRUSH_COLORS, Tool, ToolOptions},
 };
 use super::{measurements::Subject, units::Units};
-use crate::session::Severity;
+use crate::session::{RequestId, Severity};
 
 /// The least time between the commands of a drag. Together with cursor updates and the panels'
 /// queries, that is about half of a player's rate limit.
@@ -120,10 +120,11 @@ pub struct Inspection {
 }
 
 impl Tools {
-    /// Stops showing strokes that the server has not confirmed, as they are about to be void.
-    pub fn forget_strokes(&mut self) {
+    /// Stops showing the unconfirmed strokes from the request `since` on, or all, as they are about to
+    /// be void.
+    pub fn forget_strokes(&mut self, since: Option<RequestId>) {
         if !matches!(self.gesture, Gesture::Painting) {
-            self.stroke = StrokePrediction::default();
+            self.stroke.forget(since);
         }
     }
 

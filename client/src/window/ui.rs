@@ -59,7 +59,7 @@ use super::{
     tools::ToolOptions,
     trails::Trails,
 };
-use crate::session::Session;
+use crate::session::{RequestId, Session};
 
 /// What the controls show in one frame.
 pub struct UiState<'a> {
@@ -93,6 +93,8 @@ pub struct UiOutput {
     pub platform_requests: Vec<PlatformRequest>,
     /// What the inspector shows from now on, after a part has been renamed.
     pub selected: Option<Subject>,
+    /// The `rename` that was sent, and its name.
+    pub renaming: Option<(RequestId, String)>,
 }
 
 /// What the panels ask the server while they are open.
@@ -102,6 +104,13 @@ pub struct PanelQueries {
     invites: Query<Invites>,
     rooms: Query<RoomList>,
     history: Query<reply::History>,
+}
+
+impl PanelQueries {
+    /// Only such a host is told of the rooms. This is false until the People panel has asked.
+    pub fn is_host_of_main(&self) -> bool {
+        self.rooms.answer.is_some()
+    }
 }
 
 impl UiState<'_> {

@@ -243,6 +243,9 @@ impl Stroke {
 #[serde(deny_unknown_fields)]
 pub struct Build {
     pub parts: PartList,
+    /// Whether to refuse a name that a part has already, so that no part is changed by accident.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new: bool,
 }
 
 impl Build {

@@ -10,8 +10,7 @@ use ballpit_protocol::{
     BallId, ErrorCode, PlayerId, Refusal, Role,
     ball::Field,
     changes::BallChanges,
-    command::{Remove, Spawn},
-    part::PartList,
+    command::{Build, Remove, Spawn},
     rows::FieldSet,
 };
 use glam::DVec2;
@@ -88,8 +87,8 @@ impl Sandbox {
         Ok(())
     }
 
-    pub fn build_parts(&mut self, list: &PartList, by: Author) -> Result<(), Refusal> {
-        let changes = self.parts.plan_build(list, &self.balls, by)?;
+    pub fn build_parts(&mut self, build: &Build, by: Author) -> Result<(), Refusal> {
+        let changes = self.parts.plan_build(build, &self.balls, by)?;
         self.check_part_quota(by, &changes)?;
         self.motion_limit.check_stirring(
             &self.balls.world,

@@ -42,7 +42,7 @@ pub fn prepare(command: Command) -> Result<Handler, Refusal> {
             edit(move |sandbox, by| sandbox.edit(&changes, by.author(extend)).map(done))
         }
         Command::Build(Undoable { action, extend }) => {
-            edit(move |sandbox, by| sandbox.build_parts(&action.parts, by.author(extend)).map(done))
+            edit(move |sandbox, by| sandbox.build_parts(&action, by.author(extend)).map(done))
         }
         Command::Paint(stroke) => {
             let stroke = RasterStroke::new(&stroke);

@@ -3,6 +3,7 @@
 use ballpit_protocol::{
     Command, CommandKind,
     command::{Energize, Remove, Spawn},
+    identity::RoomName,
 };
 
 use super::App;
@@ -26,7 +27,7 @@ impl App {
             // In the middle of a gesture, the rest of it would join another step.
             Action::Undo | Action::Redo if tools.is_busy() => {}
             Action::Undo => {
-                tools.forget_strokes();
+                tools.forget_strokes(history.last_step());
                 history.undo(session);
             }
             Action::Redo => history.redo(session),
@@ -39,11 +40,15 @@ impl App {
             }
             Action::Reset => {
                 let may_rewind = session.denial(CommandKind::Rewind).is_none();
-                let done = if may_rewind { "Reset the balls" } else { "" };
-                history.replace(session, &Command::Reset(Default::default()), done);
+                let offer = may_rewind.then(|| "Reset the balls".into());
+                history.replace(session, &Command::Reset(Default::default()), offer);
             }
             Action::ClearPaint => {
-                _ = history.replace(session, &Command::ClearPaint, "Cleared the paint");
+                _ = history.replace(
+                    session,
+                    &Command::ClearPaint,
+                    Some("Cleared the paint".into()),
+                );
             }
             Action::Pause => _ = history.settings.send(session, Command::Pause),
             Action::Resume => _ = history.settings.send(session, Command::Resume),
@@ -63,8 +68,9 @@ impl App {
             Action::Close | Action::Dismiss => match offer {
                 Some(Offer::TakeBack(_)) => history.withdraw_offer(),
                 Some(Offer::Restore(_)) => self.recovered = None,
-                None => {}
+                Some(Offer::Leave) | None => {}
             },
+            Action::Leave => self.platform_requests.push(PlatformRequest::Visit(RoomName::main())),
             Action::Restore => {
                 let path = self.recovered.take_if(|_| matches!(offer, Some(Offer::Restore(_))));
                 self.platform_requests.extend(path.map(PlatformRequest::Load));

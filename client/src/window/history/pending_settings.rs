@@ -15,10 +15,10 @@ use crate::session::{RequestId, Session};
 pub struct PendingSettings(Vec<(RequestId, Command)>);
 
 impl PendingSettings {
-    /// Sends a `set`, a `pause` or a `resume`, and says whether it went.
-    pub fn send(&mut self, session: &mut Session, command: Command) -> bool {
+    /// Sends a `set`, a `pause` or a `resume`.
+    pub fn send(&mut self, session: &mut Session, command: Command) -> Option<RequestId> {
         self.0.retain(|(request, _)| session.is_in_flight(*request));
-        session.send(&command).map(|request| self.0.push((request, command))).is_some()
+        session.send(&command).inspect(|&request| self.0.push((request, command)))
     }
 
     pub fn current(&self, session: &Session) -> Option<RoomSettings> {

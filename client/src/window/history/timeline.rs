@@ -1,7 +1,7 @@
 //! Dragging back and forth through the last minute.
 //!
 //! The first `rewind` of a drag leaves a mark at the present. The later ones count back from that
-//! mark, so that the hand can also go forward again.
+//! mark, so that the slider can also go forward again.
 
 use ballpit_protocol::{Command, command::Rewind, identity::MarkId, reply::Marked};
 
@@ -10,7 +10,7 @@ use crate::session::{RequestId, RequestStatus, Session};
 pub struct Timeline {
     /// How many ticks could be rewound when the drag began.
     pub reach: u64,
-    /// How many ticks back the hand is, and the server has been told to go.
+    /// How many ticks back the slider is, and the server has been told to go.
     pub wanted: u64,
     sent: u64,
     present: Option<MarkId>,
@@ -23,7 +23,7 @@ impl Timeline {
         Self { reach, wanted: ticks, sent: ticks, present: None, request }
     }
 
-    /// Catches up with the hand, one `rewind` at a time. Says whether the world is still at a
+    /// Catches up with the slider, one `rewind` at a time. Says whether the world is still at a
     /// moment of this timeline.
     pub fn advance(&mut self, session: &mut Session) -> bool {
         let answer = || session.reply::<Marked>(self.request)?.mark;

@@ -30,7 +30,7 @@ impl Series {
         Self { name, color, samples: VecDeque::new(), measured: Duration::ZERO }
     }
 
-    /// A sample takes the place of any at or after its time, as during a pause or after a rewind.
+    /// A sample takes the place of any at or after its time, as during a pause.
     pub fn record(&mut self, time: f64, value: f64, now: Duration) {
         let mut follows_gap = self.measured + LONGEST_WAIT < now;
         while let Some(replaced) = self.samples.pop_back_if(|sample| sample.time >= time) {

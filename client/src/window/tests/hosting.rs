@@ -69,11 +69,14 @@ fn sharing_is_offered_in_any_room_but_only_where_it_can_work() {
 }
 
 #[test]
-fn a_name_is_changed_in_place_and_remembered() {
+fn a_name_is_changed_in_place_and_remembered_if_the_server_takes_it() {
     let mut window = Window::new(Role::Viewer);
     window.keys("U");
     window.retype("Tester", "Zoë");
     assert_eq!(window.commands(), [json!({"cmd": "rename", "name": "Zoë"})]);
+    window.serve(reply_of_server);
+    window.retype("Tester", "Host");
+    window.serve(|_| refusal("invalid"));
     assert_eq!(window.platform_requests, [PlatformRequest::RememberName("Zoë".into())]);
 }
 
@@ -170,4 +173,26 @@ fn the_top_bar_names_the_room_and_a_long_name_leaves_the_buttons_clear() {
         let (_, status) = window.texts.iter().find(|(text, _)| text.starts_with("1 ball")).unwrap();
         assert!(name.right() < status.left() && status.right() < pause.left(), "{width}");
     }
+}
+
+#[test]
+fn a_visit_keeps_the_offer_of_unsaved_work_and_has_a_way_back_from_a_closed_room() {
+    let mut window = on_tab("U", "Rooms");
+    window.app.recovered = Some("kept.json".into());
+    let visit = |window: &mut Window, room: &str| {
+        window.app.enter_room(room.parse().unwrap());
+        window.unanswered.clear();
+        join(&mut window.app.session, Role::Host, window.world.clone(), window.now);
+        window.wait(2 * FRAME);
+        window.serve(reply_of_server);
+    };
+    window.screen = vec2(390.0, 844.0);
+    visit(&mut window, "lab");
+    assert!(window.shows("Room lab") && !window.shows("kept.json"));
+
+    window.disconnect(Disconnect::refused(404, "there is no room named lab"));
+    window.click("Go back to the first room");
+    assert_eq!(window.platform_requests, [PlatformRequest::Visit(RoomName::main())]);
+    visit(&mut window, "main");
+    assert!(window.shows("kept.json"));
 }

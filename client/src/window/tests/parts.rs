@@ -158,7 +158,7 @@ fn a_zone_is_inspected_from_inside_and_renamed_in_one_step() {
     zone["name"] = "Goal".into();
     let expected = [
         json!({"cmd": "remove", "parts": ["zone 1"]}),
-        json!({"cmd": "build", "parts": [zone], "extend": true}),
+        json!({"cmd": "build", "parts": [zone], "extend": true, "new": true}),
     ];
     assert_eq!(window.commands(), expected);
     assert!(window.shows("Goal"), "the inspector goes with it");

@@ -202,22 +202,45 @@ fn a_tool_that_is_switched_off_stays_chosen_and_says_why() {
 
 #[test]
 fn a_stroke_that_was_lost_with_the_link_stays_and_is_sent_on_reconnecting() {
-    use crate::session::{Disconnect, LinkEvent};
+    let (last, points) =
+        (BALL + vec2(0.0, 50.0), json!([[800.0, 200.0], [400.0, 300.0], [400.0, 350.0]]));
+    for is_released_first in [true, false] {
+        let mut window = Window::new(Role::Player);
+        window.keys("D");
+        window.press(EMPTY);
+        window.move_to(BALL);
+        if is_released_first {
+            window.release(last);
+        }
+        window.disconnect(Disconnect::closed(""));
+        window.release(last);
+        window.wait(Duration::from_secs(1));
+        assert!(!window.capsules(Shading::Flat).is_empty());
 
+        window.reconnect(Role::Player);
+        let [stroke] = &window.commands()[..] else { panic!("{:?}", window.sent) };
+        assert_eq!(stroke["points"], points);
+    }
+}
+
+#[test]
+fn a_long_stroke_on_a_silent_link_is_sent_whole_and_one_that_was_undone_is_not() {
     let mut window = Window::new(Role::Player);
+    let at = |step: u16| EMPTY + vec2(f32::from(step % 100), f32::from(step / 100));
     window.keys("D");
-    window.press(EMPTY);
-    window.move_to(BALL);
-    window.release(BALL + vec2(0.0, 50.0));
-    window.app.session.handle(LinkEvent::Disconnected(Disconnect::closed("")));
-    window.wait(Duration::from_secs(1));
-    assert!(!window.capsules(Shading::Flat).is_empty());
-
-    window.sent.clear();
-    window.app.session.handle(LinkEvent::Welcome(crate::fixture::player(Role::Player)));
-    window.change_world(|_| {});
-    let [stroke] = &window.commands()[..] else { panic!("{:?}", window.sent) };
-    assert_eq!(stroke["points"], json!([[800.0, 200.0], [400.0, 300.0], [400.0, 350.0]]));
+    window.drag(BALL, BALL);
+    window.drag(EMPTY, EMPTY);
+    window.keys("Z");
+    window.frame_time = 4 * FRAME;
+    window.press(at(1));
+    (2..700).for_each(|step| window.move_to(at(step)));
+    window.release(at(700));
+    window.disconnect(Disconnect::closed(""));
+    window.reconnect(Role::Player);
+    window.wait(4 * FRAME);
+    let [dot, stroke] = &window.commands()[..] else { panic!("{:?}", window.kinds()) };
+    assert_eq!(dot["points"], json!([[BALL.x, BALL.y]]));
+    assert_eq!(stroke["points"].as_array().unwrap().len(), 700);
 }
 
 #[test]

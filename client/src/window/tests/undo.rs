@@ -43,3 +43,61 @@ fn a_change_of_the_laws_is_undone_in_its_turn() {
     let [undo, redo] = [json!({"cmd": "undo", "balls": true}), json!({"cmd": "redo"})];
     assert_eq!(window.commands(), [set(1.0), undo, redo, set(0.5)]);
 }
+
+/// A host's window, in which the restitution has been changed from 1 to 0.5.
+fn with_a_changed_law() -> Window {
+    let mut window = Window::new(Role::Host);
+    window.keys("H");
+    window.click("Physics");
+    window.retype("1", "0.5");
+    window.accept();
+    window.change_settings(|settings| settings.restitution = 0.5);
+    window.keys("Escape");
+    window
+}
+
+fn undone(window: &mut Window) -> Vec<Value> {
+    window.sent.clear();
+    window.keys("Z");
+    window.kinds()
+}
+
+#[test]
+fn a_law_that_somebody_has_changed_since_is_left_alone() {
+    let mut window = with_a_changed_law();
+    window.change_settings(|settings| settings.restitution = 0.9);
+    assert_eq!(undone(&mut window), ["undo"]);
+}
+
+#[test]
+fn a_blast_is_a_step_only_if_it_reaches_a_ball() {
+    for (ids, expected) in [(json!([]), "set"), (json!([0]), "undo")] {
+        let mut window = with_a_changed_law();
+        window.keys("X");
+        window.drag(EMPTY, EMPTY);
+        window.serve(|_| json!({"ids": ids}));
+        assert_eq!(undone(&mut window), [expected]);
+    }
+}
+
+#[test]
+fn a_step_whose_undo_was_refused_stays_unless_nothing_is_left_of_it() {
+    for (code, expected) in [("limit", "undo"), ("not_found", "set")] {
+        let mut window = with_a_changed_law();
+        window.drag(EMPTY, EMPTY);
+        window.accept();
+        assert_eq!(undone(&mut window), ["undo"]);
+        window.serve(|_| refusal(code));
+        assert_eq!(undone(&mut window), [expected]);
+    }
+}
+
+#[test]
+fn a_mark_is_not_trusted_on_another_connection() {
+    let mut window = Window::new(Role::Host);
+    window.keys("Space");
+    window.serve(|_| json!({"ids": [], "mark": 2}));
+    window.disconnect(Disconnect::closed(""));
+    window.reconnect(Role::Host);
+    assert!(undone(&mut window).is_empty() && window.shows("under Time"));
+}

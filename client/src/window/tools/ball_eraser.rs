@@ -7,7 +7,7 @@ use ballpit_protocol::{BallId, Command, CommandKind, command::Remove};
 use egui::{Pos2, Rect};
 
 use super::{DRAG_PERIOD, ToolContext, distance_to_line};
-use crate::session::{RequestId, RequestStatus};
+use crate::session::RequestId;
 
 /// This many ids fit in a player's message.
 const MAX_IDS: usize = 50_000;
@@ -55,7 +55,7 @@ impl BallEraser {
         let exists = |id: &BallId| newest.index_of(*id).is_some();
         self.sent.retain(|(request, ids)| {
             // One ball that has just gone, as into a drain, makes the server refuse the whole list.
-            let is_refused = ctx.session.request_status(*request) == RequestStatus::Refused;
+            let is_refused = ctx.session.request_status(*request).is_refused();
             if is_refused && !ids.iter().all(exists) {
                 self.unsent.extend(ids);
             }

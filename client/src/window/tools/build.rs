@@ -93,7 +93,7 @@ impl Builder {
             self.springs.push((request, part));
             return Some(name);
         }
-        build(part, ctx).then_some(name)
+        build(part, true, ctx).then_some(name)
     }
 
     /// Gives each waiting spring a stiffness that suits its lighter ball, and builds it. That waits
@@ -115,7 +115,7 @@ impl Builder {
             }
             if !is_busy {
                 let parts = PartList(vec![spring.clone()]);
-                ctx.history.record_step(ctx.session, Command::Build, Build { parts });
+                ctx.history.record_step(ctx.session, Command::Build, Build { parts, new: true });
             }
             is_busy
         });
@@ -155,8 +155,10 @@ fn design(
     }
 }
 
-fn build(part: PartFields, ctx: &mut ToolContext) -> bool {
-    ctx.history.record(ctx.session, Command::Build, Build { parts: PartList(vec![part]) }).is_some()
+fn build(part: PartFields, new: bool, ctx: &mut ToolContext) -> bool {
+    ctx.history
+        .record(ctx.session, Command::Build, Build { parts: PartList(vec![part]), new })
+        .is_some()
 }
 
 /// A part in the hand.
@@ -207,7 +209,7 @@ impl PartDrag {
             self.sent = self.offset(to);
             // While time runs, a rod's fixed end pulls its ball along. Until then it cannot.
             change.length = self.rod_length(to).filter(|_| ctx.session.is_paused());
-            build(change, ctx);
+            build(change, false, ctx);
         }
     }
 }

@@ -15,7 +15,7 @@ use ballpit_protocol::{
 use egui::{Pos2, Vec2};
 
 use super::{DRAG_PERIOD, ToolContext, coordinates, part_shape::PartShape};
-use crate::session::{RequestId, RequestStatus};
+use crate::session::RequestId;
 
 /// Once the server's ball is being pulled, the drawn ball is reconciled with it over this long.
 const HANDOVER: Duration = Duration::from_millis(300);
@@ -60,9 +60,8 @@ impl GrabPrediction {
     /// Returns false once the prediction has ended.
     pub fn update(&mut self, pointer: Option<Pos2>, ctx: &mut ToolContext) -> bool {
         let (now, latency) = (ctx.session.now(), ctx.session.latency());
-        let refused = self
-            .first
-            .is_some_and(|first| ctx.session.request_status(first) == RequestStatus::Refused);
+        let refused =
+            self.first.is_some_and(|first| ctx.session.request_status(first).is_refused());
         let Some(index) = ctx.snapshot.index_of(self.ball).filter(|_| !refused) else {
             return false;
         };

@@ -24,8 +24,9 @@ pub struct Brush {
 
 #[derive(Default)]
 pub struct StrokePrediction {
-    /// The segments that were sent and may not be in a snapshot yet, oldest first.
-    sent: VecDeque<(RequestId, Line)>,
+    /// The segments that were sent and may not be in a snapshot yet, oldest first. One that the link
+    /// could not take has no request.
+    sent: VecDeque<(Option<RequestId>, Line)>,
     /// The segment that is yet to be sent. It starts where the last one ended.
     line: Line,
     /// The strokes that were lost with a connection, to be sent on the next.
@@ -41,7 +42,8 @@ struct Line {
 }
 
 impl Line {
-    fn send(&self, ctx: &mut ToolContext) -> Option<(RequestId, Self)> {
+    /// Gives what to keep until the server shows it, which is nothing if the user may not paint.
+    fn send(&self, ctx: &mut ToolContext) -> Option<(Option<RequestId>, Self)> {
         let Self { brush, points } = self;
         let paint = |extend| {
             Command::Paint(Stroke {
@@ -52,7 +54,10 @@ impl Line {
                 extend,
             })
         };
-        ctx.history.record_with(ctx.session, paint).map(|request| (request, self.clone()))
+        let may_paint =
+            ctx.session.me().is_none() || ctx.session.denial(CommandKind::Paint).is_none();
+        let request = ctx.history.record_with(ctx.session, paint);
+        may_paint.then(|| (request, self.clone()))
     }
 
     fn leads_into(&self, next: &Self) -> bool {
@@ -83,21 +88,36 @@ impl StrokePrediction {
         }
     }
 
+    /// Drops the segments from the request `since` on, or all.
+    pub fn forget(&mut self, since: Option<RequestId>) {
+        match since {
+            Some(since) => self.sent.retain(|(request, _)| request.is_some_and(|own| own < since)),
+            None => *self = Self::default(),
+        }
+    }
+
     /// Drops the segments that the server's paint now shows or that it refused. Those that were lost
-    /// are sent again once the hand `is_idle`, which does no harm if they did arrive.
+    /// are sent again, in order, while no gesture is under way, which `is_idle` says. One that did
+    /// arrive is then painted twice, which looks the same.
     pub fn reconcile(&mut self, ctx: &mut ToolContext, is_idle: bool) {
-        let Self { sent, lost, .. } = self;
+        let (Self { sent, lost, .. }, mut is_waiting) = (self, false);
         sent.retain(|(request, line)| {
-            match (ctx.session.request_status(*request), lost.back_mut()) {
+            let status = match request {
+                Some(request) => ctx.session.request_status(*request),
+                None if is_waiting => return true,
+                None => RequestStatus::Lost,
+            };
+            match (status, lost.back_mut()) {
                 (RequestStatus::Lost, Some(last)) if last.leads_into(line) => {
                     last.points.extend(&line.points[1..]);
                 }
                 (RequestStatus::Lost, _) => lost.push_back(line.clone()),
-                _ => {}
+                _ => is_waiting |= status == RequestStatus::Pending,
             }
-            ctx.session.is_in_flight(*request)
+            request.is_some_and(|request| ctx.session.is_in_flight(request))
         });
         let may_send = ctx.session.is_current()
+            && !ctx.session.is_stalled()
             && (ctx.session.is_due(CommandKind::Paint, DRAG_PERIOD)
                 || ctx.session.denial(CommandKind::Paint).is_some());
         if let Some(line) = lost.pop_front_if(|_| is_idle && may_send) {

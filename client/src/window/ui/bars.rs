@@ -22,7 +22,7 @@ const DIVIDER: f32 = 9.0;
 /// The least widths, in points, at which the top bar shows every button, the name and status, the
 /// titles of the main buttons, and those of Open and Save.
 pub const COMPLETE: f32 = 480.0;
-const ROOMY: f32 = 740.0;
+pub const ROOMY: f32 = 740.0;
 const TITLED: f32 = 1_000.0;
 const ALL_TITLED: f32 = 1_200.0;
 /// The room that a long title leaves for the status, and the least that it keeps, in points.

@@ -142,8 +142,8 @@ impl Form {
         None
     }
 
-    /// A field for a number in the server's units. With no value it says "auto", and gives none
-    /// inside if the user empties it.
+    /// A field for a number in the server's units. With no value it says "auto", and gives
+    /// `Some(None)` if the user empties it.
     pub fn optional_number(
         &mut self,
         ui: &mut Ui,

@@ -54,7 +54,7 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
                 history.record_step(
                     session,
                     Command::Build,
-                    Build { parts: PartList(vec![change]) },
+                    Build { parts: PartList(vec![change]), new: false },
                 );
             }
         }
@@ -87,5 +87,5 @@ fn rename(
     let parts = PartList(vec![PartFields { name: name.clone(), ..part.clone() }]);
     history.begin_step();
     history.record(session, Command::Remove, Remove::Parts { parts: vec![part.name.clone()] })?;
-    history.record(session, Command::Build, Build { parts }).map(|_| name)
+    history.record(session, Command::Build, Build { parts, new: true }).map(|_| name)
 }

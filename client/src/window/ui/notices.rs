@@ -5,6 +5,7 @@ use egui_phosphor::regular as icon;
 
 use super::{
     Layout, UiState,
+    bars::ROOMY,
     layout::GAP,
     theme::{self, ACCENT, BLUE, GREEN, RED, SURFACE, TEXT},
     tray::part_icon,
@@ -53,6 +54,10 @@ pub fn show(context: &Context, layout: &Layout, top: Pos2, state: &UiState) {
             stack.add(icon::TIMER, BLUE, &format!("Speed {}×", settings.time_scale), 1.0);
         }
         _ => {}
+    }
+    // A panel acts on this room, and a narrow top bar has no space to name it.
+    if state.panel.is_some() && !state.room.is_main() && layout.top_bar.width() < ROOMY {
+        stack.add(icon::DOOR_OPEN, BLUE, &format!("Room {}", state.room), 1.0);
     }
     if session.is_current()
         && tool_options.needs_hint()

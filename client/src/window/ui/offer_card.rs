@@ -1,4 +1,5 @@
-//! The card that offers to restore unsaved work, or to take back what replaced the world.
+//! The card that offers to restore unsaved work, to take back what replaced the world, or to leave a
+//! room that has closed.
 
 use std::path::PathBuf;
 
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::window::action::Action;
 
-/// The card's greatest width for each of the two offers, in points.
+/// The card's greatest width in points, for the offer to restore and for the others.
 const WIDTHS: [f32; 2] = [420.0, 340.0];
 
 pub enum Offer {
@@ -19,11 +20,13 @@ pub enum Offer {
     Restore(PathBuf),
     /// This has just been done.
     TakeBack(String),
+    /// The room that a host is visiting has closed.
+    Leave,
 }
 
 /// Gives the space that the card took, and the user's answer if there is one.
 pub fn show(context: &Context, layout: &Layout, offer: &Offer) -> (Rect, Option<Action>) {
-    let is_small = matches!(offer, Offer::TakeBack(_));
+    let is_small = !matches!(offer, Offer::Restore(_));
     let card =
         if is_small { theme::card().inner_margin(Margin::symmetric(10, 6)) } else { theme::card() };
     let width =
@@ -45,6 +48,11 @@ pub fn show(context: &Context, layout: &Layout, offer: &Offer) -> (Rect, Option<
                     chips(ui, 2, &[Action::Restore, Action::Dismiss], describe)
                 }
                 Offer::TakeBack(done) => take_back(ui, done),
+                Offer::Leave => {
+                    let label = Action::Leave.label();
+                    let chip = Chip::with_icon(label.icon, label.title).on(true);
+                    chip.show(ui, ui.available_width()).then_some(Action::Leave)
+                }
             }
         });
         card.inner

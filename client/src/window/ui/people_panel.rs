@@ -31,7 +31,7 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
         (rules, "Rules"),
         (rooms::show, "Rooms"),
     ];
-    let shown = all.len() - usize::from(state.queries.rooms.answer.is_none());
+    let shown = all.len() - usize::from(!state.queries.is_host_of_main());
     tabs(ui, &all[..shown])(ui, state);
 }
 

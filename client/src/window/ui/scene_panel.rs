@@ -54,7 +54,7 @@ pub fn show(ui: &mut Ui, state: &mut UiState) {
 fn choose_preset(ui: &mut Ui, state: &mut UiState, settings: &RoomSettings) {
     if let Some(preset) = presets::gallery(ui, settings.preset) {
         let done = format!("Loaded {}", sentence(preset.name()));
-        state.history.replace(state.session, &Command::Load(Load::Preset { preset }), done);
+        state.history.replace(state.session, &Command::Load(Load::Preset { preset }), Some(done));
     }
     if let Some(preset) = settings.preset {
         note(ui, &format!("{}.", preset.summary()));

@@ -43,7 +43,7 @@ pub fn show(ui: &mut Ui, UiState { session, history, queries, .. }: &mut UiState
             history.replace(
                 session,
                 &Command::Rewind(Rewind::Mark { mark: mark.mark }),
-                "Went back",
+                Some("Went back".into()),
             );
         }
     }

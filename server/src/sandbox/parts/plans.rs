@@ -7,8 +7,9 @@ use std::{
 
 use ballpit_protocol::{
     BallId, PlayerId, Refusal, Role,
+    command::Build,
     identity::PartId,
-    part::{Design, Part, PartList},
+    part::{Design, Part},
     text::PartName,
 };
 use glam::DVec2;
@@ -28,12 +29,12 @@ impl Parts {
     /// What `build` would change. A name that is listed twice is changed twice.
     pub fn plan_build(
         &self,
-        list: &PartList,
+        build: &Build,
         balls: &Balls,
         by: Author,
     ) -> Result<Vec<PartChange>, Refusal> {
         let (mut changes, mut places) = (Vec::new(), BTreeMap::new());
-        for (index, fields) in list.0.iter().enumerate() {
+        for (index, fields) in build.parts.0.iter().enumerate() {
             let place = *places.entry(&fields.name).or_insert_with(|| {
                 let (name, editor) = (fields.name.clone(), Some(by));
                 let author = self.credits(&name).map_or(Some(by.player), |credits| credits.author);
@@ -41,6 +42,10 @@ impl Parts {
                 changes.push(PartChange { name, replaces: part.is_some(), part, credits });
                 changes.len() - 1
             });
+            if build.new && changes[place].part.is_some() {
+                let taken = Refusal::invalid("somebody has already built a part of that name");
+                return Err(about(index, fields, taken));
+            }
             let part = fields.to_part(changes[place].part.as_deref());
             let part = part.and_then(|part| fit(part, balls));
             changes[place].part = Some(Arc::new(part.map_err(|it| about(index, fields, it))?));

@@ -16,7 +16,6 @@ use crate::{
     window::{
         batch::color32,
         history::History,
-        platform_request::PlatformRequest,
         ui::{
             UiState,
             widgets::{Chip, chips, count, expanding_row, list_row, note, section},
@@ -31,8 +30,8 @@ const MAX_LISTED: usize = 100;
 pub fn show(ui: &mut Ui, UiState { session, history, queries, form, output, .. }: &mut UiState) {
     let Some(me) = session.me().cloned() else { return };
     if let Some(name) = form.text::<Name>(ui, "Your name", &me.name) {
-        output.platform_requests.push(PlatformRequest::RememberName(name.to_string()));
-        session.send(&Command::Rename(Rename { name }));
+        let text = name.to_string();
+        output.renaming = session.send(&Command::Rename(Rename { name })).map(|it| (it, text));
     }
     // A longer list costs the server more to write, so it is asked for less often.
     let present = queries.players.answer.as_ref().map_or(0, |list| list.players.len());
@@ -79,7 +78,7 @@ fn moderate(ui: &mut Ui, session: &mut Session, history: &mut History, of: &Play
         Some(true) => _ = session.send(&Command::Kick(Kick { player })),
         Some(false) => {
             let undo = Command::Undo(Undo { balls: None, player: Some(player) });
-            history.replace(session, &undo, format!("Undid {}", of.name));
+            history.replace(session, &undo, Some(format!("Undid {}", of.name)));
         }
         None => {}
     }
