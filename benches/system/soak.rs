@@ -21,6 +21,8 @@ use crate::{
 const CLIENTS: u64 = 500;
 /// The share of the run, at its start, in which memory may still grow.
 const WARM_UP: f64 = 0.25;
+/// History is meant to grow until it has its budget. This one is full within the warm-up.
+const HISTORY_MIB: &str = "16";
 
 #[derive(Default)]
 struct Tally {
@@ -35,7 +37,8 @@ pub fn run() {
     let flags =
         ["--public", "player", "--host-token", "h", "--snapshot-hz", "20", "--max-balls", "1000"];
     let home = Home::new();
-    let server = home.serve(&[&flags[..], &["--state", "soak.json"]].concat());
+    let server =
+        home.serve(&[&flags[..], &["--state", "soak.json", "--history", HISTORY_MIB]].concat());
     let end = Instant::now() + Duration::from_secs_f64(60.0 * minutes);
     let (tally, mut memory) = (Tally::default(), Vec::new());
     thread::scope(|scope| {
@@ -73,9 +76,13 @@ pub fn run() {
 
 /// Ends by closing, by vanishing, or by being dropped for a long stall.
 fn visit(server: &Server, random: &mut Pcg64Mcg, end: Instant, tally: &Tally) {
-    let query = if random.random_bool(0.02) { "?token=h" } else { "" };
+    let query = match random.random_range(0..50) {
+        0 => "?token=h".to_owned(),
+        1..25 => format!("?key=a-key-of-the-soak-{}", random.random_range(0..CLIENTS)),
+        _ => String::new(),
+    };
     let Client { mut socket, mut decoder } =
-        server.connect(query, &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]).unwrap();
+        server.connect(&query, &[("Sec-WebSocket-Protocol", SUBPROTOCOL)]).unwrap();
     tally.visits.fetch_add(1, Relaxed);
     let leave = end.min(Instant::now() + Duration::from_secs(random.random_range(1..60)));
     let mut overstayed = false;
@@ -112,7 +119,24 @@ fn random_command(id: u64, random: &mut Pcg64Mcg) -> Value {
     let preset = *["playground", "hills", "classic", "galton"].choose(random).unwrap();
     let (stroke, solid) =
         (json!([[x, y], [(3 * x + far[0]) / 4, (3 * y + far[1]) / 4]]), x % 3 == 0);
+    let parts = [
+        json!({"kind": "zone", "x": [x, x + 90], "y": [y, y + 60], "drain": solid}),
+        json!({"kind": "wall", "from": [x, y], "to": [x + 80, y], "spin": x % 3}),
+        json!({"kind": "emitter", "rate": 5, "keep": 20, "spawn": {"x": x, "y": y}}),
+        json!({"kind": "rope", "a": id, "b": [x, y]}),
+        json!({"kind": "spring", "a": id, "b": id + 1, "stiffness": 500}),
+    ];
+    let mut part = parts.choose(random).unwrap().clone();
+    part["name"] = format!("{} {}", part["kind"].as_str().unwrap(), y % 4).into();
     let choices = [
+        (6, json!({"cmd": "build", "parts": [part]})),
+        (2, json!({"cmd": "remove", "parts": [part["name"]]})),
+        (1, json!({"cmd": "parts"})),
+        (1, json!({"cmd": "listen", "kinds": ["zone"]})),
+        (1, json!({"cmd": "rename", "name": format!("Visitor {x}")})),
+        (2, json!({"cmd": "rewind", "ticks": y})),
+        (20, json!({"cmd": "resume"})),
+        (2, json!({"cmd": "redo"})),
         (20, json!({"cmd": "spawn", "count": x % 5, "radius": [2, 8], "speed": 200})),
         (8, json!({"cmd": "remove", "x": x, "y": y, "radius": 60})),
         (10, json!({"cmd": "energize"})),
@@ -122,7 +146,7 @@ fn random_command(id: u64, random: &mut Pcg64Mcg) -> Value {
         (10, json!({"cmd": "cursor", "x": x, "y": y})),
         (5, json!({"cmd": "explode", "x": x, "y": y})),
         (10, json!({"cmd": "paint", "points": stroke, "solid": solid})),
-        (5, json!({"cmd": "undo"})),
+        (5, json!({"cmd": "undo", "balls": solid})),
         (1, json!({"cmd": "reset"})),
         (2, json!({"cmd": "get"})),
         (2, json!({"cmd": "stats"})),
