@@ -15,6 +15,7 @@ use super::{
     prepare::Sources,
     sleep::ActivityMeter,
     store::{Report, Solution},
+    world_bodies::WorldBodies,
 };
 use crate::{
     ball::{capped, capped_spin, specific_kinetic_energy},
@@ -44,22 +45,6 @@ pub struct Band {
     forces: Vec<Forces>,
     /// For each body, its part of `energy.excess`, for each unit of its mass.
     excess: Vec<f32>,
-}
-
-/// A band's part of the world's arrays: its ballistic balls, and those in contact.
-pub struct WorldBodies<'a> {
-    pub firsts: [usize; 2],
-    pub bodies: [&'a mut [Body]; 2],
-    pub rotations: [&'a mut [Rotation]; 2],
-}
-
-impl WorldBodies<'_> {
-    #[inline(always)]
-    pub fn get(&mut self, index: usize) -> (&mut Body, Option<&mut Rotation>) {
-        let part = usize::from(index >= self.firsts[1]);
-        let at = index - self.firsts[part];
-        (&mut self.bodies[part][at], self.rotations[part].get_mut(at))
-    }
 }
 
 impl Band {

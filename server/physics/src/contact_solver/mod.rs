@@ -26,6 +26,7 @@ mod sleep;
 mod store;
 mod trace;
 mod union_find;
+mod world_bodies;
 mod write_back;
 
 pub use self::energy::EnergyCorrection;
@@ -39,6 +40,7 @@ use self::{
     prepare::Sources,
     store::Report,
     trace::Traces,
+    world_bodies::world_bands,
 };
 use crate::{
     body::{Body, BodyStore},
@@ -161,7 +163,7 @@ impl ContactSolver {
         }
         self.store(span, &params, (store, cache));
         self.project_energy(span, store);
-        self.links.keep_swinging(span, write_back::world_bands(span.grid, store));
+        self.links.keep_swinging(span, world_bands(span.grid, store));
         self.adapt_stiffness(span);
         let mut wall_impulse = PerWall::default();
         self.reports().for_each(|report| add_per_wall(&mut wall_impulse, report.wall_impulse, 1.0));

@@ -4,14 +4,13 @@ use fearless_simd::dispatch;
 
 use super::{
     BodyArrays, ContactSolver,
-    band::WorldBodies,
     constraint::Params,
     store::{ImpulseStore, Remains, Report, Solution},
+    world_bodies::world_bands,
 };
 use crate::{
     body::{BodyStore, Mode},
-    broad_phase::grid::{Grid, split_by},
-    buffer::{at_least, fit, take_front},
+    buffer::{at_least, fit},
     contact_cache::{ContactCache, NormalRow},
     span::Span,
 };
@@ -73,21 +72,4 @@ impl ContactSolver {
         self.correction.added += change.max(0.0);
         self.correction.removed -= change.min(0.0);
     }
-}
-
-pub(super) fn world_bands<'a>(
-    grid: &'a Grid,
-    store: &'a mut BodyStore,
-) -> impl Iterator<Item = WorldBodies<'a>> {
-    let (mut bodies, mut rotations) = (&mut store.bodies[..], &mut store.rotations[..]);
-    let [free, in_contact] = [grid.free(), grid.in_contact()].map(|regions| {
-        let len = regions.iter().map(|region| region.balls.len()).sum();
-        let bodies = split_by(regions, take_front(&mut bodies, len));
-        regions.iter().zip(bodies.zip(split_by(regions, take_front(&mut rotations, len))))
-    });
-    free.zip(in_contact).map(|((a, own_a), (b, own_b))| WorldBodies {
-        firsts: [a.balls.start, b.balls.start],
-        bodies: [own_a.0, own_b.0],
-        rotations: [own_a.1, own_b.1],
-    })
 }

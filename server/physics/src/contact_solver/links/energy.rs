@@ -8,8 +8,8 @@ use crate::{
     ball::capped,
     body::{BodyStore, Mode},
     contact_solver::{
-        band::WorldBodies,
         energy::{EnergyBalance, Projection},
+        world_bodies::WorldBodies,
     },
     parts::LinkKind,
     span::Span,
