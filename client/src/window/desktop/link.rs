@@ -150,9 +150,10 @@ impl LinkThread {
                     failures *= u32::from(connected.elapsed() < KEEPALIVE);
                     disconnect
                 }
-                Err(error @ ConnectError::Refused { status, .. }) => {
-                    Disconnect::refused(status.as_u16(), error)
-                }
+                Err(ConnectError::Refused { status, reason, .. }) => Disconnect::refused(
+                    status.as_u16(),
+                    format!("the server said {status}: {reason}"),
+                ),
                 Err(error) => Disconnect::temporary(error),
             };
             let backoff = disconnect.backoff(failures);

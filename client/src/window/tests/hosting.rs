@@ -188,7 +188,7 @@ fn a_visit_keeps_the_offer_of_unsaved_work_and_has_a_way_back_from_a_closed_room
     };
     window.screen = vec2(390.0, 844.0);
     visit(&mut window, "lab");
-    assert!(window.shows("Room lab") && !window.shows("kept.json"));
+    assert!(window.shows("Room lab") && window.shows("New room") && !window.shows("kept.json"));
 
     window.disconnect(Disconnect::refused(404, "there is no room named lab"));
     window.click("Go back to the first room");

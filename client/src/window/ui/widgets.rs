@@ -141,12 +141,13 @@ pub fn tabs<T: Copy>(ui: &mut Ui, tabs: &[(T, &str)]) -> T {
             ui.painter().text(rect.center(), Align2::CENTER_CENTER, title, theme::BODY, ink);
             ui.painter().hline(rect.x_range(), rect.bottom() - 1.0, line);
             if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
+                // Only a click is remembered, so a tab that is missing for a moment opens again.
                 open = index;
+                ui.data_mut(|data| data.insert_temp(id, open));
             }
         }
     });
     ui.add_space(4.0);
-    ui.data_mut(|data| data.insert_temp(id, open));
     tabs[open].0
 }
 
