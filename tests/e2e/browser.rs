@@ -121,6 +121,7 @@ fn the_page_is_small_and_sharp_and_zooms_with_two_fingers<P: Phone>() {
     });
     settle(&mut phone);
     phone.swipe(&[[DRAW_BUTTON]]);
+    settle(&mut phone);
     phone.swipe(&[[[200.0, 300.0]]]);
     server.viewer().snapshot(|snapshot| snapshot.paint.tiles().next().is_some());
 }
