@@ -3,8 +3,8 @@
 use glam::DVec2;
 
 use crate::{
-    parabola::Parabola,
-    tolerances::{ADVANCEMENT_STEPS, HARD_CORE, MIN_IMPACT_SPEED, TIME_PRECISION},
+    parabola::{Parabola, advance_conservatively},
+    tolerances::{HARD_CORE, MIN_IMPACT_SPEED},
 };
 
 /// The points within `radius` of a segment whose ends move in straight lines. Times count from the
@@ -86,8 +86,8 @@ impl Capsule {
         radius: f64,
         [from, limit]: [f64; 2],
     ) -> Option<(f64, DVec2)> {
-        let (mut time, mut normal) = (0.0, DVec2::ZERO);
-        for _ in 0..ADVANCEMENT_STEPS {
+        let mut normal = DVec2::ZERO;
+        let time = advance_conservatively(limit, |time| {
             let (now, capsule) =
                 (path.after(time), Self { ends: self.ends_at(from + time), ..*self });
             normal = capsule.nearest(now.position, 0.0).normal;
@@ -98,14 +98,8 @@ impl Capsule {
                     wait.max(capsule.time_to_tangent(&now, radius, normal, turning))
                 });
             }
-            time += wait;
-            if time >= limit {
-                return None;
-            }
-            if wait < TIME_PRECISION {
-                break;
-            }
-        }
+            wait
+        })?;
         Some((time, normal))
     }
 

@@ -52,22 +52,32 @@ impl Parabola {
         radius: f64,
         limit: f64,
     ) -> Option<(f64, DVec2)> {
-        let mut time = 0.0;
         let mut normal = segment.normal();
-        for _ in 0..ADVANCEMENT_STEPS {
+        let time = advance_conservatively(limit, |time| {
             let now = self.after(time);
             let offset = segment.offset(now.position);
             let distance = offset.length();
             normal = if distance > 0.0 { offset / distance } else { normal };
-            let wait = now.time_to_plane(normal, distance - radius);
-            time += wait;
-            if time >= limit {
-                return None;
-            }
-            if wait < TIME_PRECISION {
-                break;
-            }
-        }
+            now.time_to_plane(normal, distance - radius)
+        })?;
         Some((time, normal))
     }
+}
+
+/// Finds a time of impact before `limit` by conservative advancement. `wait` gives, from any time,
+/// how long it is sure to be until the impact.
+#[inline(always)]
+pub fn advance_conservatively(limit: f64, mut wait: impl FnMut(f64) -> f64) -> Option<f64> {
+    let mut time = 0.0;
+    for _ in 0..ADVANCEMENT_STEPS {
+        let wait = wait(time);
+        time += wait;
+        if time >= limit {
+            return None;
+        }
+        if wait < TIME_PRECISION {
+            break;
+        }
+    }
+    Some(time)
 }

@@ -64,7 +64,7 @@ pub fn defer_press_after_typing(context: &Context, events: &mut Vec<Event>) -> V
     events.split_off(press)
 }
 
-fn is_keystroke(event: &Event) -> bool {
+pub(super) fn is_keystroke(event: &Event) -> bool {
     matches!(event, Event::Key { pressed: true, .. } | Event::Text(_))
 }
 

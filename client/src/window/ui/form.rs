@@ -9,7 +9,10 @@ use egui::{
     vec2,
 };
 
-use super::theme::{self, BACKDROP, MUTED, TEXT};
+use super::{
+    focus::is_keystroke,
+    theme::{self, BACKDROP, MUTED, TEXT},
+};
 use crate::{
     session::{Session, Severity},
     window::{
@@ -59,9 +62,7 @@ impl Form {
     /// shortcuts. Gives those events, or drops them once the field is given up.
     pub fn hold_keys(&mut self, events: &mut Vec<Event>, now: Duration) -> Vec<Event> {
         let Some((_, since)) = self.awaited else { return Vec::new() };
-        let is_typed =
-            |event: &mut Event| matches!(event, Event::Key { pressed: true, .. } | Event::Text(_));
-        let held = events.extract_if(.., is_typed).collect();
+        let held = events.extract_if(.., |event| is_keystroke(event)).collect();
         let is_press = |event: &Event| matches!(event, Event::PointerButton { pressed: true, .. });
         if now > since + LONGEST_WAIT || events.iter().any(is_press) {
             self.awaited = None;
